@@ -5,6 +5,7 @@ sources += files(
   'intern.c',
   'mapped_file.c',
   'memory.c',
+  'near_names.c',
   'pool.c',
   'table.c',
   'text.c',

@@ -29,7 +29,6 @@ sources += files(
   'events/kernel_link.c',
   'events/kernel_plan.c',
   'events/kernel_probes.c',
-  'events/near_names.c',
   'events/tracefs.c',
   'events/blocked.c',
   'events/remote_memory.c',

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/near_names.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
@@ -44,16 +45,16 @@ static void print_help(FILE *stream)
 static struct error *run_command(int argc, char **argv, int *status)
 {
     const char *name = argv[0];
-    struct suggestion suggestion = {.typed = name + strspn(name, "-")};
+    struct near_names near = {.wanted = name + strspn(name, "-")};
     for (const struct command *command = commands; command->name; command++) {
         if (!strcmp(name, command->name))
             return command->run(argc, argv, status);
-        suggestion_offer(&suggestion, command->name);
+        near_names_offer(&near, command->name);
     }
 
     struct error *error = error_usage("unknown %s '%s'", *name == '-' ? "option" : "command", name);
-    if (suggestion.best)
-        return error_advise(error, "did you mean 'hotwick %s'?", suggestion.best);
+    if (near.count)
+        return error_advise(error, "did you mean 'hotwick %s'?", near.names[0]);
     return error_advise(error, "see 'hotwick --help'");
 }
 

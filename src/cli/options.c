@@ -1,13 +1,13 @@
 #include "cli/options.h"
 
 #include <stdio.h>
+#include <string.h>
 
-#include "base/text.h"
+#include "base/near_names.h"
 
 enum {
     HELP_COLUMN = 28,
     HELP_WIDTH = 80,
-    MIN_PREFIX_LENGTH = 3,
 };
 
 struct parser {
@@ -19,19 +19,6 @@ struct parser {
 #define for_each_group(group, line)                         \
     for (const struct option_group *group = (line)->groups; \
          (group) < (line)->groups + OPTIONS_MAX_GROUPS && (group)->table; (group)++)
-
-void suggestion_offer(struct suggestion *suggestion, const char *candidate)
-{
-    size_t length = strlen(suggestion->typed);
-    bool is_prefix =
-        length >= MIN_PREFIX_LENGTH && !strncasecmp(suggestion->typed, candidate, length);
-    size_t distance = is_prefix ? 1 : text_distance(suggestion->typed, candidate);
-
-    if (distance <= (length + 1) / 3 && (!suggestion->best || distance < suggestion->distance)) {
-        suggestion->best = candidate;
-        suggestion->distance = distance;
-    }
-}
 
 static void print_option(const struct option_spec *option)
 {
@@ -74,15 +61,15 @@ static void print_help(const struct parser *parser)
 
 static struct error *unknown_option(const struct parser *parser, const char *spelling)
 {
-    struct suggestion suggestion = {.typed = spelling + strspn(spelling, "-")};
+    struct near_names near = {.wanted = spelling + strspn(spelling, "-")};
     for_each_group (group, parser->line) {
         for (const struct option_spec *option = group->table; option->name; option++)
-            suggestion_offer(&suggestion, option->name);
+            near_names_offer(&near, option->name);
     }
 
     struct error *error = error_usage("unknown option %s", spelling);
-    if (suggestion.best)
-        return error_advise(error, "did you mean --%s?", suggestion.best);
+    if (near.count)
+        return error_advise(error, "did you mean --%s?", near.names[0]);
     return error_advise(error, "see 'hotwick %s --help'", parser->command);
 }
 

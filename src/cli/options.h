@@ -77,12 +77,3 @@ MUST_USE struct error *option_integer(const char *text, uint64_t min, uint64_t m
 char *option_trimmed(const char *text);
 /* `choices` ends in NULL. */
 MUST_USE struct error *option_choice(const char *text, const char *const *choices, size_t *index);
-
-/* Finds what a mistyped name was meant to be: offer every candidate, then read `best`. */
-struct suggestion {
-    const char *typed;
-    const char *best; /* NULL if none is near */
-    size_t distance;
-};
-
-void suggestion_offer(struct suggestion *suggestion, const char *candidate);

@@ -1,9 +1,8 @@
 #include "symbol/kallsyms.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <unistd.h>
 
-#include "base/file.h"
 #include "object/symbols_name.h"
 #include "object/symbols_text.h"
 
@@ -231,13 +230,6 @@ struct error *kallsyms_read_fd(struct kallsyms *kallsyms, int fd)
     if (error)
         kallsyms_deinit(kallsyms);
     return error;
-}
-
-struct error *kallsyms_read(struct kallsyms *kallsyms, const char *path)
-{
-    AUTO_CLOSE int fd = -1;
-    TRY(file_open_regular(-1, path, &fd));
-    return kallsyms_read_fd(kallsyms, fd);
 }
 
 /*

@@ -21,7 +21,6 @@ void kallsyms_deinit(struct kallsyms *kallsyms);
  * error, which does not repeat the path.
  */
 MUST_USE struct error *kallsyms_parse(struct kallsyms *kallsyms, struct bytes text);
-MUST_USE struct error *kallsyms_read(struct kallsyms *kallsyms, const char *path);
 MUST_USE struct error *kallsyms_read_fd(struct kallsyms *kallsyms, int fd);
 
 /* Whether the name, which is not empty, labels a section or padding and no function. */

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 
+#include "base/near_names.h"
 #include "capture/events/counters.h"
-#include "capture/events/near_names.h"
 
 enum {
     MAX_EVENT_BYTES = 8192

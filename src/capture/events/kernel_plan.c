@@ -5,8 +5,8 @@
 #include <fnmatch.h>
 
 #include "base/file.h"
+#include "base/near_names.h"
 #include "capture/broker/client.h"
-#include "capture/events/near_names.h"
 #include "capture/events/tracefs.h"
 
 static struct error *add_probe(struct kernel_plan *plan, struct kernel_probe probe)

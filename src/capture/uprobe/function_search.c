@@ -1,7 +1,7 @@
 #include "capture/uprobe/function_search.h"
 
 #include "base/intern.h"
-#include "capture/events/near_names.h"
+#include "base/near_names.h"
 #include "capture/uprobe/names.h"
 #include "object/go/pclntab.h"
 #include "object/symbols_name.h"

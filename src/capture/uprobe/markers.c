@@ -1,7 +1,7 @@
 /* usdt:FILE:PROVIDER:NAME */
 #include <inttypes.h>
 
-#include "capture/events/near_names.h"
+#include "base/near_names.h"
 #include "capture/uprobe/names.h"
 #include "capture/uprobe/planners.h"
 #include "object/probe_site_usdt.h"

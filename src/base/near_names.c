@@ -1,4 +1,4 @@
-#include "capture/events/near_names.h"
+#include "base/near_names.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ static size_t distance_to(const char *wanted, const char *name)
     size_t length = strlen(wanted);
     size_t name_length = strlen(name);
     size_t gap = MAX(length, name_length) - MIN(length, name_length);
-    size_t allowed = MIN(1 + length / LETTERS_PER_TYPO, MAX_TYPOS);
+    size_t allowed = length < SHORTEST_PART ? 0 : MIN(1 + length / LETTERS_PER_TYPO, MAX_TYPOS);
 
     size_t typos = gap <= allowed ? text_distance(wanted, name) : SIZE_MAX;
     if (typos <= allowed)
