@@ -1,6 +1,7 @@
 """The spelling of events, `hotwick list`, counters and tracepoints. Kprobes need the guest."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from support.pythons import DEBIAN
 
 GETPPID = "tracepoint:syscalls:sys_enter_getppid"
 PMUS = Path("/sys/bus/event_source/devices")
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 @pytest.fixture(scope="module")
@@ -237,6 +239,36 @@ def test_events_have_python_frames(hotwick, folder):
 ])
 def test_missing_tracepoint_is_refused(hotwick, event, message):
     assert message in refusal(hotwick, "-e", event)
+
+
+@pytest.mark.root
+def test_allow_missing_goes_on_without_kernel_probes(hotwick, hits):
+    missing = ["-e", "tracepoint:sched:sched_swich", "-e", "kprobe:no_such_function"]
+    recording = record(hotwick, ["-e", GETPPID, *missing, "--allow-missing"], hits, "ask")
+
+    assert hits_by_caller(recording.stacks) == HITS
+    assert {probe["symbol"]: probe["status"] for probe in recording.info["probes"]} == {
+        "syscalls:sys_enter_getppid": "attached", "sched:sched_swich": "failed",
+        "no_such_function": "failed"}
+    assert "did you mean sched:sched_switch" in recording.result.stderr
+
+
+@pytest.mark.root
+def test_allow_missing_excuses_no_wrong_usage(hotwick):
+    assert "no offset" in refusal(hotwick, "-e", "kprobe:f+x", "--allow-missing", status=2)
+
+
+@pytest.mark.root
+@pytest.mark.skipif(KERNEL < (6, 7), reason="kernels before 6.7 do not count skipped hits")
+def test_hits_that_the_kernel_skips_are_lost(hotwick):
+    # The timer of `cpu` often fires while the first tracepoint's program runs.
+    options = ["-e", GETPPID, "-e", "tracepoint:timer:hrtimer_expire_entry", "-e", "cpu",
+               "-F", 4999]
+    script = "import os, time; os.getppid(); time.sleep(0.3); [os.getppid() for _ in range(30000)]"
+    recording = record(hotwick, options, DEBIAN.executable, "-c", script)
+
+    skipped = re.search(r"the kernel skipped ([\d,]+) hits", recording.result.stderr)[1]
+    assert recording.info["lost"] >= int(skipped.replace(",", "")) > 0
 
 
 @pytest.mark.root

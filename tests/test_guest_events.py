@@ -29,6 +29,8 @@ run glob -e '{WIDE_GLOB}' -e {GETPPID} -- taskset 2 hits ask
 grep -c ' [tT] type_show$' /proc/kallsyms >/out/twins.count
 run twins -e kprobe:type_show -- cat /sys/bus/event_source/devices/kprobe/type
 run partly -e 'kprobe:do_[is][ny][ts][3i]*' -- true
+run excused --allow-missing -e {FD_INSTALL} -e kprobe:fd_instal -e kprobe:do_int3 \\
+    -e '{FD_INSTALL} + 0x100000' -- taskset 2 hits open
 
 run missing -e kprobe:fd_instal -- touch /out/ran
 run forbidden -e kprobe:do_int3 -- touch /out/ran
@@ -107,6 +109,13 @@ def test_every_function_of_one_name_is_probed(hotwick, results):
 def test_glob_goes_on_without_the_functions_that_refuse(hotwick, results):
     assert set(statuses(recorded(hotwick, results, "partly"))) == {"attached", "failed"}
     assert "probes failed" in message(results, "partly", 0)
+
+
+def test_allow_missing_records_the_rest(hotwick, results):
+    recording = recorded(hotwick, results, "excused")
+    assert hits_by_caller(recording.stacks) == HITS
+    assert sorted(statuses(recording)) == ["attached", "failed", "failed", "failed"]
+    assert "lies past the end of fd_install" in message(results, "excused", 0)
 
 
 def test_kprobe_works_where_addresses_are_hidden(hotwick, results):

@@ -82,11 +82,11 @@ def start_hung(hotwick, *program):
     return process
 
 
-def record_hung(hotwick, process, *options, event="offcpu"):
+def record_hung(hotwick, process, *options, event="offcpu", duration="300ms"):
     """Also checks that no thread ran, and that the program goes on to its end."""
     before = thread_states(process.pid)
     recording = hotwick.record(frequency=None,
-                               options=("-e", event, "-p", process.pid, "-d", "300ms", *options))
+                               options=("-e", event, "-p", process.pid, "-d", duration, *options))
     assert thread_states(process.pid) == before
     hotwick.finish(process, input="")
     return recording
@@ -177,6 +177,25 @@ def test_threads_blocked_throughout_are_counted_and_undisturbed(hotwick, build, 
     assert_hung_throughout(stacks, recording)
     assert any("pipe_read" in frame for frame in stacks.of_thread("pipe").heaviest.kernel)
     assert any("futex" in frame for frame in stacks.of_thread("mutex").heaviest.kernel)
+
+
+CROWD = 300
+CROWD_SCRIPT = f"""
+import sys, threading
+for _ in range({CROWD}):
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+print("ready", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("duration", ["1ms", "300ms"])
+def test_each_of_many_blocked_threads_weighs_the_duration(hotwick, duration):
+    process = start_hung(hotwick, DEBIAN.executable, "-c", CROWD_SCRIPT)
+    recording = record_hung(hotwick, process, duration=duration)
+
+    assert recording.info["complete"] == recording.info["samples"] == CROWD + 1
+    assert report(hotwick, recording).total == (CROWD + 1) * recording.info["duration_ns"]
 
 
 @pytest.mark.parametrize("option, kept, dropped", [("-U", "user", "kernel"),

@@ -27,6 +27,7 @@ sources += files(
   'events/event.c',
   'events/kernel_functions.c',
   'events/kernel_link.c',
+  'events/kernel_misses.c',
   'events/kernel_plan.c',
   'events/kernel_probes.c',
   'events/tracefs.c',

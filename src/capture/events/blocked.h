@@ -13,9 +13,14 @@ struct blocked_options {
     bool want_runtimes;
 };
 
+/* Does the work a little after each drain. It must finish before the source that takes its samples.
+ */
+struct event_source *blocked_new(void);
+
 /*
- * Calls collector_add() once for each of the threads that is asleep, with `is_snapshot` set, and
- * with kernel, native and runtime frames as a sample has them. No thread is stopped or woken.
- * What cannot be had is a warning, or a marked stack.
+ * Returns at once. The collector's blocked_new() source then calls collector_add() once for each of
+ * the threads that is asleep, with `is_snapshot` set, and with kernel, native and runtime frames as
+ * a sample has them. It borrows `context` and `tids` until it finishes. No thread is stopped or
+ * woken. What cannot be had is a warning, or a marked stack.
  */
 void blocked_collect(const struct blocked_options *options);

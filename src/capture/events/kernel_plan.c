@@ -19,6 +19,13 @@ static struct error *add_probe(struct kernel_plan *plan, struct kernel_probe pro
     return NULL;
 }
 
+static struct error *as_missing(struct error *error)
+{
+    if (error)
+        error->code = ENOENT;
+    return error;
+}
+
 static struct error *refuse_tracepoint(const struct intern *names, const char *pattern)
 {
     struct near_names near = {.wanted = pattern};
@@ -69,7 +76,7 @@ static struct error *plan_tracepoints(struct kernel_plan *plan, const struct eve
         if (fnmatch(pattern, intern_string(names, i), 0) == 0)
             TRY(add_tracepoint(plan, tracefs, intern_string(names, i), index));
     }
-    return plan->probes.count > before ? NULL : refuse_tracepoint(names, pattern);
+    return plan->probes.count > before ? NULL : as_missing(refuse_tracepoint(names, pattern));
 }
 
 /* What follows the function in "name+0x10". */
@@ -95,7 +102,7 @@ static struct error *add_function(struct kernel_plan *plan, const struct kernel_
                                   const struct function_offset *offset, uint32_t index)
 {
     if (offset->bytes && offset->bytes >= kernel_function_room(&plan->functions, function))
-        return error_new("%s lies past the end of %s", offset->text, function->name);
+        return as_missing(error_new("%s lies past the end of %s", offset->text, function->name));
 
     AUTO_FREE char *symbol = xformat("%s%s", function->name, offset->text);
     struct kernel_probe probe = {
@@ -137,8 +144,10 @@ static struct error *plan_kprobes(struct kernel_plan *plan, const struct event *
 {
     AUTO_FREE char *glob = xstrndup(event->pattern, strcspn(event->pattern, "+"));
     struct function_offset offset = {.text = event->pattern + strlen(glob)};
+    for (size_t end = strlen(glob); end && glob[end - 1] == ' '; end--)
+        glob[end - 1] = '\0';
     TRY(parse_offset(offset.text, &offset.bytes));
-    TRY(error_advise(kernel_link_check_kprobes(),
+    TRY(error_advise(as_missing(kernel_link_check_kprobes()),
                      "a tracepoint may serve: see 'hotwick list tracepoint'"));
     if (!plan->functions.list.count)
         TRY(kernel_functions_read(&plan->functions));
@@ -148,21 +157,20 @@ static struct error *plan_kprobes(struct kernel_plan *plan, const struct event *
         if (is_match(function, glob))
             TRY(add_function(plan, function, &offset, index));
     }
-    return plan->probes.count > before ? NULL : refuse_function(&plan->functions, glob);
+    return plan->probes.count > before ? NULL : as_missing(refuse_function(&plan->functions, glob));
 }
 
-struct error *kernel_plan_make(struct kernel_plan *plan, const event_list *events)
+struct error *kernel_plan_add(struct kernel_plan *plan, const struct event *event, uint32_t index)
 {
-    for (uint32_t i = 0; i < events->count; i++) {
-        const struct event *event = &events->items[i];
-        struct error *error = NULL;
-        if (event->kind == EVENT_TRACEPOINT)
-            error = plan_tracepoints(plan, event, i);
-        else if (event->kind == EVENT_KPROBE)
-            error = plan_kprobes(plan, event, i);
-        TRY(error_wrap(error, "cannot record %s", event->name));
-    }
-    return NULL;
+    size_t before = plan->probes.count;
+    struct error *error = NULL;
+    if (event->kind == EVENT_TRACEPOINT)
+        error = plan_tracepoints(plan, event, index);
+    else if (event->kind == EVENT_KPROBE)
+        error = plan_kprobes(plan, event, index);
+    if (error)
+        plan->probes.count = before;
+    return error;
 }
 
 void kernel_plan_deinit(struct kernel_plan *plan)

@@ -29,6 +29,10 @@ struct kernel_plan {
     struct intern tracepoints;
 };
 
-/* Attaches nothing. An event that matches nothing is an error, with near names. */
-MUST_USE struct error *kernel_plan_make(struct kernel_plan *plan, const event_list *events);
+/*
+ * Attaches nothing, and passes over events of other kinds. An error adds no probe, and does not
+ * name the event. Its code is ENOENT if this kernel lacks what the event names.
+ */
+MUST_USE struct error *kernel_plan_add(struct kernel_plan *plan, const struct event *event,
+                                       uint32_t index);
 void kernel_plan_deinit(struct kernel_plan *plan);

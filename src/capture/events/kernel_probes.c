@@ -1,7 +1,14 @@
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/text.h"
 #include "capture/broker/client.h"
+#include "capture/events/kernel_misses.h"
 #include "capture/events/kernel_plan.h"
 #include "capture/events/probe_sources.h"
 #include "capture/probe/links.h"
+
+#define MISSES_INTERVAL_NS (250 * NS_PER_MS)
 
 struct kernel_probes {
     struct event_source source;
@@ -10,6 +17,10 @@ struct kernel_probes {
     struct kernel_plan plan;
     int_vector links;
     struct uprobe_closer *closer;
+    bool allows_missing;
+    uint64_t skipped_hits;
+    uint64_t lost; /* the samples that those would have given */
+    uint64_t next_count_ns;
 };
 
 static bool has_kind(const event_list *events, enum event_kind kind)
@@ -28,12 +39,28 @@ static void configure(struct event_source *source, struct engine_options *option
     options->want_kprobes = has_kind(probes->events, EVENT_KPROBE);
 }
 
+static struct error *plan_event(struct kernel_probes *probes, uint32_t index)
+{
+    const struct event *event = &probes->events->items[index];
+    struct error *error = kernel_plan_add(&probes->plan, event, index);
+    if (!error || error->code != ENOENT || !probes->allows_missing)
+        return error_wrap(error, "cannot record %s", event->name);
+
+    struct collector *collector = probes->context.collector;
+    const char *symbol = strchr(event->name, ':') + 1;
+    profile_add_probe(collector->profile, "[kernel]", symbol, "failed", error->message);
+    warnings_add_error(collector->warnings, error_wrap(error, "cannot record %s", event->name));
+    return NULL;
+}
+
 static struct error *open_probes(struct event_source *source, const struct source_context *context)
 {
     struct kernel_probes *probes = (struct kernel_probes *)source;
     probes->context = *context;
     probes->plan.broker = context->programs->broker;
-    return kernel_plan_make(&probes->plan, probes->events);
+    for (uint32_t i = 0; i < probes->events->count; i++)
+        TRY(plan_event(probes, i));
+    return NULL;
 }
 
 static struct error *attach(struct kernel_probes *probes, const struct kernel_probe *probe)
@@ -84,8 +111,9 @@ static struct error *attach_event(struct kernel_probes *probes, uint32_t index)
             first_error = error_wrap(TAKE(error), "%s", probe->symbol);
     }
 
-    if (!attached)
-        return error_wrap(TAKE(first_error), "cannot record %s", name);
+    if (first_error && !attached && !probes->allows_missing)
+        return error_advise(error_wrap(TAKE(first_error), "cannot record %s", name),
+                            "--allow-missing goes on without it");
     if (first_error)
         warnings_add(probes->context.collector->warnings,
                      "%s: %zu of %zu probes failed ('hotwick info' lists them), such as %s", name,
@@ -101,9 +129,27 @@ static struct error *start(struct event_source *source)
     return NULL;
 }
 
+static void count_misses(struct kernel_probes *probes)
+{
+    const struct bpf_programs *programs = probes->context.programs;
+    if (programs->broker)
+        return;
+
+    probes->skipped_hits = kernel_misses_of_program(programs->kprobe_fd) +
+                           kernel_misses_of_program(programs->tracepoint_fd);
+    vector_for_each (link, &probes->links)
+        probes->skipped_hits += kernel_misses_of_link(*link);
+    probes->lost = probes->skipped_hits / MAX(programs->settings.hit_period, 1);
+}
+
 static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
 {
-    (void)source, (void)time_ns, (void)state;
+    struct kernel_probes *probes = (struct kernel_probes *)source;
+    if (time_ns >= probes->next_count_ns) {
+        probes->next_count_ns = time_ns + MISSES_INTERVAL_NS;
+        count_misses(probes);
+    }
+    state->lost += probes->lost;
     return NULL;
 }
 
@@ -111,6 +157,18 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     (void)time_ns;
     struct kernel_probes *probes = (struct kernel_probes *)source;
+    struct collector *collector = probes->context.collector;
+
+    /* No step follows, so what has been missed since the last count goes straight to the totals. */
+    uint64_t reported = probes->lost;
+    count_misses(probes);
+    collector->profile->totals.lost += probes->lost - reported;
+    if (probes->skipped_hits)
+        warnings_add(collector->warnings,
+                     "the kernel skipped %s hits that came while another probe or BPF program ran; "
+                     "they count as lost, though some may be other processes'",
+                     text_count(probes->skipped_hits).text);
+
     uprobe_closer_add(probes->closer, &probes->links);
     return NULL;
 }
@@ -134,7 +192,7 @@ static const struct event_source_type kernel_probes_type = {
     .free = free_probes,
 };
 
-struct event_source *kernel_probes_new(const event_list *events)
+struct event_source *kernel_probes_new(const event_list *events, bool allows_missing)
 {
     if (!has_kind(events, EVENT_TRACEPOINT) && !has_kind(events, EVENT_KPROBE))
         return NULL;
@@ -142,6 +200,7 @@ struct event_source *kernel_probes_new(const event_list *events)
     struct kernel_probes *probes = xcalloc(1, sizeof(*probes));
     probes->source.type = &kernel_probes_type;
     probes->events = events;
+    probes->allows_missing = allows_missing;
     probes->closer = uprobe_closer_new();
     return &probes->source;
 }

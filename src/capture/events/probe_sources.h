@@ -9,7 +9,7 @@
 #include "capture/source.h"
 
 /* Tracepoints and kprobes: sets `want_tracepoints` and `want_kprobes`, and attaches in start(). */
-struct event_source *kernel_probes_new(const event_list *events);
+struct event_source *kernel_probes_new(const event_list *events, bool allows_missing);
 
 /* uprobes and USDT: sets `want_uprobes`, and plans PROBE_HIT probes for a follower. */
 struct event_source *user_probes_new(const event_list *events, bool allows_missing);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/events/blocked.h"
 #include "capture/events/probe_sources.h"
 #include "capture/events/waiting.h"
 #include "capture/sources.h"
@@ -66,8 +67,10 @@ struct error *events_set_up(const struct event_setup *setup, struct profile *pro
         TRY(add_counter(setup, event, profile, counters));
     }
 
-    sources_add(sources, waiting_new(setup->events, counters));
-    sources_add(sources, kernel_probes_new(setup->events));
+    struct event_source *waiting = waiting_new(setup->events, counters);
+    sources_add(sources, waiting ? blocked_new() : NULL);
+    sources_add(sources, waiting);
+    sources_add(sources, kernel_probes_new(setup->events, setup->allows_missing));
     struct event_source *user_probes = user_probes_new(setup->events, setup->allows_missing);
     user_probes_spell_with(user_probes, setup->speller);
     sources_add(sources, user_probes);
