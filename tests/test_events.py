@@ -48,6 +48,8 @@ def listed(hotwick, *pattern, **run):
     ("zzzzzz", "hotwick list"),
     ("kprobes:vfs_read", "did you mean kprobe"),
     ("sched:sched_switch", "tracepoint:sched:sched_switch"),
+    ("u:libc:free", "as in uprobe:libc:malloc"),
+    ("uretprobe:libc:malloc", "returns are not probed; uprobe counts"),
     ("cpu,offcpu", "its own -e"),
     ("wall:x", "nothing may follow wall"),
     ("cycles:u", "-U and -K"),
@@ -64,6 +66,11 @@ def listed(hotwick, *pattern, **run):
 ])
 def test_misspelled_event_is_wrong_usage(hotwick, event, message):
     assert message in refusal(hotwick, "-e", event, status=2)
+
+
+@pytest.mark.parametrize("clock", ["cpu-clock", "task-clock"])
+def test_period_that_a_clock_cannot_keep_is_refused(hotwick, clock):
+    assert "at least 10000" in refusal(hotwick, "-e", clock, "-c", 9999, status=2)
 
 
 def test_letter_case_and_spaces_do_not_matter(hotwick):
@@ -260,12 +267,11 @@ def test_allow_missing_excuses_no_wrong_usage(hotwick):
 
 @pytest.mark.root
 @pytest.mark.skipif(KERNEL < (6, 7), reason="kernels before 6.7 do not count skipped hits")
-def test_hits_that_the_kernel_skips_are_lost(hotwick):
+def test_hits_that_the_kernel_skips_are_lost(hotwick, hits):
     # The timer of `cpu` often fires while the first tracepoint's program runs.
-    options = ["-e", GETPPID, "-e", "tracepoint:timer:hrtimer_expire_entry", "-e", "cpu",
-               "-F", 4999]
-    script = "import os, time; os.getppid(); time.sleep(0.3); [os.getppid() for _ in range(30000)]"
-    recording = record(hotwick, options, DEBIAN.executable, "-c", script)
+    options = ["-e", "tracepoint:kmem:kmem_cache_alloc",
+               "-e", "tracepoint:timer:hrtimer_expire_entry", "-e", "cpu", "-F", 4999]
+    recording = record(hotwick, options, hits, "open")
 
     skipped = re.search(r"the kernel skipped ([\d,]+) hits", recording.result.stderr)[1]
     assert recording.info["lost"] >= int(skipped.replace(",", "")) > 0

@@ -147,6 +147,24 @@ def test_cpp_names(hotwick, build):
     assert count_each(hotwick, events, program) == list(names.values())
 
 
+def test_cpp_names_as_the_source_has_them(hotwick, build):
+    program = build("spellings.cpp")
+    names = {"till::add(const char *)": 1, "till::add(char*)": 2,
+             "till::add(const till::Box<const int> &, int)": 4,
+             "till::Drawer::size()": 8, "till::Drawer::size() const": 16,
+             "till::Drawer::count()": 32, "till::Drawer::label": 64, "till::Drawer::label()": 64,
+             "till::twice<int>": 128, "till::twice<long>(long)": 256, "till::twice": 384,
+             "main + 0": 1}
+    events = [f"uprobe:{program}:{name}" for name in names]
+    assert count_each(hotwick, events, program) == list(names.values())
+
+
+def test_near_cpp_names_are_demangled(hotwick, build):
+    program = build("spellings.cpp")
+    result = hotwick.run("record", "-e", f"uprobe:{program}:twice", "--", program, status=1)
+    assert result.stderr.endswith("did you mean till::twice?\n")
+
+
 def test_rust_name(hotwick, folder):
     subprocess.run([require("rustc"), "-O", "-o", folder / "shop", SOURCES / "probed.rs"],
                    check=True)
@@ -204,6 +222,11 @@ def test_file_that_was_never_mapped(hotwick, program):
 
     assert "never mapped libnowhere" in unknown.stderr
     assert f"never mapped {program}" in unused.result.stderr
+
+
+def test_library_in_capitals_is_told_that_case_matters(hotwick):
+    result = hotwick.run("record", "-e", "uprobe:LIBC:malloc", "--", "true", status=1)
+    assert "letter case matters" in result.stderr
 
 
 def test_allow_missing_records_the_rest(hotwick, program):

@@ -107,6 +107,10 @@ static struct error *parse_kind(const struct spelling *spelling, const char *tex
 static struct error *refuse_unknown(const char *text, const char *word,
                                     const named_counter_list *counters)
 {
+    if (strcasecmp(word, "uretprobe") == 0 || strcasecmp(word, "kretprobe") == 0)
+        return error_usage("event '%s': returns are not probed; %cprobe counts the calls", text,
+                           tolower(*word));
+
     bool has_parts = strchr(text, ':');
     struct near_names near = {.wanted = word};
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
@@ -114,9 +118,10 @@ static struct error *refuse_unknown(const char *text, const char *word,
             near_names_offer(&near, spellings[i].word);
     }
     if (has_parts) {
-        AUTO_FREE char *advice = xformat("the kinds of probe are tracepoint, kprobe, uprobe and "
-                                         "usdt, as in tracepoint:%s",
-                                         text);
+        bool is_pair = strchr(text, ':') == strrchr(text, ':');
+        AUTO_FREE char *advice =
+            xformat("the kinds of probe are tracepoint, kprobe, uprobe and usdt, as in %s:%s",
+                    is_pair ? "tracepoint" : "uprobe", is_pair ? text : "libc:malloc");
         return near_names_advise(&near, error_usage("unknown event '%s'", text), advice);
     }
 

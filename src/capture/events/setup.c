@@ -1,5 +1,7 @@
 #include "capture/events/setup.h"
 
+#include <linux/perf_event.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/events/blocked.h"
@@ -7,6 +9,10 @@
 #include "capture/events/waiting.h"
 #include "capture/sources.h"
 #include "capture/uprobe/spelling.h"
+
+enum {
+    MIN_CLOCK_PERIOD_NS = 10000
+};
 
 static void add_series(struct profile *profile, const struct event *event)
 {
@@ -35,11 +41,24 @@ static struct error *note_frequency(struct profile *profile, uint32_t frequency_
     return NULL;
 }
 
+/* The kernel would lengthen the period in silence, and every weight would be too small. */
+static struct error *check_period(const struct event *event, uint64_t period)
+{
+    bool is_clock =
+        event->perf_type == PERF_TYPE_SOFTWARE && (event->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                   event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
+    if (!is_clock || !period || period >= MIN_CLOCK_PERIOD_NS)
+        return NULL;
+    return error_usage("%s counts nanoseconds, so -c must be at least %d; or use -F", event->name,
+                       MIN_CLOCK_PERIOD_NS);
+}
+
 static struct error *add_counter(const struct event_setup *setup, const struct event *event,
                                  struct profile *profile, counter_list *counters)
 {
     struct counter counter = {.series = event - setup->events->items};
     if (event->kind == EVENT_COUNTER) {
+        TRY(check_period(event, setup->period));
         if (!setup->has_broker)
             TRY(event_check_counter(event));
         counter.type = event->perf_type;

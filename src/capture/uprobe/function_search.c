@@ -9,6 +9,7 @@
 
 struct search {
     const char *pattern;
+    char *respelled;
     const struct speller *speller;
     void *speller_state;
     bool has_go;
@@ -23,6 +24,7 @@ static void search_deinit(struct search *search)
 {
     if (search->speller)
         search->speller->close(search->speller_state);
+    free(search->respelled);
     intern_deinit(&search->offered);
     buffer_deinit(&search->stored);
     buffer_deinit(&search->full);
@@ -32,7 +34,10 @@ static void search_deinit(struct search *search)
 static enum name_match try_spelling(struct search *search, struct buffer *spelling)
 {
     if (!search->near)
-        return name_match(search->pattern, buffer_string(spelling));
+        return name_match(search->respelled, buffer_string(spelling));
+    bool is_mangled = strncmp(buffer_string(spelling), "_Z", 2) == 0;
+    if (is_mangled && search->speller && *search->pattern != '_')
+        return NAME_DIFFERS;
     uint32_t id = intern_add_string(&search->offered, buffer_string(spelling));
     near_names_offer(search->near, intern_string(&search->offered, id));
     return NAME_DIFFERS;
@@ -116,9 +121,9 @@ static struct error *explain_absence(const struct object *object, struct search 
 
     return near_names_advise(
         &near, error_new("%s has no function %s", object->path, search->pattern),
-        object_section(object, ".symtab")
-            ? "a function that was always inlined has no entry"
-            : "the file is stripped, so a private function needs its debug file");
+        object_section(object, ".symtab") ? "a function that was always inlined has no entry"
+                                          : "it may be in another file; or it is private, and this "
+                                            "stripped file needs its debug file");
 }
 
 struct error *function_search(struct probe_file *file, const char *pattern,
@@ -129,6 +134,7 @@ struct error *function_search(struct probe_file *file, const char *pattern,
     CLEANUP(search_deinit)
     struct search search = {
         .pattern = pattern,
+        .respelled = name_respell(pattern),
         .speller = speller,
         .speller_state = speller ? speller->open() : NULL,
         .has_go = go_table,

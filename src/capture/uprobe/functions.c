@@ -22,10 +22,11 @@ struct planning {
 static const char *find_suffix(const char *pattern, uint64_t *offset)
 {
     const char *plus = strrchr(pattern, '+');
-    if (plus && plus != pattern && isdigit((unsigned char)plus[1])) {
+    const char *digits = plus ? plus + 1 + strspn(plus + 1, " ") : "";
+    if (plus != pattern && isdigit((unsigned char)*digits)) {
         char *end;
         uint64_t number =
-            strtoull(plus + 1, &end, strncasecmp(plus, "+0x", 3) ? DECIMAL : HEXADECIMAL);
+            strtoull(digits, &end, strncasecmp(digits, "0x", 2) ? DECIMAL : HEXADECIMAL);
         *offset = *end ? 0 : number;
         if (!*end)
             return plus;

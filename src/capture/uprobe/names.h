@@ -4,7 +4,12 @@
 enum name_match {
     NAME_DIFFERS,
     NAME_FITS_GLOB,
-    NAME_EQUALS, /* spaces apart; `*` and `[` are part of many C++ and Go names */
+    NAME_IS_SHORTENED, /* it lacks ABI tags, qualifiers, or a template's return type and parameters
+                        */
+    NAME_EQUALS,       /* spaces apart; `*` and `[` are part of many C++ and Go names */
 };
+
+/* A copy in which `(const T &` has become `(T const&`, as demangled names have it. */
+char *name_respell(const char *pattern);
 
 enum name_match name_match(const char *pattern, const char *name);

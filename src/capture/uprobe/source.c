@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 
 #include "capture/events/probe_sources.h"
@@ -167,15 +168,25 @@ static void on_gate(struct event_source *source, struct task_id task, uint64_t g
         follower_on_gate(probes->follower, task, gate);
 }
 
+static struct error *explain_unmapped(const struct wish *wish)
+{
+    const struct event *event = wish->request.event;
+    struct error *error =
+        error_new("the target never mapped %s, so %s has no hits", event->file, event->name);
+    for (const char *at = event->file; *at && !wish->is_known_good; at++) {
+        if (isupper((unsigned char)*at))
+            return error_advise(error, "letter case matters in a file's name");
+    }
+    return error;
+}
+
 /* Where the event is sound and its file went unused, no hits is the right answer. */
 static struct error *report_unmet(const struct user_probes *probes, struct wish *wish)
 {
     const struct event *event = wish->request.event;
     struct collector *collector = probes->context.collector;
     bool is_sound = !wish->absence && wish->is_known_good;
-    struct error *error =
-        atomic_exchange(&wish->absence, NULL)
-            ?: error_new("the target never mapped %s, so %s has no hits", event->file, event->name);
+    struct error *error = atomic_exchange(&wish->absence, NULL) ?: explain_unmapped(wish);
     profile_add_probe(collector->profile, event->file, event->pattern, "failed", error->message);
     if (!is_sound && !probes->allows_missing)
         return error;
