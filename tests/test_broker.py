@@ -2,26 +2,38 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import socket
+import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support import broker as wire
 from support.heap import SITES, Heap, heap_program
-from support.host import require, unavailable, wait_until
+from support.host import REPOSITORY, require, unavailable, wait_until
 
 pytestmark = pytest.mark.root
 
+PACKAGING = REPOSITORY / "packaging"
 MAX_CONNECTIONS = 16
+MAX_DESCRIPTORS = 16384
+SPARE_DESCRIPTORS = 512
+MAX_UPROBES = 65536
+PROBES_PER_REQUEST = 128
+REQUESTS_PER_SECOND = 10000
+SLEEPERS = 9
+SLEEPER = struct.Struct("II48x34QQ127Q")
+MAX_TOKEN = 0xffff000000020000
 WORKER_CAPABILITIES = 1 << 2 | 1 << 21 | 1 << 38 | 1 << 39
 
 
 class Broker:
-    def __init__(self, hotwick, *options, prefix=(), **popen):
+    def __init__(self, hotwick, *options, prefix=(), is_ready=True, **popen):
         self.hotwick = hotwick
         self.path = hotwick.folder / "socket"
         self.log = hotwick.folder / "broker.log"
@@ -29,7 +41,8 @@ class Broker:
         with open(self.log, "w") as log:
             self.process = hotwick.spawn(*prefix, hotwick.binary, "broker", "--socket", self.path,
                                          *options, stderr=log, **popen)
-        self.wait_for("listening on")
+        if is_ready:
+            self.wait_for("listening on")
 
     def wait_for(self, text):
         wait_until(lambda: text in self.log.read_text(), f"the broker logs '{text}'")
@@ -37,6 +50,19 @@ class Broker:
     def connect(self):
         self.connections.append(wire.Connection(self.hotwick, self.path))
         return self.connections[-1]
+
+    def assert_refused(self, text):
+        """It is in the log, and another client is served all the same."""
+        self.wait_for(text)
+        assert self.run("record", "--", "echo", "served").stdout == "served\n"
+
+    def assert_all_released(self):
+        for connection in self.connections:
+            connection.close()
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
+        wait_until(lambda: not children.read_text(), "all workers have ended")
+        log = self.log.read_text()
+        assert log.count(": connected") == log.count("all is released") > 0
 
     def run(self, command, *arguments, **run):
         return self.hotwick.run(command, "--broker", self.path, *arguments, user="nobody", **run)
@@ -66,6 +92,31 @@ def start_waiting(hotwick, program, *arguments, user="nobody"):
     process = hotwick.spawn(program, *arguments, user=user, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     return process
+
+
+def sleepers(*tids):
+    return wire.request(SLEEPERS, struct.pack(f"I{len(tids)}i", len(tids), *tids))
+
+
+def find_sleepers(connection, *tids):
+    """The kernel frames of each, by tid."""
+    reply = connection.ask(sleepers(*tids))
+    assert reply.code == 0, reply.text
+    records = SLEEPER.iter_unpack(os.read(reply.fds[0], 1 << 20))
+    return {record[1]: [frame for frame in record[-127:] if frame] for record in records}
+
+
+def wait_until_reading(process):
+    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "),
+               "it reads its input")
+
+
+def ask_until_refused(connection, requests, fds=()):
+    """Returns how many were granted, and the refusal."""
+    for count, request in enumerate(requests):
+        if (reply := connection.ask(request, fds)).code:
+            return count, reply.text
+    pytest.fail("nothing was refused")
 
 
 def test_kernel_frames_have_names_and_no_addresses(broker, hotwick, program):
@@ -179,6 +230,8 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
             (wire.kernel_probe(wire.KPROBE, b"x" * 513), [], "unterminated"),
             (wire.event(wire.RECORDS, -1), [], "whole machine"),
             (wire.event(wire.SAMPLER, own, period_ns=1000), [], "lower -F"),
+            (sleepers(), [], "from 1 to 256"),
+            (sleepers(*[own] * 257), [], "from 1 to 256"),
             (wire.load(0), [], "already"),
         ]:
             reply = connection.ask(message, [each.fileno() for each in fds])
@@ -199,6 +252,192 @@ def test_silent_clients_hold_up_nobody_and_are_limited(broker, program):
 
     status = Path(f"/proc/{children.read_text().split()[0]}/status").read_text()
     assert f"CapPrm:\t{WORKER_CAPABILITIES:016x}" in status
+
+
+def test_sleeping_threads_come_with_tokens_and_only_if_sampled(broker, hotwick, program):
+    sampled, unsampled = (start_waiting(hotwick, program, "wait") for _ in range(2))
+    foreign = start_waiting(hotwick, program, "wait", user=None)
+    connection = broker.connect()
+    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    assert connection.ask(wire.event(wire.SAMPLER, sampled.pid)).code == 0
+    wait_until_reading(sampled)
+
+    found = find_sleepers(connection, foreign.pid, sampled.pid, sampled.pid, unsampled.pid, 0, -1)
+    assert found.keys() == {sampled.pid}
+    assert max(found[sampled.pid]) < MAX_TOKEN
+    names = [connection.ask(wire.request(wire.KERNEL_NAME, struct.pack("Q", token - 1))).text
+             for token in found[sampled.pid]]
+    assert "do_syscall_64" in names
+    broker.wait_for(f"refused the stack of tid {foreign.pid}")
+
+
+def test_sleeping_thread_that_is_no_longer_dumpable_is_left_out(broker, hotwick, program):
+    target = start_waiting(hotwick, program, "wait", program, "secret")
+    connection = broker.connect()
+    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    assert connection.ask(wire.event(wire.SAMPLER, target.pid)).code == 0
+    wait_until_reading(target)
+    assert find_sleepers(connection, target.pid)
+
+    print(file=target.stdin, flush=True)
+    assert target.stdout.readline() == "ready\n"
+    wait_until_reading(target)
+    assert not find_sleepers(connection, target.pid)
+    broker.wait_for(f"refused the stack of tid {target.pid}: it is not dumpable")
+
+
+@pytest.mark.parametrize("mode, runs", [("", 1), ("fork", 2), ("exec", 2)])
+def test_usdt_with_a_semaphore_is_exact(broker, build, mode, runs):
+    probed = build("probed.c", "probed_x86_64.S")
+    broker.run("record", "-e", f"usdt:{probed}:shop:sale", "--", probed, mode)
+    assert broker.total("caller") == runs * 1234
+
+
+def test_semaphore_is_cleared_when_the_client_is_killed(broker, hotwick, build):
+    probed = build("probed.c", "probed_x86_64.S")
+    target = hotwick.spawn(probed, "wait", user="nobody", stdin=subprocess.PIPE)
+
+    def semaphore():
+        print(file=target.stdin, flush=True)
+        return int(target.stdout.readline())
+
+    assert semaphore() == 0
+    recorder = hotwick.start("record", "--broker", broker.path, "-p", target.pid,
+                             "-e", f"usdt:{probed}:shop:sale", user="nobody")
+    wait_until(lambda: semaphore() == 1, "the semaphore is set")
+    recorder.kill()
+    broker.assert_all_released()
+    assert semaphore() == 0
+
+
+def test_list_shows_what_root_gets(broker, hotwick):
+    listed = broker.run("list").stdout
+    assert listed == hotwick.run("list").stdout
+    assert "page-faults" in listed.split()
+    assert "cannot connect" in hotwick.run("list", "--broker", "absent", status=1).stderr
+    broker.assert_all_released()
+
+
+@pytest.fixture
+def many_files():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] < MAX_DESCRIPTORS + SPARE_DESCRIPTORS:
+        unavailable("the hard limit on open files is too low")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.parametrize("allowed, hint", [
+    (MAX_DESCRIPTORS, ""), (512, ", under the broker's limit on open files")])
+def test_descriptors_are_limited(many_files, hotwick, allowed, hint):
+    broker = Broker(hotwick, "--allow-user", "nobody",
+                    prefix=[require("prlimit"), f"--nofile={allowed + SPARE_DESCRIPTORS}"])
+    connection = broker.connect()
+    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    sampler = wire.event(wire.SAMPLER, connection.process.pid)
+    first = socket.socket(fileno=connection.ask(sampler).fds[0])
+
+    granted, reason = ask_until_refused(connection, [sampler] * allowed)
+    assert (1 + granted) * 2 == allowed
+    assert reason == f"a client may have at most {allowed} descriptors{hint}"
+    broker.assert_refused(f"refused sampling: {reason}")
+
+    first.shutdown(socket.SHUT_RDWR)
+    first.detach()
+    wait_until(lambda: connection.ask(sampler).code == 0, "an ended lease makes room")
+    broker.assert_all_released()
+
+
+def test_uprobes_are_limited(many_files, broker, hotwick):
+    connection = broker.connect()
+    assert connection.ask(wire.load(wire.LOAD_UPROBES)).code == 0
+
+    def batch(start):
+        probes = (struct.pack("4Q", wire.PROGRAM_HIT, start + i, 0, 0)
+                  for i in range(PROBES_PER_REQUEST))
+        return wire.request(wire.UPROBES, b"".join(
+            [struct.pack("iI", connection.process.pid, PROBES_PER_REQUEST), *probes]))
+
+    with open(hotwick.folder / "unmapped", "w+b") as file:
+        file.truncate(2 * MAX_UPROBES)
+        batches = map(batch, range(0, 2 * MAX_UPROBES, PROBES_PER_REQUEST))
+        granted, reason = ask_until_refused(connection, batches, [file.fileno()])
+    # Before Linux 6.6 each probe takes a descriptor.
+    assert (granted * PROBES_PER_REQUEST, reason) in [
+        (MAX_UPROBES, "a client may have at most 65536 uprobes"),
+        (MAX_DESCRIPTORS, "a client may have at most 16384 descriptors")]
+    broker.assert_refused(reason)
+    broker.assert_all_released()
+
+
+def test_memory_is_limited(broker):
+    refusal = broker.run("record", "--table-budget", "65m", "--", "true", status=1).stderr
+    assert "--table-budget may be at most 64m" in refusal
+    broker.assert_refused("refused BPF programs: --table-budget")
+    broker.assert_all_released()
+
+
+def test_maps_that_a_client_keeps_hold_its_connection(broker):
+    connection = broker.connect()
+    assert len(connection.ask(wire.load(wire.LOAD_OVERFLOWS)).fds) == 3
+    connection.socket.close()
+    broker.run("record", "--", "true")
+    broker.wait_for("all is released")
+    assert f"pid {connection.process.pid}: disconnected" not in broker.log.read_text()
+    broker.assert_all_released()
+
+
+def test_requests_past_the_rate_wait(broker):
+    connection = broker.connect()
+    started = time.monotonic()
+    assert connection.ask(wire.load(0)).code == 0
+    request = wire.request(wire.KERNEL_NAME, struct.pack("Q", MAX_TOKEN - 1))
+
+    def is_held_up():
+        assert all(connection.ask(request).code == 0 for _ in range(REQUESTS_PER_SECOND))
+        return "made to wait" in broker.log.read_text()
+
+    wait_until(is_held_up, "the client outruns the limit")
+    assert connection.ask(request).code == 0
+    assert time.monotonic() - started > 0.5
+    broker.assert_refused("made to wait: a client may send 10000 requests a second")
+    broker.assert_all_released()
+
+
+def unit_setting(unit, name):
+    return re.search(f"^{name}=(.*)$", (PACKAGING / unit).read_text(), re.MULTILINE)[1]
+
+
+def test_systemd_accepts_the_units(hotwick):
+    units = [Path(shutil.copy(unit, hotwick.folder)) for unit in PACKAGING.glob("*-broker.s*")]
+    assert len(units) == 2
+    for unit in units:
+        unit.write_text(unit.read_text().replace("ExecStart=hotwick ",
+                                                 f"ExecStart={hotwick.binary} "))
+    result = hotwick.finish(hotwick.spawn(require("systemd-analyze"), "verify", *units))
+    # A mistyped setting is only a warning.
+    assert "hotwick" not in result.stdout + result.stderr
+
+
+def test_activation_by_systemd_with_the_units_capabilities(hotwick, program):
+    assert unit_setting("hotwick-broker.socket", "ListenSequentialPacket")
+    capabilities = unit_setting("hotwick-broker.service", "CapabilityBoundingSet")
+    bounds = ",".join(["-all", *capabilities.lower().replace("cap_", "+").split()])
+    path = hotwick.folder / "socket"
+    broker = Broker(hotwick, "--allow-group", "65534", is_ready=False, prefix=[
+        require("systemd-socket-activate"), "--seqpacket", "--listen", path, "--",
+        require("setpriv"), f"--bounding-set={bounds}", "--inh-caps=-all", "--no-new-privs"])
+    broker.wait_for("Listening on")
+    path.chmod(int(unit_setting("hotwick-broker.socket", "SocketMode"), 8))
+
+    broker.run("record", "-e", "offcpu", "--", program, "sleep")
+    assert broker.total("nap", "schedule_[k]") > 0
+    broker.run("record", "-e", f"uprobe:{program}:counted", "--", program, "open", 77)
+    assert broker.total("open_files", "counted") == 77
+    assert "listening on systemd's socket" in broker.log.read_text()
+    status = Path(f"/proc/{broker.process.pid}/status").read_text()
+    assert len(set(re.findall(r"^Cap(?:Prm|Bnd):\t(.*)", status, re.MULTILINE))) == 1
 
 
 def test_socket_activation(hotwick, program):

@@ -6,6 +6,7 @@ import guest
 
 TIMEOUT_S = 300
 FILES = 123
+CALLS = 1234
 KPROBE = "record -e kprobe:fd_install"
 SCRIPT = """
 echo 3 >/proc/sys/kernel/perf_event_paranoid
@@ -25,14 +26,23 @@ lend setuid "{kprobe}" "-- sh -c '{program} open {files}; /tmp/setuid open 50'"
 lend tracepoint "record -e tracepoint:syscalls:sys_enter_openat" "-- {program} open {files}"
 lend uprobe "record -e uprobe:{program}:counted" "-- {program} open {files}"
 lend machine "{kprobe}" "-a -d 1"
+lend many "record -e 'tracepoint:syscalls:sys_enter_*'" "-- true"
+lend glob "record -e 'uprobe:{probed}:hit_*'" "-- {probed} fork"
+lend child "record -e 'uprobe:{probed}:hit_*'" "-- sh -c '{probed}; true'"
+lend usdt "record -e usdt:{probed}:shop:sale" "-- {probed} fork"
+su nobody -c "hotwick list --broker /tmp/socket 'sys_enter_opena?'" >/out/list
+until [ $(grep -c ': connected' /out/broker.log) = $(grep -c released /out/broker.log) ]; do
+    sleep 0.1
+done
 """
 
 
 @pytest.fixture(scope="module")
 def results(hotwick_binary, build, tmp_path_factory):
     program = build("broker_client.c")
-    script = SCRIPT.format(program=program, kprobe=KPROBE, files=FILES)
-    result = guest.run(script, [hotwick_binary, program], TIMEOUT_S)
+    probed = build("probed.c", "probed_x86_64.S")
+    script = SCRIPT.format(program=program, probed=probed, kprobe=KPROBE, files=FILES)
+    result = guest.run(script, [hotwick_binary, program, probed], TIMEOUT_S)
     assert "WARNING:" not in result.console
     folder = tmp_path_factory.mktemp("guest-broker")
     result.save_files(folder)
@@ -76,3 +86,23 @@ def test_whole_machine_is_refused(results):
     assert (results / "machine.status").read_text() == "1\n"
     assert "not the whole machine" in (results / "machine.stderr").read_text()
     assert "refused BPF programs" in (results / "broker.log").read_text()
+
+
+@pytest.mark.parametrize("name, runs", [("glob", 2), ("child", 1)])
+def test_uprobe_glob_is_exact_in_a_child(hotwick, results, name, runs):
+    assert hits_under(hotwick, results, name, "caller") == 3 * runs * CALLS
+    assert hits_under(hotwick, results, name, "caller;hit_framed") == runs * CALLS
+
+
+def test_usdt_with_a_semaphore_is_exact(hotwick, results):
+    assert hits_under(hotwick, results, "usdt", "caller") == 2 * CALLS
+
+
+def test_kernel_probes_are_limited(results):
+    assert (results / "many.status").read_text() == "1\n"
+    for name in ("many.stderr", "broker.log"):
+        assert "at most 256 probes in the kernel" in (results / name).read_text()
+
+
+def test_list_has_the_brokers_tracepoints(results):
+    assert (results / "list").read_text() == "tracepoint:syscalls:sys_enter_openat\n"

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/broker/client.h"
 #include "capture/events/counters.h"
 #include "capture/events/kernel_functions.h"
 #include "capture/events/kernel_link.h"
@@ -14,11 +15,13 @@
 #include "cli/options.h"
 
 enum {
-    NAME_COLUMNS = 28
+    NAME_COLUMNS = 28,
+    TRIAL_PERIOD = 1000000,
 };
 
 struct event_listing {
-    const char *pattern; /* "" for all */
+    const char *pattern;   /* "" for all */
+    struct broker *broker; /* or NULL */
     size_t shown;
     struct warnings gaps; /* the kinds of event that are missing, and why */
 };
@@ -71,11 +74,26 @@ static void show_names(struct event_listing *listing, const char *kind, const st
 
 static struct error *list_times(struct event_listing *listing)
 {
-    TRY(perf_event_try(&(struct perf_scope){0}, false));
+    TRY(perf_event_try(&(struct perf_scope){.broker = listing->broker}, false));
     show(listing, "cpu", "time on a CPU (the default)");
     show(listing, "offcpu", "time asleep, blocked or waiting for a CPU");
     show(listing, "wall", "time on and off a CPU, on one scale");
     return NULL;
+}
+
+static bool is_offered(const struct event_listing *listing, const struct named_counter *counter)
+{
+    if (!listing->broker)
+        return counter_try(counter->perf_type, counter->perf_config) == 0;
+
+    const struct perf_scope self = {.broker = listing->broker};
+    struct perf_event_attr attribute =
+        perf_event_attribute(&self, counter->perf_type, counter->perf_config);
+    attribute.sample_period = TRIAL_PERIOD;
+    CLEANUP(perf_events_close) int_vector leases = {0};
+    uint64_t id;
+    AUTO_ERROR struct error *error = broker_open_sampler(&attribute, &self, &leases, &id);
+    return !error;
 }
 
 static struct error *list_counters(struct event_listing *listing)
@@ -86,7 +104,7 @@ static struct error *list_counters(struct event_listing *listing)
     bool has_software = false;
     bool has_hardware = false;
     vector_for_each (counter, &counters) {
-        if (counter_try(counter->perf_type, counter->perf_config) != 0)
+        if (!is_offered(listing, counter))
             continue;
         has_software |= counter->perf_type == PERF_TYPE_SOFTWARE;
         has_hardware |= counter->perf_type != PERF_TYPE_SOFTWARE;
@@ -129,15 +147,17 @@ static struct error *list_tracepoints(struct event_listing *listing)
 {
     AUTO_CLOSE int tracefs = -1;
     AUTO_INTERN struct intern names = {0};
-    TRY(tracefs_open(&tracefs));
-    TRY(tracefs_list(tracefs, &names));
+    if (listing->broker)
+        TRY(broker_list_tracepoints(listing->broker, &names));
+    else
+        TRY(tracefs_open(&tracefs) ?: tracefs_list(tracefs, &names));
     show_names(listing, "tracepoint", &names);
     return NULL;
 }
 
-static struct error *list_events(const char *pattern)
+static struct error *list_events(const char *pattern, struct broker *broker)
 {
-    struct event_listing listing = {.pattern = pattern};
+    struct event_listing listing = {.pattern = pattern, .broker = broker};
     warnings_init(&listing.gaps);
     warnings_add_error(&listing.gaps, list_times(&listing));
     warnings_add_error(&listing.gaps, list_counters(&listing));
@@ -154,18 +174,37 @@ static struct error *list_events(const char *pattern)
     return listing.shown ? NULL : error_new("no event of this machine matches '%s'", pattern);
 }
 
+/* A broker opens a counter only for a client that has its programs. */
+static struct error *list_lent_events(const char *pattern, const char *path)
+{
+    struct bpf_wishes wishes = {.overflows = true};
+    TRY(broker_connect(path, &wishes.broker));
+
+    struct bpf_programs programs = {0};
+    struct bpf_settings settings = {.membership = BPF_MEMBERS_PROCESSES};
+    struct error *error =
+        bpf_programs_init(&programs, &settings, &wishes) ?: list_events(pattern, wishes.broker);
+    bpf_programs_deinit(&programs);
+    broker_free(wishes.broker);
+    return error;
+}
+
 struct error *command_list(int argc, char **argv, int *status)
 {
     (void)status;
-    static const struct option_spec no_options[] = {{0}};
+    static const struct option_spec table[] = {
+        {0, "broker", "PATH", "show what the broker at this socket lends", option_text, 0},
+        {0},
+    };
+    const char *broker_path = NULL;
     struct command_line line = {
-        .usage = "[PATTERN]",
+        .usage = "[OPTIONS] [PATTERN]",
         .about = "Shows the events that this machine offers to 'hotwick record -e'.\n"
                  "PATTERN is a part of a name, or a glob; letter case does not matter.",
         .epilogue = "Examples:\n"
                     "  hotwick list faults\n"
                     "  sudo hotwick list 'sched:*'",
-        .groups = {{.table = no_options}},
+        .groups = {{table, (void *)&broker_path, NULL}},
     };
     TRY(options_parse(&line, argc, argv));
     if (line.helped)
@@ -175,5 +214,5 @@ struct error *command_list(int argc, char **argv, int *status)
                            line.operands[1]);
 
     AUTO_FREE char *pattern = option_trimmed(line.operand_count ? line.operands[0] : "");
-    return list_events(pattern);
+    return broker_path ? list_lent_events(pattern, broker_path) : list_events(pattern, NULL);
 }

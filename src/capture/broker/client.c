@@ -262,6 +262,34 @@ void broker_enable_lease(int lease, bool enable)
         TEMP_FAILURE_RETRY(recv(lease, &command, sizeof(command), 0));
 }
 
+static struct error *find_batch(struct broker *broker, const pid_t *tids, size_t count,
+                                sleeper_vector *sleepers)
+{
+    struct broker_request request = {.kind = BROKER_SLEEPERS};
+    request.threads.count = count;
+    memcpy(request.threads.tids, tids, count * sizeof(*tids));
+
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &request, NULL, &answer, 1));
+    struct sleeper sleeper;
+    for (size_t i = 0;
+         i < count && read(answer.fds.items[0], &sleeper, sizeof(sleeper)) == sizeof(sleeper);
+         i++) {
+        sleeper.kernel_count = MIN(sleeper.kernel_count, ARRAY_SIZE(sleeper.kernel_frames));
+        vector_push(sleepers, sleeper);
+    }
+    return NULL;
+}
+
+struct error *broker_find_sleepers(struct broker *broker, const pid_vector *tids,
+                                   sleeper_vector *sleepers)
+{
+    for (size_t at = 0; at < tids->count; at += BROKER_THREADS_PER_REQUEST)
+        TRY(find_batch(broker, tids->items + at, MIN(tids->count - at, BROKER_THREADS_PER_REQUEST),
+                       sleepers));
+    return NULL;
+}
+
 struct error *broker_list_tracepoints(struct broker *broker, struct intern *names)
 {
     AUTO_ANSWER struct answer answer = {0};

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "capture/bpf/program.h"
 #include "capture/events/kernel_link.h"
+#include "capture/events/sleepers.h"
 #include "capture/probe/links.h"
 
 MUST_USE struct error *broker_connect(const char *path, struct broker **broker);
@@ -33,6 +34,10 @@ MUST_USE struct error *broker_attach_kernel_probe(struct broker *broker,
                                                   const struct kernel_site *site, uint64_t cookie,
                                                   int *lease);
 void broker_enable_lease(int lease, bool enable);
+
+/* As sleepers_from_bpf(), for threads that this connection samples. Kernel frames are tokens. */
+MUST_USE struct error *broker_find_sleepers(struct broker *broker, const pid_vector *tids,
+                                            sleeper_vector *sleepers);
 
 MUST_USE struct error *broker_list_tracepoints(struct broker *broker, struct intern *names);
 /* Appends the mangled name of the function that a kernel frame's token stands for. */

@@ -56,7 +56,8 @@ struct error *grant_records(struct worker *worker, struct exchange *exchange)
 static struct error *check_counter(const struct broker_event *event)
 {
     bool is_software = event->type == PERF_TYPE_SOFTWARE;
-    if (is_software ? event->config > PERF_COUNT_SW_EMULATION_FAULTS
+    if (is_software ? event->config > PERF_COUNT_SW_EMULATION_FAULTS &&
+                          event->config != PERF_COUNT_SW_CGROUP_SWITCHES
                     : (event->type != PERF_TYPE_HARDWARE && event->type != PERF_TYPE_HW_CACHE) ||
                           event->config > UINT32_MAX)
         return error_new("it lends only the counters that have a name in 'hotwick list'");
@@ -83,7 +84,7 @@ struct error *grant_sampler(struct worker *worker, struct exchange *exchange)
     attribute.exclude_idle = event->type == PERF_TYPE_SOFTWARE;
     attribute.exclude_user = !!(event->flags & LEND_KERNEL_ONLY);
 
-    AUTO_LEASE struct lease lease = {0};
+    AUTO_LEASE struct lease lease = {.sampled_tid = event->tid};
     AUTO_ERROR struct error *error = open_on_own_task(worker, exchange, &attribute, -1, &lease.fds);
     if (error && (error->code == ENOENT || error->code == EOPNOTSUPP))
         return error_new("this machine has no such counter; use -e cpu");

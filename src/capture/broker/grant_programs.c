@@ -87,10 +87,9 @@ struct error *grant_kernel_name(struct worker *worker, struct exchange *exchange
         return error_new("that is no token");
 
     const struct broker_options *options = worker->peer->options;
-    uint64_t address = 0;
+    uint64_t address = tokens_address(&worker->tokens, worker->programs.token_addresses_fd, number);
     struct bytes name;
-    if (number && !bpf_map_lookup_elem(worker->programs.token_addresses_fd, &number, &address) &&
-        address && options->name_kernel_address(options->context, address - before, &name))
+    if (address && options->name_kernel_address(options->context, address - before, &name))
         snprintf(exchange->reply.text, sizeof(exchange->reply.text), "%.*s", (int)name.size,
                  (const char *)name.data);
     return NULL;

@@ -9,6 +9,7 @@ grant_function grant_programs;
 grant_function grant_kernel_name;
 grant_function grant_records;
 grant_function grant_sampler;
+grant_function grant_sleepers;
 grant_function grant_uprobes;
 grant_function grant_kprobe;
 grant_function grant_tracepoint;

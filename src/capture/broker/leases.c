@@ -70,3 +70,12 @@ void leases_serve(struct leases *leases)
     table_remove(&leases->by_socket, fd);
     end_lease(leases, fd, lease);
 }
+
+void leases_sampled_threads(const struct leases *leases, struct table *tids)
+{
+    table_for_each (entry, &leases->by_socket) {
+        const struct lease *lease = entry->pointer;
+        if (lease->sampled_tid)
+            table_set(tids, lease->sampled_tid, true);
+    }
+}

@@ -18,6 +18,7 @@ struct leases {
 
 struct lease {
     int_vector fds;
+    pid_t sampled_tid; /* or 0 */
     size_t uprobes;
     size_t kernel_probes;
 };
@@ -29,3 +30,6 @@ void leases_deinit(struct leases *leases);
 /* Takes the lease's descriptors if it succeeds, and gives the client's end of its socket. */
 MUST_USE struct error *leases_add(struct leases *leases, struct lease *lease, int *client_fd);
 void leases_serve(struct leases *leases);
+
+/* Adds their tids as keys. */
+void leases_sampled_threads(const struct leases *leases, struct table *tids);

@@ -7,6 +7,7 @@ enum {
     BROKER_VERSION = 1,
     BROKER_MAX_NAME_BYTES = 512,
     BROKER_PROBES_PER_REQUEST = 128,
+    BROKER_THREADS_PER_REQUEST = 256,
     BROKER_TEXT_BYTES = 1024,
 
     BROKER_MAX_CLIENTS = 256,
@@ -30,6 +31,7 @@ enum broker_request_kind {
     BROKER_TRACEPOINT,      /* gives a lease */
     BROKER_TRACEPOINT_LIST, /* gives a file with a name on each line */
     BROKER_KERNEL_NAME,
+    BROKER_SLEEPERS, /* gives a file of struct sleeper */
     BROKER_REQUEST_KINDS
 };
 
@@ -101,6 +103,11 @@ struct broker_kernel_probe {
     char name[BROKER_MAX_NAME_BYTES + 1];
 };
 
+struct broker_threads {
+    uint32_t count;
+    int32_t tids[BROKER_THREADS_PER_REQUEST];
+};
+
 struct broker_request {
     uint32_t version;
     uint32_t kind;
@@ -109,6 +116,7 @@ struct broker_request {
         struct broker_load load;
         struct broker_event event;
         struct broker_kernel_probe kernel_probe;
+        struct broker_threads threads;
         uint64_t token;
     };
 };

@@ -17,7 +17,7 @@ enum {
     TICK_MS = 1000,
     LINGER_STEP_MS = 50,
     MAX_FDINFO_BYTES = 4096,
-    SPARE_DESCRIPTORS = 2 * BROKER_PROBES_PER_REQUEST,
+    SPARE_DESCRIPTORS = 2 * BROKER_THREADS_PER_REQUEST, /* for the maps, and one request's work */
 };
 
 static const struct request_type {
@@ -35,6 +35,7 @@ static const struct request_type {
     [BROKER_TRACEPOINT] = {"a tracepoint", grant_tracepoint, .needs_programs = true},
     [BROKER_TRACEPOINT_LIST] = {.name = "the list of tracepoints", .grant = grant_tracepoint_list},
     [BROKER_KERNEL_NAME] = {"a name", grant_kernel_name, .needs_programs = true, .is_quiet = true},
+    [BROKER_SLEEPERS] = {"sleeping threads", grant_sleepers, .needs_programs = true},
 };
 
 static struct error *check_form(const struct exchange *exchange, size_t size)
@@ -63,8 +64,11 @@ static struct error *grant(struct worker *worker, struct exchange *exchange)
     buffer_text(&exchange->subject, type->name);
     if (type->needs_programs && !worker->programs.object)
         return error_new("this connection has loaded no programs");
-    if (!type->is_quiet && worker->leases.descriptors >= BROKER_MAX_DESCRIPTORS)
-        return error_new("a client may have at most %d descriptors", BROKER_MAX_DESCRIPTORS);
+    if (!type->is_quiet && worker->leases.descriptors >= worker->max_descriptors)
+        return error_new("a client may have at most %zu descriptors%s", worker->max_descriptors,
+                         worker->max_descriptors < BROKER_MAX_DESCRIPTORS
+                             ? ", under the broker's limit on open files"
+                             : "");
 
     TRY(type->grant(worker, exchange));
     if (!type->is_quiet)
@@ -104,17 +108,24 @@ static void serve(struct worker *worker, int lifeline_fd)
 {
     uint64_t tick_ns = 0;
     for (int allowance = 0;; allowance--) {
-        if (clock_now_ns() >= tick_ns) {
-            tick_ns = clock_now_ns() + TICK_MS * NS_PER_MS;
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns >= tick_ns) {
+            tick_ns = now_ns + TICK_MS * NS_PER_MS;
             allowance = BROKER_REQUESTS_PER_SECOND;
             grant_forget_ended(worker);
         }
 
+        if (!allowance)
+            peer_log(worker->peer, "made to wait: a client may send %d requests a second",
+                     BROKER_REQUESTS_PER_SECOND);
+
+        int timeout_ms = (int)((tick_ns - now_ns) / NS_PER_MS) + 1;
         short wanted = allowance > 0 ? POLLIN : 0;
         struct pollfd fds[] = {{lifeline_fd, POLLIN, 0},
                                {worker->peer->fd, (short)(wanted | POLLRDHUP), 0},
                                {worker->leases.epoll_fd, wanted, 0}};
-        if (poll(fds, ARRAY_SIZE(fds), TICK_MS) < 0 || fds[0].revents || fds[1].revents & ~POLLIN)
+        if (poll(fds, ARRAY_SIZE(fds), timeout_ms) < 0 || fds[0].revents ||
+            fds[1].revents & ~POLLIN)
             return;
         if (fds[2].revents)
             leases_serve(&worker->leases);
@@ -145,13 +156,19 @@ static struct error *check_client(const struct peer *peer, int process_fd)
     return ownership_check(task_fd, &peer->ids);
 }
 
+/* Returns how many the leases may take, so that a refusal comes before the kernel's EMFILE. */
+static size_t reserve_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MIN(limit.rlim_max, BROKER_MAX_DESCRIPTORS + SPARE_DESCRIPTORS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS);
+}
+
 static struct error *set_up(struct worker *worker, int process_fd)
 {
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-        limit.rlim_cur = MIN(limit.rlim_max, BROKER_MAX_DESCRIPTORS + SPARE_DESCRIPTORS);
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    worker->max_descriptors = reserve_descriptors();
     TRY(leases_init(&worker->leases));
     TRY(mount_own_proc());
     TRY(privileges_limit_worker(&worker->peer->ids));
@@ -188,6 +205,7 @@ void worker_run(const struct peer *peer, int process_fd, int lifeline_fd)
     file_close(&worker.exec_guard_fd);
     bpf_programs_deinit(&worker.programs);
     intern_deinit(&worker.tracepoints);
+    tokens_deinit(&worker.tokens);
     close(peer->fd);
     linger(&worker, lifeline_fd);
     vector_deinit(&worker.lent_map_ids);

@@ -5,15 +5,18 @@
 #include "capture/bpf/program.h"
 #include "capture/broker/leases.h"
 #include "capture/broker/peer.h"
+#include "capture/broker/tokens.h"
 #include "capture/broker/wire.h"
 
 struct worker {
     const struct peer *peer;
     struct leases leases;
+    size_t max_descriptors;
     struct bpf_programs programs; /* loaded once, and not mapped */
     int exec_guard_fd;
     int_vector lent_map_ids;
     struct intern tracepoints;
+    struct tokens tokens;
 };
 
 /* One request and its answer. */
