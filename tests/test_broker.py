@@ -28,6 +28,7 @@ PROBES_PER_REQUEST = 128
 REQUESTS_PER_SECOND = 10000
 SLEEPERS = 9
 SLEEPER = struct.Struct("II48x34QQ127Q")
+MAX_FUNCTION_BYTES = 1 << 20
 MAX_TOKEN = 0xffff000000020000
 WORKER_CAPABILITIES = 1 << 2 | 1 << 21 | 1 << 38 | 1 << 39
 
@@ -119,17 +120,23 @@ def ask_until_refused(connection, requests, fds=()):
     pytest.fail("nothing was refused")
 
 
+def has_kernel_addresses(hotwick, path):
+    """Names the frames anew, from functions that cover all of the kernel's text."""
+    starts = range(0xffffffff80000000, 1 << 64, MAX_FUNCTION_BYTES)
+    (hotwick.folder / "kallsyms").write_text("".join(f"{at:x} T everything\n" for at in starts))
+    hotwick.run("symbolize", path, "--kallsyms", "kallsyms", "-o", "named.hwk")
+    return "everything" in hotwick.run("report", "named.hwk", "-f", "folded").stdout
+
+
 def test_kernel_frames_have_names_and_no_addresses(broker, hotwick, program):
     broker.run("record", "--", program, "open", 100000)
     assert broker.total("main", "open_files", "do_syscall_64_[k]") > 0
     assert re.search(r"uid 65534, pid \d+: granted sampling for tid \d+", broker.log.read_text())
     broker.wait_for("all is released")
 
-    # Real addresses would all get this function's name.
-    (hotwick.folder / "kallsyms").write_text(
-        "ffffffff80000000 T everything\nffffffffffffff00 T last\n")
-    hotwick.run("symbolize", "hotwick.hwk", "--kallsyms", "kallsyms", "-o", "named.hwk")
-    assert "everything" not in hotwick.run("report", "named.hwk", "-f", "folded").stdout
+    assert not has_kernel_addresses(hotwick, "hotwick.hwk")
+    hotwick.run("record", "--", program, "open", 100000)
+    assert has_kernel_addresses(hotwick, "hotwick.hwk")
 
 
 def test_uprobe_hits_are_exact(broker, program):

@@ -7,6 +7,8 @@ import guest
 TIMEOUT_S = 300
 FILES = 123
 CALLS = 1234
+# The guest's own shell is static and stripped, so its forks cannot be held.
+SHELL = "/usr/bin/dash"
 KPROBE = "record -e kprobe:fd_install"
 SCRIPT = """
 echo 3 >/proc/sys/kernel/perf_event_paranoid
@@ -28,7 +30,7 @@ lend uprobe "record -e uprobe:{program}:counted" "-- {program} open {files}"
 lend machine "{kprobe}" "-a -d 1"
 lend many "record -e 'tracepoint:syscalls:sys_enter_*'" "-- true"
 lend glob "record -e 'uprobe:{probed}:hit_*'" "-- {probed} fork"
-lend child "record -e 'uprobe:{probed}:hit_*'" "-- sh -c '{probed}; true'"
+lend child "record -e 'uprobe:{probed}:hit_*'" "-- {shell} -c '{probed}; true'"
 lend usdt "record -e usdt:{probed}:shop:sale" "-- {probed} fork"
 su nobody -c "hotwick list --broker /tmp/socket 'sys_enter_opena?'" >/out/list
 until [ $(grep -c ': connected' /out/broker.log) = $(grep -c released /out/broker.log) ]; do
@@ -41,8 +43,9 @@ done
 def results(hotwick_binary, build, tmp_path_factory):
     program = build("broker_client.c")
     probed = build("probed.c", "probed_x86_64.S")
-    script = SCRIPT.format(program=program, probed=probed, kprobe=KPROBE, files=FILES)
-    result = guest.run(script, [hotwick_binary, program, probed], TIMEOUT_S)
+    script = SCRIPT.format(program=program, probed=probed, shell=SHELL,
+                           kprobe=KPROBE, files=FILES)
+    result = guest.run(script, [hotwick_binary, program, probed, SHELL], TIMEOUT_S)
     assert "WARNING:" not in result.console
     folder = tmp_path_factory.mktemp("guest-broker")
     result.save_files(folder)
@@ -98,8 +101,8 @@ def test_usdt_with_a_semaphore_is_exact(hotwick, results):
     assert hits_under(hotwick, results, "usdt", "caller") == 2 * CALLS
 
 
-def test_kernel_probes_are_limited(results):
-    assert (results / "many.status").read_text() == "1\n"
+def test_kernel_probes_past_the_limit_are_a_warning(results):
+    assert (results / "many.status").read_text() == "0\n"
     for name in ("many.stderr", "broker.log"):
         assert "at most 256 probes in the kernel" in (results / name).read_text()
 
