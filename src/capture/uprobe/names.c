@@ -35,6 +35,7 @@ static const char *end_of_base_type(const char *text)
 
 char *name_respell(const char *pattern)
 {
+    static const char moved[] = {'c', 'o', 'n', 's', 't'};
     char *text = xstrdup(pattern);
     size_t length = strlen(CONST_WORD);
     /* From the right, so that no `const` is moved twice. */
@@ -44,7 +45,8 @@ char *name_respell(const char *pattern)
             continue;
         size_t type_length = end_of_base_type(word + length) - (word + length);
         memmove(word, word + length, type_length);
-        memcpy(word + type_length, " const", length);
+        word[type_length] = ' ';
+        memcpy(word + type_length + 1, moved, sizeof(moved));
     }
     return text;
 }
