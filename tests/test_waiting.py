@@ -1,6 +1,7 @@
 """-e offcpu and -e wall: where threads wait, and for how long."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -68,9 +69,9 @@ def thread_states(pid):
             for task in Path(f"/proc/{pid}/task").iterdir()}
 
 
-def start_hung(hotwick, *program):
+def start_hung(hotwick, *program, user=None):
     """Returns when every thread is blocked for good."""
-    process = hotwick.spawn(*program, stdin=subprocess.PIPE)
+    process = hotwick.spawn(*program, stdin=subprocess.PIPE, user=user)
     assert process.stdout.readline() == "ready\n"
     seen = [None]
 
@@ -175,6 +176,20 @@ def test_threads_blocked_throughout_are_counted_and_undisturbed(hotwick, build, 
     stacks = report(hotwick, recording)
 
     assert_hung_throughout(stacks, recording)
+    assert any("pipe_read" in frame for frame in stacks.of_thread("pipe").heaviest.kernel)
+    assert any("futex" in frame for frame in stacks.of_thread("mutex").heaviest.kernel)
+
+
+def test_blocked_threads_have_kernel_frames_through_the_broker(hotwick, build, folder):
+    socket = folder / "socket"
+    broker = hotwick.spawn(hotwick.binary, "broker", "--socket", socket, "--allow-user", "nobody")
+    assert any("listening on" in line for line in broker.stderr)
+    process = start_hung(hotwick, shutil.copy(build("hung.c"), folder), user="nobody")
+    hotwick.run("record", "--broker", socket, "-e", "offcpu", "-p", process.pid, "-d", "300ms",
+                user="nobody")
+    stacks = report(hotwick, hotwick.read("hotwick.hwk"))
+
+    assert stacks.threads == set(HUNG_CHAINS)
     assert any("pipe_read" in frame for frame in stacks.of_thread("pipe").heaviest.kernel)
     assert any("futex" in frame for frame in stacks.of_thread("mutex").heaviest.kernel)
 

@@ -1,6 +1,7 @@
 #include "capture/events/blocked.h"
 
 #include "base/clock.h"
+#include "capture/broker/client.h"
 #include "capture/events/remote_runtime.h"
 #include "capture/events/remote_stack.h"
 #include "capture/events/sleepers.h"
@@ -25,7 +26,9 @@ struct snapshot {
 
 static void find_sleepers(const struct blocked_options *options, sleeper_vector *sleepers)
 {
-    AUTO_ERROR struct error *error = sleepers_from_bpf(options->tids, sleepers);
+    struct broker *broker = options->context->target->broker;
+    AUTO_ERROR struct error *error = broker ? broker_find_sleepers(broker, options->tids, sleepers)
+                                            : sleepers_from_bpf(options->tids, sleepers);
     if (!error)
         return;
 
