@@ -16,6 +16,7 @@ enum {
     BPF_MAX_REGISTERS = 34,
     BPF_MAX_DETOURS = 8,
     BPF_GATES = 1024,
+    BPF_GATE_SYSCALL = 64, /* the gate whose first argument is a system call's number */
     BPF_MAX_TOKENS = 1 << 15,
     BPF_MAX_PROBED_PIDS = 1 << 14,
     BPF_MAX_PIDS = 1 << 22,

@@ -7,6 +7,8 @@
 #include "bpf/sample.h"
 
 enum {
+    SYSCALL_EXECVE = 59,
+    SYSCALL_EXECVEAT = 322,
     WAIT_MAX_SPINS = 1 << 23,
     FUTEX_OWNER_DIED_BIT = 0x40000000
 };
@@ -58,6 +60,14 @@ GLOBAL int wait_for_room(uint64_t sp)
     return 0;
 }
 
+UNWIND_INLINE bool wait_is_asked_for_exec(void)
+{
+    const struct registers *registers = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    uint32_t number = 0;
+    bpf_probe_read_kernel(&number, sizeof(number), &registers->di);
+    return number == SYSCALL_EXECVE || number == SYSCALL_EXECVEAT;
+}
+
 /*
  * Keeps a thread that is about to get new code or a new child until the host has had its say. That
  * is a fraction of a millisecond: any real waiting is done in a ptrace stop, which holds no locks.
@@ -65,7 +75,7 @@ GLOBAL int wait_for_room(uint64_t sp)
 UNWIND_INLINE void wait_at_gate(uint64_t sp, uint64_t gate)
 {
     struct bpf_shared *state = only_value(&shared);
-    if (!state)
+    if (!state || (gate == BPF_GATE_SYSCALL && !wait_is_asked_for_exec()))
         return;
 
     struct bpf_sample_record record = {

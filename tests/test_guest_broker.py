@@ -27,6 +27,9 @@ lend hidden "{kprobe}" "-- {program} hide {files}"
 lend setuid "{kprobe}" "-- sh -c '{program} open {files}; /tmp/setuid open 50'"
 lend tracepoint "record -e tracepoint:syscalls:sys_enter_openat" "-- {program} open {files}"
 lend uprobe "record -e uprobe:{program}:counted" "-- {program} open {files}"
+for how in execve syscall spawn; do
+    lend $how "record -e uprobe:libc:getppid" "-- {starter} $how /tmp/setuid euid" >/out/$how.stdout
+done
 lend machine "{kprobe}" "-a -d 1"
 lend many "record -e 'tracepoint:syscalls:sys_enter_*'" "-- true"
 lend glob "record -e 'uprobe:{probed}:hit_*'" "-- {probed} fork"
@@ -43,9 +46,10 @@ done
 def results(hotwick_binary, build, tmp_path_factory):
     program = build("broker_client.c")
     probed = build("probed.c", "probed_x86_64.S")
-    script = SCRIPT.format(program=program, probed=probed, shell=SHELL,
+    starter = build("starter.c")
+    script = SCRIPT.format(program=program, starter=starter, probed=probed, shell=SHELL,
                            kprobe=KPROBE, files=FILES)
-    result = guest.run(script, [hotwick_binary, program, probed, SHELL], TIMEOUT_S)
+    result = guest.run(script, [hotwick_binary, starter, program, probed, SHELL], TIMEOUT_S)
     assert "WARNING:" not in result.console
     folder = tmp_path_factory.mktemp("guest-broker")
     result.save_files(folder)
@@ -83,6 +87,13 @@ def test_access_ends_at_a_set_uid_program(hotwick, results):
     assert hits_under(hotwick, results, "setuid", "open_files") == FILES
     total = hits_under(hotwick, results, "setuid", "fd_install_[k]")
     assert FILES <= total < FILES + 50
+
+
+@pytest.mark.parametrize("how", ["execve", "syscall", "spawn"])
+def test_set_uid_program_keeps_its_privilege_under_uprobes(hotwick, results, how):
+    assert hits_under(hotwick, results, how, "before") == 3
+    assert (results / f"{how}.stdout").read_text() == "0\n"
+    assert "so it was not followed" in (results / f"{how}.stderr").read_text()
 
 
 def test_whole_machine_is_refused(results):

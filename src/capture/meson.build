@@ -56,6 +56,7 @@ sources += files(
   'perf/rings.c',
   'probe/attachment.c',
   'probe/closer.c',
+  'probe/execs.c',
   'probe/files.c',
   'probe/follower.c',
   'probe/gates.c',

@@ -2,8 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -114,16 +112,9 @@ static bool is_raw_code(pid_t pid, const struct mapping_record *record)
     if (*record->build_id || *record->path != '/')
         return false;
 
-    AUTO_FREE char *mapped =
-        xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, record->start, record->end);
-    AUTO_CLOSE int root_fd = open_entry(pid, "root", O_PATH | O_DIRECTORY);
     AUTO_CLOSE int fd = -1;
-    error_free(file_open_regular(-1, mapped, &fd));
-    if (fd < 0 && root_fd >= 0)
-        error_free(file_open_regular(root_fd, record->path, &fd));
-
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) || (uint32_t)status.st_ino != (uint32_t)record->inode)
+    AUTO_ERROR struct error *error = locate_mapped_inode(record, pid, &fd);
+    if (error)
         return starts_with(record->path, MEMFD_PREFIX);
     char magic[SELFMAG];
     return pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0;

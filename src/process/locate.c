@@ -22,7 +22,12 @@ enum {
 struct search {
     const struct mapping_record *record;
     const char *path;
+    /* Gets each candidate, and returns NULL to end the search. */
+    struct error *(*take)(struct search *search, int *fd);
+    bool is_certain; /* the candidate is the mapped file, whatever stat() says */
+    bool is_over;
     struct object *found;
+    int found_fd;
     struct error *error; /* the most telling one so far */
 };
 
@@ -38,7 +43,7 @@ static bool is_later(struct timespec time, uint64_t unix_ns)
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec > unix_ns;
 }
 
-static bool is_same_inode(const struct mapping_record *record, int fd)
+bool locate_is_same_inode(const struct mapping_record *record, int fd)
 {
     struct stat status;
     if (fstat(fd, &status))
@@ -67,16 +72,22 @@ static bool was_rewritten(const struct mapping_record *record, int fd)
            is_later(status.st_ctim, mapped_ns);
 }
 
-static struct error *open_if_same(struct search *search, int root_fd, const char *path)
+static struct error *take_inode(struct search *search, int *fd)
+{
+    if (!search->is_certain && !locate_is_same_inode(search->record, *fd))
+        return error_new("another file now has its path");
+    search->found_fd = file_take(fd);
+    return NULL;
+}
+
+static struct error *take_object(struct search *search, int *fd)
 {
     const struct mapping_record *record = search->record;
-    AUTO_CLOSE int fd = -1;
-    TRY(file_open_regular(root_fd, path, &fd));
-    if (!*record->build_id && (!is_same_inode(record, fd) || was_rewritten(record, fd)))
+    if (!*record->build_id && (!locate_is_same_inode(record, *fd) || was_rewritten(record, *fd)))
         return error_new("another file now has its path");
 
     AUTO_OBJECT struct object *object = NULL;
-    TRY(object_open(fd, search->path, &object));
+    TRY(object_open(*fd, search->path, &object));
     if (*record->build_id && strcmp(record->build_id, object->build_id) != 0)
         return error_new("the file that now has its path has another build id");
 
@@ -87,12 +98,14 @@ static struct error *open_if_same(struct search *search, int root_fd, const char
 /* `telling` says that a failure here is worth reporting, if nothing else works. */
 static bool try_path(struct search *search, int root_fd, const char *path, bool telling)
 {
-    struct error *error = open_if_same(search, root_fd, path);
+    AUTO_CLOSE int fd = -1;
+    struct error *error = file_open_regular(root_fd, path, &fd) ?: search->take(search, &fd);
+    search->is_over = !error;
     if (error && telling && !search->error)
         search->error = error;
     else
         error_free(error);
-    return search->found;
+    return search->is_over;
 }
 
 static int open_root(pid_t tid)
@@ -120,7 +133,7 @@ static bool try_links(struct search *search, pid_t tid)
         return false;
 
     const struct dirent *entry;
-    for (int i = 0; i < MAX_DESCRIPTORS && !search->found && (entry = readdir(folder)); i++) {
+    for (int i = 0; i < MAX_DESCRIPTORS && !search->is_over && (entry = readdir(folder)); i++) {
         char target[PATH_MAX] = "";
         if (readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1) < 0 ||
             strncmp(target, search->path, strlen(search->path)) != 0)
@@ -129,7 +142,7 @@ static bool try_links(struct search *search, pid_t tid)
         try_path(search, -1, link, false);
     }
     closedir(folder);
-    return search->found;
+    return search->is_over;
 }
 
 /* The root of the first view that is still there, unless that is hotwick's own; else -1. */
@@ -148,22 +161,42 @@ static int foreign_root(const struct file_views *views)
     return -1;
 }
 
+static struct error *run_search(struct search *search, const struct file_views *views)
+{
+    const struct mapping_record *record = search->record;
+    AUTO_FREE char *mapped = xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, views->tids[0],
+                                     record->start, record->end);
+
+    /* What /proc has just listed still has its place, and its path unless that says otherwise. */
+    search->is_certain = !record->time_ns;
+    bool found = try_path(search, -1, mapped, false);
+    search->is_certain &= !strcmp(search->path, record->path);
+    for (size_t i = 0; !found && i < views->count; i++)
+        found = try_view(search, views->tids[i]);
+
+    search->is_certain = false;
+    if (!found && !try_path(search, -1, search->path, true) && !try_links(search, views->tids[0]))
+        return search->error;
+    error_free(search->error);
+    return NULL;
+}
+
 struct error *locate_mapped_file(const struct mapping_record *record,
                                  const struct file_views *views, struct object **object)
 {
     AUTO_FREE char *path = locate_clean_path(record->path);
-    AUTO_FREE char *mapped = xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, views->tids[0],
-                                     record->start, record->end);
-    struct search search = {.record = record, .path = path};
-
-    bool found = try_path(&search, -1, mapped, false);
-    for (size_t i = 0; !found && i < views->count; i++)
-        found = try_view(&search, views->tids[i]);
-    if (!found && !try_path(&search, -1, path, true) && !try_links(&search, views->tids[0]))
-        return search.error;
-
-    error_free(search.error);
+    struct search search = {.record = record, .path = path, .take = take_object};
+    TRY(run_search(&search, views));
     search.found->root_fd = foreign_root(views);
     *object = search.found;
+    return NULL;
+}
+
+struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid, int *fd)
+{
+    AUTO_FREE char *path = locate_clean_path(record->path);
+    struct search search = {.record = record, .path = path, .take = take_inode};
+    TRY(run_search(&search, &(struct file_views){.tids = {tid}, .count = 1}));
+    *fd = search.found_fd;
     return NULL;
 }

@@ -6,12 +6,15 @@
  *   wait     [PROGRAM ARGUMENTS...]: says "ready", reads a line, and executes the program
  *   secret   the same, but not dumpable
  *   euid     prints its effective uid
+ *   rights   prints its effective gid and, in hex, its effective capabilities
  */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -46,6 +49,14 @@ static void wait_and_execute(char **command)
         execv(*command, command);
 }
 
+static void print_rights(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2] = {0};
+    syscall(SYS_capget, &header, halves);
+    printf("%u %x\n", getegid(), halves[0].effective);
+}
+
 int main(int argc, char **argv)
 {
     long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
@@ -61,5 +72,7 @@ int main(int argc, char **argv)
         nap();
     if (!strcmp(argv[1], "euid"))
         printf("%u\n", geteuid());
+    if (!strcmp(argv[1], "rights"))
+        print_rights();
     return 0;
 }

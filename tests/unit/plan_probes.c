@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 
     CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
     allocators_plan(&(struct allocator_options){.with_mappings = true}, object, &plan);
-    gates_plan(object, &plan);
+    gates_plan(&(struct target){0}, object, &plan);
 
     vector_for_each (outcome, &plan.outcomes)
         printf("symbol\t%s\t%s\t%s\n", outcome->symbol, statuses[outcome->status], outcome->reason);

@@ -238,6 +238,13 @@ struct error *broker_attach_uprobes(const struct uprobe_request *request, int_ve
     return first;
 }
 
+struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid)
+{
+    struct broker_request request = {.kind = BROKER_WITHDRAW, .uprobes.pid = pid};
+    AUTO_ANSWER struct answer answer = {0};
+    return ask(broker, &request, NULL, &answer, 0);
+}
+
 struct error *broker_attach_kernel_probe(struct broker *broker, const struct kernel_site *site,
                                          uint64_t cookie, int *lease)
 {

@@ -30,6 +30,8 @@ MUST_USE struct error *broker_open_sampler(const struct perf_event_attr *attribu
 MUST_USE struct error *broker_attach_uprobes(const struct uprobe_request *request,
                                              int_vector *leases, int_vector *refused);
 /* `site->function` names a tracepoint too. */
+/* Returns when the process has none left, and may execute a privileged program. */
+MUST_USE struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid);
 MUST_USE struct error *broker_attach_kernel_probe(struct broker *broker,
                                                   const struct kernel_site *site, uint64_t cookie,
                                                   int *lease);

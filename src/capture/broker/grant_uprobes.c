@@ -63,18 +63,16 @@ struct error *grant_uprobes(struct worker *worker, struct exchange *exchange)
     const struct broker_uprobes *wanted = &exchange->request.uprobes;
     buffer_format(&exchange->subject, " (%u) for pid %d", wanted->count, wanted->pid);
     CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
-    struct uprobe_request request = {.file_fd = exchange->received.items[0],
-                                     .pid = wanted->pid,
-                                     .is_multi = worker->programs.has_multi_links,
-                                     .plan = &plan};
-    memcpy(request.program_fds, worker->programs.probe_fds, sizeof(request.program_fds));
+    struct uprobe_request request = uprobe_request_for(&worker->programs, wanted->pid);
+    request.file_fd = exchange->received.items[0];
+    request.plan = &plan;
     TRY(make_plan(worker, wanted, &plan));
     TRY(check_file(worker, request.file_fd, request.pid));
 
     AUTO_CLOSE int task_fd = -1;
     if (request.pid)
         TRY(claim_process(worker, request.pid, &task_fd));
-    AUTO_LEASE struct lease lease = {.uprobes = wanted->count};
+    AUTO_LEASE struct lease lease = {.uprobes = wanted->count, .probed_pid = wanted->pid};
     AUTO_VECTOR int_vector refused = {0};
     AUTO_ERROR struct error *error = uprobe_attach(&request, &lease.fds, &refused);
     if (request.pid)
@@ -85,6 +83,19 @@ struct error *grant_uprobes(struct worker *worker, struct exchange *exchange)
     if (lease.fds.count)
         TRY(grant_lease(worker, exchange, &lease));
     return TAKE(error);
+}
+
+/* The guard lets the process be only once the kernel has taken the last probe out of it. */
+struct error *grant_withdrawal(struct worker *worker, struct exchange *exchange)
+{
+    pid_t pid = exchange->request.uprobes.pid;
+    buffer_format(&exchange->subject, " for pid %d", pid);
+    if (pid <= 0 || worker->exec_guard_fd < 0)
+        return error_new("this connection has no uprobes in such a process");
+
+    leases_end_uprobes(&worker->leases, pid);
+    bpf_map_delete_elem(worker->programs.probed_pids_fd, &pid);
+    return NULL;
 }
 
 void grant_forget_ended(const struct worker *worker)

@@ -33,6 +33,21 @@ void leases_deinit(struct leases *leases)
     file_close(&leases->epoll_fd);
 }
 
+void leases_end_uprobes(struct leases *leases, pid_t pid)
+{
+    AUTO_VECTOR int_vector sockets = {0};
+    table_for_each (entry, &leases->by_socket) {
+        if (((const struct lease *)entry->pointer)->probed_pid == pid)
+            vector_push(&sockets, (int)entry->key);
+    }
+    vector_for_each (fd, &sockets) {
+        end_lease(leases, *fd, table_get_pointer(&leases->by_socket, *fd));
+        table_remove(&leases->by_socket, *fd);
+    }
+    uprobe_closer_free(leases->closer);
+    leases->closer = uprobe_closer_new();
+}
+
 struct error *leases_add(struct leases *leases, struct lease *lease, int *client_fd)
 {
     int ends[2];

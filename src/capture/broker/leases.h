@@ -19,6 +19,7 @@ struct leases {
 struct lease {
     int_vector fds;
     pid_t sampled_tid; /* or 0 */
+    pid_t probed_pid;  /* or 0 */
     size_t uprobes;
     size_t kernel_probes;
 };
@@ -26,6 +27,9 @@ struct lease {
 MUST_USE struct error *leases_init(struct leases *leases);
 /* Returns when all is closed. */
 void leases_deinit(struct leases *leases);
+
+/* Returns when the process has none of these leases' uprobes, nor any of ended ones. */
+void leases_end_uprobes(struct leases *leases, pid_t pid);
 
 /* Takes the lease's descriptors if it succeeds, and gives the client's end of its socket. */
 MUST_USE struct error *leases_add(struct leases *leases, struct lease *lease, int *client_fd);

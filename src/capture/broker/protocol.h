@@ -32,6 +32,7 @@ enum broker_request_kind {
     BROKER_TRACEPOINT_LIST, /* gives a file with a name on each line */
     BROKER_KERNEL_NAME,
     BROKER_SLEEPERS, /* gives a file of struct sleeper */
+    BROKER_WITHDRAW, /* answered when `uprobes.pid` has no uprobes left */
     BROKER_REQUEST_KINDS
 };
 

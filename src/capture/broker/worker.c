@@ -31,6 +31,7 @@ static const struct request_type {
     [BROKER_RECORDS] = {.name = "records", .grant = grant_records},
     [BROKER_SAMPLER] = {.name = "sampling", .grant = grant_sampler, .needs_programs = true},
     [BROKER_UPROBES] = {"uprobes", grant_uprobes, .fd_count = 1, .needs_programs = true},
+    [BROKER_WITHDRAW] = {"an end of uprobes", grant_withdrawal, .needs_programs = true},
     [BROKER_KPROBE] = {.name = "a kprobe", .grant = grant_kprobe, .needs_programs = true},
     [BROKER_TRACEPOINT] = {"a tracepoint", grant_tracepoint, .needs_programs = true},
     [BROKER_TRACEPOINT_LIST] = {.name = "the list of tracepoints", .grant = grant_tracepoint_list},

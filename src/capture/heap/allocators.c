@@ -148,6 +148,8 @@ static struct error *probe_function(struct planning *planning, struct probe_func
         TRY(add_probe(planning, *address, exit_call));
 
     struct probe_site site = probe_site_slide(&planning->file, function, needs_of(call));
+    if (!site.instruction)
+        TRY(probe_site_check_offset(&planning->file, function, 0));
     TRY(add_probe(planning, site.address, call_at(&site, call)));
 
     if (!site.instruction)

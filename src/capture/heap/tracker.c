@@ -115,18 +115,15 @@ static void keep_library_open(struct modules *modules, const struct object *libr
 static struct error *attach_markers(struct tracker *tracker)
 {
     const struct preload *preload = tracker->options.preload;
-    const struct bpf_programs *programs = tracker->context.programs;
     AUTO_OBJECT struct object *library = NULL;
     TRY(object_open(preload->fd, "the sampling library", &library));
     tracker->preload_build_id =
         profile_string(tracker->context.collector->profile, library->build_id);
     keep_library_open(&tracker->context.collector->processes.modules, library);
 
-    struct uprobe_request request = {.broker = programs->broker,
-                                     .file_fd = preload->fd,
-                                     .is_multi = programs->has_multi_links,
-                                     .plan = &preload->plan};
-    memcpy(request.program_fds, programs->probe_fds, sizeof(request.program_fds));
+    struct uprobe_request request = uprobe_request_for(tracker->context.programs, 0);
+    request.file_fd = preload->fd;
+    request.plan = &preload->plan;
     AUTO_VECTOR int_vector refused = {0};
     return error_wrap(uprobe_attach(&request, &tracker->marker_fds, &refused),
                       "cannot probe the sampling library");
@@ -171,7 +168,8 @@ static struct error *open_tracker(struct event_source *source, const struct sour
 
 static struct error *check_found(const struct tracker *tracker)
 {
-    if (!tracker->follower || follower_has_plan(tracker->follower, allocators_found))
+    if (!tracker->follower || follower_has_let_go(tracker->follower) ||
+        follower_has_plan(tracker->follower, allocators_found))
         return NULL;
     AUTO_FREE char *wanted = allocators_describe();
     return error_new("found no allocator in the target: looked in every file that it maps for %s; "

@@ -18,6 +18,7 @@ struct attachment {
     struct probed_files *files;
     struct uprobe_request request; /* all but the file and the plan */
     struct table seen;             /* mappings */
+    bool is_withdrawn;
 
     /* While `is_running`, these are the worker's. */
     VECTOR(struct attachment_file) batch;
@@ -32,3 +33,5 @@ void attachment_free(struct attachment *attachment, struct uprobe_closer *closer
 
 /* Starts on the mappings that it has not seen. Returns whether all of them have their probes. */
 bool attachment_update(struct attachment *attachment, const struct mappings *mappings);
+/* Starts to take all probes off, for good. Returns whether the kernel has done so. */
+bool attachment_withdraw(struct attachment *attachment);

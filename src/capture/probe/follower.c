@@ -5,8 +5,10 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/probe/attachment.h"
+#include "capture/probe/execs.h"
 #include "capture/probe/gates.h"
 #include "capture/probe/holds.h"
 
@@ -14,6 +16,9 @@
 enum {
     WORKERS = 8
 };
+
+/* How long a process that may be on its way to an exec is left without probes. */
+#define PAUSE_NS (200 * NS_PER_MS)
 
 struct follower {
     struct follower_options options;
@@ -26,6 +31,9 @@ struct follower {
 
     struct table attachments; /* by pid */
     struct table unsettled;   /* the pids that may lack probes */
+    struct table pauses;      /* pid → the time before which it gets no probes */
+    struct table leavers;     /* pid → the thread for whose exec its probes were taken off */
+    bool has_let_go;
     VECTOR(struct attachment *) retired;
 };
 
@@ -37,16 +45,47 @@ static void retire(struct follower *follower, pid_t pid)
     table_remove(&follower->attachments, pid);
 }
 
+/* For a process that has had no probes so far, or none since it tried an exec. */
+static void note_gap(struct follower *follower, const struct process *process)
+{
+    bool had_left = table_get(&follower->leavers, process->pid);
+    /* Its parent made it with a system call of its own, which passes no gate. */
+    bool is_late = process->was_forked && !table_get(&follower->holds.born, process->pid);
+    table_remove(&follower->leavers, process->pid);
+    table_remove(&follower->holds.born, process->pid);
+
+    follower->missed += had_left || is_late;
+    if (had_left)
+        warnings_add(follower->options.warnings,
+                     "'%s' had no probes for a moment around an exec, so calls may be missing",
+                     process->name);
+    else if (is_late)
+        warnings_add(
+            follower->options.warnings,
+            "a child of '%s' ran before it had its probes, so its first calls may be missing",
+            process->name);
+}
+
 static void on_process(void *context, struct process *process, enum process_event event,
                        uint64_t time_ns)
 {
-    (void)time_ns;
     struct follower *follower = context;
     struct attachment *attachment = table_get_pointer(&follower->attachments, process->pid);
     if (process->pid == getpid())
         return;
 
+    if (event == PROCESS_ENDED && table_get(&follower->pauses, process->pid))
+        note_gap(follower, process);
+
+    /* A child that nobody holds may be past the gate of its exec by the time that it has gates. */
+    if (event != PROCESS_MAPPED)
+        table_remove(&follower->pauses, process->pid);
+    else if (follower->options.programs->broker && process->was_forked && !attachment &&
+             !table_get(&follower->unsettled, process->pid))
+        table_set(&follower->pauses, process->pid, time_ns + PAUSE_NS);
+
     if (event == PROCESS_ENDED) {
+        table_remove(&follower->leavers, process->pid);
         retire(follower, process->pid);
         table_remove(&follower->unsettled, process->pid);
         return;
@@ -58,15 +97,7 @@ static void on_process(void *context, struct process *process, enum process_even
 
 static void plan_gates(const void *context, struct object *object, struct probe_plan *plan)
 {
-    const struct target *target = context;
-    size_t kept = plan->probes.count;
-    gates_plan(object, plan);
-
-    for (size_t i = kept; i < plan->probes.count; i++) {
-        if (!target->threads_only || plan->probes.items[i].cookie != GATE_SPAWN)
-            plan->probes.items[kept++] = plan->probes.items[i];
-    }
-    plan->probes.count = kept;
+    gates_plan(context, object, plan);
 }
 
 static struct error *watch(int epoll_fd, int fd)
@@ -85,6 +116,26 @@ static void hold(struct follower *follower, struct task_id task, enum hold_until
     warnings_add_error(follower->options.warnings,
                        error_advise(error, "the first calls in its new code or children may be "
                                            "missing"));
+}
+
+static void warn_of_privilege(struct follower *follower, const char *program)
+{
+    follower->has_let_go = true;
+    warnings_add(follower->options.warnings,
+                 "%s is set-uid, set-gid or has file capabilities, so it was not followed",
+                 program);
+}
+
+/* Under an unprivileged tracer, a program does not get its privilege. */
+static void hold_command(struct follower *follower, pid_t pid)
+{
+    follower->holds.command = pid;
+    AUTO_FREE char *program =
+        exec_privileged_command(pid, profile_property(follower->options.profile, PROFILE_COMMAND));
+    if (program)
+        warn_of_privilege(follower, program);
+    else
+        hold(follower, (struct task_id){pid, pid}, HOLD_LATER);
 }
 
 struct error *follower_open(const struct follower_options *options, struct follower **follower)
@@ -112,10 +163,8 @@ struct error *follower_open(const struct follower_options *options, struct follo
     TRY(watch(options->epoll_fd, opened->signal_fd));
     TRY(watch(options->epoll_fd, pool_event_fd(opened->files.pool)));
 
-    if (options->target->kind == TARGET_COMMAND) {
-        pid_t pid = opened->holds.command = options->target->ids.items[0];
-        hold(opened, (struct task_id){pid, pid}, HOLD_AT_EXEC);
-    }
+    if (options->target->kind == TARGET_COMMAND)
+        hold_command(opened, options->target->ids.items[0]);
     return NULL;
 }
 
@@ -148,6 +197,8 @@ void follower_free(struct follower *follower)
     vector_deinit(&follower->retired);
     table_deinit(&follower->attachments);
     table_deinit(&follower->unsettled);
+    table_deinit(&follower->pauses);
+    table_deinit(&follower->leavers);
     probed_files_deinit(&follower->files);
     file_close(&follower->signal_fd);
     free(follower);
@@ -155,30 +206,28 @@ void follower_free(struct follower *follower)
 
 static struct attachment *add_attachment(struct follower *follower, const struct process *process)
 {
-    const struct bpf_programs *programs = follower->options.programs;
-    struct uprobe_request request = {
-        .broker = programs->broker, .pid = process->pid, .is_multi = programs->has_multi_links};
-    memcpy(request.program_fds, programs->probe_fds, sizeof(request.program_fds));
-
-    /* Its parent made it with a system call of its own, which passes no gate. */
-    bool is_late = process->was_forked && !table_get(&follower->holds.born, process->pid);
-    follower->missed += is_late;
-    if (is_late)
-        warnings_add(
-            follower->options.warnings,
-            "a child of '%s' ran before it had its probes, so its first calls may be missing",
-            process->name);
-    table_remove(&follower->holds.born, process->pid);
-
+    struct uprobe_request request = uprobe_request_for(follower->options.programs, process->pid);
+    note_gap(follower, process);
     struct attachment *attachment = attachment_new(&follower->files, &request);
     table_set_pointer(&follower->attachments, process->pid, attachment);
     return attachment;
 }
 
-/* Does what can be done now, and returns whether the process has all its probes. */
+static bool is_paused(struct follower *follower, pid_t pid)
+{
+    uint64_t end_ns = table_get(&follower->pauses, pid);
+    pid_t tid = (pid_t)table_get(&follower->leavers, pid) ?: pid;
+    if (end_ns && !table_get(&follower->holds.born, pid) &&
+        (clock_now_ns() < end_ns || exec_is_under_way(tid)))
+        return true;
+    table_remove(&follower->pauses, pid);
+    return false;
+}
+
+/* Does what can be done now, and returns whether the process has all the probes that are due. */
 static bool settle(struct follower *follower, pid_t pid)
 {
-    if (!table_get(&follower->unsettled, pid))
+    if (!table_get(&follower->unsettled, pid) || is_paused(follower, pid))
         return true;
 
     const struct process *process = table_get_pointer(&follower->options.processes->by_pid, pid);
@@ -192,12 +241,64 @@ static bool settle(struct follower *follower, pid_t pid)
     return true;
 }
 
+/* Root follows the machine or a cgroup through any exec, and gains nothing by one itself. */
+static bool minds_privilege(const struct follower *follower, pid_t tid)
+{
+    enum target_kind kind = follower->options.target->kind;
+    if (follower->options.programs->broker)
+        return true;
+    if (kind == TARGET_MACHINE || kind == TARGET_CGROUP)
+        return false;
+    struct task_status status;
+    AUTO_ERROR struct error *gone = procfs_status(tid, &status);
+    return !gone && status.user;
+}
+
 void follower_on_gate(struct follower *follower, struct task_id task, uint64_t gate)
 {
-    if (gate != GATE_LOADED)
-        hold(follower, task, gate == GATE_EXEC ? HOLD_AT_EXEC : HOLD_ITS_CHILD);
-    else if (!settle(follower, task.pid))
+    if (gate == GATE_LOADED) {
+        if (!settle(follower, task.pid))
+            hold(follower, task, HOLD_NOW);
+    } else if (gate == GATE_SPAWN || !minds_privilege(follower, task.tid)) {
+        hold(follower, task, HOLD_LATER);
+    } else {
         hold(follower, task, HOLD_NOW);
+        holds_mark(&follower->holds, task.tid, gate);
+    }
+}
+
+/* Returns whether the thread must make its exec with no probes and no tracer. */
+static bool must_leave(struct follower *follower, const struct hold *held)
+{
+    if (held->exec_gate == GATE_OTHER_EXEC)
+        return true;
+    AUTO_FREE char *program = exec_privileged_program(held->task.tid, held->exec_gate);
+    if (program)
+        warn_of_privilege(follower, program);
+    return program;
+}
+
+/* Probes are taken off in a stop, since the kernel first waits for every gate to open. */
+static void pass_exec_gate(struct follower *follower, size_t index)
+{
+    struct hold *held = &follower->holds.list.items[index];
+    struct task_id task = held->task;
+    held->is_leaving = held->is_leaving || must_leave(follower, held);
+    if (!held->is_leaving) {
+        holds_resume(held);
+        return;
+    }
+
+    struct attachment *attachment = table_get_pointer(&follower->attachments, task.pid);
+    if (attachment && !attachment_withdraw(attachment))
+        return;
+    retire(follower, task.pid);
+
+    /* If the exec fails, the process gets its probes again after the pause. */
+    table_set(&follower->leavers, task.pid, task.tid);
+    table_set(&follower->pauses, task.pid, clock_now_ns() + PAUSE_NS);
+    table_set(&follower->unsettled, task.pid, true);
+    holds_release(&follower->holds, index);
 }
 
 static void release_settled(struct follower *follower, uint64_t time_ns)
@@ -207,6 +308,11 @@ static void release_settled(struct follower *follower, uint64_t time_ns)
         pid_t pid = held->task.pid;
         if (!held->stopped_ns || held->stopped_ns > time_ns)
             continue;
+
+        if (held->exec_gate) {
+            pass_exec_gate(follower, i);
+            continue;
+        }
 
         /* The probes were tied to the thread that is gone. */
         if (held->has_new_leader) {
@@ -277,6 +383,11 @@ bool follower_is_busy(const struct follower *follower)
 uint64_t follower_missed(const struct follower *follower)
 {
     return follower->missed + follower->options.programs->shared->missed_gates;
+}
+
+bool follower_has_let_go(const struct follower *follower)
+{
+    return follower->has_let_go;
 }
 
 bool follower_has_plan(const struct follower *follower, bool (*test)(const struct probe_plan *plan))

@@ -40,6 +40,9 @@ bool follower_is_busy(const struct follower *follower);
 /* How often code ran before it had its probes. */
 uint64_t follower_missed(const struct follower *follower);
 
+/* Whether a privileged program was left to run without probes. */
+bool follower_has_let_go(const struct follower *follower);
+
 /* Whether the plan of any file so far passes `test`. */
 bool follower_has_plan(const struct follower *follower,
                        bool (*test)(const struct probe_plan *plan));

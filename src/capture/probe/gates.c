@@ -17,9 +17,11 @@ static const struct {
     {"clone", GATE_SPAWN},
     {"posix_spawn", GATE_SPAWN},
     {"posix_spawnp", GATE_SPAWN},
-    {"execve", GATE_EXEC},
-    {"execveat", GATE_EXEC},
-    {"fexecve", GATE_EXEC},
+    {"execve", GATE_EXECVE},
+    {"execveat", GATE_EXECVEAT},
+    {"fexecve", GATE_FEXECVE},
+    {"syscall", GATE_SYSCALL},
+    {"syscall.Exec", GATE_OTHER_EXEC}, /* Go's */
 };
 
 static uint32_t gate_tag(__attribute__((unused)) const void *context, struct bytes name)
@@ -50,29 +52,62 @@ static void plan_gate(struct probe_file *file, struct probe_function function, e
     struct probe_needs needs = {.arguments = PROBE_ALL_ARGUMENTS};
     struct probe probe = {.program = PROBE_GATE, .cookie = gate};
     uint64_t address = probe_site_slide(file, function, needs).address;
-    AUTO_ERROR struct error *error = probe_site_offset(file->object, address, &probe.offset);
+    AUTO_ERROR struct error *error = probe_site_check_offset(file, function, 0)
+                                         ?: probe_site_offset(file->object, address, &probe.offset);
     if (!error)
         vector_push(&plan->probes, probe);
 }
 
-void gates_plan(struct object *object, struct probe_plan *plan)
+/* A stripped static program has no name for its execve(), but every C library's has this code. */
+static void plan_bare_execs(const struct object *object, struct probe_plan *plan)
 {
-    if (!may_hold_c_library(object))
+    static const uint8_t code[] = {0xb8, 59, 0, 0, 0, 0x0f, 0x05}; /* mov $59, %eax; syscall */
+    vector_for_each (segment, &object->segments) {
+        if (object->machine != EM_X86_64 || segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        struct bytes text = object_bytes_at(object, segment->address);
+        for (size_t at = 0; at < text.size; at += sizeof(code)) {
+            const uint8_t *found = memmem(text.data + at, text.size - at, code, sizeof(code));
+            if (!found)
+                break;
+            at = found - text.data;
+            vector_push(&plan->probes, (struct probe){.program = PROBE_GATE,
+                                                      .offset = segment->offset + at,
+                                                      .cookie = GATE_EXECVE});
+        }
+    }
+}
+
+static bool is_wanted(const struct target *target, const struct probe_symbol *symbol)
+{
+    enum bpf_gate gate = gates[symbol->tag - 1].gate;
+    if (gate == GATE_SYSCALL || gate == GATE_OTHER_EXEC)
+        return target->broker;
+    return gate == GATE_LOADED ||
+           (!symbol->is_private && (gate != GATE_SPAWN || !target->threads_only));
+}
+
+void gates_plan(const struct target *target, struct object *object, struct probe_plan *plan)
+{
+    bool wants_go = target->broker && object_section(object, ".go.buildinfo");
+    if (!wants_go && !may_hold_c_library(object))
         return;
 
     /* Gates have no outcomes; the planner beside them reports a damaged file. */
     AUTO_PROBE_SYMBOLS probe_symbol_list symbols = {0};
-    error_free(probe_symbols_find(object, gate_tag, NULL, &symbols));
+    error_free(
+        (wants_go ? probe_symbols_find_all : probe_symbols_find)(object, gate_tag, NULL, &symbols));
+    if (target->broker && !symbols.count)
+        plan_bare_execs(object, plan);
 
     AUTO_PROBE_FILE struct probe_file file = {.object = object};
     vector_for_each (symbol, &symbols) {
-        enum bpf_gate gate = gates[symbol->tag - 1].gate;
-        if (symbol->is_private && gate != GATE_LOADED)
+        if (!is_wanted(target, symbol))
             continue;
 
         AUTO_VECTOR probe_function_list functions = {0};
         error_free(probe_site_functions(&file, symbol, &functions));
         vector_for_each (function, &functions)
-            plan_gate(&file, *function, gate, plan);
+            plan_gate(&file, *function, gates[symbol->tag - 1].gate, plan);
     }
 }

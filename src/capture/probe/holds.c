@@ -20,27 +20,33 @@ static void forget(struct holds *holds, size_t index)
     holds->list.items[index] = holds->list.items[--holds->list.count];
 }
 
-static void detach(struct holds *holds, size_t index, long signal)
+void holds_release(struct holds *holds, size_t index)
 {
     /* If it was killed in its stop, it is still hotwick's until it has been waited for. */
     struct hold *hold = &holds->list.items[index];
     hold->stopped_ns = 0;
-    if (!ptrace(PTRACE_DETACH, hold->task.tid, 0, signal))
+    if (!ptrace(PTRACE_DETACH, hold->task.tid, 0, 0))
         forget(holds, index);
 }
 
-void holds_release(struct holds *holds, size_t index)
+void holds_resume(struct hold *hold)
 {
-    detach(holds, index, 0);
+    *hold = (struct hold){.task = hold->task};
+    ptrace(PTRACE_CONT, hold->task.tid, 0, 0);
+}
+
+static struct hold *find(const struct holds *holds, pid_t tid)
+{
+    vector_for_each (hold, &holds->list) {
+        if (hold->task.tid == tid)
+            return hold;
+    }
+    return NULL;
 }
 
 struct error *holds_add(struct holds *holds, struct task_id task, enum hold_until until)
 {
-    bool is_held = false;
-    vector_for_each (hold, &holds->list)
-        is_held |= hold->task.tid == task.tid;
-
-    if (!is_held) {
+    if (!find(holds, task.tid)) {
         if (ptrace(PTRACE_SEIZE, task.tid, 0, OPTIONS))
             return error_errno(errno, "cannot hold pid %d with ptrace", task.pid);
         vector_push(&holds->list, (struct hold){.task = task});
@@ -48,6 +54,13 @@ struct error *holds_add(struct holds *holds, struct task_id task, enum hold_unti
     if (until == HOLD_NOW)
         ptrace(PTRACE_INTERRUPT, task.tid, 0, 0);
     return NULL;
+}
+
+void holds_mark(struct holds *holds, pid_t tid, enum bpf_gate gate)
+{
+    struct hold *hold = find(holds, tid);
+    if (hold)
+        hold->exec_gate = gate;
 }
 
 static void add_child(struct holds *holds, pid_t tid)
@@ -72,10 +85,12 @@ static void on_stop(struct holds *holds, size_t index, int status)
     } else if (event == PTRACE_EVENT_EXEC ||
                (event == PTRACE_EVENT_STOP && (status & 0xff) == SIGTRAP)) {
         hold->stopped_ns = clock_now_ns();
+        if (event == PTRACE_EVENT_EXEC)
+            hold->exec_gate = 0;
         hold->has_new_leader = event == PTRACE_EVENT_EXEC && (pid_t)message != hold->task.pid;
     } else {
         /* It has made its child, or job control has stopped it. */
-        detach(holds, index, 0);
+        holds_release(holds, index);
         if (event != PTRACE_EVENT_STOP)
             add_child(holds, (pid_t)message);
     }

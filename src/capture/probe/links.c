@@ -186,6 +186,14 @@ static void attach_group(struct attachment *attachment, const int *indexes, size
         attachment->error = explain(-fd, first);
 }
 
+struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pid_t pid)
+{
+    struct uprobe_request request = {
+        .broker = programs->broker, .pid = pid, .is_multi = programs->has_multi_links};
+    memcpy(request.program_fds, programs->probe_fds, sizeof(request.program_fds));
+    return request;
+}
+
 struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fds,
                             int_vector *refused)
 {

@@ -1,6 +1,7 @@
 /* Attaches BPF programs to places in a file, for one process alone. Any thread may call these. */
 #pragma once
 
+#include "capture/bpf/program.h"
 #include "capture/perf/event.h"
 #include "capture/probe/plan.h"
 
@@ -20,6 +21,9 @@ struct uprobe_request {
     int program_fds[PROBE_PROGRAM_COUNT];
     const struct probe_plan *plan;
 };
+
+/* All but the file and the plan. */
+struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pid_t pid);
 
 /*
  * One multi link for each program, or else a perf event for each probe; appends the descriptors to
