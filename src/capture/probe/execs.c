@@ -161,18 +161,25 @@ static char *find_program(const char *name)
     return NULL;
 }
 
+static void read_first_word(const char *command, struct buffer *word)
+{
+    bool is_quoted = false;
+    for (const char *at = command; *at && (is_quoted || *at != ' '); at++) {
+        if (*at == '\'') {
+            is_quoted = !is_quoted;
+            continue;
+        }
+        at += !is_quoted && *at == '\\' && at[1];
+        buffer_format(word, "%c", *at);
+    }
+}
+
 char *exec_privileged_command(pid_t pid, const char *command)
 {
-    /* The program's name may have spaces of its own. */
-    for (size_t length = 1; length < PATH_MAX && command[length - 1]; length++) {
-        if (command[length] && command[length] != ' ')
-            continue;
-        AUTO_FREE char *name = xstrndup(command, length);
-        AUTO_FREE char *path = find_program(name);
-        if (path)
-            return privileged_name(pid, AT_FDCWD, path, 0);
-    }
-    return NULL;
+    AUTO_BUFFER struct buffer name = {0};
+    read_first_word(command, &name);
+    AUTO_FREE char *path = find_program(buffer_string(&name));
+    return path ? privileged_name(pid, AT_FDCWD, path, 0) : NULL;
 }
 
 bool exec_is_under_way(pid_t tid)
