@@ -11,7 +11,7 @@ import pytest
 from support import broker as wire
 from support.builder import SOURCES
 from support.host import require, unavailable
-from test_broker import broker, program, start_waiting  # noqa: F401
+from test_broker import Broker, start_waiting
 
 pytestmark = pytest.mark.root
 
@@ -22,13 +22,16 @@ CAPABILITY = struct.pack("5I", 0x02000001, 1 << 10, 0, 0, 0)
 
 
 @pytest.fixture
-def lent(broker):  # noqa: F811
-    return broker
+def lent(hotwick):
+    started = Broker(hotwick, "--allow-user", "nobody")
+    yield started
+    for connection in started.connections:
+        connection.close()
 
 
 @pytest.fixture
-def plain(program):  # noqa: F811
-    return program
+def plain(build):
+    return build("broker_client.c")
 
 
 @pytest.fixture
@@ -129,19 +132,3 @@ def test_only_a_process_without_probes_is_spared(lent, plain, set_uid, withdrawn
         assert lent.hotwick.finish(process, input="\n").stdout == "0\n"
     else:
         lent.hotwick.finish(process, -signal.SIGKILL, input="\n")
-
-
-@pytest.fixture
-def library(build):
-    return build("broker_client.c", flags=("-shared", "-fPIC"), name="plugin.so")
-
-
-def test_library_in_a_memfd_gets_its_probes(lent, starter, library):
-    lent.run("record", "-e", f"uprobe:{library}:counted", "--", starter, "dlopen", library)
-    assert lent.total("counted") == 7
-
-
-def test_library_that_cannot_be_opened_is_named(lent, starter, library):
-    process = start_waiting(lent.hotwick, starter, "hidden", library)
-    result = lent.run("heap", "-p", process.pid, "-d", "0.1")
-    assert "cannot read /memfd:plugin.so, so it has no probes" in result.stderr

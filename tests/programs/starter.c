@@ -3,8 +3,8 @@
  * If it is still there then, it calls getppid() 5 times in after().
  *   HOW      execve, execveat, fexecve, syscall, thread, fork, vfork or spawn
  *   failing  an execve that fails, and then a second's sleep
- *   dlopen   loads a copy of the library PROGRAM from a memfd, and calls its counted() 7 times
- *   hidden   the same, but it closes the memfd, says "ready" and reads a line
+ *   unlink   loads the library PROGRAM and deletes it; a child calls its counted() 7 times
+ *   hidden   the same, but first it says "ready" and reads a line
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -14,8 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,19 +42,19 @@ static void *execute(void *argument)
 static void call_library(const char *path, int hides)
 {
 #ifndef STATIC
-    int fd = memfd_create("plugin.so", 0);
-    sendfile(fd, open(path, O_RDONLY), NULL, 1 << 30);
-    char link[64];
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-    void (*counted)(void) = dlsym(dlopen(link, RTLD_NOW), "counted");
+    void (*counted)(void) = dlsym(dlopen(path, RTLD_NOW), "counted");
+    unlink(path);
     if (hides) {
-        close(fd);
         puts("ready");
         fflush(stdout);
         getchar();
     }
-    for (int i = 0; i < 7; i++)
-        counted();
+    if (!fork()) {
+        for (int i = 0; i < 7; i++)
+            counted();
+        _exit(0);
+    }
+    wait(NULL);
 #endif
     (void)path;
     (void)hides;
@@ -87,7 +85,7 @@ int main(int argc, char **argv)
         posix_spawn(&child, *command, NULL, NULL, command, environ);
     if (!strcmp(how, "failing") && syscall(SYS_execve, *command, 1, 1))
         sleep(1);
-    if (!strcmp(how, "dlopen") || !strcmp(how, "hidden"))
+    if (!strcmp(how, "unlink") || !strcmp(how, "hidden"))
         call_library(*command, !strcmp(how, "hidden"));
 
     int status = 0;
