@@ -11,7 +11,7 @@ from support.host import REPOSITORY, TIMEOUT_S
 from support.toolchains import every_linker, some_toolchains
 
 ALLOCATE, NEW, NEW_EXIT = 0, 5, 6
-GATE_LOADED, GATE_SPAWN, GATE_EXEC = range(3)
+GATE_LOADED, GATE_SPAWN, *EXEC_GATES = range(5)
 ALLOCATORS = ("libc.so.6", "libjemalloc.so", "libtcmalloc.so", "libmimalloc.so")
 
 Probe = collections.namedtuple("Probe", "program address cookie")
@@ -123,6 +123,17 @@ def test_gates_are_in_the_c_library_and_its_linker_alone():
     def gates(name):
         return {probe.cookie for probe in Plan(library(name)).probes if probe.program == "gate"}
 
-    assert gates("libc.so.6") == {GATE_SPAWN, GATE_EXEC}
+    assert gates("libc.so.6") == {GATE_SPAWN, *EXEC_GATES}
     assert gates("ld-linux-x86-64.so.2") == {GATE_LOADED}
     assert gates("libjemalloc.so") == set()
+
+
+def test_allocator_that_starts_with_a_misread_vector_instruction_fails(tmp_path):
+    source = tmp_path / "vector.s"
+    source.write_text(".globl malloc\n.type malloc, @function\nmalloc:\n"
+                      "vmovdqu %ymm0, (%rsi)\nret\n.size malloc, .-malloc\n")
+    output("gcc", "-shared", "-nostdlib", "-o", tmp_path / "vector.so", source)
+
+    status, reason = Plan(tmp_path / "vector.so").outcomes["malloc"]
+    assert status == "failed"
+    assert "the kernel would take the vector instruction" in reason

@@ -132,6 +132,10 @@ static struct error *probe_function(struct planning *planning, struct probe_func
                                                     ALLOCATOR_NO_ARGUMENT, ALLOCATOR_NO_ARGUMENT,
                                                     false}};
 
+    struct probe_site site = probe_site_slide(&planning->file, function, needs_of(call));
+    if (!site.instruction)
+        TRY(probe_site_check_offset(&planning->file, function, 0));
+
     AUTO_VECTOR probe_address_list exits = {0};
     if (call.action == ALLOCATOR_NEW) {
         TRY(error_wrap(probe_site_exits(&planning->file, function, &exits),
@@ -147,9 +151,6 @@ static struct error *probe_function(struct planning *planning, struct probe_func
     vector_for_each (address, &exits)
         TRY(add_probe(planning, *address, exit_call));
 
-    struct probe_site site = probe_site_slide(&planning->file, function, needs_of(call));
-    if (!site.instruction)
-        TRY(probe_site_check_offset(&planning->file, function, 0));
     TRY(add_probe(planning, site.address, call_at(&site, call)));
 
     if (!site.instruction)

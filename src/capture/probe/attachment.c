@@ -21,8 +21,8 @@ static void open_mapping(void *context, const struct mapping_record *record)
         record->start >= copy->entry->end)
         return;
 
-    /* A file that has lost its path may still be open from when it was first read. */
-    int kept_fd = copy->entry->file->object->file.fd;
+    /* A file that has lost its path may still be open from when it was first probed. */
+    int kept_fd = copy->entry->file->kept_fd;
     copy->error = locate_mapped_inode(record, copy->pid, &copy->fd);
     if (copy->error && locate_is_same_inode(record, kept_fd) &&
         (copy->fd = fcntl(kept_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
@@ -66,6 +66,13 @@ static struct error *open_own_copy(pid_t pid, const struct attachment_file *entr
     return NULL;
 }
 
+static void keep_open(struct probed_file *file, int fd)
+{
+    int spare = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (!atomic_compare_exchange_strong(&file->kept_fd, &(int){-1}, spare))
+        file_close(&spare);
+}
+
 static void attach_file(struct attachment *attachment, struct attachment_file *entry)
 {
     pid_t pid = attachment->request.pid;
@@ -74,6 +81,7 @@ static void attach_file(struct attachment *attachment, struct attachment_file *e
     struct stat status;
     if (entry->error || fd < 0 || fstat(fd, &status))
         return;
+    keep_open(entry->file, fd);
 
     /* Probes outlast an exec, and apply again if the file is mapped again. */
     uint64_t inode[] = {status.st_dev, status.st_ino};

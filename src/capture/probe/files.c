@@ -1,11 +1,14 @@
 #include "capture/probe/files.h"
 
+#include "base/file.h"
+
 void probed_files_deinit(struct probed_files *files)
 {
     table_for_each (entry, &files->by_module) {
         struct probed_file *file = entry->pointer;
         probe_plan_deinit(&file->plan);
         object_release(&file->object);
+        file_close(&(int){file->kept_fd});
         free(file);
     }
     table_deinit(&files->by_module);
@@ -91,6 +94,7 @@ struct probed_file *probed_files_get(struct probed_files *files, struct module *
     file = xmalloc(sizeof(*file));
     *file = (struct probed_file){.job = {.run = make_plan, .finish = take_plan},
                                  .files = files,
+.kept_fd = -1,
                                  .object = object_retain(module->object)};
     table_set_pointer(&files->by_module, module->code_base, file);
     pool_submit(files->pool, &file->job);

@@ -12,6 +12,7 @@ struct probed_file {
     struct probed_files *files;
     struct object *object; /* let go of if the plan is empty */
     struct probe_plan plan;
+    atomic_int kept_fd; /* of the first copy that got probes, or -1 */
     bool is_ready;
     bool is_reported;
 };
