@@ -94,7 +94,7 @@ struct probed_file *probed_files_get(struct probed_files *files, struct module *
     file = xmalloc(sizeof(*file));
     *file = (struct probed_file){.job = {.run = make_plan, .finish = take_plan},
                                  .files = files,
-.kept_fd = -1,
+                                 .kept_fd = -1,
                                  .object = object_retain(module->object)};
     table_set_pointer(&files->by_module, module->code_base, file);
     pool_submit(files->pool, &file->job);
