@@ -67,6 +67,6 @@ UNWIND_INLINE int hit_in_kernel(void *context)
     if (!scratch)
         return 0;
     if (settings.want_kernel)
-        sample_kernel_stack(scratch, context);
+        sample_kernel_stack(scratch, context, NULL);
     return sample_finish(scratch, SAMPLE_IN_KERNEL);
 }

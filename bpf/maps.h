@@ -3,6 +3,7 @@
 
 #include "bpf/abi.h"
 #include "bpf/cpython_state.h"
+#include "bpf/switch_stack_state.h"
 #include "bpf/x86_64.h"
 
 enum {
@@ -42,6 +43,7 @@ struct scratch {
     uint64_t code_seed;
     struct bpf_code_header code;
     struct cpython_walk cpython;
+    struct switch_stacks switch_stacks;
 
     /* Records, each followed by its array. */
     struct bpf_sample_record sample;

@@ -39,8 +39,12 @@ int on_overflow(struct timer_context *context)
     const struct task_struct *task = bpf_get_current_task_btf();
     if (settings.want_run_delay && bpf_core_field_exists(task->sched_info.run_delay))
         scratch->sample.run_delay_ns = task->sched_info.run_delay;
-    if (settings.want_kernel && in_kernel)
-        sample_kernel_stack(scratch, context);
+    if (settings.want_kernel && in_kernel) {
+        if (settings.want_run_delay && context->period == 1)
+            sample_kernel_stack(scratch, context, &context->registers);
+        else
+            sample_kernel_stack(scratch, context, NULL);
+    }
     sample_finish(scratch, in_kernel ? SAMPLE_IN_KERNEL : SAMPLE_IN_USER);
     return 0;
 }

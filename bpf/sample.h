@@ -3,6 +3,7 @@
 
 #include "bpf/copy.h"
 #include "bpf/runtimes.h"
+#include "bpf/switch_stack.h"
 #include "bpf/task.h"
 #include "bpf/tokens.h"
 #include "bpf/walk.h"
@@ -49,11 +50,17 @@ UNWIND_INLINE struct scratch *sample_begin(void)
     return NULL;
 }
 
-UNWIND_INLINE void sample_kernel_stack(struct scratch *scratch, void *context)
+/* `at_switch` has the registers if the thread is leaving the CPU, and is NULL otherwise. */
+UNWIND_INLINE void sample_kernel_stack(struct scratch *scratch, void *context,
+                                       const struct registers *at_switch)
 {
-    long size =
-        bpf_get_stack(context, scratch->frames, BPF_MAX_KERNEL_FRAMES * sizeof(uint64_t), 0);
-    scratch->sample.kernel_count = size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
+    if (!at_switch || !switch_stack_recall(scratch, at_switch->ip, at_switch->sp)) {
+        long size =
+            bpf_get_stack(context, scratch->frames, BPF_MAX_KERNEL_FRAMES * sizeof(uint64_t), 0);
+        scratch->sample.kernel_count = size > 0 ? (uint64_t)size / sizeof(uint64_t) : 0;
+        if (at_switch)
+            switch_stack_learn(scratch);
+    }
     if (settings.is_lent)
         tokens_replace_frames(scratch);
 }

@@ -26,6 +26,14 @@ UNWIND_INLINE bool registers_in_kernel(const struct registers *registers)
     return (__s64)registers->ip < 0;
 }
 
+/* Of the registers that the kernel saved on entry. */
+UNWIND_INLINE __u64 registers_system_call(const struct registers *saved)
+{
+    __u64 number = 0;
+    bpf_probe_read_kernel(&number, sizeof(number), &saved->orig_ax);
+    return number;
+}
+
 UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 {
     return (__u16)registers->cs == USER32_CS;
