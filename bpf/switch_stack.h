@@ -1,18 +1,42 @@
 /*
  * Threads go to sleep by the same few paths, and the kernel's unwinder takes longer than all the
  * rest of a switch's sample. A return address fixes the size of its frame, so a stack with the same
- * pc and depth, and the same return addresses in the same places, is the same stack. The unwinder
- * does not tell the places: every word that may be one of its frames has to stay as it was.
+ * pc, and the same return addresses in the same places, is the same stack.
+ *
+ * The unwinder does not tell the places. So every word that equals a frame is a witness, until the
+ * same stack is seen without it: it was then left over from an earlier call.
  */
 #pragma once
 
 #include "bpf/maps.h"
 
-UNWIND_INLINE struct switch_stack *switch_stack_entry(struct switch_stacks *stacks)
+UNWIND_INLINE struct switch_stack *switch_stack_at(struct scratch *scratch, uint64_t index)
 {
-    uint64_t slot = stacks->slot;
-    OPAQUE(slot);
-    return &stacks->known[slot % (1 << SWITCH_STACK_BITS)];
+    OPAQUE(index);
+    return &scratch->switch_stacks.known[index % SWITCH_STACK_COUNT];
+}
+
+UNWIND_INLINE bool switch_stack_bears_out(const struct switch_stacks *stacks,
+                                          const struct switch_stack *entry, int witness)
+{
+    uint64_t place = entry->witness_places[witness];
+    return place < stacks->words && stacks->copy[place] == entry->witness_values[witness];
+}
+
+/* If the stack in hand is this entry's, puts its frames into the sample and returns true. */
+GLOBAL int switch_stack_try(struct scratch *scratch, uint64_t index)
+{
+    if (!scratch)
+        return false;
+
+    const struct switch_stack *entry = switch_stack_at(scratch, index);
+    for (int i = 0; i < SWITCH_STACK_WITNESSES && i < (int)entry->witness_count; i++) {
+        if (!switch_stack_bears_out(&scratch->switch_stacks, entry, i))
+            return false;
+    }
+    __builtin_memcpy(scratch->frames, entry->frames, sizeof(entry->frames));
+    scratch->sample.kernel_count = entry->frame_count;
+    return true;
 }
 
 /* Copies the stack. If it is a known one, puts its frames into the sample and returns true. */
@@ -29,81 +53,134 @@ GLOBAL int switch_stack_recall(struct scratch *scratch, uint64_t pc, uint64_t sp
     OPAQUE(size);
     if (size > sizeof(stacks->copy) || bpf_probe_read_kernel(stacks->copy, size, (const void *)sp))
         return false;
-
     stacks->pc = pc;
     stacks->words = size / sizeof(uint64_t);
-    stacks->slot = bpf_rule_slot(size << 16 ^ registers_system_call(top), SWITCH_STACK_BITS);
-    const struct switch_stack *known = switch_stack_entry(stacks);
-    if (!known->words || known->words != stacks->words || known->pc != pc)
-        return false;
 
-    uint64_t difference = 0;
-    for (int i = 0; i < SWITCH_STACK_WITNESSES && i < known->witness_count; i++)
-        difference |= stacks->copy[known->witness_places[i]] ^ known->witness_values[i];
-    if (difference)
-        return false;
+    /* The outermost frame is the top word. A system call leaves a gap of random size below it. */
+    int64_t call = registers_system_call(top);
+    uint64_t outermost = stacks->copy[(READ_ONCE(stacks->words) - 1) % SWITCH_STACK_WORDS];
+    stacks->key = (call < 0 ? ~size : (uint64_t)call) << 48 ^ (pc & 0xffffff) << 24 ^ outermost;
 
-    __builtin_memcpy(scratch->frames, known->frames, sizeof(known->frames));
-    scratch->sample.kernel_count = known->frame_count;
-    return true;
+    for (uint64_t i = 0; i < SWITCH_STACK_COUNT; i++) {
+        if (stacks->keys[i] == stacks->key && switch_stack_try(scratch, i))
+            return true;
+    }
+    return false;
 }
 
-UNWIND_INLINE uint64_t switch_stack_bit(uint64_t address)
+/* Moves a witness that holds to the end of those kept so far. */
+GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t witness)
 {
-    return (uint64_t)1 << bpf_rule_slot(address, 6);
+    if (!scratch)
+        return 0;
+
+    struct switch_stacks *stacks = &scratch->switch_stacks;
+    struct switch_stack *entry = switch_stack_at(scratch, index);
+    OPAQUE(witness);
+    witness %= SWITCH_STACK_WITNESSES;
+    if (!switch_stack_bears_out(stacks, entry, (int)witness))
+        return 0;
+
+    uint64_t word = entry->witness_values[witness];
+    uint64_t kept = stacks->kept++ % SWITCH_STACK_WITNESSES;
+    entry->witness_places[kept] = entry->witness_places[witness];
+    entry->witness_values[kept] = word;
+    stacks->found += entry->frames[stacks->found % SWITCH_STACK_FRAMES] == word;
+    return 0;
 }
 
-/* Takes the word at `place` for a witness. False if there are too many. */
-GLOBAL int switch_stack_witness(struct scratch *scratch, uint64_t place)
+/*
+ * The entry holds only if each frame but the outermost has a witness. One has none if a tracer has
+ * replaced it, if it is signed, or if it lies beyond a frame of varying size.
+ */
+UNWIND_INLINE void switch_stack_judge(struct scratch *scratch, uint64_t index)
+{
+    struct switch_stacks *stacks = &scratch->switch_stacks;
+    bool is_proved = stacks->found + 1 >= switch_stack_at(scratch, index)->frame_count;
+    stacks->keys[index % SWITCH_STACK_COUNT] = is_proved ? stacks->key : 0;
+}
+
+/* If the entry has the sample's frames, drops the witnesses that failed it and returns true. */
+GLOBAL int switch_stack_refine(struct scratch *scratch, uint64_t index)
 {
     if (!scratch)
         return false;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
-    struct switch_stack *entry = switch_stack_entry(stacks);
+    struct switch_stack *entry = switch_stack_at(scratch, index);
+    if (entry->frame_count != scratch->sample.kernel_count)
+        return false;
+    for (int i = 0; i < SWITCH_STACK_FRAMES && i < (int)entry->frame_count; i++) {
+        if (entry->frames[i] != scratch->frames[i])
+            return false;
+    }
+
+    stacks->kept = 0;
+    stacks->found = entry->frames[0] == stacks->pc;
+    for (uint64_t i = 0; i < SWITCH_STACK_WITNESSES && i < entry->witness_count; i++)
+        switch_stack_keep(scratch, index, i);
+    entry->witness_count = stacks->kept;
+    switch_stack_judge(scratch, index);
+    return true;
+}
+
+/* Takes the word at `place` for a witness if it equals a frame. False if there are too many. */
+GLOBAL int switch_stack_call_witness(struct scratch *scratch, uint64_t index, uint64_t place)
+{
+    if (!scratch)
+        return false;
+
+    struct switch_stacks *stacks = &scratch->switch_stacks;
+    struct switch_stack *entry = switch_stack_at(scratch, index);
     uint64_t word = stacks->copy[place % SWITCH_STACK_WORDS];
     bool is_frame = false;
-    for (int i = 0; i < SWITCH_STACK_FRAMES && i < entry->frame_count && !is_frame; i++)
+    for (int i = 0; i < SWITCH_STACK_FRAMES && i < (int)entry->frame_count && !is_frame; i++)
         is_frame = entry->frames[i] == word;
     if (!is_frame)
         return true;
 
-    uint64_t index = entry->witness_count++;
-    OPAQUE(index);
-    if (index >= SWITCH_STACK_WITNESSES)
+    uint64_t witness = entry->witness_count++;
+    OPAQUE(witness);
+    if (witness >= SWITCH_STACK_WITNESSES)
         return false;
-    entry->witness_places[index] = place;
-    entry->witness_values[index] = word;
+    entry->witness_places[witness] = place;
+    entry->witness_values[witness] = word;
     stacks->found += entry->frames[stacks->found % SWITCH_STACK_FRAMES] == word;
     return true;
+}
+
+GLOBAL int switch_stack_add(struct scratch *scratch, uint64_t index)
+{
+    if (!scratch)
+        return 0;
+
+    struct switch_stacks *stacks = &scratch->switch_stacks;
+    struct switch_stack *entry = switch_stack_at(scratch, index);
+    stacks->keys[index % SWITCH_STACK_COUNT] = entry->witness_count = 0;
+    entry->frame_count = scratch->sample.kernel_count;
+    __builtin_memcpy(entry->frames, scratch->frames, sizeof(entry->frames));
+
+    stacks->found = entry->frames[0] == stacks->pc;
+    for (uint64_t place = 0; place < SWITCH_STACK_WORDS && place < stacks->words; place++) {
+        bool may_be_code = stacks->copy[place] >> 32 == stacks->pc >> 32;
+        if (may_be_code && !switch_stack_call_witness(scratch, index, place))
+            return 0;
+    }
+    switch_stack_judge(scratch, index);
+    return 0;
 }
 
 /* After switch_stack_recall() has failed, and the kernel has put the frames into the sample. */
 GLOBAL int switch_stack_learn(struct scratch *scratch)
 {
-    if (!scratch || !scratch->switch_stacks.words ||
+    if (!scratch || !scratch->switch_stacks.words || !scratch->sample.kernel_count ||
         scratch->sample.kernel_count > SWITCH_STACK_FRAMES)
         return 0;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
-    struct switch_stack *entry = switch_stack_entry(stacks);
-    entry->pc = stacks->pc;
-    entry->words = entry->witness_count = 0;
-    entry->frame_count = scratch->sample.kernel_count;
-    __builtin_memcpy(entry->frames, scratch->frames, sizeof(entry->frames));
-
-    stacks->found = entry->frames[0] == entry->pc;
-    stacks->filter = 0;
-    for (int i = 0; i < SWITCH_STACK_FRAMES && i < entry->frame_count; i++)
-        stacks->filter |= switch_stack_bit(entry->frames[i]);
-    for (uint64_t place = 0; place < SWITCH_STACK_WORDS && place < stacks->words; place++) {
-        if (stacks->filter & switch_stack_bit(stacks->copy[place]) &&
-            !switch_stack_witness(scratch, place))
+    for (uint64_t i = 0; i < SWITCH_STACK_COUNT; i++) {
+        if (stacks->keys[i] == stacks->key && switch_stack_refine(scratch, i))
             return 0;
     }
-
-    /* A frame that a tracer has replaced or signed is not there to be checked. */
-    if (stacks->found >= entry->frame_count)
-        entry->words = stacks->words;
-    return 0;
+    return switch_stack_add(scratch, stacks->oldest++);
 }

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum {
-    SWITCH_STACK_BITS = 5,
+    SWITCH_STACK_COUNT = 32,
     SWITCH_STACK_WORDS = 256,
     SWITCH_STACK_FRAMES = 32,
     SWITCH_STACK_WITNESSES = 64,
@@ -12,22 +12,24 @@ enum {
 
 /* A kernel stack, and the words that must be in their places for another to be the same. */
 struct switch_stack {
-    uint64_t pc;
-    uint32_t words; /* 0 if the entry is empty */
-    uint16_t frame_count;
-    uint16_t witness_count;
+    uint64_t frame_count;
+    uint64_t witness_count;
     uint64_t frames[SWITCH_STACK_FRAMES];
+    uint8_t witness_places[SWITCH_STACK_WITNESSES]; /* from sp */
     uint64_t witness_values[SWITCH_STACK_WITNESSES];
-    uint8_t witness_places[SWITCH_STACK_WITNESSES];
 };
 
 struct switch_stacks {
+    /* The stack in hand. */
     uint64_t top;
     uint64_t pc;
+    uint64_t key; /* never 0 */
     uint64_t words;
-    uint64_t slot;
-    uint64_t filter; /* a bit for each of the new stack's frames */
-    uint64_t found;  /* how many of them have been met, in order */
     uint64_t copy[SWITCH_STACK_WORDS];
-    struct switch_stack known[1 << SWITCH_STACK_BITS];
+
+    uint64_t oldest;
+    uint64_t kept;
+    uint64_t found; /* how many of an entry's frames have been met, in order */
+    uint64_t keys[SWITCH_STACK_COUNT];
+    struct switch_stack known[SWITCH_STACK_COUNT];
 };

@@ -26,10 +26,10 @@ UNWIND_INLINE bool registers_in_kernel(const struct registers *registers)
     return (__s64)registers->ip < 0;
 }
 
-/* Of the registers that the kernel saved on entry. */
-UNWIND_INLINE __u64 registers_system_call(const struct registers *saved)
+/* From the registers that the kernel saved on entry; negative after an interrupt or a fault. */
+UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
 {
-    __u64 number = 0;
+    __s64 number = 0;
     bpf_probe_read_kernel(&number, sizeof(number), &saved->orig_ax);
     return number;
 }
