@@ -261,6 +261,38 @@ def test_silent_clients_hold_up_nobody_and_are_limited(broker, program):
     assert f"CapPrm:\t{WORKER_CAPABILITIES:016x}" in status
 
 
+HUNG_THREADS = """
+import sys, threading
+def hang(): threading.Event().wait()
+def ask(): print("ready", flush=True); sys.stdin.read()
+for _ in range(300): threading.Thread(target=hang).start()
+ask()
+"""
+
+
+@pytest.mark.parametrize("event", ["offcpu", "wall"])
+@pytest.mark.parametrize("is_python", [False, True])
+def test_hung_process_has_the_stacks_that_root_gets(broker, hotwick, program, event, is_python):
+    command = ["/usr/bin/python3", "-c", HUNG_THREADS] if is_python else [program, "wait"]
+    target = start_waiting(hotwick, *command)
+    wait_until_reading(target)
+    options = ["-e", event, "-p", target.pid, "-d", "100ms"]
+    lent = hotwick.record(frequency=None, options=[*options, "--broker", broker.path],
+                          user="nobody")
+    own = hotwick.record(frequency=None, options=options)
+
+    def stacks(path):
+        folded = hotwick.run("report", path, "-f", "folded").stdout
+        return {line.rsplit(" ", 1)[0] for line in folded.splitlines()}
+
+    assert stacks(lent.path) == stacks(own.path)
+    assert lent.info["samples"] == own.info["samples"]
+    wanted = {"_start", "ask (<string>)" if is_python else "main", "do_syscall_64_[k]"}
+    assert any(wanted <= set(stack.split(";")) for stack in stacks(lent.path))
+    assert not has_kernel_addresses(hotwick, lent.path)
+    assert has_kernel_addresses(hotwick, own.path)
+
+
 def test_sleeping_threads_come_with_tokens_and_only_if_sampled(broker, hotwick, program):
     sampled, unsampled = (start_waiting(hotwick, program, "wait") for _ in range(2))
     foreign = start_waiting(hotwick, program, "wait", user=None)

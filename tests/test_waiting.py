@@ -260,3 +260,14 @@ def test_oldest_kernel(hotwick, hotwick_binary, build, folder):
     machine = report(hotwick, hotwick.read("machine.hwk"))
     assert_called_as(machine.of_thread("mutex"), HUNG_CHAINS["mutex"])
     assert "kthreadd_[k]" in machine.of_thread("kthreadd").frames
+
+
+def test_waits_in_one_system_call_keep_their_own_kernel_stacks(hotwick, build):
+    recording = hotwick.record(build("readers.c"), frequency=None, options=["-e", "offcpu"])
+    drivers = {"from_pipe": "pipe_read", "from_socket": "unix_stream", "from_counter": "eventfd"}
+    for function, own in drivers.items():
+        waits = recording.stacks.where(lambda stack: function in stack.frames)
+        seen = {driver: waits.where(lambda stack: driver in ";".join(stack.kernel)).total
+                for driver in drivers.values()}
+        assert seen.pop(own) >= 100, waits
+        assert set(seen.values()) == {0}, waits

@@ -259,6 +259,11 @@ struct error *recorder_stop(struct recorder *recorder)
     return sources_finish(&recorder->collector->sources, now_ns);
 }
 
+uint64_t recorder_overflows(const struct recorder *recorder)
+{
+    return recorder->engine->lost;
+}
+
 const struct error *recorder_fallback_cause(const struct recorder *recorder)
 {
     return recorder->fallback_cause;

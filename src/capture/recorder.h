@@ -47,6 +47,8 @@ bool recorder_target_ended(struct recorder *recorder);
 /* Ends sampling and collects what is left. */
 MUST_USE struct error *recorder_stop(struct recorder *recorder);
 
+/* How many samples found no room in the kernel's rings. */
+uint64_t recorder_overflows(const struct recorder *recorder);
 /* Why `auto` did not take BPF, or NULL. */
 const struct error *recorder_fallback_cause(const struct recorder *recorder);
 const struct collector *recorder_collector(const struct recorder *recorder);

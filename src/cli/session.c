@@ -104,7 +104,7 @@ void session_deinit(struct session *session)
 struct error *session_start(struct session *session)
 {
     TRY(recorder_start(session->recorder));
-    session->start_ns = clock_now_ns();
+    session->start_ns = recorder_collector(session->recorder)->start_ns;
     session->next_tick_ns = session->start_ns + TICK_NS;
     return NULL;
 }

@@ -3,6 +3,24 @@
 #include "base/text.h"
 #include "cli/messages.h"
 
+/* An event source says for itself why it missed events. */
+static void advise_on_loss(const struct session *session)
+{
+    if (!recorder_overflows(session->recorder))
+        return;
+
+    bool has_timer = false;
+    bool has_count = false;
+    vector_for_each (event, &session->options->recorder.events) {
+        has_timer |= event->kind == EVENT_CPU || event->kind == EVENT_WALL;
+        has_count |= event->kind >= EVENT_COUNTER;
+    }
+    message_warning("samples came faster than they could be read; %s to lose none",
+                    has_count   ? "raise -c"
+                    : has_timer ? "lower -F"
+                                : "record fewer processes");
+}
+
 static void print_counts(const struct session *session)
 {
     const struct collector *collector = recorder_collector(session->recorder);
@@ -31,7 +49,7 @@ static void print_counts(const struct session *session)
         text_share(collector->stops[UNWIND_COMPLETE], collector->samples + totals->lost).text,
         text_count(totals->lost).text);
     if (totals->lost && !options->print_totals)
-        message_warning("samples came faster than they could be read; lower -F to lose none");
+        advise_on_loss(session);
 }
 
 void summary_print(const struct session *session, bool is_report)

@@ -34,7 +34,7 @@ void hit_alias(void) __attribute__((alias("hit_leaf")));
 static KEEP void hit_framed(void)
 {
     volatile char room[200];
-    room[0] = (char)getppid();
+    room[0] = (unsigned char)getppid();
     sink += room[0];
 }
 

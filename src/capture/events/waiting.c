@@ -124,7 +124,10 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
         enter(waiting, absence, absence->back_ns,
               absence->is_snapshot ? 0 : raw->run_delay_ns - absence->run_delay_ns);
     } else if (!absence->is_snapshot) {
-        waiting->lost++;
+        if (!waiting->lost++)
+            warnings_add(waiting->context.collector->warnings,
+                         "threads switched faster than could be read, and some waits are lost; "
+                         "record fewer processes");
     }
     *absence = (struct absence){.sample = *sample,
                                 .left_ns = raw->time_ns,
