@@ -33,7 +33,7 @@ void hit_alias(void) __attribute__((alias("hit_leaf")));
 
 static KEEP void hit_framed(void)
 {
-    volatile char room[200];
+    volatile unsigned char room[200];
     room[0] = (unsigned char)getppid();
     sink += room[0];
 }
