@@ -1,0 +1,28 @@
+/* A recording without end and without a file, which is taken in slices. Its memory stays flat. */
+#pragma once
+
+#include "cli/record_options.h"
+
+struct stream;
+
+/* Attaches to the target and starts sampling. A command must not have been released yet. */
+MUST_USE struct error *stream_open(const struct record_options *options, struct stream **stream);
+void stream_free(struct stream *stream);
+
+/*
+ * Records until `other_fd` (or -1) is readable, the monotonic clock reaches `deadline_ns`, or some
+ * work is done; call it in a loop. Sets `*ended` when the target has. Prints new warnings.
+ */
+MUST_USE struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline_ns,
+                                   bool *ended);
+/* Is readable when stream_step() has urgent work. For a caller that waits elsewhere. */
+int stream_fd(const struct stream *stream);
+
+/*
+ * Fills a freshly initialised profile with all that came since the last slice: a finished profile
+ * of its own, with names, series, properties, and the times and totals of this stretch alone. Waits
+ * that still last are divided here. Returns in `*start_ns`, unless that is NULL, when the slice
+ * began by the monotonic clock. With `is_last`, sampling stops first.
+ */
+MUST_USE struct error *stream_take(struct stream *stream, bool is_last, struct profile *slice,
+                                   uint64_t *start_ns);

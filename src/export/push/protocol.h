@@ -1,0 +1,52 @@
+/* How a profile store wants its profiles. A new one is a file, and a row in protocol.c. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct push_label {
+    char *key;
+    char *value;
+};
+
+typedef VECTOR(struct push_label) push_labels;
+
+/* What the user has said about all profiles. Host, process and container come from the profile. */
+struct push_resource {
+    const char *service; /* NULL names each service after its systemd unit, or else its process */
+    push_labels labels;  /* they win over those from the profile */
+};
+
+/* One POST. It owns its members. */
+struct push_request {
+    char *path;  /* appended to the base address: "/ingest" */
+    char *query; /* percent-encoded and without the "?", or NULL */
+    char *content_type;
+    struct buffer body;
+    uint64_t samples; /* how many it carries, for the count of what is dropped */
+};
+
+typedef VECTOR(struct push_request) push_requests;
+
+void push_request_deinit(struct push_request *request);
+
+/* What a store's "200" may still say. */
+struct push_remark {
+    uint64_t rejected_profiles;
+    char *message; /* untrusted, or NULL; the caller frees it */
+};
+
+struct push_protocol {
+    const char *name;  /* as in --push NAME=URL; NULL ends the table */
+    bool takes_gzip;   /* the sender may compress the body, and say so in Content-Encoding */
+    /* Appends requests that carry all of the profile, each within the store's default limits. */
+    void (*encode)(const struct profile *profile, const struct push_resource *resource,
+                   push_requests *requests);
+    /* Whether a request that got this HTTP status should be sent again. */
+    bool (*is_retryable)(long status);
+    /* May be NULL. `reply` is untrusted. */
+    void (*read_reply)(struct bytes reply, struct push_remark *remark);
+};
+
+extern const struct push_protocol push_protocols[];
