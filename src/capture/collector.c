@@ -21,7 +21,9 @@ void collector_free(struct collector *collector)
     if (!collector)
         return;
     processes_deinit(&collector->processes);
-    intern_deinit(&collector->object_ids);
+    intern_deinit(&collector->identities);
+    vector_deinit(&collector->object_ids);
+    table_deinit(&collector->own_objects);
     table_deinit(&collector->cgroups);
     functions_deinit(&collector->functions);
     vector_deinit(&collector->spliced);

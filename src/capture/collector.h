@@ -34,8 +34,10 @@ struct collector {
     uint64_t samples;
     uint64_t stops[UNWIND_STOP_COUNT];
 
-    struct intern object_ids; /* by module identity */
-    struct table cgroups;     /* id → the strings of its path and container */
+    struct intern identities;    /* of the modules that the profile has had */
+    VECTOR(uint32_t) object_ids; /* by identity */
+    struct table own_objects;    /* those ids as a set: others came into the profile as copies */
+    struct table cgroups;        /* id → the strings of its path and container */
     struct stack_cache cache;
     struct unwind_stack stack;
     spliced_frames spliced;

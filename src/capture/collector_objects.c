@@ -34,13 +34,29 @@ static void add_runtime(struct collector *collector, const struct module *module
                      runtime->type->language);
 }
 
+static void add_entry(struct collector *collector, struct module *module,
+                      struct profile_object entry)
+{
+    const struct object *object = module->object;
+    if (object && !object->file.region)
+        entry.image = object->image;
+    if (object)
+        describe_file(collector->profile, object, &entry);
+    module->profile_object = profile_add_object(collector->profile, &entry);
+    vector_deinit(&entry.segments);
+    if (module->runtime && module->runtime->is_supported)
+        add_runtime(collector, module);
+}
+
 static void add_object(struct collector *collector, struct module *module)
 {
     struct profile *profile = collector->profile;
     module->is_in_profile = true;
-    module->profile_object = intern_add_string(&collector->object_ids, module->identity);
-    if (module->profile_object < profile->objects.count)
+    uint32_t identity = intern_add_string(&collector->identities, module->identity);
+    if (identity < collector->object_ids.count) {
+        module->profile_object = collector->object_ids.items[identity];
         return;
+    }
 
     const struct object *object = module->object;
     struct profile_object entry = {
@@ -48,14 +64,11 @@ static void add_object(struct collector *collector, struct module *module)
         .build_id = profile_string(profile, module->build_id),
         .content_hash = profile_string(profile, object ? object->content_hash : ""),
     };
-    if (object && !object->file.region)
-        entry.image = object->image;
-    if (object)
-        describe_file(profile, object, &entry);
-    profile_add_object(profile, &entry);
-    vector_deinit(&entry.segments);
-    if (module->runtime && module->runtime->is_supported)
-        add_runtime(collector, module);
+    if (!profile_find_object(profile, &entry, &module->profile_object) ||
+        table_get(&collector->own_objects, module->profile_object))
+        add_entry(collector, module, entry);
+    vector_push(&collector->object_ids, module->profile_object);
+    table_set(&collector->own_objects, module->profile_object, true);
 }
 
 uint32_t collector_object_id(struct collector *collector, struct module *module)

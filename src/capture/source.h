@@ -44,5 +44,7 @@ struct event_source_type {
      */
     void (*on_sample)(struct event_source *source, const struct raw_sample *raw,
                       const struct process *process, const struct profile_sample *sample);
+    /* Enters in the profile what has begun and not ended by the last step. */
+    void (*divide)(struct event_source *source);
     void (*on_gate)(struct event_source *source, struct task_id task, uint64_t gate);
 };

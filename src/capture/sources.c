@@ -78,3 +78,11 @@ void sources_on_gate(const source_list *sources, struct task_id task, uint64_t g
             (*source)->type->on_gate(*source, task, gate);
     }
 }
+
+void sources_divide(const source_list *sources)
+{
+    vector_for_each (source, sources) {
+        if ((*source)->type->divide)
+            (*source)->type->divide(*source);
+    }
+}

@@ -16,6 +16,7 @@ sources += files(
   'session.c',
   'speller.c',
   'stop_signals.c',
+  'stream.c',
   'summary.c',
   'symbolize.c',
 )

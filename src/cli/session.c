@@ -58,7 +58,7 @@ struct error *session_init(struct session *session, const struct record_options 
     profile_init(&session->profile);
     warnings_init(&session->warnings);
     session->pool = pool_new(0);
-    session->writer = profile_writer_new(fd);
+    session->writer = fd < 0 ? NULL : profile_writer_new(fd);
     session->namer = namer_new(&(struct namer_options){
         .profile = &session->profile,
         .pool = session->pool,
@@ -115,12 +115,17 @@ static struct error *written(struct session *session, struct error *error)
     return error;
 }
 
-static struct error *tick(struct session *session)
+void session_update_names(struct session *session)
 {
     pool_collect(session->pool);
     jit_namer_update(session->jit_namer);
     namer_update(session->namer);
     pass_on_warnings(session);
+}
+
+static struct error *tick(struct session *session)
+{
+    session_update_names(session);
 
     const struct profile_totals *totals = &session->profile.totals;
     message_progress("recording: %.1f s, %s samples, %s lost",
@@ -154,5 +159,7 @@ struct error *session_finish(struct session *session)
     jit_namer_finish(session->jit_namer);
     namer_finish(session->namer);
     pass_on_warnings(session);
+    if (!session->writer)
+        return NULL;
     return written(session, profile_writer_finish(session->writer, &session->profile));
 }

@@ -22,7 +22,10 @@ struct session {
     bool has_write_error;
 };
 
-/* Attaches to the target. The recording goes to `fd`. Call session_deinit() after a failure too. */
+/*
+ * Attaches to the target. The recording goes to `fd`; with -1 it stays in the profile, and
+ * session_step() is not for use. Call session_deinit() after a failure too.
+ */
 MUST_USE struct error *session_init(struct session *session, const struct record_options *options,
                                     int fd);
 void session_deinit(struct session *session);
@@ -33,5 +36,7 @@ MUST_USE struct error *session_start(struct session *session);
  * the time is up.
  */
 MUST_USE struct error *session_step(struct session *session, int other_fd, bool *done);
+/* Takes in the names that are ready, asks for those of new frames, and prints new warnings. */
+void session_update_names(struct session *session);
 /* Stops sampling, and completes the file. */
 MUST_USE struct error *session_finish(struct session *session);

@@ -39,6 +39,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->warnings);
     vector_deinit(&profile->renamed_frames);
     vector_deinit(&profile->changed_objects);
+    table_deinit(&profile->object_ids);
     table_deinit(&profile->frame_ids);
     table_deinit(&profile->stack_ids);
     intern_deinit(&profile->thread_ids);
@@ -96,6 +97,19 @@ uint32_t profile_thread(struct profile *profile, const struct profile_thread *th
     return id;
 }
 
+static uint64_t object_key(const struct profile_object *object)
+{
+    return table_key(object->path, object->build_id ?: object->content_hash);
+}
+
+bool profile_find_object(const struct profile *profile, const struct profile_object *object,
+                         uint32_t *id)
+{
+    uint64_t found = table_get(&profile->object_ids, object_key(object));
+    *id = found - 1;
+    return found;
+}
+
 uint32_t profile_add_object(struct profile *profile, const struct profile_object *object)
 {
     struct profile_object copy = *object;
@@ -104,6 +118,7 @@ uint32_t profile_add_object(struct profile *profile, const struct profile_object
     vector_for_each (segment, &object->segments)
         vector_push(&copy.segments, *segment);
     vector_push(&profile->objects, copy);
+    table_set(&profile->object_ids, object_key(object), profile->objects.count);
     return profile->objects.count - 1;
 }
 

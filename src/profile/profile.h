@@ -192,6 +192,7 @@ struct profile {
     VECTOR(uint32_t) changed_objects;
 
     /* Indexes behind the interning functions. */
+    struct table object_ids;
     struct table frame_ids;
     struct table stack_ids;
     struct intern thread_ids;
@@ -208,6 +209,9 @@ uint32_t profile_frame(struct profile *profile, enum frame_kind kind, uint32_t o
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_thread(struct profile *profile, const struct profile_thread *thread);
 
+/* Finds the last object that has the same path, and the same build id or content hash. */
+bool profile_find_object(const struct profile *profile, const struct profile_object *object,
+                         uint32_t *id);
 /* Always adds an entry, and copies the image and the segments. */
 uint32_t profile_add_object(struct profile *profile, const struct profile_object *object);
 void profile_mark_has_symbols(struct profile *profile, uint32_t object);

@@ -166,6 +166,11 @@ void namer_update(struct namer *namer)
         advance(*lane);
 }
 
+bool namer_is_busy(const struct namer *namer)
+{
+    return namer->jobs_running;
+}
+
 void namer_finish(struct namer *namer)
 {
     namer_update(namer);

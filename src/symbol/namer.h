@@ -32,5 +32,7 @@ void namer_drop_object(struct namer *namer, uint32_t id);
 /* Starts naming the frames that are new since the last call. Never waits, and is cheap if none are.
  */
 void namer_update(struct namer *namer);
+/* Whether names are still to come for the frames up to the last update. */
+bool namer_is_busy(const struct namer *namer);
 /* Names all that is left, and waits for it. */
 void namer_finish(struct namer *namer);

@@ -14,7 +14,8 @@ enum {
 struct absence {
     struct profile_sample sample;
     uint64_t left_ns;
-    uint64_t back_ns; /* 0 while it lasts */
+    uint64_t entered_ns; /* the profile has it up to here */
+    uint64_t back_ns;    /* 0 while it lasts */
     uint64_t run_delay_ns;
     bool is_snapshot;
     bool was_preempted;
@@ -29,6 +30,7 @@ struct waiting {
     pid_vector attached;
     struct table absences; /* by tid */
     uint32_t runnable_frame;
+    uint64_t stepped_ns;
     uint64_t lost;
 };
 
@@ -47,20 +49,23 @@ static void add_sample(struct waiting *waiting, struct profile_sample sample, ui
 static void enter(struct waiting *waiting, const struct absence *absence, uint64_t end_ns,
                   uint64_t run_delay_ns)
 {
-    uint64_t length_ns = MAX(end_ns, absence->left_ns) - absence->left_ns;
+    uint64_t length_ns = MAX(end_ns, absence->entered_ns) - absence->entered_ns;
+    if (!length_ns && !absence->sample.count)
+        return;
+
     uint64_t runnable_ns = absence->was_preempted ? length_ns : MIN(run_delay_ns, length_ns);
     uint64_t asleep_ns = length_ns - runnable_ns;
 
     /* One absence is one sample, however it is divided. */
     struct profile_sample sample = absence->sample;
     if (asleep_ns || !runnable_ns) {
-        add_sample(waiting, sample, absence->left_ns, asleep_ns);
+        add_sample(waiting, sample, absence->entered_ns, asleep_ns);
         sample.count = 0;
     }
     if (runnable_ns) {
         sample.stack = profile_stack(waiting->context.collector->profile, sample.stack,
                                      waiting->runnable_frame);
-        add_sample(waiting, sample, absence->left_ns + asleep_ns, runnable_ns);
+        add_sample(waiting, sample, absence->entered_ns + asleep_ns, runnable_ns);
     }
 }
 
@@ -131,6 +136,7 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
     }
     *absence = (struct absence){.sample = *sample,
                                 .left_ns = raw->time_ns,
+                                .entered_ns = raw->time_ns,
                                 .run_delay_ns = raw->run_delay_ns,
                                 .is_snapshot = raw->is_snapshot};
 }
@@ -198,8 +204,26 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
     struct waiting *waiting = (struct waiting *)source;
     perf_rings_refresh(&waiting->switches);
     advance(waiting, time_ns);
+    waiting->stepped_ns = time_ns;
     state->lost += waiting->lost;
     return NULL;
+}
+
+static void enter_all(struct waiting *waiting, uint64_t time_ns)
+{
+    table_for_each (entry, &waiting->absences) {
+        struct absence *absence = entry->pointer;
+        uint64_t end_ns = absence->back_ns ?: time_ns;
+        enter(waiting, absence, end_ns, 0);
+        absence->entered_ns = MAX(absence->entered_ns, end_ns);
+        absence->sample.count = 0;
+    }
+}
+
+static void divide(struct event_source *source)
+{
+    struct waiting *waiting = (struct waiting *)source;
+    enter_all(waiting, waiting->stepped_ns);
 }
 
 static struct error *finish(struct event_source *source, uint64_t time_ns)
@@ -208,11 +232,7 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
     perf_events_enable(&waiting->switches.events, false);
     perf_rings_refresh(&waiting->switches);
     advance(waiting, time_ns);
-
-    table_for_each (entry, &waiting->absences) {
-        const struct absence *absence = entry->pointer;
-        enter(waiting, absence, absence->back_ns ?: time_ns, 0);
-    }
+    enter_all(waiting, time_ns);
     return NULL;
 }
 
@@ -238,6 +258,7 @@ static const struct event_source_type waiting_type = {
     .finish = finish,
     .free = free_waiting,
     .on_sample = on_sample,
+    .divide = divide,
 };
 
 struct event_source *waiting_new(const event_list *events, counter_list *counters)
