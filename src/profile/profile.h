@@ -121,6 +121,19 @@ struct profile_heap_point {
     uint64_t bytes;
 };
 
+enum pressure_resource {
+    PRESSURE_CPU,
+    PRESSURE_MEMORY,
+    PRESSURE_IO,
+    PRESSURE_RESOURCE_COUNT,
+};
+
+/* For how long in the second up to `time_ns` some task was stalled on each resource. */
+struct profile_pressure_point {
+    uint64_t time_ns;
+    uint32_t stalled_us[PRESSURE_RESOURCE_COUNT];
+};
+
 /* What became of a function that was to be probed; all strings. */
 struct profile_probe {
     uint32_t file;
@@ -176,6 +189,7 @@ struct profile {
      */
     VECTOR(struct profile_sample) levels;
     VECTOR(struct profile_heap_point) heap_timeline;
+    VECTOR(struct profile_pressure_point) pressure_timeline;
     VECTOR(struct profile_probe) probes;
     VECTOR(struct profile_property) properties;
     VECTOR(uint32_t) warnings; /* strings */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "profile/pressure.h"
 #include "profile/rows.h"
 
 struct reader {
@@ -251,6 +252,16 @@ static struct error *load_heap_point(struct reader *reader, const struct row *ro
     return NULL;
 }
 
+static struct error *load_pressure_point(struct reader *reader, const struct row *row)
+{
+    const uint64_t *cell = row->values;
+    TRY(require(cell[0] <= INT64_MAX && MAX(cell[1], MAX(cell[2], cell[3])) <= PRESSURE_WINDOW_US,
+                "the pressure"));
+    vector_push(&reader->profile->pressure_timeline,
+                (struct profile_pressure_point){cell[0], {cell[1], cell[2], cell[3]}});
+    return NULL;
+}
+
 static struct error *load_probe(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
@@ -289,6 +300,7 @@ static row_loader *const loaders[CHUNK_KIND_COUNT] = {
     [CHUNK_PROBES] = load_probe,
     [CHUNK_LEVELS] = load_level,
     [CHUNK_HEAP_TIMELINE] = load_heap_point,
+    [CHUNK_PRESSURE] = load_pressure_point,
 };
 
 static struct error *load_chunk(struct reader *reader, const struct chunk *chunk)

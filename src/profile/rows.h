@@ -25,6 +25,7 @@ enum chunk_kind {
     CHUNK_PROBES,
     CHUNK_LEVELS,
     CHUNK_HEAP_TIMELINE,
+    CHUNK_PRESSURE,
     CHUNK_KIND_COUNT,
 };
 

@@ -192,6 +192,9 @@ static void write_samples(struct profile_writer *writer, const struct profile *p
         write_sample(writer, CHUNK_LEVELS, level);
     vector_for_each (point, &profile->heap_timeline)
         ADD_ROW(writer, CHUNK_HEAP_TIMELINE, point->time_ns, MIN(point->bytes, INT64_MAX));
+    vector_for_each (point, &profile->pressure_timeline)
+        ADD_ROW(writer, CHUNK_PRESSURE, point->time_ns, point->stalled_us[PRESSURE_CPU],
+                point->stalled_us[PRESSURE_MEMORY], point->stalled_us[PRESSURE_IO]);
 
     const struct profile_totals *totals = &profile->totals;
     ADD_ROW(writer, CHUNK_TOTALS, totals->start_unix_ns, totals->duration_ns, totals->lost,
@@ -234,6 +237,7 @@ struct error *profile_writer_flush(struct profile_writer *writer, struct profile
     profile->samples.count = 0;
     profile->levels.count = 0;
     profile->heap_timeline.count = 0;
+    profile->pressure_timeline.count = 0;
     profile->renamed_frames.count = 0;
     profile->changed_objects.count = 0;
     return write_pending(writer);
