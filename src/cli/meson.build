@@ -3,6 +3,7 @@ sources += files(
   'doctor.c',
   'heap.c',
   'info.c',
+  'lifetime.c',
   'list.c',
   'messages.c',
   'options.c',

@@ -3,21 +3,6 @@
 #include "cli/recording.h"
 #include "cli/speller.h"
 
-static struct error *settle_events(struct recorder_options *options)
-{
-    if (!options->events.count) {
-        vector_resize(&options->events, 1);
-        TRY(event_parse("cpu", options->events.items));
-    }
-
-    bool counts = false;
-    vector_for_each (event, &options->events)
-        counts |= event->kind >= EVENT_COUNTER;
-    if (options->period && !counts)
-        return error_usage("-c is for counters and probes; use -F to sample time");
-    return NULL;
-}
-
 struct error *command_record(int argc, char **argv, int *status)
 {
     CLEANUP(record_options_deinit) struct record_options options;
@@ -41,7 +26,7 @@ struct error *command_record(int argc, char **argv, int *status)
         return NULL;
 
     TRY(record_options_finish(&options, &line));
-    TRY(settle_events(&options.recorder));
+    TRY(record_options_settle_events(&options.recorder));
     options.recorder.speller = &report_speller;
     return recording_run(&options, status);
 }

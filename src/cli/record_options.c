@@ -170,6 +170,21 @@ struct error *record_options_finish(struct record_options *options, const struct
     return NULL;
 }
 
+struct error *record_options_settle_events(struct recorder_options *options)
+{
+    if (!options->events.count) {
+        vector_resize(&options->events, 1);
+        TRY(event_parse("cpu", options->events.items));
+    }
+
+    bool counts = false;
+    vector_for_each (event, &options->events)
+        counts |= event->kind >= EVENT_COUNTER;
+    if (options->period && !counts)
+        return error_usage("-c is for counters and probes; use -F to sample time");
+    return NULL;
+}
+
 char *record_options_describe_target(const struct record_options *options)
 {
     const struct target *target = &options->target;

@@ -36,6 +36,8 @@ void record_options_deinit(struct record_options *options);
 /* Checks the options against each other, and settles the target. */
 MUST_USE struct error *record_options_finish(struct record_options *options,
                                              const struct command_line *line);
+/* For commands with record_sampling_table: makes `cpu` the default, and checks -c. */
+MUST_USE struct error *record_options_settle_events(struct recorder_options *options);
 
 /* The command line, or words such as "pid 12". The caller frees it. */
 char *record_options_describe_target(const struct record_options *options);

@@ -1,26 +1,18 @@
 #include "cli/recording.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
-#include "capture/launch.h"
+#include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/report.h"
 #include "cli/stop_signals.h"
 #include "cli/summary.h"
 #include "profile/reader.h"
 
-enum {
-    COMMAND_PATIENCE_MS = 500
-};
-
 struct run {
     struct record_options *options;
-    struct launch launch;
-    int signal_fd;
+    struct lifetime lifetime;
     bool is_report;
     struct output_file recording;
     struct output_file report;
@@ -32,18 +24,7 @@ static void run_deinit(struct run *run)
     session_deinit(&run->session);
     output_file_deinit(&run->report);
     output_file_deinit(&run->recording);
-    launch_deinit(&run->launch);
-    file_close(&run->signal_fd);
-}
-
-/* Or a message would go into whichever file got descriptor 2. The command finds them closed. */
-static void occupy_standard_streams(void)
-{
-    int fd;
-    do {
-        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    } while (fd >= 0 && fd <= STDERR_FILENO);
-    file_close(&fd);
+    lifetime_deinit(&run->lifetime);
 }
 
 /* A report is made from a recording like any other, which is only not kept. */
@@ -73,8 +54,8 @@ static struct error *record(struct run *run)
 {
     struct error *error = NULL;
     for (bool done = false; !done && !error;) {
-        error = session_step(&run->session, run->signal_fd, &done);
-        done |= stop_signals_take(run->signal_fd, run->launch.pid);
+        error = session_step(&run->session, run->lifetime.signal_fd, &done);
+        done |= stop_signals_take(run->lifetime.signal_fd, run->lifetime.launch.pid);
     }
     if (!error)
         error = session_finish(&run->session);
@@ -94,31 +75,9 @@ static struct error *record(struct run *run)
     return NULL;
 }
 
-/* The command is the user's, and outlives the recording as it would have run without one. */
-static int wait_for_command(struct run *run)
-{
-    AUTO_CLOSE int ended_fd = (int)syscall(SYS_pidfd_open, run->launch.pid, 0);
-    struct pollfd fds[] = {{ended_fd, POLLIN, 0}, {run->signal_fd, POLLIN, 0}};
-
-    for (int timeout_ms = COMMAND_PATIENCE_MS; ended_fd >= 0 && !fds[0].revents;) {
-        if (!poll(fds, ARRAY_SIZE(fds), timeout_ms)) {
-            message_note("the recording is over; waiting for %s to end (Ctrl-C interrupts it)",
-                         run->launch.name);
-            timeout_ms = -1;
-        }
-        stop_signals_take(run->signal_fd, run->launch.pid);
-    }
-    return launch_wait(&run->launch);
-}
-
 static struct error *run_recording(struct run *run, int *status)
 {
-    occupy_standard_streams();
-    if (run->options->command) {
-        TRY(launch_prepare(&run->launch, run->options->command, run->options->environment));
-        vector_push(&run->options->target.ids, run->launch.pid);
-    }
-    TRY(stop_signals_open(&run->signal_fd));
+    TRY(lifetime_begin(&run->lifetime, run->options));
     TRY(open_outputs(run));
     TRY(session_init(&run->session, run->options, run->recording.fd));
 
@@ -126,14 +85,14 @@ static struct error *run_recording(struct run *run, int *status)
     if (!run->options->command)
         return record(run);
 
-    TRY(launch_release(&run->launch));
+    TRY(launch_release(&run->lifetime.launch));
     AUTO_ERROR struct error *error = record(run);
     if (error)
         message_error(error);
     session_deinit(&run->session);
     output_file_deinit(&run->recording);
 
-    *status = wait_for_command(run);
+    *status = lifetime_wait(&run->lifetime);
     if (error)
         *status = error->status;
     return NULL;
@@ -141,7 +100,7 @@ static struct error *run_recording(struct run *run, int *status)
 
 struct error *recording_run(struct record_options *options, int *status)
 {
-    CLEANUP(run_deinit) struct run run = {.options = options, .signal_fd = -1};
+    CLEANUP(run_deinit) struct run run = {.options = options, .lifetime.signal_fd = -1};
     TRY(report_is_implied(options->output, &run.is_report));
     return run_recording(&run, status);
 }

@@ -1,0 +1,19 @@
+/* What begins and ends a recording command: the command that it launches, and the stop signals. */
+#pragma once
+
+#include "capture/launch.h"
+#include "cli/record_options.h"
+
+struct lifetime {
+    struct launch launch; /* its pid is 0 unless the target is a command */
+    int signal_fd;        /* for stop_signals_take(); set it to -1 beforehand */
+};
+
+/*
+ * Forks the command, if there is one, and makes it the target; launch_release() lets it run. Call
+ * this before any thread starts.
+ */
+MUST_USE struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options);
+/* Waits for a released command, passing signals on to it, and returns its status. */
+int lifetime_wait(struct lifetime *lifetime);
+void lifetime_deinit(struct lifetime *lifetime);
