@@ -18,7 +18,7 @@ static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
 
 /* Names that promise a format which hotwick cannot write. */
-static const char *const foreign_suffixes[] = {".html", ".htm", ".pb.gz", ".pprof", ".json"};
+static const char *const foreign_suffixes[] = {".html", ".htm", ".json"};
 
 static const char metrics_help[] =
     "Metrics:\n"
@@ -91,13 +91,15 @@ static struct error *implied_format(const char *path, const struct export_format
     for (*format = export_formats; (*format)->name; ++*format) {
         if ((*format)->suffix && has_suffix(path, (*format)->suffix))
             return NULL;
+        if ((*format)->other_suffix && has_suffix(path, (*format)->other_suffix))
+            return NULL;
     }
     *format = NULL;
 
     for (size_t i = 0; i < ARRAY_SIZE(foreign_suffixes); i++) {
         if (has_suffix(path, foreign_suffixes[i]))
             return error_usage("cannot write %s: hotwick has no %s format; "
-                               "use a name that ends in .svg or .folded",
+                               "use a name that ends in .svg, .folded or .pb.gz",
                                path, foreign_suffixes[i]);
     }
     return NULL;
@@ -146,6 +148,12 @@ static void choose_frames(struct profile *profile, const struct report_options *
 static struct error *write_report(struct profile *profile, const struct report_options *options,
                                   const struct output_file *output)
 {
+    const struct export_format *format = options->format ? options->format : export_formats;
+    if (format->is_binary && isatty(output->fd))
+        return error_usage("the %s format is binary and would garble the terminal; "
+                           "write it to a file, as with -o profile%s",
+                           format->name, format->suffix);
+
     AUTO_VIEW struct view view = {0};
     TRY(error_wrap(view_init(&view, profile, &options->view), "cannot report on the recording"));
     if (view_is_filtered_out(&view)) {
@@ -160,7 +168,6 @@ static struct error *write_report(struct profile *profile, const struct report_o
     struct export_options style = options->style;
     style.width = terminal_width(output->fd);
     style.color = terminal_has_color(output->fd);
-    const struct export_format *format = options->format ? options->format : export_formats;
     struct heap_caveats caveats = heap_caveats_of(profile, &view);
     for (size_t i = 0; format->is_bare && i < caveats.count; i++)
         message_warning("%s", caveats.items[i]);

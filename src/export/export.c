@@ -1,10 +1,15 @@
 #include "export/export.h"
 
 const struct export_format export_formats[] = {
-    {"top", NULL, "functions, by the time spent in them", export_top, false},
-    {"tree", NULL, "who calls whom, from the threads down", export_tree, false},
-    {"folded", ".folded", "one line for each stack, for other tools", export_folded, true},
-    {"svg", ".svg", "a flame graph that zooms and searches", export_svg, false},
+    {"top", NULL, "functions, by the time spent in them", export_top, .is_bare = false},
+    {"tree", NULL, "who calls whom, from the threads down", export_tree, .is_bare = false},
+    {"folded", ".folded", "one line for each stack, for other tools", export_folded,
+     .is_bare = true},
+    {"svg", ".svg", "a flame graph that zooms and searches", export_svg, .is_bare = false},
+    {"pprof", ".pb.gz", "for go tool pprof and others that read its format", export_pprof,
+     .is_bare = true, .is_binary = true, .other_suffix = ".pprof"},
+    {"otlp", ".otlp", "an OpenTelemetry profiles message", export_otlp, .is_bare = true,
+     .is_binary = true},
     {0},
 };
 

@@ -22,6 +22,8 @@ struct export_format {
     const char *summary;
     export_function *write;
     bool is_bare; /* it has no room for remarks on its figures */
+    bool is_binary;
+    const char *other_suffix; /* or NULL */
 };
 
 /* The first is the default. */
@@ -36,3 +38,5 @@ export_function export_heap_overview; /* top hands over to it */
 export_function export_tree;
 export_function export_folded;
 export_function export_svg;
+export_function export_pprof;
+export_function export_otlp;

@@ -108,8 +108,7 @@ static const char *module_of(const struct profile *profile, const struct profile
     return file_base_name(profile_text(profile, profile->objects.items[frame->object].path));
 }
 
-/* Appends the frame's own function or one inlined into it, without a suffix. */
-static void spell(struct buffer *out, const struct labels *labels,
+void labels_spell(struct buffer *out, const struct labels *labels,
                   const struct profile_frame *frame, const struct profile_name *name)
 {
     const struct profile *profile = labels->profile;
@@ -151,7 +150,7 @@ size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFI
             continue;
         const struct spelling *spelling = is_inlined ? &inlined : &spellings[entry->kind];
         text.size = 0;
-        spell(&text, labels, entry, &names[i]);
+        labels_spell(&text, labels, entry, &names[i]);
         buffer_text(&text, spelling->suffix);
         ids[count++] =
             labels_add(labels, spelling->kind, buffer_string(&text), module_of(profile, entry));

@@ -47,6 +47,10 @@ uint32_t labels_of_thread(struct labels *labels, uint32_t thread);
 /* Stores a frame's labels, outermost first, and returns how many there are. */
 size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFILE_MAX_NAMES]);
 
+/* Appends the frame's own function or one inlined into it: untrusted, and without a suffix. */
+void labels_spell(struct buffer *out, const struct labels *labels,
+                  const struct profile_frame *frame, const struct profile_name *name);
+
 /* Whether it is spelled as a file and an offset. */
 bool label_is_unnamed(const struct label *label);
 /* The text in at most `width` cells. A source file's outer folders are the first to go. */

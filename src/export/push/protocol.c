@@ -1,0 +1,62 @@
+#include "export/push/protocol.h"
+
+#include "export/push/encoders.h"
+
+const struct push_protocol push_protocols[] = {
+    {"otlp", true, push_otlp_encode, push_otlp_is_retryable, push_otlp_read_reply},
+    {"pyroscope", false, push_pyroscope_encode, push_pyroscope_is_retryable, NULL},
+    {0},
+};
+
+void push_request_deinit(struct push_request *request)
+{
+    free(request->path);
+    free(request->query);
+    free(request->content_type);
+    buffer_deinit(&request->body);
+}
+
+void push_events_of(const struct profile *profile, push_events *events)
+{
+    AUTO_TABLE struct table listed = {0};
+    vector_for_each (series, &profile->series) {
+        if (!table_get(&listed, series->event))
+            vector_push(events, profile_text(profile, series->event));
+        table_set(&listed, series->event, true);
+    }
+}
+
+/* `is_forced` takes it whatever its size. */
+static bool try_request(const struct push_splitter *splitter, struct sample_range samples,
+                        size_t max_depth, bool is_forced, push_requests *requests)
+{
+    struct push_request request = {0};
+    if (!splitter->encode(splitter->context, samples, max_depth, &request) && !is_forced) {
+        push_request_deinit(&request);
+        return false;
+    }
+    for (size_t i = 0; i < samples.count; i++)
+        request.samples += samples.items[i].count;
+    vector_push(requests, request);
+    return true;
+}
+
+void push_split(const struct push_splitter *splitter, struct sample_range samples,
+                push_requests *requests)
+{
+    size_t count = samples.count;
+    size_t max_depth = splitter->max_depth;
+    while (samples.count) {
+        struct sample_range part = {samples.items, MIN(count, samples.count)};
+        if (try_request(splitter, part, max_depth, !max_depth, requests)) {
+            samples.items += part.count;
+            samples.count -= part.count;
+            count = part.count * 2;
+            max_depth = splitter->max_depth;
+        } else if (part.count > 1) {
+            count = (part.count + 1) / 2;
+        } else {
+            max_depth /= 2;
+        }
+    }
+}

@@ -1,0 +1,7 @@
+/* The "name" parameter of Pyroscope's /ingest: SERVICE{KEY=VALUE,…}. */
+#pragma once
+
+#include "export/push/protocol.h"
+
+/* Appends it percent-encoded, with the labels made legal. The first label is the service's. */
+void pyroscope_name(const push_labels *labels, struct buffer *out);
