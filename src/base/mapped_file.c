@@ -27,6 +27,7 @@ enum {
 static struct mapped_region regions[MAX_REGIONS];
 static uintptr_t page_size;
 static atomic_size_t copied_bytes;
+static atomic_size_t copied_bytes_limit = MAX_COPIED_BYTES;
 
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
@@ -72,7 +73,7 @@ static void *try_copy(int fd, const struct stat *status)
 {
     size_t size = status->st_size;
     if (time(NULL) - status->st_mtime > RECENT_SECONDS || size > MAX_COPY_BYTES ||
-        copied_bytes + size > MAX_COPIED_BYTES)
+        copied_bytes + size > copied_bytes_limit)
         return MAP_FAILED;
 
     void *data =
@@ -144,4 +145,15 @@ bool mapped_file_has_changed(const struct mapped_file *file)
     return file->region->cut || fstat(file->fd, &status) ||
            (size_t)status.st_size != file->bytes.size ||
            memcmp(&status.st_mtim, &file->modified, sizeof(file->modified)) != 0;
+}
+
+void mapped_file_drop_pages(const struct mapped_file *file)
+{
+    if (file->region && file->fd >= 0)
+        madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
+}
+
+void mapped_file_limit_copies(size_t bytes)
+{
+    copied_bytes_limit = bytes;
 }

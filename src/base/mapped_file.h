@@ -24,3 +24,7 @@ MUST_USE struct error *mapped_file_init(struct mapped_file *file, int fd);
 /* Also takes an all-zero struct. */
 void mapped_file_deinit(struct mapped_file *file);
 bool mapped_file_has_changed(const struct mapped_file *file);
+/* Takes the pages that were read out of hotwick's resident memory. The bytes stay readable. */
+void mapped_file_drop_pages(const struct mapped_file *file);
+/* Sets how much memory the copies of the whole process may take. */
+void mapped_file_limit_copies(size_t bytes);

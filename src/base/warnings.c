@@ -45,3 +45,13 @@ const char *warnings_take(struct warnings *warnings)
     pthread_mutex_unlock(&warnings->lock);
     return message;
 }
+
+void warnings_make_room(struct warnings *warnings)
+{
+    pthread_mutex_lock(&warnings->lock);
+    if (warnings->taken >= MAX_WARNINGS && warnings->taken == intern_count(&warnings->messages)) {
+        intern_deinit(&warnings->messages);
+        warnings->taken = 0;
+    }
+    pthread_mutex_unlock(&warnings->lock);
+}

@@ -21,5 +21,7 @@ void warnings_deinit(struct warnings *warnings);
 void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds the error's message and frees the error. NULL adds nothing. */
 void warnings_add_error(struct warnings *warnings, struct error *error);
-/* The oldest message not taken yet, or NULL. It lives as long as `warnings`. */
+/* The oldest message not taken yet, or NULL. It lives until warnings_make_room(). */
 const char *warnings_take(struct warnings *warnings);
+/* If the limit is reached and all are taken, forgets them, so that new ones count again. */
+void warnings_make_room(struct warnings *warnings);

@@ -21,9 +21,6 @@ void collector_free(struct collector *collector)
     if (!collector)
         return;
     processes_deinit(&collector->processes);
-    intern_deinit(&collector->identities);
-    vector_deinit(&collector->object_ids);
-    table_deinit(&collector->own_objects);
     table_deinit(&collector->cgroups);
     functions_deinit(&collector->functions);
     vector_deinit(&collector->spliced);
@@ -208,4 +205,19 @@ void collector_tidy(struct collector *collector, uint64_t now_ns)
 {
     processes_expire(&collector->processes, now_ns);
     modules_trim(&collector->processes.modules, now_ns, collector_forget_module, collector);
+}
+
+void collector_renew(struct collector *collector, struct transfer *transfer)
+{
+    table_for_each (entry, &collector->processes.modules.by_identity) {
+        struct module *module = entry->pointer;
+        if (module->is_in_profile)
+            module->profile_object = transfer_object(transfer, module->profile_object);
+    }
+    table_for_each (entry, &collector->processes.by_tid)
+        ((struct thread *)entry->pointer)->profile_thread = 0;
+    table_deinit(&collector->cgroups);
+    stack_cache_deinit(&collector->cache);
+    functions_forget_frames(&collector->functions);
+    sources_renew(&collector->sources, transfer);
 }

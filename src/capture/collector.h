@@ -5,7 +5,7 @@
 #include "capture/splice.h"
 #include "capture/stack_cache.h"
 #include "capture/user_stack.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 
 /* Is told when a profile's object has a file to take names from, and when it has none any more. */
 struct object_listener {
@@ -34,10 +34,7 @@ struct collector {
     uint64_t samples;
     uint64_t stops[UNWIND_STOP_COUNT];
 
-    struct intern identities;    /* of the modules that the profile has had */
-    VECTOR(uint32_t) object_ids; /* by identity */
-    struct table own_objects;    /* those ids as a set: others came into the profile as copies */
-    struct table cgroups;        /* id → the strings of its path and container */
+    struct table cgroups; /* id → the strings of its path and container */
     struct stack_cache cache;
     struct unwind_stack stack;
     spliced_frames spliced;
@@ -60,3 +57,6 @@ static inline uint64_t collector_elapsed_ns(const struct collector *collector, u
 
 /* Releases ended processes and files that nothing maps. All samples up to `now_ns` are in. */
 void collector_tidy(struct collector *collector, uint64_t now_ns);
+
+/* The profile has been started anew: takes over from the old one what is still in use. */
+void collector_renew(struct collector *collector, struct transfer *transfer);

@@ -34,41 +34,28 @@ static void add_runtime(struct collector *collector, const struct module *module
                      runtime->type->language);
 }
 
-static void add_entry(struct collector *collector, struct module *module,
-                      struct profile_object entry)
-{
-    const struct object *object = module->object;
-    if (object && !object->file.region)
-        entry.image = object->image;
-    if (object)
-        describe_file(collector->profile, object, &entry);
-    module->profile_object = profile_add_object(collector->profile, &entry);
-    vector_deinit(&entry.segments);
-    if (module->runtime && module->runtime->is_supported)
-        add_runtime(collector, module);
-}
-
+/* The profile has it already if an earlier module was the same file, or samples were copied in. */
 static void add_object(struct collector *collector, struct module *module)
 {
     struct profile *profile = collector->profile;
-    module->is_in_profile = true;
-    uint32_t identity = intern_add_string(&collector->identities, module->identity);
-    if (identity < collector->object_ids.count) {
-        module->profile_object = collector->object_ids.items[identity];
-        return;
-    }
-
     const struct object *object = module->object;
     struct profile_object entry = {
         .path = profile_string(profile, module->path),
         .build_id = profile_string(profile, module->build_id),
         .content_hash = profile_string(profile, object ? object->content_hash : ""),
     };
-    if (!profile_find_object(profile, &entry, &module->profile_object) ||
-        table_get(&collector->own_objects, module->profile_object))
-        add_entry(collector, module, entry);
-    vector_push(&collector->object_ids, module->profile_object);
-    table_set(&collector->own_objects, module->profile_object, true);
+    module->is_in_profile = true;
+    if (profile_find_object(profile, &entry, &module->profile_object))
+        return;
+
+    if (object && !object->file.region)
+        entry.image = object->image;
+    if (object)
+        describe_file(profile, object, &entry);
+    module->profile_object = profile_add_object(profile, &entry);
+    vector_deinit(&entry.segments);
+    if (module->runtime && module->runtime->is_supported)
+        add_runtime(collector, module);
 }
 
 uint32_t collector_object_id(struct collector *collector, struct module *module)

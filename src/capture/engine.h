@@ -23,6 +23,8 @@ struct engine_options {
     bool want_source;     /* a thread may get two events; see struct raw_sample */
     const int *cgroup_fd; /* unless NULL, the engine itself must drop other cgroups' samples */
     uint64_t table_budget;
+    /* Unless 0, a CPU gives only this many samples a second, and they can wait for the reader. */
+    uint32_t sparse_hz;
 
     struct collector *collector;
     struct sideband *sideband;

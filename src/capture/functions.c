@@ -1,7 +1,6 @@
 #include "capture/functions.h"
 
 enum {
-    MAX_RECENT_BYTES = 8 << 20,
     OVERHEAD_BYTES = 512
 };
 
@@ -43,6 +42,22 @@ void functions_deinit(struct functions *functions)
     intern_deinit(&functions->names);
 }
 
+static void forget_frames(const struct table *table)
+{
+    table_for_each (entry, table) {
+        struct function *function = entry->pointer;
+        function->is_decoded = false;
+        table_deinit(&function->frames);
+    }
+}
+
+void functions_forget_frames(struct functions *functions)
+{
+    forget_frames(&functions->recent);
+    forget_frames(&functions->older);
+    intern_deinit(&functions->names);
+}
+
 static struct function *find(const struct functions *functions, uint64_t key)
 {
     return table_get_pointer(&functions->recent, key) ?: table_get_pointer(&functions->older, key);
@@ -75,9 +90,9 @@ void functions_add_piece(struct functions *functions, const struct function_piec
     }
 }
 
-bool functions_age(struct functions *functions)
+bool functions_age(struct functions *functions, size_t max_bytes)
 {
-    if (functions->recent_bytes < MAX_RECENT_BYTES)
+    if (functions->recent_bytes < max_bytes)
         return false;
 
     free_all(&functions->older);

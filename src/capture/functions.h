@@ -26,10 +26,12 @@ void functions_deinit(struct functions *functions);
 void functions_add_piece(struct functions *functions, const struct function_piece *piece);
 
 /*
- * If many have gathered, forgets those from before the last time and returns true. The walkers
- * must then change their keys, so that they send again what is still in use.
+ * If `max_bytes` have gathered, forgets those from before the last time and returns true. The
+ * walkers must then change their keys, so that they send again what is still in use.
  */
-bool functions_age(struct functions *functions);
+bool functions_age(struct functions *functions, size_t max_bytes);
+/* For a profile that has been started anew. */
+void functions_forget_frames(struct functions *functions);
 
 enum function_result {
     FUNCTION_SHOWN,

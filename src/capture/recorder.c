@@ -19,7 +19,8 @@
 
 enum {
     MAX_EPOLL_EVENTS = 64,
-    TIDIES_PER_SWEEP = 40
+    TIDIES_PER_SWEEP = 40,
+    MAX_SPARSE_HZ = 100,
 };
 
 struct recorder {
@@ -65,6 +66,14 @@ static const int *cgroup_to_filter(const struct target *target)
     return error && (error->code == ENOENT || error->code == EBADF) ? &target->cgroup_fd : NULL;
 }
 
+static uint32_t sparse_hz(const struct recorder *recorder)
+{
+    const struct recorder_options *options = &recorder->options;
+    uint64_t hz = (uint64_t)options->frequency_hz * recorder->counters.count;
+    bool has_only_timers = !options->period && !recorder->collector->sources.count;
+    return options->is_endless && has_only_timers && hz <= MAX_SPARSE_HZ ? hz : 0;
+}
+
 static struct error *open_engine(struct recorder *recorder)
 {
     const struct recorder_options *wanted = &recorder->options;
@@ -88,6 +97,7 @@ static struct error *open_engine(struct recorder *recorder)
             wanted->target->kind == TARGET_PROCESSES || wanted->target->kind == TARGET_THREADS,
         .cgroup_fd = cgroup_to_filter(wanted->target),
         .table_budget = wanted->table_budget,
+        .sparse_hz = sparse_hz(recorder),
         .collector = recorder->collector,
         .sideband = &recorder->sideband,
         .epoll_fd = recorder->epoll_fd,
@@ -146,7 +156,7 @@ static struct error *set_up(struct recorder *recorder)
         options->no_runtimes ? NULL : options->warnings;
     target_watch_init(&recorder->watch, options->target, recorder->epoll_fd);
     TRY(sideband_init(&recorder->sideband, &recorder->collector->processes, options->warnings,
-                      recorder->epoll_fd, options->target->broker));
+                      recorder->epoll_fd, options->target->broker, sparse_hz(recorder)));
     TRY(open_engine(recorder));
     describe(recorder);
     if (sources->count) {
@@ -274,7 +284,7 @@ const struct error *recorder_fallback_cause(const struct recorder *recorder)
     return recorder->fallback_cause;
 }
 
-const struct collector *recorder_collector(const struct recorder *recorder)
+struct collector *recorder_collector(const struct recorder *recorder)
 {
     return recorder->collector;
 }

@@ -23,7 +23,8 @@ struct recorder_options {
     bool user_only;
     bool kernel_only;
     bool no_runtimes;
-    uint64_t table_budget;
+    uint64_t table_budget; /* 0 to go by the rate */
+    bool is_endless;       /* then a low rate gets small buffers and few wakeups */
 
     struct profile *profile;
     struct warnings *warnings;
@@ -53,4 +54,4 @@ MUST_USE struct error *recorder_stop(struct recorder *recorder);
 uint64_t recorder_overflows(const struct recorder *recorder);
 /* Why `auto` did not take BPF, or NULL. */
 const struct error *recorder_fallback_cause(const struct recorder *recorder);
-const struct collector *recorder_collector(const struct recorder *recorder);
+struct collector *recorder_collector(const struct recorder *recorder);

@@ -8,21 +8,34 @@
 enum {
     PRIVILEGED_RING_BYTES = 512 << 10,
     RING_BYTES = 128 << 10, /* leaves most of a user's locked memory to the samples */
+    ALL_POLLED_RINGS_BYTES = 4 << 20,
     MIN_RING_BYTES = 16 << 10,
     RECORD_BUILD_ID_BYTES = 20,
 };
 
+static size_t ring_bytes(bool is_polled)
+{
+    size_t bytes = geteuid() ? RING_BYTES : PRIVILEGED_RING_BYTES;
+    size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    while (is_polled && bytes > RING_BYTES && bytes * cpus > ALL_POLLED_RINGS_BYTES)
+        bytes /= 2;
+    return bytes;
+}
+
 struct error *sideband_init(struct sideband *sideband, struct processes *processes,
-                            struct warnings *warnings, int epoll_fd, struct broker *broker)
+                            struct warnings *warnings, int epoll_fd, struct broker *broker,
+                            bool is_polled)
 {
     sideband->processes = processes;
     sideband->warnings = warnings;
 
-    /* Waking at once gets a file open before it is deleted, or its container is gone. */
-    struct perf_rings_options options = {.max_bytes =
-                                             geteuid() ? RING_BYTES : PRIVILEGED_RING_BYTES,
+    /*
+     * Waking at once gets a file open before it is deleted, or its container is gone, but costs the
+     * target an interrupt for every record.
+     */
+    struct perf_rings_options options = {.max_bytes = ring_bytes(is_polled),
                                          .min_bytes = MIN_RING_BYTES,
-                                         .wake_at_once = true,
+                                         .wake_at_once = !is_polled,
                                          .epoll_fd = epoll_fd,
                                          .broker = broker};
     return perf_rings_init(&sideband->rings, &options);

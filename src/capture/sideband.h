@@ -1,6 +1,7 @@
 /* The kernel's records of fork, exec, mmap and exit, which keep `struct processes` up to date. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/warnings.h"
 #include "capture/perf/rings.h"
 #include "process/processes.h"
@@ -11,9 +12,11 @@ struct sideband {
     struct warnings *warnings;
 };
 
+/* With `is_polled`, records wake nobody until they pile up: read them at this interval. */
+#define SIDEBAND_POLL_NS (100 * NS_PER_MS)
 MUST_USE struct error *sideband_init(struct sideband *sideband, struct processes *processes,
-                                     struct warnings *warnings, int epoll_fd,
-                                     struct broker *broker);
+                                     struct warnings *warnings, int epoll_fd, struct broker *broker,
+                                     bool is_polled);
 void sideband_deinit(struct sideband *sideband);
 
 /* Records flow from now on, or from the exec that `scope` waits for. */

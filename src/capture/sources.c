@@ -86,3 +86,11 @@ void sources_divide(const source_list *sources)
             (*source)->type->divide(*source);
     }
 }
+
+void sources_renew(const source_list *sources, struct transfer *transfer)
+{
+    vector_for_each (source, sources) {
+        if ((*source)->type->renew)
+            (*source)->type->renew(*source, transfer);
+    }
+}

@@ -30,6 +30,7 @@ struct stack_cache {
     struct cached_stack slots[STACK_CACHE_SLOTS];
 };
 
+/* Leaves it empty. */
 void stack_cache_deinit(struct stack_cache *cache);
 
 /* The thread's entry, cut down to what it shares with `stack`. The caller appends the rest. */

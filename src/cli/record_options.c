@@ -6,7 +6,6 @@
 enum {
     DEFAULT_FREQUENCY_HZ = 999,
     MAX_FREQUENCY_HZ = 100000, /* the kernel's timer fires at most every 10 µs */
-    DEFAULT_TABLE_BUDGET = 8 << 20,
 };
 
 static struct error *parse_ids(const char *text, void *field)
@@ -116,9 +115,7 @@ void record_options_init(struct record_options *options)
     *options = (struct record_options){
         .output = DEFAULT_RECORDING,
         .target = {.cgroup_fd = -1},
-        .recorder = {.target = &options->target,
-                     .frequency_hz = DEFAULT_FREQUENCY_HZ,
-                     .table_budget = DEFAULT_TABLE_BUDGET},
+        .recorder = {.target = &options->target, .frequency_hz = DEFAULT_FREQUENCY_HZ},
     };
 }
 

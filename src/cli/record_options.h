@@ -13,7 +13,8 @@ struct record_options {
     const char *broker_path;
     struct recorder_options recorder;
 
-    char **environment; /* entries to add to the command's, or NULL */
+    size_t renewal_entries; /* for tests: a stream renews its profile at this size; else 0 */
+    char **environment;     /* entries to add to the command's, or NULL */
     void (*print_totals)(const struct event_source *source,
                          const struct profile *profile); /* or NULL */
 

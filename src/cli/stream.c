@@ -1,5 +1,7 @@
 #include "cli/stream.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "capture/sources.h"
 #include "cli/session.h"
@@ -7,16 +9,35 @@
 
 /* A slice waits this long for a slow source of names. The frames get theirs in a later one. */
 #define NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
+/* Names are cheaper in batches. */
+#define NAMES_INTERVAL_NS (2 * NS_PER_SECOND)
+#define REST_INTERVAL_NS (5 * NS_PER_SECOND)
+
+enum {
+    RESTS_UNTIL_COLD = 12,
+    MIN_RENEWAL_ENTRIES = 48 << 10, /* about 3 MB */
+    /* After a renewal all frames need their names again, which should be a small part of the work.
+     */
+    SLICES_PER_RENEWAL = 3,
+    MAX_COPIED_FILE_BYTES = 4 << 20,
+};
 
 struct stream {
+    struct record_options options;
     struct session session;
+    uint64_t next_names_ns;
+    uint64_t next_rest_ns;
     struct profile_totals taken; /* as they stood at the end of the last slice */
 };
 
 struct error *stream_open(const struct record_options *options, struct stream **stream)
 {
     struct stream *opened = xcalloc(1, sizeof(*opened));
-    struct error *error = session_init(&opened->session, options, -1);
+    opened->options = *options;
+    opened->options.recorder.is_endless = true;
+    mapped_file_limit_copies(MAX_COPIED_FILE_BYTES);
+
+    struct error *error = session_init(&opened->session, &opened->options, -1);
     if (!error)
         error = session_start(&opened->session);
     if (error)
@@ -34,10 +55,32 @@ void stream_free(struct stream *stream)
     free(stream);
 }
 
+/* Gives back memory that was needed for a moment, or for code that no longer runs. */
+static void rest(struct session *session)
+{
+    modules_rest(&recorder_collector(session->recorder)->processes.modules, RESTS_UNTIL_COLD);
+    namer_rest(session->namer, RESTS_UNTIL_COLD);
+    malloc_trim(0);
+}
+
+static void do_chores(struct stream *stream)
+{
+    uint64_t now_ns = clock_now_ns();
+    pool_collect(stream->session.pool);
+    if (now_ns >= stream->next_rest_ns) {
+        stream->next_rest_ns = now_ns + REST_INTERVAL_NS;
+        rest(&stream->session);
+    }
+    if (now_ns >= stream->next_names_ns) {
+        stream->next_names_ns = now_ns + NAMES_INTERVAL_NS;
+        session_update_names(&stream->session);
+    }
+}
+
 struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline_ns, bool *ended)
 {
     TRY(recorder_step(stream->session.recorder, other_fd, deadline_ns));
-    session_update_names(&stream->session);
+    do_chores(stream);
     *ended = recorder_target_ended(stream->session.recorder);
     return NULL;
 }
@@ -50,10 +93,13 @@ int stream_fd(const struct stream *stream)
 /* Goes on recording meanwhile. */
 static struct error *await_names(struct session *session)
 {
+    int names_fd = pool_event_fd(session->pool);
     uint64_t deadline_ns = clock_now_ns() + NAMES_PATIENCE_NS;
     session_update_names(session);
-    while (namer_is_busy(session->namer) && clock_now_ns() < deadline_ns) {
-        TRY(recorder_step(session->recorder, pool_event_fd(session->pool), deadline_ns));
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns;) {
+        if (!namer_is_busy(session->namer, now_ns - MIN(now_ns, NAMES_PATIENCE_NS)))
+            break;
+        TRY(recorder_step(session->recorder, names_fd, deadline_ns));
         pool_collect(session->pool);
     }
     return NULL;
@@ -84,14 +130,38 @@ static void move_samples(struct profile *live, size_t count, uint64_t since_ns,
         sample.time_ns = MAX(sample.time_ns, since_ns) - since_ns;
         vector_push(&slice->samples, sample);
     }
-    vector_for_each (warning, &live->warnings)
-        vector_push(&slice->warnings, transfer_string(&transfer, *warning));
+    transfer_remarks(&transfer);
 
     live->samples.count -= count;
     if (count)
         memmove(live->samples.items, live->samples.items + count,
                 live->samples.count * sizeof(*live->samples.items));
-    live->warnings.count = live->renamed_frames.count = live->changed_objects.count = 0;
+    live->warnings.count = live->probes.count = 0;
+    live->renamed_frames.count = live->changed_objects.count = 0;
+}
+
+/* Starts the profile anew, in place, with only what is still referred to. */
+static void renew(struct session *session)
+{
+    jit_namer_forget_frames(session->jit_namer);
+    struct profile *live = &session->profile;
+    AUTO_PROFILE struct profile old = *live;
+    profile_init(live);
+    live->totals = old.totals;
+
+    AUTO_TRANSFER struct transfer transfer = {.into = live, .from = &old};
+    transfer_description(&transfer);
+    vector_for_each (sample, &old.samples)
+        vector_push(&live->samples, transfer_sample(&transfer, *sample));
+    collector_renew(recorder_collector(session->recorder), &transfer);
+    namer_renew(session->namer, &transfer);
+    warnings_make_room(&session->warnings);
+}
+
+static size_t entry_count(const struct profile *profile)
+{
+    return profile->stacks.count + profile->frames.count + profile->threads.count +
+           intern_count(&profile->strings);
 }
 
 struct error *stream_take(struct stream *stream, bool is_last, struct profile *slice,
@@ -115,6 +185,10 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
 
     move_samples(live, count, since_ns, slice);
     slice->finished = true;
+    size_t limit = MAX(MIN_RENEWAL_ENTRIES, SLICES_PER_RENEWAL * entry_count(slice));
+    if (!is_last && entry_count(live) >= (stream->options.renewal_entries ?: limit))
+        renew(session);
+    stream->next_names_ns = clock_now_ns() + NAMES_INTERVAL_NS;
     if (start_ns)
         *start_ns = session->start_ns + since_ns;
     return NULL;

@@ -199,8 +199,22 @@ void modules_trim(struct modules *modules, uint64_t now_ns,
     }
 }
 
+void modules_rest(struct modules *modules, uint32_t patience)
+{
+    table_for_each (entry, &modules->by_identity) {
+        struct module *module = entry->pointer;
+        if (module->idle_rests > patience)
+            continue;
+        if (module->object)
+            mapped_file_drop_pages(&module->object->file);
+        if (module->idle_rests++ == patience)
+            unwind_table_free(TAKE(module->table));
+    }
+}
+
 struct unwind_table *module_table(struct module *module)
 {
+    module->idle_rests = 0;
     if (!module->table && module->object && code_is_native(module->object))
         module->table = unwind_table_new(module->object);
     return module->table;

@@ -14,6 +14,7 @@ struct module {
     struct error *failure;
     struct runtime *runtime;    /* or NULL */
     struct unwind_table *table; /* use module_table() */
+    uint32_t idle_rests;        /* calls of modules_rest() since the table was last used */
 
     /* Added to a file offset, it gives a number that no other module's code ever has. Not 0. */
     uint64_t code_base;
@@ -47,6 +48,9 @@ struct module *modules_find(struct modules *modules, const struct mapping_record
  */
 void modules_trim(struct modules *modules, uint64_t now_ns,
                   void (*forget)(void *context, struct module *module), void *context);
+
+/* Gives back the pages read from the files, and the tables that `patience` calls found unused. */
+void modules_rest(struct modules *modules, uint32_t patience);
 
 /* NULL if the file is unreadable or holds another architecture's code. */
 struct unwind_table *module_table(struct module *module);

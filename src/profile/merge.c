@@ -21,10 +21,7 @@ static void merge_entries(struct transfer *merge)
         transfer_thread(merge, id);
     for (size_t id = 0; id < from->series.count; id++)
         transfer_series(merge, id);
-    vector_for_each (probe, &from->probes)
-        vector_push(&merge->into->probes, transfer_probe(merge, *probe));
-    vector_for_each (warning, &from->warnings)
-        vector_push(&merge->into->warnings, transfer_string(merge, *warning));
+    transfer_remarks(merge);
 }
 
 static void merge_samples(struct transfer *merge)

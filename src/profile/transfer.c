@@ -214,15 +214,6 @@ struct profile_sample transfer_sample(struct transfer *transfer, struct profile_
     return sample;
 }
 
-struct profile_probe transfer_probe(struct transfer *transfer, struct profile_probe probe)
-{
-    probe.file = transfer_string(transfer, probe.file);
-    probe.symbol = transfer_string(transfer, probe.symbol);
-    probe.status = transfer_string(transfer, probe.status);
-    probe.reason = transfer_string(transfer, probe.reason);
-    return probe;
-}
-
 void transfer_description(struct transfer *transfer)
 {
     const struct profile *from = transfer->from;
@@ -231,6 +222,17 @@ void transfer_description(struct transfer *transfer)
     vector_for_each (property, &from->properties)
         profile_set_property(transfer->into, profile_text(from, property->key),
                              profile_text(from, property->value));
-    vector_for_each (probe, &from->probes)
-        vector_push(&transfer->into->probes, transfer_probe(transfer, *probe));
+}
+
+void transfer_remarks(struct transfer *transfer)
+{
+    vector_for_each (original, &transfer->from->probes) {
+        struct profile_probe probe = {.file = transfer_string(transfer, original->file)};
+        probe.symbol = transfer_string(transfer, original->symbol);
+        probe.status = transfer_string(transfer, original->status);
+        probe.reason = transfer_string(transfer, original->reason);
+        vector_push(&transfer->into->probes, probe);
+    }
+    vector_for_each (warning, &transfer->from->warnings)
+        vector_push(&transfer->into->warnings, transfer_string(transfer, *warning));
 }

@@ -38,8 +38,9 @@ uint32_t transfer_frame(struct transfer *transfer, uint32_t id);
 uint32_t transfer_stack(struct transfer *transfer, uint32_t id);
 uint32_t transfer_thread(struct transfer *transfer, uint32_t id);
 uint32_t transfer_series(struct transfer *transfer, uint32_t id);
-/* These two return the entry for the caller to add. A sample's series is left as it is. */
+/* Returns the entry for the caller to add. Its series is left as it is. */
 struct profile_sample transfer_sample(struct transfer *transfer, struct profile_sample sample);
-struct profile_probe transfer_probe(struct transfer *transfer, struct profile_probe probe);
-/* Adds all series, in their order, and all properties and probes. */
+/* Adds all series, in their order, and all properties. */
 void transfer_description(struct transfer *transfer);
+/* Adds all probes and warnings. */
+void transfer_remarks(struct transfer *transfer);

@@ -124,3 +124,12 @@ void jit_namer_finish(struct jit_namer *namer)
         finish_space(namer, *space);
     }
 }
+
+void jit_namer_forget_frames(struct jit_namer *namer)
+{
+    vector_for_each (space, &namer->spaces) {
+        finish_space(namer, *space);
+        jit_space_forget_frames(*space);
+    }
+    namer->object_count = 0;
+}

@@ -31,14 +31,20 @@ struct jit_space *jit_space_new(struct jit_files *files, struct jit_space *paren
     return space;
 }
 
+void jit_space_forget_frames(struct jit_space *space)
+{
+    vector_deinit(&space->sightings);
+    vector_deinit(&space->objects);
+    table_deinit(&space->latest);
+    space->named_count = 0;
+}
+
 void jit_space_free(struct jit_space *space)
 {
     jit_feed_deinit(&space->map);
     jit_feed_deinit(&space->dump);
     jit_files_release(&space->files);
-    vector_deinit(&space->sightings);
-    vector_deinit(&space->objects);
-    table_deinit(&space->latest);
+    jit_space_forget_frames(space);
     free(space);
 }
 

@@ -43,3 +43,5 @@ uint32_t jit_space_frame(struct jit_space *space, struct profile *profile, uint3
 void jit_space_name(struct jit_space *space, struct profile *profile, bool revise);
 /* Names all frames for good. */
 struct jit_outcome jit_space_finish(struct jit_space *space, struct profile *profile);
+/* For a profile that is about to be started anew. The code that was read stays. */
+void jit_space_forget_frames(struct jit_space *space);

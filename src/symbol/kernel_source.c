@@ -105,6 +105,12 @@ static void answer(struct name_source *source, struct name_batch *batch)
     name_cache_end_batch(&kernel->cache);
 }
 
+static void rest(struct name_source *source, bool is_cold)
+{
+    (void)is_cold;
+    name_cache_deinit(&((struct kernel_source *)source)->cache);
+}
+
 static void free_source(struct name_source *source)
 {
     struct kernel_source *kernel = (struct kernel_source *)source;
@@ -119,7 +125,7 @@ static void free_source(struct name_source *source)
 struct name_source *kernel_source_new(const char *kallsyms_path, struct warnings *warnings)
 {
     struct kernel_source *kernel = xcalloc(1, sizeof(*kernel));
-    kernel->source = (struct name_source){.answer = answer, .free = free_source};
+    kernel->source = (struct name_source){.answer = answer, .free = free_source, .rest = rest};
     kernel->path = kallsyms_path;
     kernel->warnings = warnings;
     return &kernel->source;

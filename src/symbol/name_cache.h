@@ -10,6 +10,7 @@ struct name_cache {
     struct demangler *demangler; /* during a batch */
 };
 
+/* Leaves it empty. */
 void name_cache_deinit(struct name_cache *cache);
 
 /*

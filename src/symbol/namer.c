@@ -1,5 +1,6 @@
 #include "symbol/namer.h"
 
+#include "base/clock.h"
 #include "object/debug_search.h"
 #include "symbol/answer.h"
 #include "symbol/native_source.h"
@@ -15,7 +16,10 @@ struct lane {
     struct name_source *source; /* NULL while the file is not known */
     struct name_batch waiting;
     struct name_batch batch;
+    uint64_t started_ns;
+    uint32_t idle_rests; /* calls of namer_rest() since its last batch */
     bool is_running;
+    bool is_outdated; /* the running batch is for the profile before its renewal */
     bool is_dropped;
 };
 
@@ -43,6 +47,9 @@ static void advance(struct lane *lane)
         lane->batch = lane->waiting;
         lane->waiting = (struct name_batch){0};
         lane->is_running = true;
+        lane->is_outdated = false;
+        lane->idle_rests = 0;
+        lane->started_ns = clock_now_ns();
         lane->namer->jobs_running++;
         pool_submit(lane->namer->options.pool, &lane->job);
     } else if (lane->is_dropped) {
@@ -55,6 +62,8 @@ static void finish_batch(struct job *job)
 {
     struct lane *lane = (struct lane *)job;
     struct profile *profile = lane->namer->options.profile;
+    if (lane->is_outdated)
+        lane->batch.queries.count = 0;
     vector_for_each (query, &lane->batch.queries)
         answer_store(profile, &lane->batch, query);
     vector_deinit(&lane->batch.queries);
@@ -166,9 +175,43 @@ void namer_update(struct namer *namer)
         advance(*lane);
 }
 
-bool namer_is_busy(const struct namer *namer)
+bool namer_is_busy(const struct namer *namer, uint64_t since_ns)
 {
-    return namer->jobs_running;
+    table_for_each (entry, &namer->lanes) {
+        const struct lane *lane = entry->pointer;
+        if (lane->is_running && lane->started_ns > since_ns)
+            return true;
+    }
+    return false;
+}
+
+void namer_rest(struct namer *namer, uint32_t patience)
+{
+    table_for_each (entry, &namer->lanes) {
+        struct lane *lane = entry->pointer;
+        if (lane->source && lane->source->rest && !lane->is_running && lane->idle_rests <= patience)
+            lane->source->rest(lane->source, lane->idle_rests++ == patience);
+    }
+}
+
+void namer_renew(struct namer *namer, struct transfer *transfer)
+{
+    AUTO_TABLE struct table old = namer->lanes;
+    namer->lanes = (struct table){0};
+    namer->frames_seen = 0;
+    table_for_each (entry, &old) {
+        struct lane *lane = entry->pointer;
+        vector_deinit(&lane->waiting.queries);
+        if (!lane->source) {
+            free(lane);
+            continue;
+        }
+        lane->is_outdated = true;
+        if (lane->kind == FRAME_NATIVE)
+            lane->object = transfer_object(transfer, lane->object);
+        table_set_pointer(&namer->lanes, table_key(lane->kind, lane->object), lane);
+    }
+    namer_update(namer);
 }
 
 void namer_finish(struct namer *namer)

@@ -8,7 +8,7 @@
 #include "base/pool.h"
 #include "base/warnings.h"
 #include "object/object.h"
-#include "profile/profile.h"
+#include "profile/transfer.h"
 #include "symbol/source.h"
 
 struct namer_options {
@@ -32,7 +32,12 @@ void namer_drop_object(struct namer *namer, uint32_t id);
 /* Starts naming the frames that are new since the last call. Never waits, and is cheap if none are.
  */
 void namer_update(struct namer *namer);
-/* Whether names are still to come for the frames up to the last update. */
-bool namer_is_busy(const struct namer *namer);
+/* Whether names are still to come from a source that began its present work after `since_ns`. */
+bool namer_is_busy(const struct namer *namer, uint64_t since_ns);
+/* Gives back caches, and the DWARF of the files that `patience` calls in a row found unused. */
+void namer_rest(struct namer *namer, uint32_t patience);
+/* The profile has been started anew. Symbols that were read stay, and unnamed frames are asked for
+ * again. */
+void namer_renew(struct namer *namer, struct transfer *transfer);
 /* Names all that is left, and waits for it. */
 void namer_finish(struct namer *namer);

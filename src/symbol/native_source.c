@@ -115,6 +115,8 @@ static void answer(struct name_source *source, struct name_batch *batch)
         source->has_symbols = !symbols_are_empty(&tables->symbols) || tables->go || tables->dwarf;
     }
 
+    native_tables_reopen_dwarf(tables);
+
     vector_for_each (query, &batch->queries) {
         struct question question = {.batch = batch, .query = query};
         if (address_of(native, query->address, &question.address))
@@ -133,6 +135,17 @@ static void answer(struct name_source *source, struct name_batch *batch)
         query->name_count = query->function_offset = 0;
 }
 
+static void rest(struct name_source *source, bool is_cold)
+{
+    struct native_source *native = (struct native_source *)source;
+    name_cache_deinit(&native->cache);
+    if (is_cold)
+        native_tables_close_dwarf(&native->tables);
+    mapped_file_drop_pages(&native->options.object->file);
+    if (native->tables.debug)
+        mapped_file_drop_pages(&native->tables.debug->file);
+}
+
 static void free_source(struct name_source *source)
 {
     struct native_source *native = (struct native_source *)source;
@@ -146,7 +159,7 @@ static void free_source(struct name_source *source)
 struct name_source *native_source_new(const struct native_source_options *options)
 {
     struct native_source *native = xcalloc(1, sizeof(*native));
-    native->source = (struct name_source){.answer = answer, .free = free_source};
+    native->source = (struct name_source){.answer = answer, .free = free_source, .rest = rest};
     native->options = *options;
     object_retain(options->object);
     for (size_t i = 0; i < options->segment_count; i++)

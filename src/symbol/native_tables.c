@@ -76,6 +76,19 @@ void native_tables_deinit(struct native_tables *tables)
     object_release(&tables->debug);
 }
 
+void native_tables_close_dwarf(struct native_tables *tables)
+{
+    tables->has_closed_dwarf |= tables->dwarf != NULL;
+    dwarf_close(TAKE(tables->dwarf));
+}
+
+void native_tables_reopen_dwarf(struct native_tables *tables)
+{
+    if (tables->has_closed_dwarf)
+        load_dwarf(tables);
+    tables->has_closed_dwarf = false;
+}
+
 bool native_tables_find_stub(struct native_tables *tables, uint64_t address,
                              struct symbol_match *match)
 {

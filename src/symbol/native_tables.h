@@ -16,12 +16,17 @@ struct native_tables {
     struct object *embedded; /* from .gnu_debugdata */
     struct dwarf *dwarf;
     bool has_only_imports;
+    bool has_closed_dwarf;
 };
 
 /* May block. `options` must outlive the tables, which must not move. */
 void native_tables_init(struct native_tables *tables, const struct native_source_options *options);
 /* Also takes an all-zero struct. */
 void native_tables_deinit(struct native_tables *tables);
+
+/* Lines and inlined functions are read anew after these two; symbols stay. */
+void native_tables_close_dwarf(struct native_tables *tables);
+void native_tables_reopen_dwarf(struct native_tables *tables);
 
 bool native_tables_find_stub(struct native_tables *tables, uint64_t address,
                              struct symbol_match *match);

@@ -42,6 +42,9 @@ static inline void name_batch_add(struct name_batch *batch, struct name_query *q
 struct name_source {
     void (*answer)(struct name_source *source, struct name_batch *batch);
     void (*free)(struct name_source *source);
+    /* May be NULL. Gives back memory that is cheap to fill again; with `is_cold`, dear memory too.
+     */
+    void (*rest)(struct name_source *source, bool is_cold);
     bool has_symbols; /* known after the first answer */
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "profile/copy.h"
 #include "profile/merge.h"
 #include "profile/reader.h"
 #include "profile/writer.h"
@@ -310,6 +311,54 @@ TEST(test_merge_keeps_kernels_and_processes_apart)
     recorder_deinit(&recorders[1]);
 }
 
+static uint32_t runtime_stack(struct profile *profile, const char *function)
+{
+    uint32_t frame = profile_frame(profile, FRAME_RUNTIME, 0, 7);
+    struct profile_name name = {.function = profile_string(profile, function)};
+    profile_name_frame(profile, frame, 0, &name, 1);
+    return profile_stack(profile, 0, frame);
+}
+
+static const char *leaf_name(const struct profile *profile, uint32_t stack)
+{
+    uint32_t name = profile->frames.items[profile->stacks.items[stack].frame].first_name;
+    return profile_text(profile, profile->names.items[name].function);
+}
+
+TEST(test_copy_takes_only_what_is_used_and_mixes_up_nothing)
+{
+    struct recorder from;
+    struct recorder into;
+    recorder_init(&from);
+    recorder_init(&into);
+    uint32_t own = runtime_stack(&into.profile, "own");
+    size_t frames_before = into.profile.frames.count;
+    size_t series_before = into.profile.series.count;
+
+    add_sample(&from, runtime_stack(&from.profile, "copied"));
+    uint32_t unused = profile_frame(&from.profile, FRAME_KERNEL, 0, 4096);
+    struct profile_sample samples[] = {from.profile.samples.items[0],
+                                       from.profile.samples.items[0]};
+    samples[0].time_ns = 99;
+    samples[0].stack = profile_stack(&from.profile, 0, unused);
+    samples[1].time_ns = 150;
+    for (int i = 0; i < 2; i++)
+        profile_copy(
+            &into.profile, &from.profile,
+            &(struct profile_copy_options){samples, ARRAY_SIZE(samples), -100, NULL, NULL});
+
+    assert_int_equal(into.profile.samples.count, 2);
+    assert_int_equal(into.profile.frames.count, frames_before + 1);
+    assert_int_equal(into.profile.series.count, series_before);
+    assert_string_equal(leaf_name(&into.profile, own), "own");
+    vector_for_each (sample, &into.profile.samples) {
+        assert_int_equal(sample->time_ns, 50);
+        assert_string_equal(leaf_name(&into.profile, sample->stack), "copied");
+    }
+    recorder_deinit(&from);
+    recorder_deinit(&into);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +371,7 @@ int main(void)
         cmocka_unit_test(test_a_steady_program_takes_under_5_bytes_a_sample),
         cmocka_unit_test(test_writer_stays_failed_after_a_full_disk),
         cmocka_unit_test(test_merge_keeps_kernels_and_processes_apart),
+        cmocka_unit_test(test_copy_takes_only_what_is_used_and_mixes_up_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

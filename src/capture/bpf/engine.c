@@ -14,6 +14,13 @@
 #define BUSY_INTERVAL_NS (4 * NS_PER_MS)
 #define IDLE_INTERVAL_NS (250 * NS_PER_MS)
 
+enum {
+    TABLE_BYTES = 8 << 20,
+    SPARSE_TABLE_BYTES = 4 << 20,
+    FUNCTION_BYTES = 8 << 20,
+    SPARSE_FUNCTION_BYTES = 1 << 20,
+};
+
 struct bpf_state {
     struct engine engine;
     struct bpf_programs programs;
@@ -52,8 +59,10 @@ static struct error *set_up(struct bpf_state *state)
                                     .membership = members_rule(options->target),
                                     .follows_children = !options->target->threads_only,
                                     .filters_cgroup = options->cgroup_fd};
+    uint64_t table_bytes = options->sparse_hz ? SPARSE_TABLE_BYTES : TABLE_BYTES;
     struct bpf_wishes wishes = {.broker = options->target->broker,
-                                .table_budget = options->table_budget,
+                                .table_budget = options->table_budget ?: table_bytes,
+                                .sparse_hz = options->sparse_hz,
                                 .overflows = options->counters->count,
                                 .uprobes = options->want_uprobes,
                                 .kprobes = options->want_kprobes,
@@ -69,7 +78,7 @@ static struct error *set_up(struct bpf_state *state)
     TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
     options->collector->has_runtime_frames = options->want_runtimes;
     arena_init(&state->arena, &state->programs);
-    state->programs.shared->wake_wanted = true;
+    state->programs.shared->wake_wanted = !options->sparse_hz;
 
     /* Edge-triggered: the ring is readable whenever it holds a sample, wakeup or not. */
     struct epoll_event event = {.events = EPOLLIN | EPOLLET};
@@ -197,8 +206,13 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
     advance(state, until_ns);
     engine->drained_until_ns = until_ns;
 
-    if (functions_age(&engine->options.collector->functions))
+    bool is_sparse = engine->options.sparse_hz;
+    if (functions_age(&engine->options.collector->functions,
+                      is_sparse ? SPARSE_FUNCTION_BYTES : FUNCTION_BYTES))
         __atomic_add_fetch(&shared->code_epoch, 1, __ATOMIC_RELAXED);
+
+    if (is_sparse)
+        return SIDEBAND_POLL_NS;
 
     bool busy = engine->slow_path != slow_before;
     __atomic_store_n(&shared->wake_wanted, !busy, __ATOMIC_RELAXED);

@@ -19,6 +19,8 @@ enum {
     MIN_RING_BYTES = 8 << 20,
     MAX_RING_BYTES = 64 << 20,
     RING_BYTES_PER_CPU = 512 << 10,
+    MIN_SPARSE_RING_BYTES = 2 << 20, /* holds the largest copy of a stack */
+    SPARSE_RING_BYTES_PER_HZ = 8 << 10,
     SPARE_SCRATCHES = 2,
     SPARE_PROBE_SCRATCHES = 30, /* a probe can be preempted while it has one */
 };
@@ -146,6 +148,21 @@ static struct error *map_memory(int fd, const char *name, size_t size, void *poi
     return NULL;
 }
 
+static uint32_t ring_bytes(const struct bpf_wishes *wishes)
+{
+    /* A kernel probe cannot wait for the reader, and a new process's first hits copy their stacks.
+     */
+    if (wishes->kprobes || wishes->tracepoints)
+        return MAX_RING_BYTES;
+
+    uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    uint32_t usual = power_of_two_within(cpus * RING_BYTES_PER_CPU, MIN_RING_BYTES, MAX_RING_BYTES);
+    if (!wishes->sparse_hz)
+        return usual;
+    return power_of_two_within(cpus * wishes->sparse_hz * SPARSE_RING_BYTES_PER_HZ,
+                               MIN_SPARSE_RING_BYTES, usual);
+}
+
 struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_settings *settings,
                                 const struct bpf_wishes *wishes)
 {
@@ -155,13 +172,7 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
         .arena_bytes = power_of_two_within(wishes->table_budget, MIN_ARENA_BYTES, MAX_ARENA_BYTES),
     };
     programs->settings.arena_mask = programs->arena_bytes - sizeof(uint64_t);
-    programs->settings.ring_bytes =
-        power_of_two_within((uint64_t)sysconf(_SC_NPROCESSORS_ONLN) * RING_BYTES_PER_CPU,
-                            MIN_RING_BYTES, MAX_RING_BYTES);
-    /* A kernel probe cannot wait for the reader, and a new process's first hits copy their stacks.
-     */
-    if (wishes->kprobes || wishes->tracepoints)
-        programs->settings.ring_bytes = MAX_RING_BYTES;
+    programs->settings.ring_bytes = ring_bytes(wishes);
     programs->settings.scratch_count =
         MAX(possible_cpus, 1) +
         (wishes->heap || wishes->uprobes ? SPARE_PROBE_SCRATCHES : SPARE_SCRATCHES);

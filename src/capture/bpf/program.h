@@ -9,6 +9,7 @@
 struct bpf_wishes {
     struct broker *broker; /* unless NULL, it loads the programs and keeps them */
     uint64_t table_budget;
+    uint32_t sparse_hz; /* see struct engine_options */
     bool overflows;
     bool heap;
     bool uprobes;

@@ -224,6 +224,25 @@ static void divide(struct event_source *source)
 {
     struct waiting *waiting = (struct waiting *)source;
     enter_all(waiting, waiting->stepped_ns);
+
+    /* A thread whose exit record was lost would otherwise wait in every slice to come. */
+    AUTO_VECTOR pid_vector gone = {0};
+    table_for_each (entry, &waiting->absences) {
+        if (!table_get(&waiting->context.collector->processes.by_tid, entry->key))
+            vector_push(&gone, (pid_t)entry->key);
+    }
+    vector_for_each (tid, &gone)
+        enter_last(waiting, *tid, waiting->stepped_ns);
+}
+
+static void renew(struct event_source *source, struct transfer *transfer)
+{
+    struct waiting *waiting = (struct waiting *)source;
+    waiting->runnable_frame = transfer_frame(transfer, waiting->runnable_frame);
+    table_for_each (entry, &waiting->absences) {
+        struct absence *absence = entry->pointer;
+        absence->sample = transfer_sample(transfer, absence->sample);
+    }
 }
 
 static struct error *finish(struct event_source *source, uint64_t time_ns)
@@ -259,6 +278,7 @@ static const struct event_source_type waiting_type = {
     .free = free_waiting,
     .on_sample = on_sample,
     .divide = divide,
+    .renew = renew,
 };
 
 struct event_source *waiting_new(const event_list *events, counter_list *counters)
