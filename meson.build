@@ -23,6 +23,8 @@ libraries = [
   dependency('liblzma'),
   dependency('libxxhash'),
   dependency('jansson'),
+  # Only its headers: the agent loads the library when it starts.
+  dependency('libcurl', version: '>= 7.66').partial_dependency(compile_args: true),
   cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('m'),

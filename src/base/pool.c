@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 enum {
     MAX_THREADS = 64,
@@ -83,16 +83,8 @@ static void *work(void *argument)
 
 static void start_thread(struct pool *pool)
 {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    if (!pthread_create(&pool->threads[pool->thread_count], NULL, work, pool))
+    if (!thread_start(&pool->threads[pool->thread_count], work, pool))
         pool->thread_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static unsigned default_thread_count(void)

@@ -1,0 +1,128 @@
+/* hotwick agent */
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/agent_archive.h"
+#include "cli/agent_metrics.h"
+#include "cli/agent_outlets.h"
+#include "cli/commands.h"
+#include "cli/lifetime.h"
+#include "cli/messages.h"
+#include "cli/stop_signals.h"
+#include "cli/stream.h"
+
+struct agent {
+    struct agent_options options;
+    struct lifetime lifetime;
+    struct outlets outlets;
+    struct metrics_server *metrics;
+    struct archive archive;
+    struct stream *stream;
+};
+
+static void agent_deinit(struct agent *agent)
+{
+    if (agent->stream)
+        stream_free(agent->stream);
+    archive_deinit(&agent->archive);
+    metrics_server_free(agent->metrics);
+    outlets_deinit(&agent->outlets);
+    lifetime_deinit(&agent->lifetime);
+    agent_options_deinit(&agent->options);
+}
+
+static void announce(const struct agent *agent)
+{
+    const struct agent_options *options = &agent->options;
+    vector_for_each (store, &options->stores)
+        message_note("pushing to %s at %s every %s", store->protocol->name, store->address.origin,
+                     text_duration(options->interval_ns).text);
+    if (agent->metrics)
+        message_note("metrics are at %s", metrics_server_url(agent->metrics));
+}
+
+static struct error *start(struct agent *agent)
+{
+    struct agent_options *options = &agent->options;
+    TRY(lifetime_begin(&agent->lifetime, &options->record));
+    TRY(outlets_init(&agent->outlets, options));
+    if (options->metrics.host)
+        TRY(metrics_server_start(&options->metrics, agent_metrics_render, &agent->outlets,
+                                 &agent->metrics));
+    if (options->record.output)
+        TRY(archive_open(&agent->archive, options->record.output));
+
+    TRY(stream_open(&options->record, &agent->stream));
+    announce(agent);
+    return options->record.command ? launch_release(&agent->lifetime.launch) : NULL;
+}
+
+static struct error *push_slice(struct agent *agent, bool is_last)
+{
+    AUTO_PROFILE struct profile slice;
+    profile_init(&slice);
+    TRY(stream_take(agent->stream, is_last, &slice, NULL));
+    archive_add(&agent->archive, &slice);
+    outlets_submit(&agent->outlets, &slice);
+    return NULL;
+}
+
+static struct error *record(struct agent *agent)
+{
+    uint64_t interval_ns = agent->options.interval_ns;
+    uint64_t duration_ns = agent->options.record.duration_ns;
+    uint64_t start_ns = clock_now_ns();
+    uint64_t end_ns = duration_ns ? start_ns + duration_ns : UINT64_MAX;
+    int signal_fd = agent->lifetime.signal_fd;
+
+    for (uint64_t due_ns = start_ns + interval_ns;;) {
+        bool ended = false;
+        TRY(stream_step(agent->stream, signal_fd, MIN(due_ns, end_ns), &ended));
+        uint64_t now_ns = clock_now_ns();
+        if (stop_signals_take(signal_fd, agent->lifetime.launch.pid) || ended || now_ns >= end_ns)
+            return push_slice(agent, true);
+        if (now_ns < due_ns)
+            continue;
+
+        /* An interval that is passed over becomes part of the next. */
+        due_ns = now_ns + interval_ns - (now_ns - start_ns) % interval_ns;
+        if (!outlets_are_behind(&agent->outlets))
+            TRY(push_slice(agent, false));
+    }
+}
+
+/* Prints and frees the error. Returns whether there was one. */
+static bool has_failed(struct error *error)
+{
+    if (!error)
+        return false;
+    message_error(error);
+    error_free(error);
+    return true;
+}
+
+/* What was recorded before a failure is still delivered, and a command is still waited for. */
+static int run(struct agent *agent)
+{
+    struct lifetime *lifetime = &agent->lifetime;
+    bool failed = has_failed(record(agent));
+    stream_free(TAKE(agent->stream));
+    failed |= has_failed(archive_finish(&agent->archive));
+    bool is_delivered = outlets_finish(&agent->outlets, lifetime->signal_fd, lifetime->launch.pid);
+
+    if (!agent->options.record.command)
+        return failed || !is_delivered ? STATUS_FAILURE : 0;
+    int status = lifetime_wait(lifetime);
+    return failed ? STATUS_FAILURE : status;
+}
+
+struct error *command_agent(int argc, char **argv, int *status)
+{
+    CLEANUP(agent_deinit) struct agent agent = {.lifetime.signal_fd = -1};
+    TRY(agent_options_parse(&agent.options, argc, argv));
+    if (agent.options.helped)
+        return NULL;
+
+    TRY(start(&agent));
+    *status = run(&agent);
+    return NULL;
+}
