@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cgroups import Cgroup
 from support.chains import CHAIN, assert_chain
 from support.host import require, unavailable, wait_until
 from support.processes import ENDLESS_MS, wait_for_cpu_time, wait_until_sampled
@@ -72,29 +73,6 @@ def test_hotwick_inside_a_pid_namespace(hotwick, build, engine, user, proc):
 
     assert_chain(hotwick.read("hotwick.hwk").stacks, CHAIN)
     assert "leaf" in hotwick.run("report", "--pid", result.stdout).stdout
-
-
-class Cgroup:
-    """A cgroup of the test's own, below the one that the test runs in."""
-
-    def __init__(self):
-        mounts = map(str.split, Path("/proc/self/mounts").read_text().splitlines())
-        mount = next((fields[1] for fields in mounts if fields[2] == "cgroup2"), None)
-        if not mount or not os.access(mount, os.W_OK):
-            unavailable("needs a writable cgroup2 mount")
-        own = Path("/proc/self/cgroup").read_text().split("0::")[-1].strip()
-        self.name = f"{own.rstrip('/')}/hotwick-test-{secrets.token_hex(4)}"
-        self.path = Path(mount + self.name)
-        self.path.mkdir()
-
-    def add(self, process, below=""):
-        (self.path / below).mkdir(parents=True, exist_ok=True)
-        (self.path / below / "cgroup.procs").write_text(str(process.pid))
-
-    def remove(self):
-        wait_until(lambda: "populated 0" in (self.path / "cgroup.events").read_text(), "it empties")
-        for path, _, _ in os.walk(self.path, topdown=False):
-            os.rmdir(path)
 
 
 @pytest.fixture

@@ -134,28 +134,43 @@ static struct error *attach_running(struct attachment *attachment)
     return NULL;
 }
 
-static struct error *attach_cpus(struct engine *engine, const struct target *target)
+static struct perf_scope scope_of_cpus(const struct engine *engine, const struct target *target)
 {
-    bool is_cgroup = target->kind == TARGET_CGROUP;
-    struct perf_scope scope = {
-        .tid = -1,
-        .cgroup_fd = is_cgroup && !engine->options.cgroup_fd ? &target->cgroup_fd : NULL};
-    TRY(target_explain(target, 0, attach_scope(engine, &scope, true)));
+    bool is_scoped = target->kind == TARGET_CGROUP && !engine->options.cgroup_fd;
+    return (struct perf_scope){
+        .tid = -1, .cgroup_fd = is_scoped ? &target->cgroup_fd : NULL, .broker = target->broker};
+}
 
-    AUTO_VECTOR pid_vector pids = {0};
-    if (is_cgroup)
-        cgroup_list_processes(target->cgroup_fd, &pids);
-    else
-        procfs_list_processes(&pids);
-    vector_for_each (pid, &pids)
-        error_free(processes_load(&engine->options.collector->processes, *pid));
+struct error *attach_check(const struct engine *engine, const struct target *target)
+{
+    if (target_is_wide(target)) {
+        struct perf_scope scope = scope_of_cpus(engine, target);
+        return target_explain(target, 0, perf_event_try(&scope, false));
+    }
+
+    vector_for_each (id, &target->ids) {
+        struct perf_scope scope = {.tid = *id, .broker = target->broker};
+        AUTO_ERROR struct error *error = perf_event_try(&scope, false);
+        if (error && !means_gone(error))
+            return target_explain(target, *id, TAKE(error));
+    }
     return NULL;
+}
+
+void attach_list_members(const struct target *target, pid_vector *pids)
+{
+    if (target->kind == TARGET_CGROUP)
+        cgroup_list_processes(target->cgroup_fd, pids);
+    else if (target->kind == TARGET_MACHINE)
+        procfs_list_processes(pids);
 }
 
 struct error *attach_target(struct engine *engine, const struct target *target)
 {
-    if (target->kind == TARGET_MACHINE || target->kind == TARGET_CGROUP)
-        return attach_cpus(engine, target);
+    if (target_is_wide(target)) {
+        struct perf_scope scope = scope_of_cpus(engine, target);
+        return target_explain(target, 0, attach_scope(engine, &scope, true));
+    }
 
     engine->options.collector->processes.ignores_children = target->threads_only;
     if (target->kind == TARGET_COMMAND) {

@@ -4,5 +4,12 @@
 #include "capture/engine.h"
 #include "capture/target.h"
 
-/* The engine's events are left disabled, or waiting for the command's exec. */
+/* Says now if attach_target() would be refused. */
+MUST_USE struct error *attach_check(const struct engine *engine, const struct target *target);
+/*
+ * The engine's events are left disabled, or waiting for the command's exec. The processes of a
+ * cgroup or of the machine are not read: attach_list_members() names them.
+ */
 MUST_USE struct error *attach_target(struct engine *engine, const struct target *target);
+/* Appends the processes that attach_target() leaves unread. */
+void attach_list_members(const struct target *target, pid_vector *pids);

@@ -26,6 +26,7 @@ struct collector {
     struct object_listener listener;
     source_list sources;
     uint64_t start_ns;
+    uint64_t lead_ns; /* by how much the profile's clock starts before `start_ns` */
 
     bool has_runtime_frames; /* whether the engine walks them */
 
@@ -49,10 +50,11 @@ void collector_free(struct collector *collector);
 struct process *collector_add(struct collector *collector, const struct raw_sample *sample,
                               const struct rule_listener *listener);
 
-/* 0 for what came before the recording began. */
+/* By the profile's clock. What came before sampling began counts as its first moment. */
 static inline uint64_t collector_elapsed_ns(const struct collector *collector, uint64_t time_ns)
 {
-    return collector->start_ns && time_ns > collector->start_ns ? time_ns - collector->start_ns : 0;
+    bool is_later = collector->start_ns && time_ns > collector->start_ns;
+    return collector->lead_ns + (is_later ? time_ns - collector->start_ns : 0);
 }
 
 /* Releases ended processes and files that nothing maps. All samples up to `now_ns` are in. */

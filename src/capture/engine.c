@@ -29,3 +29,12 @@ uint32_t engine_series_of(const struct engine *engine, uint64_t id)
     uint64_t found = table_get(&engine->series_by_id, id);
     return found ? found - 1 : engine->options.counters->items[0].series;
 }
+
+void engine_enable_all_but(const struct engine *engine, uint32_t series)
+{
+    vector_for_each (fd, engine->events) {
+        uint64_t id;
+        if (!ioctl(*fd, PERF_EVENT_IOC_ID, &id) && engine_series_of(engine, id) != series)
+            ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+}

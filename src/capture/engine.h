@@ -65,4 +65,6 @@ struct perf_event_attr engine_attribute(const struct engine_options *options,
                                         const struct perf_scope *scope);
 /* Says that the engine's events from index `first` on are this counter's. */
 void engine_note_events(struct engine *engine, size_t first, const struct counter *counter);
+/* Enables the events that engine_note_events() knows, except those of one series. */
+void engine_enable_all_but(const struct engine *engine, uint32_t series);
 uint32_t engine_series_of(const struct engine *engine, uint64_t id);

@@ -54,6 +54,8 @@ sources += files(
   'perf/engine.c',
   'perf/event.c',
   'perf/rings.c',
+  'pressure/gauge.c',
+  'pressure/window.c',
   'probe/attachment.c',
   'probe/closer.c',
   'probe/execs.c',

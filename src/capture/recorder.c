@@ -33,6 +33,7 @@ struct recorder {
     struct error *fallback_cause;
     struct target_watch watch;
     struct source_state source_state;
+    uint64_t lost_earlier;
     uint64_t drained_ns;
     uint64_t next_drain_ns;
     uint64_t next_tidy_ns;
@@ -154,7 +155,6 @@ static struct error *set_up(struct recorder *recorder)
 
     recorder->collector->processes.modules.warnings =
         options->no_runtimes ? NULL : options->warnings;
-    target_watch_init(&recorder->watch, options->target, recorder->epoll_fd);
     TRY(sideband_init(&recorder->sideband, &recorder->collector->processes, options->warnings,
                       recorder->epoll_fd, options->target->broker, sparse_hz(recorder)));
     TRY(open_engine(recorder));
@@ -164,16 +164,10 @@ static struct error *set_up(struct recorder *recorder)
                                          bpf_engine_programs(recorder->engine), recorder->epoll_fd};
         TRY(sources_open(sources, &context));
     }
-    TRY(attach_target(recorder->engine, options->target));
-
-    /* A step tells the kernel of the runtimes that the target has already. */
-    do {
-        TRY(recorder_step(recorder, -1, UINT64_MAX));
-    } while (recorder->source_state.is_attaching);
     return NULL;
 }
 
-struct error *recorder_open(const struct recorder_options *options, struct recorder **recorder)
+struct error *recorder_load(const struct recorder_options *options, struct recorder **recorder)
 {
     struct recorder *opened = xcalloc(1, sizeof(*opened));
     opened->options = *options;
@@ -189,13 +183,97 @@ struct error *recorder_open(const struct recorder_options *options, struct recor
     return error;
 }
 
+struct error *recorder_check_access(const struct recorder *recorder)
+{
+    return attach_check(recorder->engine, recorder->options.target);
+}
+
+void recorder_omit_offcpu(struct recorder *recorder)
+{
+    events_take_back_offcpu(recorder->options.profile, &recorder->counters,
+                            &recorder->collector->sources);
+}
+
+static struct error *attach_events(struct recorder *recorder)
+{
+    target_watch_init(&recorder->watch, recorder->options.target, recorder->epoll_fd);
+    return attach_target(recorder->engine, recorder->options.target);
+}
+
+/* If sampling has begun, the rings are emptied on the way. */
+static struct error *learn_target(struct recorder *recorder)
+{
+    struct processes *processes = &recorder->collector->processes;
+    AUTO_VECTOR pid_vector pids = {0};
+    attach_list_members(recorder->options.target, &pids);
+    vector_for_each (pid, &pids) {
+        if (!table_get(&processes->by_pid, *pid))
+            error_free(processes_load(processes, *pid));
+        if (recorder->collector->start_ns)
+            recorder->engine->type->drain(recorder->engine, clock_now_ns());
+    }
+
+    /* A step tells the kernel of the runtimes that the target has already. */
+    do {
+        TRY(recorder_step(recorder, -1, UINT64_MAX));
+    } while (recorder->source_state.is_attaching);
+    return NULL;
+}
+
+struct error *recorder_attach(struct recorder *recorder)
+{
+    TRY(attach_events(recorder));
+    return learn_target(recorder);
+}
+
+static void start_clock(struct recorder *recorder)
+{
+    struct collector *collector = recorder->collector;
+    collector->start_ns = clock_now_ns();
+    recorder->options.profile->totals.start_unix_ns =
+        clock_read_ns(CLOCK_REALTIME) - collector->lead_ns;
+}
+
 struct error *recorder_start(struct recorder *recorder)
 {
-    recorder->collector->start_ns = clock_now_ns();
-    recorder->options.profile->totals.start_unix_ns = clock_read_ns(CLOCK_REALTIME);
+    if (!recorder->collector->start_ns)
+        start_clock(recorder);
     if (recorder->options.target->kind != TARGET_COMMAND)
         perf_events_enable(recorder->engine->events, true);
     return sources_start(&recorder->collector->sources);
+}
+
+struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns)
+{
+    recorder->collector->lead_ns = lead_ns;
+    if (!target_is_wide(recorder->options.target)) {
+        TRY(recorder_attach(recorder));
+        return recorder_start(recorder);
+    }
+
+    /* A process is read from /proc at its first sample. Only sources need the idle ones too. */
+    TRY(attach_events(recorder));
+    if (recorder->collector->sources.count) {
+        start_clock(recorder);
+        engine_enable_all_but(recorder->engine, SERIES_OF_SWITCHES);
+        TRY(learn_target(recorder));
+    }
+    return recorder_start(recorder);
+}
+
+uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid)
+{
+    struct processes *processes = &recorder->collector->processes;
+    if (pid && target_is_wide(recorder->options.target) && !table_get(&processes->by_pid, pid))
+        error_free(processes_load(processes, pid));
+
+    const struct process *process = pid ? table_get_pointer(&processes->by_pid, pid) : NULL;
+    return process && !process->was_forked ? process->serial : ++processes->seen;
+}
+
+void recorder_add_lost(struct recorder *recorder, uint64_t count)
+{
+    recorder->lost_earlier += count;
 }
 
 static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until_ns)
@@ -204,8 +282,8 @@ static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until
     uint64_t interval_ns = engine->type->drain(engine, until_ns);
 
     struct profile_totals *totals = &recorder->options.profile->totals;
-    totals->duration_ns = now_ns - recorder->collector->start_ns;
-    totals->lost = engine->lost + recorder->source_state.lost;
+    totals->duration_ns = now_ns - recorder->collector->start_ns + recorder->collector->lead_ns;
+    totals->lost = engine->lost + recorder->source_state.lost + recorder->lost_earlier;
     totals->fast_path = engine->fast_path;
     totals->slow_path = engine->slow_path;
     totals->processes = recorder->collector->processes.seen;

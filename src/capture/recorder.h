@@ -13,7 +13,7 @@ enum engine_choice {
 
 struct recorder_options {
     struct target *target;
-    struct event_source *source; /* besides `events`, or NULL; recorder_open() takes it over */
+    struct event_source *source; /* besides `events`, or NULL; recorder_load() takes it over */
     event_list events;
     uint64_t period; /* one sample in that many counts or hits; 0 to go by frequency */
     bool allows_missing;
@@ -33,12 +33,33 @@ struct recorder_options {
 
 struct recorder;
 
-/* What `options` points to must outlive the recorder. */
-MUST_USE struct error *recorder_open(const struct recorder_options *options,
+/*
+ * Loads programs and maps rings, and leaves the target alone. What `options` points to must outlive
+ * the recorder. Ids may be taken from the target until it is attached.
+ */
+MUST_USE struct error *recorder_load(const struct recorder_options *options,
                                      struct recorder **recorder);
 void recorder_free(struct recorder *recorder);
 
+/* These two are for the time between loading and attaching. */
+MUST_USE struct error *recorder_check_access(const struct recorder *recorder);
+/* The last event must be `offcpu`, and the only one that waits. */
+void recorder_omit_offcpu(struct recorder *recorder);
+
+MUST_USE struct error *recorder_attach(struct recorder *recorder);
 MUST_USE struct error *recorder_start(struct recorder *recorder);
+/*
+ * Does both, and samples a cgroup or the machine before it has read their processes. The profile's
+ * clock starts at `lead_ns`, which leaves room for earlier samples.
+ */
+MUST_USE struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns);
+/*
+ * For those earlier samples: the serial number of the process that had `pid` when sampling began,
+ * or else a new one. With 0, always a new one.
+ */
+uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid);
+void recorder_add_lost(struct recorder *recorder, uint64_t count);
+
 /*
  * Sleeps until there is work, `other_fd` is readable or `deadline_ns` comes, then brings the
  * profile up to date.

@@ -108,22 +108,36 @@ void target_watch_deinit(struct target_watch *watch)
     vector_deinit(&watch->fds);
 }
 
+static bool still_runs(struct target_watch *watch, size_t index)
+{
+    int *fd = &watch->fds.items[index];
+    if (*fd == ENDED)
+        return false;
+
+    if (*fd >= 0 ? poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) <= 0
+                 : is_running(watch->target->kind, watch->target->ids.items[index]))
+        return true;
+    file_close(fd);
+    *fd = ENDED;
+    return false;
+}
+
 bool target_watch_ended(struct target_watch *watch)
 {
     if (watch->target->kind == TARGET_CGROUP)
         return !cgroup_exists(watch->target->cgroup_fd);
 
     for (size_t i = 0; i < watch->fds.count; i++) {
-        int *fd = &watch->fds.items[i];
-        if (*fd == ENDED)
-            continue;
-
-        bool running = *fd >= 0 ? poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) <= 0
-                                : is_running(watch->target->kind, watch->target->ids.items[i]);
-        if (running)
+        if (still_runs(watch, i))
             return false;
-        file_close(fd);
-        *fd = ENDED;
     }
     return watch->fds.count;
+}
+
+void target_watch_list_running(struct target_watch *watch, pid_vector *ids)
+{
+    for (size_t i = 0; i < watch->fds.count; i++) {
+        if (still_runs(watch, i))
+            vector_push(ids, watch->target->ids.items[i]);
+    }
 }

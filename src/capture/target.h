@@ -21,6 +21,12 @@ struct target {
     struct broker *broker; /* through which it is reached, or NULL; not owned */
 };
 
+/* Whether it is sampled CPU by CPU, and not thread by thread. */
+static inline bool target_is_wide(const struct target *target)
+{
+    return target->kind == TARGET_MACHINE || target->kind == TARGET_CGROUP;
+}
+
 /* Opens a cgroup, and says why the target cannot be profiled if that can be told beforehand. */
 MUST_USE struct error *target_prepare(struct target *target);
 void target_deinit(struct target *target);
@@ -36,3 +42,5 @@ struct target_watch {
 void target_watch_init(struct target_watch *watch, const struct target *target, int epoll_fd);
 void target_watch_deinit(struct target_watch *watch);
 bool target_watch_ended(struct target_watch *watch);
+/* Appends the target's ids that have not ended. */
+void target_watch_list_running(struct target_watch *watch, pid_vector *ids);

@@ -28,4 +28,12 @@ sources += files(
   'stream.c',
   'summary.c',
   'symbolize.c',
+  'watch.c',
+  'watch_burst.c',
+  'watch_folder.c',
+  'watch_history.c',
+  'watch_lookout.c',
+  'watch_options.c',
+  'watch_slices.c',
+  'watch_stamina.c',
 )

@@ -39,14 +39,20 @@ static struct error *open_outputs(struct run *run)
     return output_file_open(&run->recording, beside, OUTPUT_PRIVATE);
 }
 
-static struct error *write_report(struct run *run)
+struct error *recording_write_report(const struct output_file *recording,
+                                     const struct output_file *report, struct warnings *warnings)
 {
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
-    if (lseek(run->recording.fd, 0, SEEK_SET))
-        return error_errno(errno, "cannot read %s", run->recording.path);
-    TRY(profile_read(&profile, run->recording.fd, run->recording.path, &run->session.warnings));
-    TRY(report_write_implied(&profile, &run->report));
+    if (lseek(recording->fd, 0, SEEK_SET))
+        return error_errno(errno, "cannot read %s", recording->path);
+    TRY(profile_read(&profile, recording->fd, recording->path, warnings));
+    return report_write_implied(&profile, report);
+}
+
+static struct error *write_report(struct run *run)
+{
+    TRY(recording_write_report(&run->recording, &run->report, &run->session.warnings));
     return output_file_commit(&run->report);
 }
 

@@ -46,7 +46,7 @@ static void pass_on_warnings(struct session *session)
     }
 }
 
-struct error *session_init(struct session *session, const struct record_options *options, int fd)
+struct error *session_load(struct session *session, const struct record_options *options)
 {
     struct broker *broker = NULL;
     *session = (struct session){0};
@@ -58,7 +58,6 @@ struct error *session_init(struct session *session, const struct record_options 
     profile_init(&session->profile);
     warnings_init(&session->warnings);
     session->pool = pool_new(0);
-    session->writer = fd < 0 ? NULL : profile_writer_new(fd);
     session->namer = namer_new(&(struct namer_options){
         .profile = &session->profile,
         .pool = session->pool,
@@ -77,7 +76,14 @@ struct error *session_init(struct session *session, const struct record_options 
     wanted.listener = (struct object_listener){session->namer, name_object, drop_object,
                                                session->jit_namer, jit_namer_frame};
     allow_many_descriptors();
-    TRY(recorder_open(&wanted, &session->recorder));
+    return recorder_load(&wanted, &session->recorder);
+}
+
+struct error *session_init(struct session *session, const struct record_options *options, int fd)
+{
+    TRY(session_load(session, options));
+    session->writer = fd < 0 ? NULL : profile_writer_new(fd);
+    TRY(recorder_attach(session->recorder));
 
     const struct error *cause = recorder_fallback_cause(session->recorder);
     if (cause)
@@ -101,12 +107,29 @@ void session_deinit(struct session *session)
     *session = (struct session){0};
 }
 
+static void note_start(struct session *session)
+{
+    session->start_ns = recorder_collector(session->recorder)->start_ns;
+    session->next_tick_ns = session->start_ns + TICK_NS;
+}
+
 struct error *session_start(struct session *session)
 {
     TRY(recorder_start(session->recorder));
-    session->start_ns = recorder_collector(session->recorder)->start_ns;
-    session->next_tick_ns = session->start_ns + TICK_NS;
+    note_start(session);
     return NULL;
+}
+
+struct error *session_start_at_once(struct session *session, uint64_t lead_ns)
+{
+    TRY(recorder_start_at_once(session->recorder, lead_ns));
+    note_start(session);
+    return NULL;
+}
+
+void session_write_to(struct session *session, int fd)
+{
+    session->writer = profile_writer_new(fd);
 }
 
 static struct error *written(struct session *session, struct error *error)

@@ -30,6 +30,14 @@ MUST_USE struct error *session_init(struct session *session, const struct record
                                     int fd);
 void session_deinit(struct session *session);
 
+/*
+ * In place of session_init() and session_start(), for a recording that is prepared long before it
+ * begins. See recorder_load() and recorder_start_at_once().
+ */
+MUST_USE struct error *session_load(struct session *session, const struct record_options *options);
+MUST_USE struct error *session_start_at_once(struct session *session, uint64_t lead_ns);
+void session_write_to(struct session *session, int fd);
+
 MUST_USE struct error *session_start(struct session *session);
 /*
  * Records for a moment, or until `other_fd` is readable. Sets `*done` when the target has ended or

@@ -5,6 +5,11 @@
 #include "export/heap_figures.h"
 #include "export/tally.h"
 #include "profile/heap.h"
+#include "profile/pressure.h"
+
+enum {
+    PERCENT_DIGITS = 6
+};
 
 static json_t *string_of(const char *text)
 {
@@ -119,6 +124,26 @@ static void add_heap(json_t *root, const struct profile *profile)
     }
 }
 
+static void add_pressure(json_t *root, const struct profile *profile)
+{
+    struct pressure_trigger trigger = pressure_trigger_of(profile);
+    json_t *pressure = nest(root, "pressure", json_object());
+    set(pressure, "of", string_of(profile_property(profile, PROFILE_PRESSURE_OF)));
+    set(pressure, "resource", string_of(trigger.resource));
+    set(pressure, "percent", json_real(trigger.percent));
+    set(pressure, "threshold", json_real(trigger.threshold));
+    set_number(pressure, "time_ns", trigger.time_ns);
+
+    json_t *timeline = nest(pressure, "timeline", json_array());
+    vector_for_each (point, &profile->pressure_timeline) {
+        json_t *entry = append(timeline, json_object());
+        set_number(entry, "time_ns", point->time_ns);
+        for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++)
+            set(entry, pressure_name(resource),
+                json_real(pressure_percent(point->stalled_us[resource])));
+    }
+}
+
 static void add_probes(json_t *root, const struct profile *profile)
 {
     json_t *probes = nest(root, "probes", json_array());
@@ -170,9 +195,12 @@ void facts_as_json(const struct profile *profile, struct buffer *out)
     add_lists(root, profile, &tally);
     if (heap_recording_count(profile))
         add_heap(root, profile);
+    if (profile->pressure_timeline.count)
+        add_pressure(root, profile);
 
     /* In ASCII, no name can act on a terminal. */
-    AUTO_FREE char *text = json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    AUTO_FREE char *text =
+        json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(PERCENT_DIGITS));
     json_decref(root);
     if (!text)
         memory_exhausted();

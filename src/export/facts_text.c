@@ -3,10 +3,12 @@
 #include "export/facts.h"
 #include "export/heap_figures.h"
 #include "export/tally.h"
+#include "profile/pressure.h"
 
 enum {
     KEY_WIDTH = 16,
     BUILD_ID_WIDTH = 12,
+    MAX_CHART_WIDTH = 48,
 };
 
 static void put_padded(struct buffer *out, const char *text, size_t width)
@@ -42,9 +44,11 @@ static void put_share(struct buffer *out, const char *key, uint64_t part, uint64
 static void put_recording(struct buffer *out, const struct profile *profile,
                           const struct tally *tally)
 {
-    vector_for_each (property, &tally->properties)
-        put_line(out, profile_text(profile, property->key), "%s",
-                 profile_text(profile, property->value));
+    vector_for_each (property, &tally->properties) {
+        const char *key = profile_text(profile, property->key);
+        if (!pressure_owns_property(key))
+            put_line(out, key, "%s", profile_text(profile, property->value));
+    }
     vector_for_each (event, &tally->events)
         put_line(out, "event", "%s", *event);
     vector_for_each (runtime, &profile->runtimes)
@@ -87,6 +91,40 @@ static void put_heap(struct buffer *out, const struct profile *profile)
     struct heap_caveats caveats = heap_caveats_of(profile, NULL);
     for (size_t i = 0; i < caveats.count; i++)
         put_line(out, "", "%s", caveats.items[i]);
+}
+
+/* Each bar is the highest of its points. */
+static void put_pressure_chart(struct buffer *out, const struct profile *profile,
+                               enum pressure_resource resource)
+{
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    size_t count = profile->pressure_timeline.count;
+    size_t width = MIN(count, MAX_CHART_WIDTH);
+    AUTO_BUFFER struct buffer chart = {0};
+    uint32_t peak_us = 0;
+    for (size_t column = 0; column < width; column++) {
+        uint32_t highest_us = 0;
+        for (size_t i = column * count / width; i < (column + 1) * count / width; i++)
+            highest_us = MAX(highest_us, profile->pressure_timeline.items[i].stalled_us[resource]);
+        buffer_text(&chart, bars[highest_us * ARRAY_SIZE(bars) / (PRESSURE_WINDOW_US + 1)]);
+        peak_us = MAX(peak_us, highest_us);
+    }
+
+    AUTO_FREE char *key = xformat("%s pressure", pressure_name(resource));
+    put_line(out, key, "%s up to %.1f%%", buffer_string(&chart), pressure_percent(peak_us));
+}
+
+static void put_pressure(struct buffer *out, const struct profile *profile)
+{
+    struct pressure_trigger trigger = pressure_trigger_of(profile);
+    const char *before_hz = profile_property(profile, PROFILE_BEFORE_FREQUENCY);
+    buffer_u8(out, '\n');
+    put_line(out, "trigger", "%s pressure of %.1f%% (limit %g%%) in %s", trigger.resource,
+             trigger.percent, trigger.threshold, profile_property(profile, PROFILE_PRESSURE_OF));
+    if (*before_hz)
+        put_line(out, "before it", "%s at %s Hz", text_duration(trigger.time_ns).text, before_hz);
+    for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++)
+        put_pressure_chart(out, profile, resource);
 }
 
 static void put_probes(struct buffer *out, const struct profile *profile)
@@ -134,6 +172,8 @@ void facts_as_text(const struct profile *profile, struct buffer *out)
     put_samples(out, &profile->totals, &tally);
     if (heap_recording_count(profile))
         put_heap(out, profile);
+    if (profile->pressure_timeline.count)
+        put_pressure(out, profile);
     put_counts(out, "cgroup", &tally.cgroups);
     put_counts(out, "container", &tally.containers);
     put_objects(out, profile);

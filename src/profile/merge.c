@@ -37,6 +37,11 @@ static void merge_samples(struct transfer *merge)
         vector_push(
             &into->heap_timeline,
             (struct profile_heap_point){point->time_ns + into->totals.duration_ns, point->bytes});
+    vector_for_each (point, &merge->from->pressure_timeline) {
+        struct profile_pressure_point later = *point;
+        later.time_ns += into->totals.duration_ns;
+        vector_push(&into->pressure_timeline, later);
+    }
 }
 
 static bool list_has(const char *list, const char *item)

@@ -2,6 +2,7 @@ sources += files(
   'chunk.c',
   'copy.c',
   'merge.c',
+  'pressure.c',
   'profile.c',
   'reader.c',
   'rows.c',

@@ -11,7 +11,8 @@
 #include "capture/uprobe/spelling.h"
 
 enum {
-    MIN_CLOCK_PERIOD_NS = 10000
+    MIN_CLOCK_PERIOD_NS = 10000,
+    SOURCES_OF_WAITING = 2,
 };
 
 static void add_series(struct profile *profile, const struct event *event)
@@ -94,4 +95,15 @@ struct error *events_set_up(const struct event_setup *setup, struct profile *pro
     user_probes_spell_with(user_probes, setup->speller);
     sources_add(sources, user_probes);
     return NULL;
+}
+
+void events_take_back_offcpu(struct profile *profile, counter_list *counters, source_list *sources)
+{
+    profile->series.count--;
+    counters->count--;
+    for (size_t i = 0; i < SOURCES_OF_WAITING; i++)
+        sources->items[i]->type->free(sources->items[i]);
+    sources->count -= SOURCES_OF_WAITING;
+    memmove(sources->items, sources->items + SOURCES_OF_WAITING,
+            sources->count * vector_item_size(sources));
 }

@@ -16,3 +16,8 @@ struct event_setup {
 
 MUST_USE struct error *events_set_up(const struct event_setup *setup, struct profile *profile,
                                      counter_list *counters, source_list *sources);
+/*
+ * Undoes the set-up of the last event, before anything is attached. It must be `offcpu`, no other
+ * event may wait, and `sources` must have been empty.
+ */
+void events_take_back_offcpu(struct profile *profile, counter_list *counters, source_list *sources);

@@ -1,0 +1,162 @@
+#include "cli/watch_burst.h"
+
+#include "cli/recording.h"
+#include "cli/summary.h"
+
+static bool has_event(const event_list *events, enum event_kind kind)
+{
+    vector_for_each (event, events) {
+        if (event->kind == kind)
+            return true;
+    }
+    return false;
+}
+
+static void set_ids(struct target *target, const pid_vector *running)
+{
+    target->ids.count = 0;
+    vector_for_each (id, running)
+        vector_push(&target->ids, *id);
+}
+
+static struct error *load(struct burst *burst, const struct watch_options *options,
+                          const pid_vector *running, bool adds_offcpu)
+{
+    watch_options_derive(options, &burst->options);
+    struct target *target = &burst->options.target;
+    if (target->kind == TARGET_COMMAND)
+        target->kind = TARGET_PROCESSES;
+    set_ids(target, running);
+
+    event_list *events = &burst->options.recorder.events;
+    vector_for_each (event, &options->record.recorder.events)
+        vector_push(events, *event);
+    if (adds_offcpu)
+        vector_push(events, (struct event){.kind = EVENT_OFFCPU, .name = "offcpu"});
+    burst->has_spare_offcpu = adds_offcpu && !has_event(events, EVENT_WALL);
+
+    TRY(session_load(&burst->session, &burst->options));
+    return recorder_check_access(burst->session.recorder);
+}
+
+struct error *burst_prepare(struct burst *burst, const struct watch_options *options,
+                            const pid_vector *running)
+{
+    bool adds_offcpu = (options->thresholds[PRESSURE_MEMORY] != WATCH_NO_THRESHOLD ||
+                        options->thresholds[PRESSURE_IO] != WATCH_NO_THRESHOLD) &&
+                       !has_event(&options->record.recorder.events, EVENT_OFFCPU);
+    AUTO_ERROR struct error *error = load(burst, options, running, adds_offcpu);
+    if (!error || !adds_offcpu)
+        return TAKE(error);
+
+    burst_deinit(burst);
+    TRY(load(burst, options, running, false));
+    warnings_add(&burst->session.warnings, "bursts for memory and IO will lack offcpu: %s",
+                 error->message);
+    return NULL;
+}
+
+void burst_deinit(struct burst *burst)
+{
+    if (!burst->options.recorder.target)
+        return;
+    session_deinit(&burst->session);
+    output_file_deinit(&burst->report);
+    output_file_deinit(&burst->recording);
+    watch_options_free_derived(&burst->options);
+    *burst = (struct burst){0};
+}
+
+/* Samples of two rates cannot be counted together, but their times can. */
+static void describe_history(struct profile *profile, const struct watch_options *options)
+{
+    AUTO_FREE char *frequency = xformat("%u", options->before_frequency_hz);
+    profile_set_property(profile, PROFILE_BEFORE_FREQUENCY, frequency);
+    vector_for_each (series, &profile->series) {
+        if (!strcmp(profile_text(profile, series->event), "cpu"))
+            series->default_metric = series->value_metric;
+    }
+}
+
+static void describe(struct burst *burst, const struct burst_start *start)
+{
+    struct profile *profile = &burst->session.profile;
+    AUTO_FREE char *scope = watch_options_describe_scope(start->options);
+    profile_set_property(profile, PROFILE_PRESSURE_OF, scope);
+    pressure_set_trigger(profile, &(struct pressure_trigger){
+                                      .resource = pressure_name(start->resource),
+                                      .percent = start->percent,
+                                      .threshold = start->options->thresholds[start->resource],
+                                      .time_ns = burst->lead_ns,
+                                  });
+    if (start->history)
+        describe_history(profile, start->options);
+}
+
+struct error *burst_begin(struct burst *burst, const struct burst_start *start)
+{
+    if (burst->has_spare_offcpu && start->resource == PRESSURE_CPU)
+        recorder_omit_offcpu(burst->session.recorder);
+    set_ids(&burst->options.target, start->running);
+
+    burst->moment = time(NULL);
+    burst->history = start->history;
+    burst->lead_ns = start->history ? history_hold(start->history) : 0;
+    TRY(session_start_at_once(&burst->session, burst->lead_ns));
+    describe(burst, start);
+    return NULL;
+}
+
+struct error *burst_open_files(struct burst *burst, const struct watch_folder *folder)
+{
+    AUTO_FREE char *path = watch_folder_path(folder, burst->moment);
+    AUTO_FREE char *recording_path = xformat("%s%s", path, folder->is_report ? ".hwk" : "");
+    if (folder->is_report)
+        TRY(output_file_open(&burst->report, path, OUTPUT_SHARED));
+    TRY(output_file_open(&burst->recording, recording_path, OUTPUT_PRIVATE));
+    session_write_to(&burst->session, burst->recording.fd);
+    return NULL;
+}
+
+/* What reached the disk is still of use. */
+static struct error *keep_part(struct burst *burst, struct error *error)
+{
+    if (!error)
+        return NULL;
+    if (burst->session.has_write_error)
+        error = error_wrap(error, "cannot write %s", burst->recording.path);
+    return output_file_keep(&burst->recording, error);
+}
+
+struct error *burst_step(struct burst *burst, int other_fd, bool *done)
+{
+    if (burst->history && history_is_ready(burst->history, &burst->session))
+        history_copy(TAKE(burst->history), &burst->session);
+    return keep_part(burst, session_step(&burst->session, other_fd, done));
+}
+
+void burst_add_pressure(struct burst *burst, struct profile_pressure_point point)
+{
+    uint64_t origin_ns = burst->session.start_ns - burst->lead_ns;
+    if (point.time_ns < origin_ns)
+        return;
+    point.time_ns -= origin_ns;
+    vector_push(&burst->session.profile.pressure_timeline, point);
+}
+
+struct error *burst_finish(struct burst *burst, struct watch_folder *folder)
+{
+    struct session *session = &burst->session;
+    if (burst->history)
+        history_copy(TAKE(burst->history), session);
+    TRY(keep_part(burst, session_finish(session)));
+    if (folder->is_report)
+        TRY(keep_part(
+            burst, recording_write_report(&burst->recording, &burst->report, &session->warnings)));
+
+    struct output_file *output = folder->is_report ? &burst->report : &burst->recording;
+    TRY(watch_folder_commit(folder, output, burst->moment));
+    burst->options.output = output->path;
+    summary_print(session, folder->is_report);
+    return NULL;
+}

@@ -1,0 +1,43 @@
+/* One recording of a watch. It is prepared while all is calm, and attached when a stall comes. */
+#pragma once
+
+#include "cli/session.h"
+#include "cli/watch_folder.h"
+#include "cli/watch_history.h"
+#include "cli/watch_options.h"
+
+/* All zeros is unprepared. It must not move. */
+struct burst {
+    struct record_options options;
+    struct session session;
+    bool has_spare_offcpu; /* which only a stall on memory or IO needs */
+
+    struct history *history; /* until it has been copied; or NULL */
+    uint64_t lead_ns;
+    time_t moment;
+    struct output_file recording;
+    struct output_file report;
+};
+
+/* `running` has the target's ids that have not ended. Deinit after a failure too. */
+MUST_USE struct error *burst_prepare(struct burst *burst, const struct watch_options *options,
+                                     const pid_vector *running);
+void burst_deinit(struct burst *burst);
+
+struct burst_start {
+    const struct watch_options *options;
+    const pid_vector *running;
+    struct history *history; /* or NULL */
+    enum pressure_resource resource;
+    double percent;
+};
+
+MUST_USE struct error *burst_begin(struct burst *burst, const struct burst_start *start);
+/* Sampling comes first, since under IO pressure this may take a while. */
+MUST_USE struct error *burst_open_files(struct burst *burst, const struct watch_folder *folder);
+/* As session_step(). */
+MUST_USE struct error *burst_step(struct burst *burst, int other_fd, bool *done);
+/* The point's time is by the monotonic clock. One from before the file's start is left out. */
+void burst_add_pressure(struct burst *burst, struct profile_pressure_point point);
+/* Completes the file, and gives it its name, which `options.output` then holds. */
+MUST_USE struct error *burst_finish(struct burst *burst, struct watch_folder *folder);
