@@ -33,6 +33,9 @@ void slices_deinit(struct slices *slices)
 void slices_add(struct slices *slices, const struct slice *slice)
 {
     vector_push(&slices->list, *slice);
+    /* For a burst that has no `cpu` of its own, and so takes this series. */
+    vector_for_each (series, &slice->profile.series)
+        series->default_metric = series->value_metric;
     slices->bytes += bytes_of(&slice->profile);
 }
 

@@ -4,7 +4,6 @@
  * stall read FILE: reads the file past the page cache, without end.
  * stall map FILE BYTES: touches each page of that much of the file, without end.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>

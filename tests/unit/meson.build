@@ -12,6 +12,7 @@ unit_tests = [
   'kallsyms',
   'ledger',
   'namer',
+  'pressure',
   'probe_site',
   'processes',
   'profile',

@@ -1,0 +1,260 @@
+"""hotwick watch, with real CPU pressure in a cgroup of the test's own."""
+
+import os
+import re
+import shutil
+import signal
+import time
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+
+from support.cgroups import Cgroup
+from support.host import REPOSITORY, unavailable, wait_until
+from support.processes import ENDLESS_MS, NS_PER_MS
+from support.stacks import Stacks
+
+NAME = r"hotwick-\d{8}-\d{6}\.hwk"
+OLD_RECORDING = REPOSITORY / "tests" / "recordings" / "version-1.hwk"
+CALM_MS = 500
+# Two threads on one CPU stall all the time. One thread of high priority never comes near this.
+HIGH = 80
+NICENESS = -15
+
+
+@pytest.fixture
+def cgroup(hotwick):
+    group = Cgroup()
+    try:
+        if not (group.path / "cpu.pressure").exists():
+            unavailable("needs a kernel with PSI")
+        yield group
+    finally:
+        hotwick.end_processes()
+        if group.path.exists():
+            group.remove()
+
+
+@pytest.fixture
+def stall(hotwick, build, cgroup):
+    program = build("stall.c")
+
+    def start(calm_ms=0, stall_ms=ENDLESS_MS):
+        def enter():
+            (cgroup.path / "cgroup.procs").write_text("0")
+            os.nice(NICENESS if calm_ms else 0)
+        return hotwick.spawn(program, "cpu", calm_ms, stall_ms, preexec_fn=enter)
+    return start
+
+
+def read_until(process, text):
+    lines = []
+    while text not in (line := process.stderr.readline()):
+        assert line, "".join(lines)
+        lines.append(line)
+
+
+def start_watch(hotwick, *arguments, **popen):
+    process = hotwick.start("watch", *arguments, **popen)
+    read_until(process, "watching")
+    return process
+
+
+def one_burst(hotwick, cgroup, *arguments, **popen):
+    """Of a stall that goes on already."""
+    result = hotwick.run("watch", "--cgroup", cgroup.path, "--cpu", 5, "-d", "200ms", "--count", 1,
+                         *arguments, **popen)
+    return result.stdout.strip()
+
+
+def folded(hotwick, path, *options):
+    return Stacks.parse(hotwick.run("report", path, "-f", "folded", *options).stdout)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_stall_gives_one_burst_with_what_came_before(hotwick, cgroup, stall, engine):
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", HIGH, "-d", "1s",
+                        "--before", "30s", "--engine", engine)
+    began_ns = int(hotwick.finish(stall(CALM_MS, 2000)).stdout)
+    name = watch.stdout.readline().strip()
+    time.sleep(0.5)
+    watch.terminate()
+    hotwick.finish(watch)
+
+    assert names_in(hotwick.folder) == [name]
+    assert re.fullmatch(NAME, name)
+    recording = hotwick.read(name)
+    pressure = recording.info["pressure"]
+    assert (pressure["resource"], pressure["threshold"]) == ("cpu", HIGH)
+    assert pressure["percent"] >= HIGH
+    burst_ns = recording.info["start_unix_ns"] + pressure["time_ns"]
+    assert 0 < burst_ns - began_ns < 1500 * NS_PER_MS
+    assert recording.info["events"] == ["cpu"]
+    assert recording.complete_share > 0.95
+
+    times = [point["time_ns"] for point in pressure["timeline"]]
+    assert times == sorted(times) and times[-1] > pressure["time_ns"]
+    assert pressure["timeline"][0]["cpu"] < HIGH / 2 < HIGH < pressure["timeline"][-1]["cpu"]
+    assert "cpu pressure of" in hotwick.run("info", name).stdout
+
+    # By default a report adds up times, for the two rates weigh differently.
+    stacks = folded(hotwick, name)
+    assert stacks.through("before_stall").total / NS_PER_MS == pytest.approx(CALM_MS, rel=0.35)
+    assert stacks.through("during_stall").total > 2 * stacks.through("before_stall").total
+
+
+def test_before_reaches_no_further_than_asked(hotwick, cgroup, stall):
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", HIGH, "-d", "200ms",
+                        "--before", "400ms", "--before-frequency", 99, "--count", 1)
+    stall(CALM_MS)
+    recording = hotwick.read(hotwick.finish(watch).stdout.strip())
+
+    assert recording.info["pressure"]["time_ns"] == 400 * NS_PER_MS
+    assert "before_stall" not in recording.stacks.frames
+    # One CPU was busy throughout: a gap would give less, and samples counted twice more.
+    busy_ns = folded(hotwick, recording.path).total
+    assert 0.75 < busy_ns / recording.info["duration_ns"] < 1.1
+
+
+def test_calm_gives_nothing(hotwick, cgroup):
+    cgroup.add(hotwick.spawn("sleep", 60))
+    time.sleep(0.2)
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "--io", 5, "-d", "100ms")
+    time.sleep(1.2)
+    assert names_in(hotwick.folder) == []
+    watch.send_signal(signal.SIGINT)
+
+    assert hotwick.finish(watch).stdout == ""
+
+
+def test_signal_finishes_the_burst(hotwick, cgroup, stall):
+    stall()
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "--memory", 99, "-d", "1h")
+    wait_until(lambda: any(path.stat().st_size for path in hotwick.folder.iterdir()),
+               "the burst is on disk in part")
+    watch.terminate()
+    recording = hotwick.read(hotwick.finish(watch).stdout.strip())
+
+    assert recording.info["finished"]
+    assert recording.info["events"] == ["cpu"]
+    assert recording.stacks.share("during_stall") > 0.9
+
+
+def test_cooldown_spaces_bursts_and_keep_spares_other_files(hotwick, cgroup, stall, folder):
+    others = ["hotwick-20200101-000000.hwk", "hotwick-20200101-000001.hwk", "hotwick.hwk",
+              "other-20200101-000000.hwk"]
+    (folder / others[0]).write_text("notes")
+    (folder / others[1]).symlink_to("hotwick.hwk")
+    for name in (*others[2:], "hotwick-20200101-000002.hwk"):
+        shutil.copy(OLD_RECORDING, folder / name)
+    stall()
+    names = one_burst(hotwick, cgroup, "--count", 3, "--keep", 2, "--cooldown", "1.2").split()
+
+    assert len(set(names)) == 3
+    assert names_in(folder) == sorted(others + names[1:])
+    first, second = (hotwick.read(name).info for name in names[1:])
+    rest_ns = second["start_unix_ns"] - first["start_unix_ns"] - first["duration_ns"]
+    assert rest_ns > 1150 * NS_PER_MS
+
+
+def test_max_size_keeps_the_newest_file(hotwick, cgroup, stall, folder):
+    # As after clocks went back, the earlier file looks newer.
+    old = Path(shutil.copy(OLD_RECORDING, folder / "hotwick-20990101-000000.hwk"))
+    os.utime(old, (time.time() + 3600,) * 2)
+    stall()
+    assert [one_burst(hotwick, cgroup, "--max-size", 100)] == names_in(folder)
+
+
+def test_name_is_local_time_and_never_one_that_is_taken(hotwick, cgroup, stall, folder):
+    now = datetime.now(timezone(timedelta(hours=9)))
+    *taken, free = (f"{now + timedelta(seconds=n):hotwick-%Y%m%d-%H%M%S.hwk}" for n in range(99))
+    for name in taken:
+        (folder / name).write_text("earlier")
+    stall()
+
+    assert one_burst(hotwick, cgroup, env=os.environ | {"TZ": "JST-9"}) == free
+    assert {(folder / name).read_text() for name in taken} == {"earlier"}
+
+
+def test_report_as_output(hotwick, cgroup, stall, folder):
+    (folder / "out").mkdir()
+    stall()
+    name = one_burst(hotwick, cgroup, "-o", "out/db.svg")
+
+    assert re.fullmatch(r"out/db-\d{8}-\d{6}\.svg", name)
+    assert names_in(folder / "out") == [Path(name).name]
+    assert "during_stall" in (folder / name).read_text()
+
+
+def test_no_symbols_holds_for_the_past_too(hotwick, cgroup, stall):
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", HIGH, "-d", "200ms",
+                        "--before", "30s", "--no-symbols", "--count", 1)
+    stall(CALM_MS)
+    name = hotwick.finish(watch).stdout.strip()
+    hotwick.run("symbolize", name, "-o", "named.hwk")
+
+    functions = {"before_stall", "during_stall"}
+    assert not functions & folded(hotwick, name).frames
+    assert functions <= folded(hotwick, "named.hwk").frames
+
+
+@pytest.mark.root
+def test_other_events(hotwick, cgroup, stall):
+    probe = "uprobe:libc:clock_gettime"
+    stall()
+    name = one_burst(hotwick, cgroup, "-e", "wall", "-e", probe)
+
+    for event in ("wall", probe):
+        assert folded(hotwick, name, "-e", event).share("during_stall") > 0.9
+
+
+def test_watch_ends_with_its_cgroup(hotwick, cgroup):
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "-d", 1, "--before", 1)
+    cgroup.remove()
+    assert "the target has ended" in hotwick.finish(watch).stderr
+
+
+def test_command_keeps_its_priority_and_gives_its_status(hotwick, cgroup):
+    result = hotwick.run("watch", "--memory", 100, "-d", 1, "--before", 1, "--",
+                         "sh", "-c", "nice; exit 3", status=3)
+    assert int(result.stdout) == os.nice(0)
+
+
+@pytest.mark.parametrize("option", ["-p", "-t"])
+def test_burst_takes_the_targets_that_are_left(hotwick, stall, option):
+    gone = hotwick.spawn("sleep", 60)
+    busy = stall()
+    watch = start_watch(hotwick, option, f"{gone.pid},{busy.pid}", "--cpu", 0, "-d", "200ms")
+    gone.kill()
+    gone.wait()
+    names = [watch.stdout.readline().strip() for _ in range(2)]
+    busy.kill()
+
+    assert "the target has ended" in hotwick.finish(watch).stderr
+    assert "during_stall" in hotwick.read(names[1]).stacks.frames
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    (["-d", 1], 2, "--cpu, --memory or --io"),
+    (["--cpu", 5], 2, "needs -d"),
+    (["--cpu", 101, "-d", 1], 2, "from 0 to 100"),
+    (["--cpu", 5, "-d", 1, "--count", 0], 2, "--count"),
+    (["--cpu", 5, "-d", 1, "--before", "2h"], 2, "at most 1h"),
+    (["--cpu", 5, "-d", 1, "-o", "-"], 2, "standard output"),
+    (["--cpu", 5, "-d", 1, "-o", "missing/x.hwk"], 1, "cannot write missing/x-"),
+    (["--cpu", 5, "-d", 1, "-e", "uprobe:libc:no_such_function"], 1, "no_such_function"),
+])
+def test_faults_show_before_the_wait(hotwick, cgroup, arguments, status, words):
+    result = hotwick.run("watch", *arguments, "--", "touch", "ran", status=status)
+    assert words in result.stderr
+    assert names_in(hotwick.folder) == []
+
+
+def test_lack_of_rights_shows_before_the_wait(hotwick, cgroup):
+    sleeper = hotwick.spawn("sleep", 60)
+    result = hotwick.run("watch", "--cpu", 100, "-d", 1, "-p", sleeper.pid, user="nobody", status=1)
+    assert "belongs to user root" in result.stderr
