@@ -10,7 +10,7 @@ void memory_exhausted(void)
     fputs("hotwick: out of memory; raise the memory limit. What was recorded so far is in the "
           ".part file beside the output\n",
           stderr);
-    _exit(1);
+    quick_exit(1);
 }
 
 static void *checked(void *block)

@@ -18,6 +18,7 @@ static const struct command commands[] = {
     {"heap", "track allocations, their peak and their leaks", command_heap},
     {"agent", "profile without end, and push to a profile store", command_agent},
     {"watch", "record by itself when the machine or a cgroup stalls", command_watch},
+    {"top", "show the hottest functions, live", command_top},
     {"report", "show a recording as a table, a tree or a flame graph", command_report},
     {"info", "show what a recording holds, and what it missed", command_info},
     {"symbolize", "add names to a recording, from debug files or a root folder", command_symbolize},

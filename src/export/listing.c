@@ -16,6 +16,11 @@ static const char *const colors[LABEL_KIND_COUNT] = {
     [LABEL_UNKNOWN] = "\033[2m", [LABEL_THREAD] = BOLD,
 };
 
+const char *listing_color(enum label_kind kind)
+{
+    return colors[kind];
+}
+
 static size_t cells_left(const struct listing *listing, size_t used)
 {
     return MAX(listing->options->width, used + MIN_NAME_WIDTH) - used;

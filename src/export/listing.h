@@ -23,6 +23,9 @@ void listing_headings(struct listing *listing, const char *first, const char *se
 void listing_row(struct listing *listing, uint64_t first, uint64_t second, const char *prefix,
                  const struct label *label);
 
+/* The escape code that a name of this kind starts with, or NULL. */
+const char *listing_color(enum label_kind kind);
+
 /* These write a whole line, cut to the terminal's width. */
 void listing_line(struct listing *listing, const char *prefix, const struct label *label);
 void listing_bold_line(struct listing *listing, const char *text);

@@ -92,7 +92,7 @@ void export_top(struct sink *sink, const struct view *view, const struct export_
     if (!listing_begin(&listing, sink, view, options))
         return;
 
-    bool is_waiting = !strcmp(view->event, "offcpu") || !strcmp(view->event, "wall");
+    bool is_waiting = waiters_apply(view);
     AUTO_CALL_TREE struct call_tree tree;
     call_tree_init(&tree, view, &(struct call_tree_options){.by_module = true});
     AUTO_FREE struct heap_owner *owners = view->is_heap ? heap_owners_find(&tree)

@@ -11,6 +11,11 @@ static bool is_system(const struct label *label)
     return label->kind == LABEL_KERNEL;
 }
 
+bool waiters_apply(const struct view *view)
+{
+    return !strcmp(view->event, "offcpu") || !strcmp(view->event, "wall");
+}
+
 struct heap_owner *waiters_find(const struct call_tree *tree)
 {
     struct heap_owner *owners = xcalloc(tree->nodes.count, sizeof(*owners));

@@ -11,6 +11,7 @@ unit_tests = [
   'jumps',
   'kallsyms',
   'ledger',
+  'live',
   'namer',
   'pressure',
   'probe_site',

@@ -1,0 +1,34 @@
+/* The full-screen view: the terminal, its keys, and the output that is kept off it meanwhile. */
+#pragma once
+
+#include "cli/lifetime.h"
+#include "cli/top/browser.h"
+#include "cli/top/held_output.h"
+#include "cli/top/terminal.h"
+
+struct screen {
+    struct terminal terminal;
+    struct held_output messages; /* hotwick's own standard error */
+    struct held_output command;
+    struct buffer input;
+    int wake_fd;
+    int drain_fd;
+    bool has_keys; /* `wake_fd` watches them */
+    bool is_stale; /* it must be drawn */
+};
+
+/* False if there is no terminal for it. It must be closed either way. */
+bool screen_open(struct screen *screen);
+/* Gives the terminal back, and prints what was held. Closing twice does no harm. */
+void screen_close(struct screen *screen);
+/* Lets the output of a command that has ended come through. */
+void screen_deinit(struct screen *screen);
+
+/*
+ * lifetime_begin(), with those of a command's streams that are terminals replaced. From now on,
+ * `wake_fd` is readable when a stop signal has come, or screen_step() has work.
+ */
+MUST_USE struct error *screen_begin(struct screen *screen, struct lifetime *lifetime,
+                                    struct record_options *options);
+/* Takes keys and draws. Returns false when the user has left. */
+bool screen_step(struct screen *screen, struct browser *browser, const char *target);
