@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.agent import agent, own_environment, store  # noqa: E402, F401
 from support.builder import Builder  # noqa: E402
 from support.host import REPOSITORY, require_root  # noqa: E402
 from support.runner import Hotwick  # noqa: E402

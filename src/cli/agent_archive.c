@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/report.h"
 #include "profile/copy.h"
+#include "profile/transfer.h"
 
 struct error *archive_open(struct archive *archive, const char *path)
 {
@@ -28,10 +29,12 @@ void archive_deinit(struct archive *archive)
 
 static void copy_descriptions(struct profile *profile, const struct profile *slice)
 {
-    profile->totals.start_unix_ns = slice->totals.start_unix_ns;
-    vector_for_each (property, &slice->properties)
-        profile_set_property(profile, profile_text(slice, property->key),
-                             profile_text(slice, property->value));
+    AUTO_TRANSFER struct transfer transfer = {.into = profile, .from = slice};
+    if (!profile->totals.start_unix_ns) {
+        profile->totals.start_unix_ns = slice->totals.start_unix_ns;
+        transfer_description(&transfer);
+    }
+    transfer_remarks(&transfer);
 }
 
 void archive_add(struct archive *archive, const struct profile *slice)
@@ -41,8 +44,7 @@ void archive_add(struct archive *archive, const struct profile *slice)
 
     struct profile *profile = &archive->profile;
     struct profile_totals *totals = &profile->totals;
-    if (!totals->start_unix_ns)
-        copy_descriptions(profile, slice);
+    copy_descriptions(profile, slice);
     profile_copy(profile, slice,
                  &(struct profile_copy_options){.samples = slice->samples.items,
                                                 .sample_count = slice->samples.count,

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "cli/messages.h"
+#include "export/push/labels.h"
 
 #define GENERAL_PREFIX "OTEL_EXPORTER_OTLP_"
 #define PROFILES_PREFIX GENERAL_PREFIX "PROFILES_"
-#define SERVICE_KEY "service.name"
 
 struct variable {
     const char *name;
@@ -69,7 +69,7 @@ static void ignore(struct variable variable, struct error *error)
 static void take_service_label(struct agent_options *options)
 {
     push_labels *labels = &options->resource.labels;
-    struct push_label *label = agent_options_label(options, SERVICE_KEY);
+    struct push_label *label = push_labels_find(labels, PUSH_LABEL_SERVICE);
     if (!label)
         return;
     if (!options->resource.service && *label->value)
@@ -87,7 +87,7 @@ void agent_environment_read_resource(struct agent_options *options)
     AUTO_VECTOR push_labels pairs = {0};
     struct error *error = attributes.value ? parse_pairs(options, attributes.value, &pairs) : NULL;
     for (size_t i = pairs.count; !error && i--;) {
-        if (!agent_options_label(options, pairs.items[i].key))
+        if (!push_labels_find(&options->resource.labels, pairs.items[i].key))
             vector_push(&options->resource.labels, pairs.items[i]);
     }
     ignore(attributes, error);

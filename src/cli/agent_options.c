@@ -4,6 +4,7 @@
 #include "cli/agent_environment.h"
 #include "cli/agent_stores.h"
 #include "cli/speller.h"
+#include "export/push/labels.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 19,
@@ -18,15 +19,6 @@ char *agent_options_keep(struct agent_options *options, char *text)
 {
     vector_push(&options->texts, text);
     return text;
-}
-
-struct push_label *agent_options_label(const struct agent_options *options, const char *key)
-{
-    vector_for_each (label, &options->resource.labels) {
-        if (!strcmp(label->key, key))
-            return label;
-    }
-    return NULL;
 }
 
 /* The value is checked later, by code whose errors do not quote it. */
@@ -54,7 +46,7 @@ static struct error *parse_label(const char *text, void *field)
         return error_new("expected KEY=VALUE");
 
     char *value = agent_options_keep(options, option_trimmed(strchr(text, '=') + 1));
-    struct push_label *earlier = agent_options_label(options, key);
+    struct push_label *earlier = push_labels_find(&options->resource.labels, key);
     if (earlier)
         earlier->value = value;
     else

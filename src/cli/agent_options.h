@@ -37,5 +37,3 @@ void agent_options_deinit(struct agent_options *options);
 
 /* Takes over `text`, which then lives as long as the options. */
 char *agent_options_keep(struct agent_options *options, char *text);
-/* NULL if there is no such label. */
-struct push_label *agent_options_label(const struct agent_options *options, const char *key);

@@ -7,6 +7,9 @@
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
 
+/* timeout(1) and sudo can deliver one signal twice, which is no second request to stop. */
+#define SIGNAL_ECHO_NS (200 * NS_PER_MS)
+
 enum {
     MAX_UNENCODED_SLICES = 2,
     FLUSH_POLL_MS = 10,
@@ -99,8 +102,9 @@ static void flush(struct outlets *outlets, int signal_fd, pid_t command)
     vector_for_each (sender, &outlets->senders)
         sender_hurry(*sender);
 
-    uint64_t note_ns = clock_now_ns() + NS_PER_SECOND;
-    uint64_t deadline_ns = clock_now_ns() + outlets->options->flush_timeout_ns;
+    uint64_t start_ns = clock_now_ns();
+    uint64_t note_ns = start_ns + NS_PER_SECOND;
+    uint64_t deadline_ns = start_ns + outlets->options->flush_timeout_ns;
     for (uint64_t now_ns;
          (now_ns = clock_now_ns()) < deadline_ns && has_work(outlets, deadline_ns);) {
         if (now_ns >= note_ns) {
@@ -109,7 +113,7 @@ static void flush(struct outlets *outlets, int signal_fd, pid_t command)
             note_ns = UINT64_MAX;
         }
         poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, FLUSH_POLL_MS);
-        if (stop_signals_take(signal_fd, command))
+        if (stop_signals_take(signal_fd, command) && now_ns - start_ns > SIGNAL_ECHO_NS)
             return;
     }
 }

@@ -55,7 +55,9 @@ static struct error *run_command(int argc, char **argv, int *status)
         near_names_offer(&near, command->name);
     }
 
-    struct error *error = error_usage("unknown %s '%s'", *name == '-' ? "option" : "command", name);
+    /* An option's value may be a secret. */
+    struct error *error = error_usage("unknown %s '%.*s'", *name == '-' ? "option" : "command",
+                                      (int)strcspn(name, "="), name);
     if (near.count)
         return error_advise(error, "did you mean 'hotwick %s'?", near.names[0]);
     return error_advise(error, "see 'hotwick --help'");

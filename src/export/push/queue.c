@@ -1,30 +1,6 @@
 #include "export/push/queue.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
-enum {
-    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
-    GZIP_MEMORY_LEVEL = 8,
-};
-
-static void gzip(struct buffer *body)
-{
-    z_stream stream = {.next_in = body->data, .avail_in = body->size};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY))
-        memory_exhausted();
-
-    struct buffer packed = {0};
-    stream.avail_out = deflateBound(&stream, body->size);
-    stream.next_out = buffer_reserve(&packed, stream.avail_out);
-    deflate(&stream, Z_FINISH);
-    packed.size = stream.total_out;
-    deflateEnd(&stream);
-
-    buffer_deinit(body);
-    *body = packed;
-}
+#include "base/gzip.h"
 
 struct parcel *parcel_new(struct push_request *request, bool compress)
 {
@@ -34,8 +10,11 @@ struct parcel *parcel_new(struct push_request *request, bool compress)
     *request = (struct push_request){0};
 
     struct buffer *body = &parcel->request.body;
-    if (compress)
-        gzip(body);
+    if (compress) {
+        AUTO_BUFFER struct buffer plain = *body;
+        *body = (struct buffer){0};
+        gzip_compress(body, buffer_bytes(&plain));
+    }
     body->capacity = MAX(body->size, 1);
     body->data = xreallocarray(body->data, body->capacity, 1);
     return parcel;

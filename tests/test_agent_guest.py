@@ -1,0 +1,42 @@
+"""Without a target, the agent profiles the whole machine."""
+
+import ctypes
+import gzip
+from pathlib import Path
+
+import guest
+from support.mock_store import Push
+
+SCRIPT = r"""
+cat >store <<'END'
+#!/bin/sh
+while read -r name value && [ "$name" != "$(printf '\r')" ]; do
+    [ "$name" = Content-Length: ] && size=${value%?}
+done
+dd bs=1 count=$size of=/out/body 2>/dev/null
+printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n'
+END
+chmod +x store
+nc -l -p 4318 -e ./store &
+chain 600000 &
+hotwick agent --push otlp=http://127.0.0.1:4318 -d 3 --interval 1h --timeout 2m \
+    --flush-timeout 2m -o /out/kept.hwk
+"""
+
+
+def libcurl():
+    """The link by which it is loaded."""
+    ctypes.CDLL("libcurl.so.4")
+    mapped = Path("/proc/self/maps").read_text().split()
+    return Path(next(word for word in mapped if "/libcurl.so" in word)).with_name("libcurl.so.4")
+
+
+def test_default_target_is_the_machine(hotwick, hotwick_binary, build, folder):
+    result = guest.run(SCRIPT, [hotwick_binary, build("chain.c"), libcurl()], 300)
+    assert result.status == 0, result.stderr
+    result.save_files(folder)
+
+    push = Push("", None, gzip.decompress(result.files["body"]), 0)
+    assert push.samples == hotwick.read("kept.hwk").info["samples"]
+    assert b"middle" in push.body
+    assert "the whole machine" in hotwick.run("info", "kept.hwk").stdout
