@@ -22,6 +22,7 @@ enum {
     BPF_MAX_PIDS = 1 << 22,
     BPF_MAX_SERIES = 32,
     BPF_SERIES_OF_COUNTERS = BPF_MAX_SERIES, /* an inherited event has no cookie: see `source` */
+    BPF_RUNTIME_NAME_BITS = 8,
     BPF_RUNTIME_SLOTS = 1 << 13,
     BPF_RUNTIME_LAYOUTS = 64,
     BPF_RUNTIME_LAYOUT_WORDS = 16,
@@ -133,6 +134,10 @@ struct bpf_shared {
     uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
     struct bpf_thread_hint thread_hints[BPF_THREAD_HINTS];
     uint64_t sent_codes[BPF_SENT_CODES]; /* keys that the host has been sent the names for */
+
+    /* See starts.h. A name is the first 8 bytes of a process's. */
+    uint64_t runtime_names[1 << BPF_RUNTIME_NAME_BITS];
+    uint64_t runtime_is_starting;
 };
 
 /* In the arena, followed by its struct unwind_page. */

@@ -2,6 +2,7 @@
 #include "bpf/guard.h"
 #include "bpf/heap.h"
 #include "bpf/hit.h"
+#include "bpf/starts.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -114,5 +115,12 @@ SEC("raw_tp")
 int on_exec(__attribute__((unused)) void *context)
 {
     guard_exec();
+    return 0;
+}
+
+SEC("raw_tp")
+int on_start(__attribute__((unused)) void *context)
+{
+    starts_announce();
     return 0;
 }

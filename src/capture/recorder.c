@@ -72,7 +72,8 @@ static uint32_t sparse_hz(const struct recorder *recorder)
     const struct recorder_options *options = &recorder->options;
     uint64_t hz = (uint64_t)options->frequency_hz * recorder->counters.count;
     bool has_only_timers = !options->period && !recorder->collector->sources.count;
-    return options->is_endless && has_only_timers && hz <= MAX_SPARSE_HZ ? hz : 0;
+    bool may_poll = options->is_endless && !options->target->broker;
+    return may_poll && has_only_timers && hz <= MAX_SPARSE_HZ ? hz : 0;
 }
 
 static struct error *open_engine(struct recorder *recorder)
@@ -292,8 +293,9 @@ static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until
 
 static void wait_for_work(const struct recorder *recorder, int other_fd, uint64_t deadline_ns)
 {
-    struct timespec earliest = clock_timespec(recorder->drained_ns + MIN_STEP_INTERVAL_NS);
-    if (!recorder->source_state.is_awaited)
+    uint64_t earliest_ns = recorder->drained_ns + MIN_STEP_INTERVAL_NS;
+    struct timespec earliest = clock_timespec(earliest_ns);
+    if (!recorder->source_state.is_awaited && clock_now_ns() < earliest_ns)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &earliest, NULL);
 
     uint64_t now_ns = clock_now_ns();

@@ -1,9 +1,11 @@
 /* The BPF engine unwinds in the kernel. The host finishes what it cannot, and teaches it how. */
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/bpf/members.h"
 #include "capture/bpf/records.h"
 #include "capture/bpf/runtimes.h"
@@ -29,12 +31,14 @@ struct bpf_state {
     struct intern layouts;
     struct members members;
     int_vector events;
+    int starts_fd; /* or -1 */
 };
 
 static void bpf_close(struct engine *engine)
 {
     struct bpf_state *state = (struct bpf_state *)engine;
     perf_events_close(&state->events);
+    file_close(&state->starts_fd);
     if (state->members.shared)
         processes_stop_listening(&engine->options.collector->processes, &state->members.listener);
     table_deinit(&engine->series_by_id);
@@ -43,6 +47,21 @@ static void bpf_close(struct engine *engine)
     bpf_records_deinit(&state->records);
     bpf_programs_deinit(&state->programs);
     free(state);
+}
+
+static void watch_starts(struct bpf_state *state)
+{
+    const struct engine_options *options = &state->engine.options;
+    struct error *error = NULL;
+    if (options->target->kind == TARGET_CGROUP)
+        error = bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd);
+    if (!error) {
+        state->starts_fd = bpf_raw_tracepoint_open("sched_process_exec", state->programs.start_fd);
+        if (state->starts_fd < 0)
+            error = error_errno(errno, "cannot attach to sched_process_exec");
+    }
+    warnings_add_error(options->collector->warnings,
+                       error_wrap(error, "short Python processes may lack their Python frames"));
 }
 
 static struct error *set_up(struct bpf_state *state)
@@ -64,6 +83,8 @@ static struct error *set_up(struct bpf_state *state)
                                 .table_budget = options->table_budget ?: table_bytes,
                                 .sparse_hz = options->sparse_hz,
                                 .overflows = options->counters->count,
+                                .starts = options->sparse_hz && options->want_user &&
+                                          options->want_runtimes,
                                 .uprobes = options->want_uprobes,
                                 .kprobes = options->want_kprobes,
                                 .tracepoints = options->want_tracepoints,
@@ -72,7 +93,9 @@ static struct error *set_up(struct bpf_state *state)
     bool has_kernel_probes = wishes.kprobes || wishes.tracepoints;
     if (options->cgroup_fd || (has_kernel_probes && settings.membership == BPF_MEMBERS_CGROUP))
         TRY(bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd));
-    if (has_kernel_probes)
+    if (wishes.starts)
+        watch_starts(state);
+    if (has_kernel_probes || wishes.starts)
         members_init(&state->members, state->programs.shared, options->target,
                      &options->collector->processes);
     TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
@@ -90,6 +113,7 @@ static struct error *set_up(struct bpf_state *state)
 static struct error *bpf_open(const struct engine_options *options, struct engine **engine)
 {
     struct bpf_state *state = xcalloc(1, sizeof(*state));
+    state->starts_fd = -1;
     state->engine =
         (struct engine){.type = &bpf_engine, .options = *options, .events = &state->events};
 
@@ -190,6 +214,8 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
     struct bpf_shared *shared = state->programs.shared;
     __atomic_store_n(&shared->woken, false, __ATOMIC_SEQ_CST);
     __atomic_store_n(&shared->reader_is_stuck, false, __ATOMIC_RELAXED);
+    bool runtime_is_starting =
+        __atomic_exchange_n(&shared->runtime_is_starting, false, __ATOMIC_SEQ_CST);
     bpf_records_refresh(&state->records);
     sideband_refresh(engine->options.sideband);
 
@@ -211,8 +237,9 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
                       is_sparse ? SPARSE_FUNCTION_BYTES : FUNCTION_BYTES))
         __atomic_add_fetch(&shared->code_epoch, 1, __ATOMIC_RELAXED);
 
+    /* An interpreter in a library is mapped a moment after the start. */
     if (is_sparse)
-        return SIDEBAND_POLL_NS;
+        return runtime_is_starting ? BUSY_INTERVAL_NS : SIDEBAND_POLL_NS;
 
     bool busy = engine->slow_path != slow_before;
     __atomic_store_n(&shared->wake_wanted, !busy, __ATOMIC_RELAXED);

@@ -11,6 +11,7 @@ struct bpf_wishes {
     uint64_t table_budget;
     uint32_t sparse_hz; /* see struct engine_options */
     bool overflows;
+    bool starts;
     bool heap;
     bool uprobes;
     bool kprobes;
@@ -21,6 +22,7 @@ struct bpf_programs {
     struct broker *broker; /* if set, there are only the three maps that are mapped */
     struct bpf_object *object;
     int overflow_fd;
+    int start_fd;
     int kprobe_fd;
     int tracepoint_fd;
     int probe_fds[PROBE_PROGRAM_COUNT];

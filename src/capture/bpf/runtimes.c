@@ -27,6 +27,10 @@ void runtimes_share(struct bpf_shared *shared, struct intern *layouts, pid_t pid
         return;
     }
 
+    uint64_t name = 0;
+    memcpy(&name, process->name, strnlen(process->name, sizeof(name)));
+    shared->runtime_names[bpf_rule_slot(name, BPF_RUNTIME_NAME_BITS)] = name;
+
     struct bpf_runtime entry = {
         .pid = pid,
         .layout = layout,
