@@ -18,7 +18,7 @@ def run_case(case: Case, rounds: int) -> bool:
     print(f"\n{case.name}: {case.title}; median of {rounds}", flush=True)
     with tempfile.TemporaryDirectory(prefix="hotwick-bench-") as scratch:
         try:
-            results = interleave(case.contenders(Path(scratch)), rounds)
+            results = interleave(case.contenders(Path(scratch)), rounds, case.warms_up)
         except CannotRun as error:
             print(f"  the workload could not be prepared: {error}")
             return False

@@ -38,14 +38,26 @@ class AtLeast:
 
 
 @dataclass(frozen=True)
+class AtMost:
+    """Hotwick's own value may not exceed `value`."""
+
+    value: float
+
+
+Target = AtMostTimes | AtLeast | AtMost
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     title: str
     unit: str
-    target: AtMostTimes | AtLeast
+    target: Target
     # Prepares the workload in a scratch folder. The first contender is the one that is judged.
     contenders: Callable[[Path], list[Contender]]
     rounds: int = 5
+    # False for a long measurement that lets things settle by itself.
+    warms_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -72,13 +84,13 @@ class Series:
         return [measurement.value for measurement in self.measurements]
 
 
-def interleave(contenders: Sequence[Contender], rounds: int) -> list[Series]:
+def interleave(contenders: Sequence[Contender], rounds: int, warms_up: bool = True) -> list[Series]:
     """Runs every contender once a round, so that drift in the machine's speed hits all alike.
 
-    An extra first round warms the caches and is dropped. The order rotates from round to round.
+    With `warms_up`, an extra first round is dropped. The order rotates from round to round.
     """
     runs = [(contender, Series(contender.name)) for contender in contenders]
-    for number in range(rounds + 1):
+    for number in range(0 if warms_up else 1, rounds + 1):
         first = number % len(runs)
         for contender, series in runs[first:] + runs[:first]:
             if series.failure is not None:
@@ -100,11 +112,13 @@ def ratio(ours: Series, peer: Series) -> Spread | None:
     return Spread.of(ratios) if ratios else None
 
 
-def holds(target: AtMostTimes | AtLeast, results: Sequence[Series]) -> bool | None:
+def holds(target: Target, results: Sequence[Series]) -> bool | None:
     """Judges the median; None if what the target needs did not run."""
     ours = results[0]
     if isinstance(target, AtLeast):
         return Spread.of(ours.values).median >= target.value if ours.values else None
+    if isinstance(target, AtMost):
+        return Spread.of(ours.values).median <= target.value if ours.values else None
 
     spread = ratio(ours, next(series for series in results if series.name == target.peer))
     return spread.median <= target.ratio if spread else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bench.harness import AtLeast, Case, Series, Spread, holds, ratio
+from bench.harness import AtLeast, AtMost, Case, Series, Spread, holds, ratio
 
 VERDICTS = {True: "holds", False: "MISSES", None: "NOT MEASURED"}
 
@@ -34,6 +34,8 @@ def _row(ours: Series, series: Series) -> list[str]:
 def _target(case: Case) -> str:
     if isinstance(case.target, AtLeast):
         return f"at least {case.target.value:g} {case.unit}"
+    if isinstance(case.target, AtMost):
+        return f"at most {case.target.value:g} {case.unit}"
     return f"at most {case.target.ratio:g} × {case.target.peer}"
 
 

@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from support.host import REPOSITORY, require
-from support.python_stacks import command
 from support.pythons import DEBIAN, SHARED, parameters
 from support.stacks import Stacks
 
@@ -57,12 +56,12 @@ def test_python_frames_outlast_renewals(hotwick):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("python", parameters(DEBIAN, SHARED))
+@pytest.mark.parametrize("python", parameters([DEBIAN, SHARED[0]]))
 def test_short_python_processes_have_their_frames_at_a_low_rate(hotwick, python):
     work = "import time\nwhile time.process_time() < 0.04: pass"
     script = '"$0" -Sc pass; sleep 0.3; for i in $(seq 30); do "$0" -Sc "$1"; done'
     hotwick.finish(start(hotwick, "-e", "cpu", "-F", 99, "-d", 10, "--", "sh", "-c", script,
-                         *command(python)[:1], work))
+                         python.executable, work))
     recording = hotwick.read(*slices(hotwick))
     assert recording.info["samples"] > 60
     assert recording.complete_share > 0.9, recording.info

@@ -1,0 +1,143 @@
+"""Runs `agent` and `watch` on a cgroup of the bench's own, and reads what they use."""
+
+import ctypes
+import os
+import platform
+import re
+import secrets
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+from bench.commands import TIMEOUT_S, CannotRun, Command
+from bench.profilers import HOTWICK
+
+MB = 1 << 20
+BPF_SYSCALL = {"x86_64": 321, "aarch64": 280}
+BPF_ENABLE_STATS = 32
+
+
+def total(key: str, text: str) -> int:
+    """Adds up the numbers on the lines that start with `key`."""
+    return sum(map(int, re.findall(rf"^{key}:?\s+(\d+)", text, re.MULTILINE)))
+
+
+class Cgroup:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def start(self, command: Command) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(["sh", "-c", 'echo $$ >"$0" && exec "$@"',
+                                 self.path / "cgroup.procs", *command], stdout=subprocess.DEVNULL)
+
+    def cpu_seconds(self) -> float:
+        return total("usage_usec", (self.path / "cpu.stat").read_text()) / 1e6
+
+
+@contextmanager
+def own_cgroup() -> Iterator[Cgroup]:
+    """What still runs in it at the end is killed."""
+    mounts = map(str.split, Path("/proc/self/mounts").read_text().splitlines())
+    mount = next((fields[1] for fields in mounts if fields[2] == "cgroup2"), None)
+    if not mount or not os.access(mount, os.W_OK):
+        raise CannotRun("it needs root and a cgroup2 mount")
+    own = Path("/proc/self/cgroup").read_text().split("0::")[-1].strip()
+    path = Path(f"{mount}{own}/hotwick-bench-{secrets.token_hex(4)}")
+    path.mkdir()
+    try:
+        yield Cgroup(path)
+    finally:
+        (path / "cgroup.kill").write_text("1")
+        while "populated 1" in (path / "cgroup.events").read_text():
+            time.sleep(0.05)
+        path.rmdir()
+
+
+@contextmanager
+def timed_bpf_programs() -> Iterator[None]:
+    """The kernel counts their run time for as long as the descriptor is open."""
+    run_time = ctypes.c_uint32(0)
+    fd = ctypes.CDLL(None).syscall(BPF_SYSCALL[platform.machine()], BPF_ENABLE_STATS,
+                                   ctypes.byref(run_time), ctypes.sizeof(run_time))
+    if fd < 0:
+        raise CannotRun("the kernel does not time BPF programs for this user")
+    try:
+        yield
+    finally:
+        os.close(fd)
+
+
+class Accepting(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
+@contextmanager
+def store() -> Iterator[str]:
+    """The address of a server that accepts every push."""
+    with HTTPServer(("127.0.0.1", 0), Accepting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Daemon:
+    def __init__(self, process: subprocess.Popen[bytes], log: Path) -> None:
+        self.process = process
+        self.log = log
+
+    def _folder(self) -> Path:
+        if self.process.poll() is not None:
+            raise CannotRun(f"hotwick ended early: {self.log.read_text().strip()}")
+        return Path(f"/proc/{self.process.pid}")
+
+    def _descriptors(self) -> list[str]:
+        texts = []
+        for path in (self._folder() / "fdinfo").iterdir():
+            try:
+                texts.append(path.read_text())
+            except FileNotFoundError:
+                continue
+        return texts
+
+    def cpu_seconds(self) -> float:
+        """Of its threads, and of its BPF programs, which run on the target's time."""
+        threads = sum(int(path.read_text().split()[0])
+                      for path in self._folder().glob("task/*/schedstat"))
+        return (threads + total("run_time_ns", "".join(self._descriptors()))) / 1e9
+
+    def heap_mb(self) -> float:
+        return total("RssAnon", (self._folder() / "status").read_text()) * 1024 / MB
+
+    def peak_mb(self) -> float:
+        """Peak resident memory plus BPF maps. A ring is mapped twice, and counts once."""
+        maps = total("memlock", "".join(text for text in self._descriptors() if "map_type" in text))
+        rings = re.findall(r" r--s .*bpf-map\n(?:.*\n)*?Rss: +(\d+)",
+                           (self._folder() / "smaps").read_text())
+        peak_kb = total("VmHWM", (self._folder() / "status").read_text()) - sum(map(int, rings))
+        return (peak_kb * 1024 + maps) / MB
+
+
+@contextmanager
+def daemon(arguments: Command, cgroup: Cgroup, scratch: Path) -> Iterator[Daemon]:
+    log = scratch / "daemon.log"
+    with log.open("w") as stderr:
+        process = subprocess.Popen([HOTWICK, *arguments, "--cgroup", cgroup.path], cwd=scratch,
+                                   stdin=subprocess.DEVNULL, stderr=stderr)
+    try:
+        yield Daemon(process, log)
+    finally:
+        process.terminate()
+        process.wait(TIMEOUT_S)
