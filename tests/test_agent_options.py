@@ -171,8 +171,11 @@ def pem(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["options", "environment"])
-def test_tls_with_a_client_certificate(agent, store, pem, otel, source):
+@pytest.mark.parametrize("source", ["options", "environment", "gnutls"])
+def test_tls_with_a_client_certificate(agent, store, pem, otel, source, folder, monkeypatch):
+    if source == "gnutls":
+        (folder / "libcurl.so.4").write_text("no library")
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
     otlp = store(certificate=pem / "good", client_ca=pem / "client.crt")
     ca, certificate, key = pem / "good.crt", pem / "client.crt", pem / "client.key"
     if source == "options":

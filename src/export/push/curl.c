@@ -28,8 +28,8 @@ struct error *curl_library_load(struct curl_library *curl)
                          cause);
 
     const char *missing = NULL;
-#define CURL_LOAD(name) curl->name = find(handle, "curl_" #name, &missing);
-    CURL_FUNCTIONS(CURL_LOAD)
+#define CURL_LOAD(name) curl->name = find(handle, "curl_" #name, &missing)
+    CURL_FUNCTIONS(CURL_LOAD);
     dlclose(handle);
 
     if (missing)

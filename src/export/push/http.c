@@ -87,8 +87,12 @@ static void configure(struct http_client *client)
     }
     SET(CURLOPT_SSLCERT, store->files[STORE_CERTIFICATE_FILE]);
     SET(CURLOPT_SSLKEY, store->files[STORE_KEY_FILE]);
-    /* Or OpenSSL would ask at the terminal for an encrypted key's pass phrase. */
-    SET(CURLOPT_KEYPASSWD, "");
+    /*
+     * Without a pass phrase, OpenSSL would ask at the terminal for an encrypted key's. With one,
+     * GnuTLS would refuse a plain key.
+     */
+    if (!strstr(client->curl->version(), "GnuTLS"))
+        SET(CURLOPT_KEYPASSWD, "");
 }
 
 struct http_client *http_client_new(const struct curl_library *curl, const struct store *store,
