@@ -17,6 +17,7 @@ unit_tests = [
   'probe_site',
   'processes',
   'profile',
+  'protobuf',
   'return_path',
   'section',
   'sleepers',
@@ -36,6 +37,7 @@ endif
 executable('name-addresses', 'name_addresses.c', dependencies: core)
 executable('loop-ranges', 'loop_ranges.c', dependencies: core)
 executable('describe-runtime', 'describe_runtime.c', dependencies: core)
+executable('encode-requests', 'encode_requests.c', dependencies: core)
 executable('plan-probes', 'plan_probes.c', dependencies: core)
 executable('resolve-symbols', 'resolve_symbols.c', dependencies: core)
 executable('take-slices', 'take_slices.c', dependencies: core)

@@ -4,9 +4,12 @@
 #include "export/push/protocol.h"
 #include "export/sample_types.h"
 
-/* Appends the profile's events, each once. */
-typedef VECTOR(const char *) push_events;
-void push_events_of(const struct profile *profile, push_events *events);
+typedef void push_event_encoder(const struct profile *profile, const struct push_resource *resource,
+                                const char *event, push_requests *requests);
+
+/* Calls `encode` for each event, with the stacks that a report would show. */
+void push_each_event(push_event_encoder *encode, const struct profile *profile,
+                     const struct push_resource *resource, push_requests *requests);
 
 /* Makes requests of samples. */
 struct push_splitter {

@@ -53,10 +53,7 @@ static void encode_event(const struct profile *profile, const struct push_resour
 void push_otlp_encode(const struct profile *profile, const struct push_resource *resource,
                       push_requests *requests)
 {
-    AUTO_VECTOR push_events events = {0};
-    push_events_of(profile, &events);
-    vector_for_each (event, &events)
-        encode_event(profile, resource, *event, requests);
+    push_each_event(encode_event, profile, resource, requests);
 }
 
 bool push_otlp_is_retryable(long status)

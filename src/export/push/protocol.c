@@ -1,6 +1,8 @@
 #include "export/push/protocol.h"
 
 #include "export/push/encoders.h"
+#include "export/runtime_stacks.h"
+#include "profile/merge.h"
 
 const struct push_protocol push_protocols[] = {
     {"otlp", true, push_otlp_encode, push_otlp_is_retryable, push_otlp_read_reply},
@@ -16,13 +18,23 @@ void push_request_deinit(struct push_request *request)
     buffer_deinit(&request->body);
 }
 
-void push_events_of(const struct profile *profile, push_events *events)
+void push_each_event(push_event_encoder *encode, const struct profile *profile,
+                     const struct push_resource *resource, push_requests *requests)
 {
-    AUTO_TABLE struct table listed = {0};
+    AUTO_PROFILE struct profile shown;
+    profile_init(&shown);
+    if (runtime_stacks_exist(profile)) {
+        profile_merge(&shown, profile);
+        shown.totals = profile->totals;
+        runtime_stacks_rewrite(&shown, SHOW_WITHOUT_PLUMBING);
+        profile = &shown;
+    }
+
+    AUTO_TABLE struct table done = {0};
     vector_for_each (series, &profile->series) {
-        if (!table_get(&listed, series->event))
-            vector_push(events, profile_text(profile, series->event));
-        table_set(&listed, series->event, true);
+        if (!table_get(&done, series->event))
+            encode(profile, resource, profile_text(profile, series->event), requests);
+        table_set(&done, series->event, true);
     }
 }
 

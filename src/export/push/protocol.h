@@ -40,10 +40,7 @@ struct push_remark {
 struct push_protocol {
     const char *name; /* as in --push NAME=URL; NULL ends the table */
     bool takes_gzip;  /* the sender may compress the body, and say so in Content-Encoding */
-    /*
-     * Appends requests that carry all of the profile, each within the store's default limits.
-     * Stacks go as they are, so call runtime_stacks_rewrite() first.
-     */
+    /* Appends requests that carry all of the profile, each within the store's default limits. */
     void (*encode)(const struct profile *profile, const struct push_resource *resource,
                    push_requests *requests);
     /* Whether a request that got this HTTP status should be sent again. */
