@@ -1,15 +1,13 @@
 """Namespaces, overlayfs and cgroups."""
 
-import os
 import secrets
 import shutil
-from pathlib import Path
 
 import pytest
 
 from support.cgroups import Cgroup
 from support.chains import CHAIN, assert_chain
-from support.host import require, unavailable, wait_until
+from support.host import require
 from support.processes import ENDLESS_MS, wait_for_cpu_time, wait_until_sampled
 from support.twins import NAMES, assert_twins, for_each_user, twins, with_and_without_build_id
 

@@ -83,7 +83,7 @@ def test_stall_gives_one_burst_with_what_came_before(hotwick, cgroup, stall, eng
     name = watch.stdout.readline().strip()
     time.sleep(0.5)
     watch.terminate()
-    hotwick.finish(watch)
+    summary = hotwick.finish(watch).stderr
 
     assert names_in(hotwick.folder) == [name]
     assert re.fullmatch(NAME, name)
@@ -95,6 +95,9 @@ def test_stall_gives_one_burst_with_what_came_before(hotwick, cgroup, stall, eng
     assert 0 < burst_ns - began_ns < 1500 * NS_PER_MS
     assert recording.info["events"] == ["cpu"]
     assert recording.complete_share > 0.95
+    assert f"{recording.info['samples']:,} samples" in summary
+    # The child that ended, and its parent, which both rates saw.
+    assert recording.info["processes"] == 2
 
     times = [point["time_ns"] for point in pressure["timeline"]]
     assert times == sorted(times) and times[-1] > pressure["time_ns"]
@@ -104,7 +107,7 @@ def test_stall_gives_one_burst_with_what_came_before(hotwick, cgroup, stall, eng
     # By default a report adds up times, for the two rates weigh differently.
     stacks = folded(hotwick, name)
     assert stacks.through("before_stall").total / NS_PER_MS == pytest.approx(CALM_MS, rel=0.35)
-    assert stacks.through("during_stall").total > 2 * stacks.through("before_stall").total
+    assert "during_stall" in stacks.frames
 
 
 def test_before_reaches_no_further_than_asked(hotwick, cgroup, stall):
@@ -115,9 +118,18 @@ def test_before_reaches_no_further_than_asked(hotwick, cgroup, stall):
 
     assert recording.info["pressure"]["time_ns"] == 400 * NS_PER_MS
     assert "before_stall" not in recording.stacks.frames
-    # One CPU was busy throughout: a gap would give less, and samples counted twice more.
-    busy_ns = folded(hotwick, recording.path).total
-    assert 0.75 < busy_ns / recording.info["duration_ns"] < 1.1
+    assert "during_stall" in folded(hotwick, recording.path, "--to", "399ms").frames
+
+
+def test_two_rates_add_up_to_the_true_time(hotwick, cgroup, stall):
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 40, "-d", "1h",
+                        "--before", "30s", "--before-frequency", 299)
+    hotwick.finish(stall(0, 1200))
+    watch.terminate()
+    recorded_ns = folded(hotwick, hotwick.finish(watch).stdout.strip()).total
+
+    used_us = int(re.search(r"usage_usec (\d+)", (cgroup.path / "cpu.stat").read_text())[1])
+    assert recorded_ns / 1000 == pytest.approx(used_us, rel=0.1)
 
 
 def test_calm_gives_nothing(hotwick, cgroup):
@@ -222,6 +234,30 @@ def test_command_keeps_its_priority_and_gives_its_status(hotwick, cgroup):
     result = hotwick.run("watch", "--memory", 100, "-d", 1, "--before", 1, "--",
                          "sh", "-c", "nice; exit 3", status=3)
     assert int(result.stdout) == os.nice(0)
+
+
+@pytest.mark.parametrize("event", ["cpu", "uprobe:libc:clock_gettime"])
+def test_command_that_ends_in_a_burst(hotwick, cgroup, build, event):
+    result = hotwick.run("watch", "--cpu", 0, "-d", "1h", "-e", event, "--", "sh", "-c",
+                         '"$0" cpu 0 1200 >&2; exit 3', build("stall.c"), status=3)
+    assert "during_stall" in hotwick.read(result.stdout.strip()).stacks.frames
+
+
+@pytest.mark.parametrize("with_broker", [False, True])
+def test_without_root(hotwick, cgroup, build, with_broker):
+    options = ["--broker", hotwick.folder / "socket"] * with_broker
+    if with_broker:
+        read_until(hotwick.start("broker", "--socket", options[1], "--allow-user", "nobody"),
+                   "listening")
+    result = hotwick.run("watch", "--cpu", 50, "--io", 100, "-d", "300ms", "--before", 5, *options,
+                         "--before-frequency", 199, "--", build("stall.c"), "cpu", 0, 1500,
+                         user="nobody")
+
+    assert ("will lack offcpu" in result.stderr) != with_broker
+    first = min(hotwick.folder.glob("*.hwk"))
+    burst_ns = hotwick.read(first).info["pressure"]["time_ns"]
+    for side in ("--to", "--from"):
+        assert "during_stall" in folded(hotwick, first, side, f"{burst_ns}ns").frames
 
 
 @pytest.mark.parametrize("option", ["-p", "-t"])

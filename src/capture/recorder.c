@@ -272,9 +272,14 @@ uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid)
     return process && !process->was_forked ? process->serial : ++processes->seen;
 }
 
-void recorder_add_lost(struct recorder *recorder, uint64_t count)
+void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lost)
 {
-    recorder->lost_earlier += count;
+    struct collector *collector = recorder->collector;
+    for (size_t i = first; i < collector->profile->samples.count; i++) {
+        collector->samples++;
+        collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].stop_reason;
+    }
+    recorder->lost_earlier += lost;
 }
 
 static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until_ns)

@@ -58,7 +58,8 @@ MUST_USE struct error *recorder_start_at_once(struct recorder *recorder, uint64_
  * or else a new one. With 0, always a new one.
  */
 uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid);
-void recorder_add_lost(struct recorder *recorder, uint64_t count);
+/* Counts them, from index `first` in the profile's samples on, and those lost among them. */
+void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lost);
 
 /*
  * Sleeps until there is work, `other_fd` is readable or `deadline_ns` comes, then brings the

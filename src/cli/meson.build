@@ -34,6 +34,7 @@ sources += files(
   'watch_history.c',
   'watch_lookout.c',
   'watch_options.c',
+  'watch_pruning.c',
   'watch_slices.c',
   'watch_stamina.c',
   'top/browser.c',

@@ -13,6 +13,7 @@
 #include "cli/stop_signals.h"
 #include "cli/watch_burst.h"
 #include "cli/watch_lookout.h"
+#include "cli/watch_pruning.h"
 #include "cli/watch_stamina.h"
 
 /* A file's name has whole seconds. */
@@ -27,6 +28,7 @@ struct watch {
     struct lookout lookout;
     struct history *history; /* or NULL */
     struct burst burst;
+    struct stamina stamina;
 
     uint64_t bursts;
     uint64_t recorded_until_ns; /* earlier stalls start no burst */
@@ -43,6 +45,7 @@ static void stop_sampling(struct watch *watch)
 static void watch_deinit(struct watch *watch)
 {
     stop_sampling(watch);
+    stamina_release_reserve(&watch->stamina);
     lookout_deinit(&watch->lookout);
     watch_folder_deinit(&watch->folder);
     target_watch_deinit(&watch->target);
@@ -80,6 +83,7 @@ static struct error *begin_burst(struct watch *watch, struct burst_start start)
     target_watch_list_running(&watch->target, &running);
     start.options = &watch->options;
     start.running = &running;
+    stamina_release_reserve(&watch->stamina);
     return burst_begin(&watch->burst, &start);
 }
 
@@ -139,7 +143,7 @@ static struct error *run_burst(struct watch *watch, enum pressure_resource resou
     if (watch->is_over)
         return NULL;
     TRY(unless_ended(watch, prepare_burst(watch)));
-    stamina_secure_memory();
+    stamina_secure_memory(&watch->stamina);
     return NULL;
 }
 
@@ -223,7 +227,7 @@ static struct error *set_up(struct watch *watch)
     TRY(rehearse_probes(watch));
     if (watch->options.before_ns)
         TRY(history_open(&watch->options, &watch->history));
-    stamina_secure_memory();
+    stamina_secure_memory(&watch->stamina);
 
     TRY(lookout_look(&watch->lookout));
     announce(watch);

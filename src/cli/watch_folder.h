@@ -1,11 +1,15 @@
-/* The files of a watch, DIR/NAME-YYYYMMDD-HHMMSS.SUFFIX: their names, and the removal of old ones.
- */
+/* Names the files of a watch: DIR/NAME-YYYYMMDD-HHMMSS.SUFFIX. */
 #pragma once
 
 #include <time.h>
 
 #include "base/intern.h"
 #include "cli/output_file.h"
+
+#define WATCH_STAMP_FORMAT "-%Y%m%d-%H%M%S"
+#define WATCH_STAMP_SHAPE "-00000000-000000"
+/* An extended attribute, since a report's contents do not tell who wrote it. */
+#define WATCH_REPORT_MARK "user.hotwick.watch"
 
 /* All zeros is empty. */
 struct watch_folder {
@@ -26,6 +30,3 @@ char *watch_folder_path(const struct watch_folder *folder, time_t moment);
 /* Like output_file_commit(), but it replaces nothing: if its path is taken by now, that changes. */
 MUST_USE struct error *watch_folder_commit(struct watch_folder *folder, struct output_file *output,
                                            time_t moment);
-
-/* Removes the oldest files beyond either limit (0 for none), but never the newest. Only warns. */
-void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max_bytes);

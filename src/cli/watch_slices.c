@@ -90,13 +90,14 @@ static void copy_slice(const struct slice *slice, struct session *session, struc
         if (slice->start_ns + sample->time_ns < session->start_ns)
             vector_push(&earlier, *sample);
     }
+    size_t first = session->profile.samples.count;
     profile_copy(&session->profile, &slice->profile,
                  &(struct profile_copy_options){.samples = earlier.items,
                                                 .sample_count = earlier.count,
                                                 .shift_ns = (int64_t)(slice->start_ns - origin_ns),
                                                 .process_serial = serial_in_burst,
                                                 .context = serials});
-    recorder_add_lost(session->recorder, slice->profile.totals.lost);
+    recorder_count_earlier(session->recorder, first, slice->profile.totals.lost);
 }
 
 void slices_copy(const struct slices *slices, struct session *session)

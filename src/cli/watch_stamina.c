@@ -2,11 +2,8 @@
 
 #include <link.h>
 #include <malloc.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-
-#include "base/memory.h"
 
 enum {
     NICENESS = -10,
@@ -39,26 +36,28 @@ static int lock_code(struct dl_phdr_info *library, size_t size, void *context)
     return 0;
 }
 
-static void reserve_heap(void)
+void stamina_release_reserve(struct stamina *stamina)
 {
-    void *blocks[RESERVE_BLOCKS];
-    for (size_t i = 0; i < RESERVE_BLOCKS; i++) {
-        blocks[i] = xmalloc(RESERVE_BLOCK_BYTES);
-        explicit_bzero(blocks[i], RESERVE_BLOCK_BYTES);
-    }
-    for (size_t i = 0; i < RESERVE_BLOCKS; i++)
-        free(blocks[i]);
+    vector_for_each (block, &stamina->reserve)
+        free(*block);
+    vector_deinit(&stamina->reserve);
 }
 
-void stamina_secure_memory(void)
+void stamina_secure_memory(struct stamina *stamina)
 {
     /* Locked pages cannot be given back, so what the last burst used goes first. */
     munlockall();
     malloc_trim(0);
-    mallopt(M_TRIM_THRESHOLD, 2 * RESERVE_BYTES);
-    reserve_heap();
 
-    /* Past the limit on locked memory this fails, and must not use up what the rings need. */
+    /* Or free() would hand the reserve to the kernel. */
+    mallopt(M_TRIM_THRESHOLD, 2 * RESERVE_BYTES);
+    while (stamina->reserve.count < RESERVE_BLOCKS) {
+        void *block = xmalloc(RESERVE_BLOCK_BYTES);
+        explicit_bzero(block, RESERVE_BLOCK_BYTES);
+        vector_push(&stamina->reserve, block);
+    }
+
+    /* Past the limit on locked memory this fails as a whole, and leaves the rings their share. */
     if (!mlockall(MCL_CURRENT | MCL_ONFAULT))
         dl_iterate_phdr(lock_code, NULL);
 }

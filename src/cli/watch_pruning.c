@@ -1,0 +1,114 @@
+#include "cli/watch_pruning.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/messages.h"
+#include "profile/chunk.h"
+
+struct old_file {
+    char *path;
+    uint64_t place; /* in this run, from 1; 0 for an earlier run's */
+    uint64_t modified_ns;
+    uint64_t bytes;
+};
+
+typedef VECTOR(struct old_file) old_files;
+
+static bool has_burst_name(const struct watch_folder *folder, const char *name)
+{
+    if (strncmp(name, folder->name, strlen(folder->name)) != 0)
+        return false;
+    name += strlen(folder->name);
+    for (const char *shape = WATCH_STAMP_SHAPE; *shape; shape++, name++) {
+        if (*shape == '0' ? !isdigit((uint8_t)*name) : *name != *shape)
+            return false;
+    }
+    return !strcmp(name, folder->suffix);
+}
+
+static bool is_marked(const struct watch_folder *folder, const char *path)
+{
+    if (folder->is_report)
+        return lgetxattr(path, WATCH_REPORT_MARK, NULL, 0) >= 0;
+
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    CLEANUP(chunk_reader_deinit) struct chunk_reader reader;
+    AUTO_ERROR struct error *error = chunk_reader_init(&reader, fd);
+    return !error;
+}
+
+static void consider(const struct watch_folder *folder, const char *name, old_files *files)
+{
+    AUTO_FREE char *path = xformat("%s%s", folder->directory, name);
+    struct stat status;
+    if (!has_burst_name(folder, name) || lstat(path, &status) || !S_ISREG(status.st_mode))
+        return;
+
+    uint32_t id = 0;
+    bool is_own = intern_find(&folder->given, path, strlen(path), &id) &&
+                  table_get(&folder->inodes, id) == status.st_ino;
+    if (!(is_own && folder->is_report) && !is_marked(folder, path))
+        return;
+    vector_push(files,
+                (struct old_file){
+                    .path = TAKE(path),
+                    .place = is_own ? id + UINT64_C(1) : 0,
+                    .modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec,
+                    .bytes = status.st_size,
+                });
+}
+
+/* Clocks go back, so this run's own order counts first. */
+static int newest_first(const void *left, const void *right)
+{
+    const struct old_file *a = left;
+    const struct old_file *b = right;
+    return COMPARE(b->place, a->place) ?: COMPARE(b->modified_ns, a->modified_ns)
+                                          ?: strcmp(b->path, a->path);
+}
+
+static void list_files(const struct watch_folder *folder, old_files *files)
+{
+    const char *path = *folder->directory ? folder->directory : ".";
+    DIR *directory = opendir(path);
+    if (!directory) {
+        message_warning("cannot look for old files in %s: %s", path, strerror(errno));
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        consider(folder, entry->d_name, files);
+    closedir(directory);
+    vector_sort(files, newest_first);
+}
+
+void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max_bytes)
+{
+    if (!keep && !max_bytes)
+        return;
+    AUTO_VECTOR old_files files = {0};
+    list_files(folder, &files);
+
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < files.count; i++) {
+        AUTO_FREE char *path = files.items[i].path;
+        bytes += files.items[i].bytes;
+        if ((!keep || i < keep) && (!max_bytes || bytes <= max_bytes))
+            continue;
+        if (!i)
+            message_warning("%s alone is larger than --max-size; it stays until the next burst",
+                            path);
+        else if (unlink(path) && errno != ENOENT)
+            message_warning("cannot remove %s: %s", path, strerror(errno));
+        else if (files.items[i].place)
+            table_remove(&folder->inodes, files.items[i].place - 1);
+    }
+}
