@@ -76,13 +76,13 @@ static void place(struct locations *locations, const struct profile_frame *frame
     location->mapping = intern_add(&locations->mappings, &mapping, sizeof(mapping));
 }
 
-static uint32_t add_location(struct locations *locations, struct location head,
+static uint32_t add_location(struct locations *locations, const struct location *head,
                              const struct location_line *lines)
 {
     struct buffer *entry = &locations->scratch;
     entry->size = 0;
-    buffer_append(entry, &head, sizeof(head));
-    buffer_append(entry, lines, head.line_count * sizeof(*lines));
+    buffer_append(entry, head, sizeof(*head));
+    buffer_append(entry, lines, head->line_count * sizeof(*lines));
     return intern_add(&locations->entries, entry->data, entry->size);
 }
 
@@ -106,7 +106,7 @@ static uint32_t add_frame(struct locations *locations, const struct profile_fram
             add_function(locations, buffer_string(&text), profile_text(profile, names[i].file)),
             names[i].line};
     }
-    return add_location(locations, location, lines);
+    return add_location(locations, &location, lines);
 }
 
 uint32_t locations_of_frame(struct locations *locations, uint32_t frame)
@@ -122,7 +122,7 @@ uint32_t locations_of_frame(struct locations *locations, uint32_t frame)
 static uint32_t add_mark(struct locations *locations, const char *text)
 {
     struct location_line line = {.function = add_function(locations, text, "")};
-    return add_location(locations, (struct location){.kind = FRAME_UNKNOWN, .line_count = 1},
+    return add_location(locations, &(struct location){.kind = FRAME_UNKNOWN, .line_count = 1},
                         &line);
 }
 
