@@ -12,6 +12,7 @@ import pytest
 
 from support.host import wait_until
 from support.mock_store import HANG, reply
+from support.processes import wait_for_cpu_time
 
 OUTAGE_S = float(os.environ.get("HOTWICK_TEST_OUTAGE_S", 1))
 
@@ -71,7 +72,7 @@ def test_status_is_the_commands(hotwick, store, command, status):
 def test_last_interval_is_sent(agent, store, end):
     otlp = store()
     agent.start("--push", f"otlp={otlp.url}", "--interval", "1h")
-    time.sleep(0.2)
+    wait_for_cpu_time(agent.target.pid, 50)
     assert not otlp.attempts
     if end == "target":
         agent.target.kill()
@@ -131,6 +132,14 @@ def test_exit_does_not_wait_for_a_retry_that_would_come_too_late(agent, store):
     log = agent.run("--push", f"otlp={otlp.url}", "--flush-timeout", "10m")
     assert len(otlp.attempts) == 1
     assert logged_count(log, "still queued") == agent.recorded_samples
+
+
+def test_request_that_always_gets_500_lets_later_ones_pass(agent, store):
+    pyroscope = store(*[reply(500)] * 5)
+    log = agent.run("--push", f"pyroscope={pyroscope.url}", "--flush-timeout", "1m", spin_ms=250)
+    bodies = [push.body for push in pyroscope.attempts]
+    assert bodies[:5] == [bodies[0]] * 5 and bodies[5] != bodies[0] and bodies[-1] == bodies[0]
+    assert f"delivered {agent.recorded_samples} samples" in log
 
 
 def test_refusal_is_final_counted_and_told_once(agent, store):

@@ -108,8 +108,8 @@ static void flush(struct outlets *outlets, int signal_fd, pid_t command)
     for (uint64_t now_ns;
          (now_ns = clock_now_ns()) < deadline_ns && has_work(outlets, deadline_ns);) {
         if (now_ns >= note_ns) {
-            message_note("still sending, for up to %s (Ctrl-C gives up)",
-                         text_duration(deadline_ns - now_ns).text);
+            message_note("still sending, for at most %s in all (Ctrl-C gives up)",
+                         text_duration(outlets->options->flush_timeout_ns).text);
             note_ns = UINT64_MAX;
         }
         poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, FLUSH_POLL_MS);

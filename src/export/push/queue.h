@@ -6,6 +6,7 @@
 struct parcel {
     struct push_request request;
     bool is_gzipped;
+    unsigned blamed_attempts; /* failures that may be this request's fault */
     struct parcel *next;
 };
 

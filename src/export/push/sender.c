@@ -15,6 +15,10 @@
 #define HURRIED_BACKOFF_NS NS_PER_SECOND
 #define LOG_INTERVAL_NS (60 * NS_PER_SECOND)
 
+enum {
+    MAX_BLAMED_ATTEMPTS = 5
+};
+
 enum topic {
     TOPIC_FAILURE,
     TOPIC_REFUSAL,
@@ -93,7 +97,12 @@ static uint64_t with_jitter(uint64_t ns)
 
 static void retry_later(struct sender *sender, struct parcel *parcel, const struct verdict *verdict)
 {
-    parcel_queue_put_back(&sender->queue, parcel);
+    /* One request that a store always trips over must not shut out all later ones. */
+    parcel->blamed_attempts += verdict->may_blame_request;
+    if (verdict->may_blame_request && parcel->blamed_attempts >= MAX_BLAMED_ATTEMPTS)
+        parcel_queue_append(&sender->queue, parcel);
+    else
+        parcel_queue_put_back(&sender->queue, parcel);
     if (sender->is_stopping)
         return;
 

@@ -97,6 +97,7 @@ struct verdict verdict_of(const struct store *store, const struct http_reply *re
     return (struct verdict){
         .kind = store->protocol->is_retryable(reply->status) ? VERDICT_RETRY : VERDICT_REFUSED,
         .retry_after_ns = reply->retry_after_ns,
+        .may_blame_request = reply->status == 500,
         .reason = xstrdup(buffer_string(&reason)),
     };
 }

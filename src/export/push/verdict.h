@@ -13,6 +13,7 @@ struct verdict {
     enum verdict_kind kind;
     uint64_t retry_after_ns;
     uint64_t rejected_profiles; /* of a request that was delivered */
+    bool may_blame_request;     /* the store may well take others */
     char *reason;               /* NULL for a plain success; the caller frees it */
 };
 
