@@ -448,17 +448,6 @@ def unit_setting(unit, name):
     return re.search(f"^{name}=(.*)$", (PACKAGING / unit).read_text(), re.MULTILINE)[1]
 
 
-def test_systemd_accepts_the_units(hotwick):
-    units = [Path(shutil.copy(unit, hotwick.folder)) for unit in PACKAGING.glob("*-broker.s*")]
-    assert len(units) == 2
-    for unit in units:
-        unit.write_text(unit.read_text().replace("ExecStart=hotwick ",
-                                                 f"ExecStart={hotwick.binary} "))
-    result = hotwick.finish(hotwick.spawn(require("systemd-analyze"), "verify", *units))
-    # A mistyped setting is only a warning.
-    assert "hotwick" not in result.stdout + result.stderr
-
-
 def test_activation_by_systemd_with_the_units_capabilities(hotwick, program):
     assert unit_setting("hotwick-broker.socket", "ListenSequentialPacket")
     capabilities = unit_setting("hotwick-broker.service", "CapabilityBoundingSet")

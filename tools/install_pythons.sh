@@ -30,13 +30,18 @@ install_conda_pythons() {
     done <"${root:?}/tools/packages/pythons.conda"
 }
 
-install_py_spy() {
-    local venv=$cache/py-spy
-    [ ! -x "$venv/bin/py-spy" ] || return 0
+# install_from_pypi PROGRAM VERSION
+install_from_pypi() {
+    local venv=$cache/$1
+    [ ! -x "$venv/bin/$1" ] || return 0
 
-    say "installing py-spy from PyPI in $venv"
+    say "installing $1 from PyPI in $venv"
     if ! { "${python:?}" -m venv --clear "$venv" &&
-        "$venv/bin/pip" install --quiet --only-binary :all: "py-spy==0.4.4"; } >&2; then
-        do_without "py-spy could not be installed"
+        "$venv/bin/pip" install --quiet --only-binary :all: "$1==$2"; } >&2; then
+        do_without "$1 could not be installed"
     fi
+}
+
+install_py_spy() {
+    install_from_pypi py-spy 0.4.4
 }
