@@ -173,8 +173,7 @@ def test_the_arguments_and_capabilities_give_named_stacks(hotwick, results, name
     else:
         # The guest has no store.
         assert status == 1 and "samples still queued" in log and "metrics are at" in log, log
-    if name != "modest":
-        assert hotwick.read(results / f"{name}.hwk").info["engine"] == "bpf"
+    assert hotwick.read(results / f"{name}.hwk").info["engine"] == "bpf"
     folded = hotwick.run("report", results / f"{name}.hwk", "-f", "folded").stdout
     assert "main;outer;middle;leaf" in folded, log
     assert "_[k]" in folded and "kernel frames have no names" not in log

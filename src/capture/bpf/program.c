@@ -13,6 +13,8 @@
 #include "capture/broker/client.h"
 #include "capture/probe/links.h"
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 enum {
     MIN_ARENA_BYTES = 256 << 10,
     MAX_ARENA_BYTES = 256 << 20,
@@ -112,7 +114,9 @@ static void take_reader_lock(const struct bpf_programs *programs)
 static struct error *load(struct bpf_programs *programs, const struct bpf_wishes *wishes)
 {
     libbpf_set_print(print_log);
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwick");
+    /* Or libbpf seeks a type that this kernel lacks in its modules, which takes CAP_SYS_ADMIN. */
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwick",
+                .btf_custom_path = access(KERNEL_BTF, R_OK) ? NULL : KERNEL_BTF);
     programs->object = bpf_object__open_mem(sample_bpf_o, sizeof(sample_bpf_o) - 1, &options);
     if (!programs->object)
         return error_errno(errno, "cannot read the built-in BPF programs");
