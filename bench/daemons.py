@@ -122,11 +122,11 @@ class Daemon:
         return total("RssAnon", (self._folder() / "status").read_text()) * 1024 / MB
 
     def peak_mb(self) -> float:
-        """Peak resident memory plus BPF maps. A ring is mapped twice, and counts once."""
+        """Peak resident memory plus BPF maps. Those that it has mapped count once."""
         maps = total("memlock", "".join(text for text in self._descriptors() if "map_type" in text))
-        rings = re.findall(r" r--s .*bpf-map\n(?:.*\n)*?Rss: +(\d+)",
-                           (self._folder() / "smaps").read_text())
-        peak_kb = total("VmHWM", (self._folder() / "status").read_text()) - sum(map(int, rings))
+        mapped = re.findall(r"bpf-map\n(?:.*\n)*?Rss: +(\d+)",
+                            (self._folder() / "smaps").read_text())
+        peak_kb = total("VmHWM", (self._folder() / "status").read_text()) - sum(map(int, mapped))
         return (peak_kb * 1024 + maps) / MB
 
 

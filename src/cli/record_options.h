@@ -10,6 +10,7 @@ struct record_options {
     const char *output;
     uint64_t duration_ns; /* 0 for no limit */
     bool no_symbols;
+    bool skips_packed_dwarf; /* see struct namer_options */
     const char *broker_path;
     struct recorder_options recorder;
 

@@ -62,6 +62,8 @@ struct error *session_load(struct session *session, const struct record_options 
         .profile = &session->profile,
         .pool = session->pool,
         .warnings = &session->warnings,
+        .is_frugal = options->recorder.is_endless,
+        .skips_packed_dwarf = options->skips_packed_dwarf,
         .no_symbols = options->no_symbols,
         .kernel_names = {session->broker, session->broker ? ask_broker : NULL},
     });

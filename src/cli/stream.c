@@ -11,6 +11,7 @@
 #define NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
 /* Names are cheaper in batches. */
 #define NAMES_INTERVAL_NS (2 * NS_PER_SECOND)
+#define CGROUP_CHECK_INTERVAL_NS NS_PER_SECOND
 #define REST_INTERVAL_NS (5 * NS_PER_SECOND)
 
 enum {
@@ -27,6 +28,8 @@ struct stream {
     struct session session;
     uint64_t next_names_ns;
     uint64_t next_rest_ns;
+    uint64_t next_check_ns;
+    bool has_ended;
     struct profile_totals taken; /* as they stood at the end of the last slice */
 };
 
@@ -81,7 +84,14 @@ struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline
 {
     TRY(recorder_step(stream->session.recorder, other_fd, deadline_ns));
     do_chores(stream);
-    *ended = recorder_target_ended(stream->session.recorder);
+
+    /* Asking after a cgroup costs as much as a step, and it is hardly ever removed. */
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns >= stream->next_check_ns)
+        stream->has_ended = recorder_target_ended(stream->session.recorder);
+    if (now_ns >= stream->next_check_ns && stream->options.target.kind == TARGET_CGROUP)
+        stream->next_check_ns = now_ns + CGROUP_CHECK_INTERVAL_NS;
+    *ended = stream->has_ended;
     return NULL;
 }
 

@@ -113,6 +113,8 @@ static struct error *start(struct history *history)
     history->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (history->wake_fd < 0)
         return error_errno(errno, "cannot start sampling for --before");
+    /* A burst has the memory for it, and names the frames anew. */
+    history->options.skips_packed_dwarf = true;
     TRY(stream_open(&history->options, &history->stream));
     history->from_ns = clock_now_ns();
 

@@ -32,6 +32,11 @@ static bool has_gnu_header(const struct section *section)
            bytes_start_with(section->bytes, "ZLIB");
 }
 
+bool section_is_compressed(const struct section *section)
+{
+    return (section->flags & SHF_COMPRESSED) || has_gnu_header(section);
+}
+
 static uint32_t read_header(const struct object *object, const struct section *section,
                             struct cursor *cursor, uint64_t *size)
 {
@@ -54,7 +59,7 @@ struct error *section_stream_init(struct section_stream *stream, const struct ob
     *stream = (struct section_stream){0};
     if (!section->bytes.data)
         return error_new("section %s is not in the file", section->name);
-    if (!(section->flags & SHF_COMPRESSED) && !has_gnu_header(section)) {
+    if (!section_is_compressed(section)) {
         *stream = (struct section_stream){.ready = section->bytes, .size = section->bytes.size};
         return NULL;
     }

@@ -6,6 +6,8 @@
 
 #define SECTION_MAX_BYTES (UINT64_C(4) << 30)
 
+bool section_is_compressed(const struct section *section);
+
 /* `contents` points into the object, or into `storage` (empty before) if it was compressed. */
 MUST_USE struct error *section_contents(const struct object *object, const struct section *section,
                                         struct buffer *storage, struct bytes *contents);

@@ -141,6 +141,8 @@ void namer_add_object(struct namer *namer, uint32_t id, struct object *object)
             .object = object,
             .warnings = namer->options.warnings,
             .search = namer->search,
+            .is_frugal = namer->options.is_frugal,
+            .skips_packed_dwarf = namer->options.skips_packed_dwarf,
             .no_symbols = namer->options.no_symbols,
         });
     advance(lane);
@@ -161,7 +163,9 @@ void namer_update(struct namer *namer)
     for (; namer->frames_seen < profile->frames.count; namer->frames_seen++) {
         const struct profile_frame *frame = &profile->frames.items[namer->frames_seen];
         bool has_object = frame->kind == FRAME_NATIVE;
-        if (frame->name_count || (!has_object && frame->kind != FRAME_KERNEL))
+        /* A native frame that has names was copied in, maybe without lines and inlined functions.
+         */
+        if (!has_object && (frame->name_count || frame->kind != FRAME_KERNEL))
             continue;
 
         struct lane *lane = lane_for(namer, frame->kind, has_object ? frame->object : 0);

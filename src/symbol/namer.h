@@ -17,7 +17,9 @@ struct namer_options {
     struct warnings *warnings;
     const char *kallsyms_path;        /* NULL for /proc/kallsyms; must outlive the namer */
     struct kernel_names kernel_names; /* if it has `find`, in place of kallsyms */
-    bool no_symbols;                  /* of native frames, find only where their functions start */
+    bool is_frugal;                   /* a file's pages leave resident memory after each batch */
+    bool skips_packed_dwarf; /* compressed DWARF, which has to be inflated in memory, is not read */
+    bool no_symbols;         /* of native frames, find only where their functions start */
 };
 
 struct namer *namer_new(const struct namer_options *options);

@@ -106,6 +106,15 @@ static void answer_one(struct native_source *native, const struct question *ques
         set_start(question, match.start);
 }
 
+static void drop_pages(const struct native_source *native)
+{
+    if (!native->options.is_frugal)
+        return;
+    mapped_file_drop_pages(&native->options.object->file);
+    if (native->tables.debug)
+        mapped_file_drop_pages(&native->tables.debug->file);
+}
+
 static void answer(struct name_source *source, struct name_batch *batch)
 {
     struct native_source *native = (struct native_source *)source;
@@ -113,6 +122,7 @@ static void answer(struct name_source *source, struct name_batch *batch)
     if (!tables->cfi) {
         native_tables_init(tables, &native->options);
         source->has_symbols = !symbols_are_empty(&tables->symbols) || tables->go || tables->dwarf;
+        drop_pages(native);
     }
 
     native_tables_reopen_dwarf(tables);
@@ -123,6 +133,7 @@ static void answer(struct name_source *source, struct name_batch *batch)
             answer_one(native, &question);
     }
     name_cache_end_batch(&native->cache);
+    drop_pages(native);
 
     /* What is left of a cut file may be another program's bytes by now. */
     const struct object *cut = native_tables_cut_file(tables);
@@ -141,9 +152,6 @@ static void rest(struct name_source *source, bool is_cold)
     name_cache_deinit(&native->cache);
     if (is_cold)
         native_tables_close_dwarf(&native->tables);
-    mapped_file_drop_pages(&native->options.object->file);
-    if (native->tables.debug)
-        mapped_file_drop_pages(&native->tables.debug->file);
 }
 
 static void free_source(struct name_source *source)

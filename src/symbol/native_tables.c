@@ -36,7 +36,7 @@ static void load_dwarf(struct native_tables *tables)
 {
     const struct native_source_options *options = tables->options;
     struct object *holder = dwarf_is_in(options->object) ? options->object : tables->debug;
-    if (holder && dwarf_is_in(holder))
+    if (holder && dwarf_is_in(holder) && !(options->skips_packed_dwarf && dwarf_is_packed(holder)))
         tables->dwarf = dwarf_open(&(struct dwarf_options){
             .debug = holder,
             .object = options->object,

@@ -13,6 +13,7 @@ enum {
 
 struct arena {
     struct bpf_programs *programs;
+    bool is_sparse; /* samples are too few for pages to be worth building ahead */
     size_t part;
     size_t used;                           /* of the current part */
     VECTOR(uint32_t *) slots[ARENA_PARTS]; /* those that may point into each part */

@@ -101,6 +101,7 @@ static struct error *set_up(struct bpf_state *state)
     TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
     options->collector->has_runtime_frames = options->want_runtimes;
     arena_init(&state->arena, &state->programs);
+    state->arena.is_sparse = options->sparse_hz;
     state->programs.shared->wake_wanted = !options->sparse_hz;
 
     /* Edge-triggered: the ring is readable whenever it holds a sample, wakeup or not. */

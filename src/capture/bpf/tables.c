@@ -32,7 +32,7 @@ static void share_rule(void *context, struct module *module, uint64_t offset,
 {
     struct arena *arena = context;
     uint64_t index = offset >> UNWIND_PAGE_BITS;
-    if (share_page(arena, module, index)) {
+    if (share_page(arena, module, index) && !arena->is_sparse) {
         for (uint64_t i = 0; i < PAGES_PER_MISS; i++)
             share_page(arena, module, index - index % PAGES_PER_MISS + i);
     }

@@ -21,6 +21,12 @@ bool dwarf_is_in(const struct object *object)
     return dwarf_find_section(object, DWARF_INFO);
 }
 
+bool dwarf_is_packed(const struct object *object)
+{
+    const struct section *section = dwarf_find_section(object, DWARF_INFO);
+    return section && section_is_compressed(section);
+}
+
 static struct dwarf_file *add_file(struct dwarf *dwarf, struct object *object)
 {
     struct dwarf_file *file = xmalloc(sizeof(*file));
