@@ -149,8 +149,13 @@ bool mapped_file_has_changed(const struct mapped_file *file)
 
 void mapped_file_drop_pages(const struct mapped_file *file)
 {
-    if (file->region && file->fd >= 0)
-        madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
+    if (!file->region || file->fd < 0)
+        return;
+
+    /* mlockall() takes in the files that are mapped at that time. */
+    void *data = (void *)file->bytes.data;
+    if (madvise(data, file->bytes.size, MADV_DONTNEED) && !munlock(data, file->bytes.size))
+        madvise(data, file->bytes.size, MADV_DONTNEED);
 }
 
 void mapped_file_limit_copies(size_t bytes)
