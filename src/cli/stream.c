@@ -16,7 +16,7 @@
 
 enum {
     RESTS_UNTIL_COLD = 12,
-    MIN_RENEWAL_ENTRIES = 48 << 10, /* about 3 MB */
+    MIN_RENEWAL_ENTRIES = 24 << 10, /* about 2 MB */
     /* After a renewal all frames need their names again, which should be a small part of the work.
      */
     SLICES_PER_RENEWAL = 3,
