@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 enum {
+    LEVEL = 3, /* the last of zlib's quick ones; at its default, a tenth of the agent's time */
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* zlib's way to ask for a gzip header */
     MEMORY_LEVEL = 8,
     STEP_BYTES = 16 * 1024,
@@ -12,7 +13,7 @@ enum {
 void gzip_compress(struct buffer *out, struct bytes bytes)
 {
     z_stream stream = {.next_in = bytes.data};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+    if (deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         memory_exhausted();
 

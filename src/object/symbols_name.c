@@ -48,7 +48,7 @@ static bool is_clone_number(struct bytes part)
 
 struct bytes symbol_name_uncloned(struct bytes name)
 {
-    for (size_t end = name.size; end;) {
+    for (size_t end = name.size; end && name.data;) {
         const uint8_t *dot = memrchr(name.data, '.', end);
         if (!dot || dot == name.data)
             break;
