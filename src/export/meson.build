@@ -1,5 +1,6 @@
 sources += files(
   'call_tree.c',
+  'diff/noise.c',
   'export.c',
   'facts_json.c',
   'facts_text.c',
