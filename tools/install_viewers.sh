@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Installs speedscope, the Firefox Profiler's command line and inferno. Sourced by ./dev.
+
+install_npm_viewers() {
+    local folder=${cache:?}/viewers list=${root:?}/tools/viewers
+    ! cmp -s "$list/package-lock.json" "$folder/installed.json" || return 0
+
+    say "installing speedscope and the Firefox Profiler's command line from npm in $folder"
+    mkdir -p "$folder"
+    cp "$list/package.json" "$list/package-lock.json" "$folder"
+    if npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel error >&2; then
+        cp "$list/package-lock.json" "$folder/installed.json"
+    else
+        do_without "npm could not install them"
+    fi
+}
+
+# A release build, because the benchmarks time it. Its threads serve only its other programs.
+install_inferno() {
+    local folder=${cache:?}/inferno
+    [ ! -x "$folder/bin/inferno-flamegraph" ] || return 0
+
+    say "building inferno in $folder"
+    nice -n 19 cargo install inferno --version 0.12.8 --locked --quiet --root "$folder" \
+        --no-default-features --features cli --bin inferno-flamegraph >&2 ||
+        do_without "inferno could not be built; it needs a newer cargo than Debian 12's"
+}
+
+install_viewers() {
+    install_npm_viewers
+    install_inferno
+}
