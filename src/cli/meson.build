@@ -22,6 +22,7 @@ sources += files(
   'recording.c',
   'report.c',
   'report_filters.c',
+  'report_input.c',
   'session.c',
   'speller.c',
   'stop_signals.c',

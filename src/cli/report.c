@@ -1,18 +1,12 @@
 #include "cli/report.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/report_filters.h"
 #include "export/export.h"
-#include "export/filter_advice.h"
 #include "export/heap_figures.h"
-#include "export/runtime_stacks.h"
 #include "profile/merge.h"
-#include "profile/reader.h"
 
 static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
@@ -30,9 +24,7 @@ static const char metrics_help[] =
 struct report_options {
     const struct export_format *format;
     const char *output;
-    bool all_frames;
-    bool python_only;
-    struct view_options view;
+    struct report_input input;
     struct export_options style;
 };
 
@@ -65,13 +57,6 @@ static const struct option_spec option_table[] = {
      FIELD(format)},
     {'o', "output", "OUT", "write to this file (default: standard output)", option_text,
      FIELD(output)},
-    {'e', "event", "EVENT", "the event to show (default: the first recorded)", option_text,
-     FIELD(view.event)},
-    {0, "metric", "METRIC", "what to add up; see below", option_text, FIELD(view.metric)},
-    {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(view.lines)},
-    {0, "all-frames", NULL, "show an interpreter's own plumbing too", option_flag,
-     FIELD(all_frames)},
-    {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
     {'n', "rows", "N", "top: show N functions (40) or heap sites (10); 0 for all", parse_rows,
      FIELD(style)},
     {0, "min-percent", "PCT", "tree: hide smaller calls (default: 0.5)", option_percent,
@@ -79,25 +64,19 @@ static const struct option_spec option_table[] = {
     {0},
 };
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-    size_t length = strlen(path);
-    return length >= strlen(suffix) && !strcasecmp(path + length - strlen(suffix), suffix);
-}
-
 /* Sets `*format` to NULL if the name implies none. */
 static struct error *implied_format(const char *path, const struct export_format **format)
 {
     for (*format = export_formats; (*format)->name; ++*format) {
-        if ((*format)->suffix && has_suffix(path, (*format)->suffix))
+        if ((*format)->suffix && report_has_suffix(path, (*format)->suffix))
             return NULL;
-        if ((*format)->other_suffix && has_suffix(path, (*format)->other_suffix))
+        if ((*format)->other_suffix && report_has_suffix(path, (*format)->other_suffix))
             return NULL;
     }
     *format = NULL;
 
     for (size_t i = 0; i < ARRAY_SIZE(foreign_suffixes); i++) {
-        if (has_suffix(path, foreign_suffixes[i]))
+        if (report_has_suffix(path, foreign_suffixes[i]))
             return error_usage("cannot write %s: hotwick has no %s format; "
                                "use a name that ends in .svg, .folded or .pb.gz",
                                path, foreign_suffixes[i]);
@@ -113,38 +92,6 @@ struct error *report_is_implied(const char *path, bool *implied)
     return NULL;
 }
 
-struct error *report_load(struct profile *profile, const char *path)
-{
-    bool is_input = !strcmp(path, "-");
-    AUTO_CLOSE int fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    const char *name = is_input ? "standard input" : path;
-    if (fd < 0) {
-        struct error *error = error_errno(errno, "cannot read %s", name);
-        if (error->code == ENOENT)
-            return error_advise(error, "'hotwick record -- COMMAND' makes a recording");
-        return error;
-    }
-
-    CLEANUP(warnings_deinit) struct warnings warnings;
-    warnings_init(&warnings);
-    TRY(profile_read(profile, fd, name, &warnings));
-    message_warnings(&warnings);
-    return NULL;
-}
-
-static void choose_frames(struct profile *profile, const struct report_options *options)
-{
-    if (!options->python_only) {
-        runtime_stacks_rewrite(profile,
-                               options->all_frames ? SHOW_ALL_FRAMES : SHOW_WITHOUT_PLUMBING);
-        return;
-    }
-    if (!runtime_stacks_exist(profile))
-        message_warning("the recording has no Python frames; 'hotwick info' lists its runtimes "
-                        "and warnings");
-    runtime_stacks_rewrite(profile, SHOW_RUNTIME_ONLY);
-}
-
 static struct error *write_report(struct profile *profile, const struct report_options *options,
                                   const struct output_file *output)
 {
@@ -155,15 +102,9 @@ static struct error *write_report(struct profile *profile, const struct report_o
                            format->name, format->suffix);
 
     AUTO_VIEW struct view view = {0};
-    TRY(error_wrap(view_init(&view, profile, &options->view), "cannot report on the recording"));
-    if (view_is_filtered_out(&view)) {
-        AUTO_BUFFER struct buffer advice = {0};
-        filter_advice(&view, &advice);
-        message_warning("%s", buffer_string(&advice));
-    }
-
-    /* The filters have seen every frame by now, so hiding some changes no total. */
-    choose_frames(profile, options);
+    TRY(error_wrap(view_init(&view, profile, &options->input.view),
+                   "cannot report on the recording"));
+    report_choose_frames(profile, &view, &options->input);
 
     struct export_options style = options->style;
     style.width = terminal_width(output->fd);
@@ -182,25 +123,17 @@ struct error *report_write_implied(struct profile *profile, const struct output_
     return write_report(profile, &options, output);
 }
 
-/* Loads a file, and finds what it would show on its own. */
-static struct error *load_view(struct profile *profile, struct view *view, const char *path,
-                               const struct view_options *options)
-{
-    TRY(report_load(profile, path));
-    return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
-}
-
 static struct error *load_merged(struct profile *profile, char *const *paths,
                                  const struct view_options *options)
 {
     AUTO_VIEW struct view first = {0};
-    TRY(load_view(profile, &first, paths[0], options));
+    TRY(report_load_view(profile, &first, paths[0], options));
 
     for (char *const *path = paths + 1; *path; path++) {
         AUTO_PROFILE struct profile other;
         profile_init(&other);
         AUTO_VIEW struct view view = {0};
-        TRY(load_view(&other, &view, *path, options));
+        TRY(report_load_view(&other, &view, *path, options));
         bool differs =
             strcmp(view.event, first.event) != 0 || strcmp(view.metric, first.metric) != 0;
         if (differs && *view.event && *first.event)
@@ -214,21 +147,6 @@ static struct error *load_merged(struct profile *profile, char *const *paths,
             view_deinit(&first);
             TRY(view_init(&first, profile, options));
         }
-    }
-    return NULL;
-}
-
-/* `report -o x.hwk` is an easy slip after `record -o x.hwk`. */
-static struct error *spare_recordings(const char *output, char *const *paths)
-{
-    if (has_suffix(output, ".hwk"))
-        return error_usage("-o %s: a report must not take a recording's name; "
-                           "to read that file, leave out -o",
-                           output);
-    for (; *paths; paths++) {
-        if (output_file_would_replace(output, *paths))
-            return error_usage("-o %s: the report would replace the recording that it reads",
-                               output);
     }
     return NULL;
 }
@@ -258,18 +176,17 @@ struct error *command_report(int argc, char **argv, int *status)
             "Several files are merged, and - is standard input.",
         .epilogue = buffer_string(&epilogue),
         .groups = {{.table = option_table, .target = &options},
+                   {report_input_options, &options.input},
                    {report_filter_options, &filter, "Filters"}},
     };
     TRY(options_parse(&line, argc, argv));
     if (line.helped)
         return NULL;
 
-    if (options.all_frames && options.python_only)
-        return error_usage("--python-only hides what --all-frames adds; choose one");
-    TRY(report_filters_check(&filter));
+    TRY(report_input_check(&options.input, &filter));
     char *default_paths[] = {DEFAULT_RECORDING, NULL};
     char *const *paths = line.operand_count ? line.operands : default_paths;
-    TRY(spare_recordings(options.output, paths));
+    TRY(report_spare_inputs(options.output, paths));
     if (!options.format)
         TRY(implied_format(options.output, &options.format));
     AUTO_OUTPUT_FILE struct output_file output = {0};
@@ -277,8 +194,8 @@ struct error *command_report(int argc, char **argv, int *status)
 
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
-    TRY(load_merged(&profile, paths, &options.view));
-    options.view.filter = &filter;
+    TRY(load_merged(&profile, paths, &options.input.view));
+    options.input.view.filter = &filter;
     TRY(write_report(&profile, &options, &output));
     return output_file_commit(&output);
 }

@@ -1,13 +1,10 @@
-/* What the commands share of `report`: loading a recording, and writing one in some format. */
+/* What the commands share of `report`: writing a recording in some format. */
 #pragma once
 
 #include "cli/output_file.h"
-#include "profile/profile.h"
+#include "cli/report_input.h"
 
 #define DEFAULT_RECORDING "hotwick.hwk"
-
-/* Fills a freshly initialised profile from `path` ("-" is standard input), printing any warning. */
-MUST_USE struct error *report_load(struct profile *profile, const char *path);
 
 /*
  * Whether `path` asks for a report (.svg, .folded) rather than for a recording. It is a usage error

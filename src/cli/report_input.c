@@ -1,0 +1,98 @@
+#include "cli/report_input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "cli/messages.h"
+#include "cli/output_file.h"
+#include "cli/report_filters.h"
+#include "export/filter_advice.h"
+#include "export/runtime_stacks.h"
+#include "profile/reader.h"
+
+#define FIELD(member) offsetof(struct report_input, member)
+
+const struct option_spec report_input_options[] = {
+    {'e', "event", "EVENT", "the event to show (default: the first recorded)", option_text,
+     FIELD(view.event)},
+    {0, "metric", "METRIC", "what to add up; see below", option_text, FIELD(view.metric)},
+    {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(view.lines)},
+    {0, "all-frames", NULL, "show an interpreter's own plumbing too", option_flag,
+     FIELD(all_frames)},
+    {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
+    {0},
+};
+
+struct error *report_input_check(const struct report_input *input, const struct filter *filter)
+{
+    if (input->all_frames && input->python_only)
+        return error_usage("--python-only hides what --all-frames adds; choose one");
+    return report_filters_check(filter);
+}
+
+struct error *report_load(struct profile *profile, const char *path)
+{
+    bool is_input = !strcmp(path, "-");
+    AUTO_CLOSE int fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    const char *name = is_input ? "standard input" : path;
+    if (fd < 0) {
+        struct error *error = error_errno(errno, "cannot read %s", name);
+        if (error->code == ENOENT)
+            return error_advise(error, "'hotwick record -- COMMAND' makes a recording");
+        return error;
+    }
+
+    CLEANUP(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings);
+    TRY(profile_read(profile, fd, name, &warnings));
+    message_warnings(&warnings);
+    return NULL;
+}
+
+struct error *report_load_view(struct profile *profile, struct view *view, const char *path,
+                               const struct view_options *options)
+{
+    TRY(report_load(profile, path));
+    return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
+}
+
+void report_choose_frames(struct profile *profile, const struct view *view,
+                          const struct report_input *input)
+{
+    if (view_is_filtered_out(view)) {
+        AUTO_BUFFER struct buffer advice = {0};
+        filter_advice(view, &advice);
+        message_warning("%s", buffer_string(&advice));
+    }
+
+    if (!input->python_only) {
+        runtime_stacks_rewrite(profile,
+                               input->all_frames ? SHOW_ALL_FRAMES : SHOW_WITHOUT_PLUMBING);
+        return;
+    }
+    if (!runtime_stacks_exist(profile))
+        message_warning("the recording has no Python frames; 'hotwick info' lists its runtimes "
+                        "and warnings");
+    runtime_stacks_rewrite(profile, SHOW_RUNTIME_ONLY);
+}
+
+bool report_has_suffix(const char *path, const char *suffix)
+{
+    size_t length = strlen(path);
+    return length >= strlen(suffix) && !strcasecmp(path + length - strlen(suffix), suffix);
+}
+
+/* `report -o x.hwk` is an easy slip after `record -o x.hwk`. */
+struct error *report_spare_inputs(const char *output, char *const *paths)
+{
+    if (report_has_suffix(output, ".hwk"))
+        return error_usage("-o %s: a report must not take a recording's name; "
+                           "to read that file, leave out -o",
+                           output);
+    for (; *paths; paths++) {
+        if (output_file_would_replace(output, *paths))
+            return error_usage("-o %s: the report would replace the recording that it reads",
+                               output);
+    }
+    return NULL;
+}

@@ -1,0 +1,36 @@
+/* What `report` and `diff` share: loading a profile, and choosing what to show of it. */
+#pragma once
+
+#include "cli/options.h"
+#include "export/view.h"
+
+struct report_input {
+    struct view_options view;
+    bool all_frames;
+    bool python_only;
+};
+
+/* -e, --metric, --lines and so on. Their group's target is a `struct report_input`. */
+extern const struct option_spec report_input_options[];
+
+/* Refuses options that contradict each other. */
+MUST_USE struct error *report_input_check(const struct report_input *input,
+                                          const struct filter *filter);
+
+/* Fills a freshly initialised profile from `path` ("-" is standard input), printing any warning. */
+MUST_USE struct error *report_load(struct profile *profile, const char *path);
+
+/* Loads a file, and finds what it would show on its own. */
+MUST_USE struct error *report_load_view(struct profile *profile, struct view *view,
+                                        const char *path, const struct view_options *options);
+/*
+ * Hides the frames that were not asked for, and warns if the filters left nothing. The view's
+ * filters have seen every frame by then, so no total changes.
+ */
+void report_choose_frames(struct profile *profile, const struct view *view,
+                          const struct report_input *input);
+
+/* Letter case does not matter. */
+bool report_has_suffix(const char *path, const char *suffix);
+/* Refuses an output that would replace one of `paths`, which end in NULL. */
+MUST_USE struct error *report_spare_inputs(const char *output, char *const *paths);
