@@ -17,6 +17,8 @@
  * @property {string} metric
  * @property {[string, string, string][]} labels Name, module and CSS classes.
  * @property {number[]} nodes In pre-order, three numbers each: label, nodes in the subtree, total.
+ * @property {[string, string][]} [notes] CSS classes and figures, in place of the usual ones.
+ * @property {number[]} [nodeNotes] For each node, an index into `notes`.
  */
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -196,7 +198,14 @@ class FlameGraph {
 
   /** @param {number} amount */
   describe(amount) {
+    if (this.data.notes) return `${this.share(amount)} of the width`;
     return `${amount.toLocaleString("en-US")} ${this.data.metric}, ${this.share(amount)}`;
+  }
+
+  /** @param {number} node */
+  note(node) {
+    const { notes, nodeNotes } = this.data;
+    return notes && nodeNotes && notes[nodeNotes[node]];
   }
 
   /** @param {number | undefined} node */
@@ -205,7 +214,8 @@ class FlameGraph {
     if (node !== undefined) {
       const [name, module] = this.data.labels[this.tree.label(node)];
       const self = this.share(this.tree.self(node));
-      const figures = `${this.describe(this.tree.total(node))}, self ${self}`;
+      const figures =
+        this.note(node)?.[1] ?? `${this.describe(this.tree.total(node))}, self ${self}`;
       text = [figures, module, name].filter(Boolean).join(" · ");
     }
     byId("details").textContent = text;
@@ -239,10 +249,11 @@ class FlameGraph {
     const [name, , classes] = labels[label];
     const y = layout.head + depth * layout.row;
 
-    const frame = append(parent, SVG, "g", { class: classes, "data-node": node });
+    const [look, figures] = this.note(node) ?? [classes, this.describe(this.tree.total(node))];
+    const frame = append(parent, SVG, "g", { class: look, "data-node": node });
     frame.classList.toggle("caller", node < this.focus);
     frame.classList.toggle("match", node > 0 && Boolean(this.matches[label]));
-    append(frame, SVG, "title", {}, `${name} (${this.describe(this.tree.total(node))})`);
+    append(frame, SVG, "title", {}, `${name} (${figures})`);
     append(frame, SVG, "rect", { x, y, width, height: layout.row });
 
     const cells = Math.floor((width - 2 * layout.padding) / layout.cell);

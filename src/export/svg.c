@@ -2,9 +2,10 @@
  * A flame graph in one file. The frames that are wide enough to see are drawn here, so the picture
  * needs no script; web/flame_graph.js draws it anew from the whole tree, which follows as JSON.
  */
+#include "export/svg.h"
+
 #include <inttypes.h>
 
-#include "export/call_tree.h"
 #include "export/export.h"
 #include "export/heap_figures.h"
 #include "web/flame_graph.css.h"
@@ -31,7 +32,8 @@ enum {
 
 struct picture {
     struct sink *sink;
-    const struct view *view;
+    const struct view *view; /* either this or the overlay is NULL */
+    const struct svg_overlay *overlay;
     struct call_tree tree;
     struct heap_caveats caveats;
     unsigned head_height;
@@ -39,7 +41,8 @@ struct picture {
 
 static double share_of(const struct picture *picture, uint64_t amount)
 {
-    return picture->view->total ? (double)amount / (double)picture->view->total : 0;
+    uint64_t total = picture->tree.nodes.items[0].total;
+    return total ? (double)amount / (double)total : 0;
 }
 
 static bool is_visible(const struct picture *picture, const struct call_node *node)
@@ -63,6 +66,25 @@ static void put_fitted(struct buffer *out, const char *text, size_t cells)
     text_markup(out, buffer_string(&fitted));
 }
 
+/* Returns where the next one goes. */
+static double put_key(struct picture *picture, double x, const char *classes, const char *name)
+{
+    buffer_format(&picture->sink->text,
+                  "<g class='legend %s'><rect x='%.0f' y='%d' width='%d' height='%d'/>"
+                  "<text x='%.0f' y='%d'>%s</text></g>\n",
+                  classes, x, LEGEND_Y - SWATCH_SIZE + 1, SWATCH_SIZE, SWATCH_SIZE,
+                  x + SWATCH_SIZE + PADDING, LEGEND_Y, name);
+    return x + SWATCH_SIZE + (double)(strlen(name) + 3) * CELL_WIDTH;
+}
+
+static void put_remark(struct picture *picture, size_t row, const char *text)
+{
+    struct buffer *out = &picture->sink->text;
+    buffer_format(out, "<text class='remark' y='%zu'>", REMARKS_Y + row * ROW_HEIGHT);
+    text_markup(out, text);
+    buffer_text(out, "</text>\n");
+}
+
 static void put_legend(struct picture *picture)
 {
     bool is_used[LABEL_KIND_COUNT] = {0};
@@ -71,31 +93,21 @@ static void put_legend(struct picture *picture)
 
     double x = 0;
     for (enum label_kind kind = 0; kind < LABEL_KIND_COUNT; kind++) {
-        if (!is_used[kind])
-            continue;
-        const char *name = label_kind_name(kind);
-        buffer_format(&picture->sink->text,
-                      "<g class='legend %s'><rect x='%.0f' y='%d' width='%d' height='%d'/>"
-                      "<text x='%.0f' y='%d'>%s</text></g>\n",
-                      name, x, LEGEND_Y - SWATCH_SIZE + 1, SWATCH_SIZE, SWATCH_SIZE,
-                      x + SWATCH_SIZE + PADDING, LEGEND_Y, name);
-        x += SWATCH_SIZE + (double)(strlen(name) + 3) * CELL_WIDTH;
+        if (is_used[kind])
+            x = put_key(picture, x, label_kind_name(kind), label_kind_name(kind));
     }
 }
 
 static void put_heap_remarks(struct picture *picture)
 {
-    struct buffer *out = &picture->sink->text;
     AUTO_BUFFER struct buffer total = {0};
     heap_put_total(&total, picture->view);
-    for (size_t i = 0; i <= picture->caveats.count; i++) {
-        buffer_format(out, "<text class='remark' y='%zu'>", REMARKS_Y + i * ROW_HEIGHT);
-        text_markup(out, i ? picture->caveats.items[i - 1] : buffer_string(&total));
-        buffer_text(out, "</text>\n");
-    }
+    for (size_t i = 0; i <= picture->caveats.count; i++)
+        put_remark(picture, i, i ? picture->caveats.items[i - 1] : buffer_string(&total));
 }
 
-static void put_head(struct picture *picture)
+static void put_opening(struct picture *picture, const char *title, const char *summary,
+                        const char *details)
 {
     uint32_t depth = 0;
     vector_for_each (node, &picture->tree.nodes) {
@@ -104,6 +116,25 @@ static void put_head(struct picture *picture)
     }
 
     struct buffer *out = &picture->sink->text;
+
+    buffer_format(out,
+                  "<?xml version='1.0' encoding='UTF-8'?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n<title>",
+                  ASSUMED_WIDTH, picture->head_height + (depth + 1) * ROW_HEIGHT + FOOT_HEIGHT);
+    text_markup(out, title);
+    buffer_format(out, "</title>\n<style><![CDATA[\n%s%s]]></style>\n", flame_graph_css,
+                  picture->overlay ? picture->overlay->css : "");
+    buffer_text(out, "<rect id='paper' width='100%' height='100%'/>\n"
+                     "<svg id='page' x='1%' width='98%'>\n<text id='heading' y='28'>");
+    put_fitted(out, title, TITLE_CELLS);
+    buffer_text(out, "</text>\n<text id='summary' y='48'>");
+    text_markup(out, summary);
+    buffer_format(out, "</text>\n<text id='details' y='%u'>%s</text>\n", picture->head_height - 10,
+                  details);
+}
+
+static void put_head(struct picture *picture)
+{
     AUTO_BUFFER struct buffer title = {0};
     AUTO_BUFFER struct buffer summary = {0};
     view_title(picture->view, &title);
@@ -111,22 +142,23 @@ static void put_head(struct picture *picture)
     buffer_text(&summary, picture->view->filter ? "; " : "");
     view_filter_summary(picture->view, &summary);
 
-    buffer_format(out,
-                  "<?xml version='1.0' encoding='UTF-8'?>\n"
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n<title>",
-                  ASSUMED_WIDTH, picture->head_height + (depth + 1) * ROW_HEIGHT + FOOT_HEIGHT);
-    text_markup(out, buffer_string(&title));
-    buffer_format(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", flame_graph_css);
-    buffer_text(out, "<rect id='paper' width='100%' height='100%'/>\n"
-                     "<svg id='page' x='1%' width='98%'>\n<text id='heading' y='28'>");
-    put_fitted(out, buffer_string(&title), TITLE_CELLS);
-    buffer_text(out, "</text>\n<text id='summary' y='48'>");
-    text_markup(out, buffer_string(&summary));
-    buffer_format(out, "</text>\n<text id='details' y='%u'>%s</text>\n", picture->head_height - 10,
-                  picture->view->total ? "" : view_empty_reason(picture->view));
+    put_opening(picture, buffer_string(&title), buffer_string(&summary),
+                picture->view->total ? "" : view_empty_reason(picture->view));
     put_legend(picture);
     if (picture->view->is_heap)
         put_heap_remarks(picture);
+}
+
+static void open_overlaid_frame(struct picture *picture, const struct call_node *node)
+{
+    struct buffer *out = &picture->sink->text;
+    AUTO_BUFFER struct buffer figures = {0};
+    const char *classes = picture->overlay->describe(picture->overlay->context,
+                                                     node - picture->tree.nodes.items, &figures);
+    buffer_format(out, "<g class='%s'><title>", classes);
+    text_markup(out, call_tree_label(&picture->tree, node)->text);
+    buffer_text(out, " (");
+    text_markup(out, buffer_string(&figures));
 }
 
 static void put_frame(struct picture *picture, const struct call_node *node, uint64_t start)
@@ -137,12 +169,18 @@ static void put_frame(struct picture *picture, const struct call_node *node, uin
     double share = share_of(picture, node->total);
     unsigned y = picture->head_height + node->depth * ROW_HEIGHT;
 
-    buffer_format(out, "<g class='%s s%u'><title>", label_kind_name(label->kind), shade_of(label));
-    text_markup(out, label->text);
-    buffer_format(out, " (%s ", text_count(node->total).text);
-    text_markup(out, picture->view->metric);
-    buffer_format(out, ", %.2f%%)</title><rect x='%.3f%%' y='%u' width='%.3f%%' height='%d'/>",
-                  100 * share, left, y, 100 * share, ROW_HEIGHT);
+    if (picture->overlay) {
+        open_overlaid_frame(picture, node);
+    } else {
+        buffer_format(out, "<g class='%s s%u'><title>", label_kind_name(label->kind),
+                      shade_of(label));
+        text_markup(out, label->text);
+        buffer_format(out, " (%s ", text_count(node->total).text);
+        text_markup(out, picture->view->metric);
+        buffer_format(out, ", %.2f%%", 100 * share);
+    }
+    buffer_format(out, ")</title><rect x='%.3f%%' y='%u' width='%.3f%%' height='%d'/>", left, y,
+                  100 * share, ROW_HEIGHT);
 
     double cells = (share * PAGE_WIDTH - 2 * PADDING) / CELL_WIDTH;
     if (cells >= MIN_LABEL_CELLS) {
@@ -193,6 +231,30 @@ static void put_string(struct buffer *out, const char *text)
     buffer_u8(out, '"');
 }
 
+/* Most nodes are small and read alike, so they share their notes. */
+static void put_notes(struct picture *picture)
+{
+    struct buffer *out = &picture->sink->text;
+    AUTO_INTERN struct intern notes = {0};
+    AUTO_BUFFER struct buffer figures = {0};
+    AUTO_BUFFER struct buffer note = {0};
+
+    buffer_text(out, ",\n\"nodeNotes\":[");
+    for (size_t i = 0; i < picture->tree.nodes.count; i++) {
+        figures.size = note.size = 0;
+        const char *classes = picture->overlay->describe(picture->overlay->context, i, &figures);
+        buffer_format(&note, "\"%s\",", classes);
+        put_string(&note, buffer_string(&figures));
+        buffer_format(out, "%s%u", i ? "," : "", intern_add(&notes, note.data, note.size));
+        sink_drain(picture->sink);
+    }
+
+    buffer_text(out, "],\"notes\":[");
+    for (size_t i = 0; i < intern_count(&notes); i++)
+        buffer_format(out, "%s\n[%s]", i ? "," : "", intern_string(&notes, i));
+    buffer_u8(out, ']');
+}
+
 static void put_data(struct picture *picture)
 {
     const struct call_tree *tree = &picture->tree;
@@ -203,7 +265,9 @@ static void put_data(struct picture *picture)
                   "\"metric\":",
                   picture->head_height, FOOT_HEIGHT, ROW_HEIGHT, BASELINE, PADDING, CELL_WIDTH,
                   MIN_FRAME_WIDTH, MIN_LABEL_CELLS);
-    put_string(out, picture->view->metric);
+    put_string(out, picture->view ? picture->view->metric : "");
+    if (picture->overlay)
+        put_notes(picture);
 
     buffer_text(out, ",\"labels\":[");
     vector_for_each (label, &tree->labels.list) {
@@ -224,6 +288,33 @@ static void put_data(struct picture *picture)
     buffer_text(out, "]}</metadata>\n");
 }
 
+static void put_body(struct picture *picture)
+{
+    put_frames(picture);
+    if (picture->tree.nodes.items[0].total) {
+        put_data(picture);
+        buffer_format(&picture->sink->text, "<script><![CDATA[\n%s]]></script>\n", flame_graph_js);
+    }
+    buffer_text(&picture->sink->text, "</svg>\n");
+}
+
+void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
+                        const struct svg_overlay *overlay)
+{
+    struct picture picture = {
+        .sink = sink, .overlay = overlay, .tree = *tree, .head_height = HEAD_HEIGHT};
+    for (size_t i = 0; overlay->remarks[i]; i++)
+        picture.head_height += ROW_HEIGHT;
+
+    put_opening(&picture, overlay->title, overlay->summary, "");
+    double x = 0;
+    for (const struct svg_key *key = overlay->legend; key->name; key++)
+        x = put_key(&picture, x, key->classes, key->name);
+    for (size_t i = 0; overlay->remarks[i]; i++)
+        put_remark(&picture, i, overlay->remarks[i]);
+    put_body(&picture);
+}
+
 void export_svg(struct sink *sink, const struct view *view, const struct export_options *options)
 {
     (void)options;
@@ -234,11 +325,6 @@ void export_svg(struct sink *sink, const struct view *view, const struct export_
     call_tree_init(&picture.tree, view, &(struct call_tree_options){0});
 
     put_head(&picture);
-    put_frames(&picture);
-    if (view->total) {
-        put_data(&picture);
-        buffer_format(&sink->text, "<script><![CDATA[\n%s]]></script>\n", flame_graph_js);
-    }
-    buffer_text(&sink->text, "</svg>\n");
+    put_body(&picture);
     call_tree_deinit(&picture.tree);
 }
