@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/report_filters.h"
