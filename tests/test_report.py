@@ -196,7 +196,7 @@ def test_different_metrics_are_not_merged(hotwick, example, folder):
     (["report", "--fromat", "top"], 2, "did you mean --format?"),
     (["report", "-n", "-1"], 2, "-n '-1': expected a whole number"),
     (["report", "-o", "hotwick.hwk"], 2, "must not take a recording's name"),
-    (["report", "-o", "x.html"], 2, "no .html format"),
+    (["report", "-o", "x.json"], 2, "no .json format"),
     (["reprot"], 2, "did you mean 'hotwick report'?"),
     (["info", "--json=1"], 2, "--json takes no value"),
     (["report", "-e", "offcpu"], 1, "no event 'offcpu'; it has: cpu"),

@@ -2,3 +2,11 @@
 foreach name : ['flame_graph.css', 'flame_graph.js']
   sources += custom_target(input: name, output: name + '.h', command: [embed, '@INPUT@', '@OUTPUT@'])
 endforeach
+
+viewer = custom_target(
+  input: 'viewer/main.js',
+  output: 'viewer.html',
+  depfile: 'viewer.html.d',
+  command: [find_program('join_viewer.py'), '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+)
+sources += custom_target(input: viewer, output: 'viewer.html.h', command: [embed, '@INPUT@', '@OUTPUT@'])

@@ -6,13 +6,14 @@
 #include "cli/report_filters.h"
 #include "export/export.h"
 #include "export/heap_figures.h"
+#include "export/runtime_stacks.h"
 #include "profile/merge.h"
 
 static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
 
 /* Names that promise a format which hotwick cannot write. */
-static const char *const foreign_suffixes[] = {".html", ".htm", ".json"};
+static const char *const foreign_suffixes[] = {".json"};
 
 static const char metrics_help[] =
     "Metrics:\n"
@@ -78,7 +79,7 @@ static struct error *implied_format(const char *path, const struct export_format
     for (size_t i = 0; i < ARRAY_SIZE(foreign_suffixes); i++) {
         if (report_has_suffix(path, foreign_suffixes[i]))
             return error_usage("cannot write %s: hotwick has no %s format; "
-                               "use a name that ends in .svg, .folded or .pb.gz",
+                               "use a name that ends in .html, .svg, .folded or .pb.gz",
                                path, foreign_suffixes[i]);
     }
     return NULL;
@@ -104,6 +105,8 @@ static struct error *write_report(struct profile *profile, const struct report_o
     AUTO_VIEW struct view view = {0};
     TRY(error_wrap(view_init(&view, profile, &options->input.view),
                    "cannot report on the recording"));
+    if (format->has_frame_switch)
+        view.full_stacks = runtime_stacks_with_plumbing(profile);
     report_choose_frames(profile, &view, &options->input);
 
     struct export_options style = options->style;

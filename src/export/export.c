@@ -6,6 +6,8 @@ const struct export_format export_formats[] = {
     {"folded", ".folded", "one line for each stack, for other tools", export_folded,
      .is_bare = true},
     {"svg", ".svg", "a flame graph that zooms and searches", export_svg, .is_bare = false},
+    {"html", ".html", "one page with a flame graph, a timeline and tables", export_html,
+     .other_suffix = ".htm", .has_frame_switch = true},
     {"pprof", ".pb.gz", "for go tool pprof and others that read its format", export_pprof,
      .is_bare = true, .is_binary = true, .other_suffix = ".pprof"},
     {"otlp", ".otlp", "an OpenTelemetry profiles message", export_otlp, .is_bare = true,

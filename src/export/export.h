@@ -24,6 +24,7 @@ struct export_format {
     bool is_bare; /* it has no room for remarks on its figures */
     bool is_binary;
     const char *other_suffix; /* or NULL */
+    bool has_frame_switch;    /* it wants the view's `full_stacks` */
 };
 
 /* The first is the default. */
@@ -38,5 +39,6 @@ export_function export_heap_overview; /* top hands over to it */
 export_function export_tree;
 export_function export_folded;
 export_function export_svg;
+export_function export_html;
 export_function export_pprof;
 export_function export_otlp;

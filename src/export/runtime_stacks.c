@@ -179,3 +179,22 @@ void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
             sample->stack = no_python;
     }
 }
+
+uint32_t *runtime_stacks_with_plumbing(struct profile *profile)
+{
+    if (!runtime_stacks_exist(profile))
+        return NULL;
+
+    struct profile_sample *samples = profile->samples.items;
+    uint32_t *stacks = xcalloc(profile->samples.count + 1, sizeof(*stacks));
+    for (size_t i = 0; i < profile->samples.count; i++)
+        stacks[i] = samples[i].stack;
+
+    runtime_stacks_rewrite(profile, SHOW_ALL_FRAMES);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t recorded = stacks[i];
+        stacks[i] = samples[i].stack;
+        samples[i].stack = recorded;
+    }
+    return stacks;
+}

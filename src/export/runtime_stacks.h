@@ -14,3 +14,8 @@ enum shown_frames {
 bool runtime_stacks_exist(const struct profile *profile);
 /* Gives each sample its stack as shown. Afterwards the profile is for reports, not for saving. */
 void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown);
+/*
+ * Call it before that. Returns each sample's stack as SHOW_ALL_FRAMES has it, for the caller to
+ * free, and leaves the samples as they are. NULL if there are no runtime frames.
+ */
+uint32_t *runtime_stacks_with_plumbing(struct profile *profile);

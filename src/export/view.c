@@ -129,8 +129,8 @@ static struct error *add_up(struct view *view)
     return NULL;
 }
 
-struct error *view_init(struct view *view, const struct profile *profile,
-                        const struct view_options *options)
+static struct error *choose(struct view *view, const struct profile *profile,
+                            const struct view_options *options)
 {
     *view = (struct view){.profile = profile, .metric = "", .lines = options->lines};
     view->fields = xcalloc(profile->series.count + 1, sizeof(*view->fields));
@@ -142,12 +142,33 @@ struct error *view_init(struct view *view, const struct profile *profile,
     view->event = profile_text(profile, event);
     TRY(choose_metric(view, event, options->metric));
     choose_counted(view, event);
+    return NULL;
+}
 
+struct error *view_init(struct view *view, const struct profile *profile,
+                        const struct view_options *options)
+{
+    TRY(choose(view, profile, options));
     if (options->filter && options->filter->terms.count) {
         view->filter = options->filter;
         TRY(check_times(view));
         view->rejections = xcalloc(profile->samples.count + 1, sizeof(*view->rejections));
         TRY(filter_judge(view->filter, profile, view->lines, view->rejections));
+    }
+    return add_up(view);
+}
+
+struct error *view_init_beside(struct view *view, const struct view *model, const char *event,
+                               const char *metric)
+{
+    const struct profile *profile = model->profile;
+    TRY(choose(view, profile,
+               &(struct view_options){.event = event, .metric = metric, .lines = model->lines}));
+    if (model->filter) {
+        view->filter = model->filter;
+        TRY(check_times(view));
+        view->rejections =
+            xmemdup(model->rejections, (profile->samples.count + 1) * sizeof(*view->rejections));
     }
     return add_up(view);
 }
@@ -175,6 +196,7 @@ void view_deinit(struct view *view)
     free(view->fields);
     free(view->counted);
     free(view->rejections);
+    free(view->full_stacks);
 }
 
 bool view_is_in_bytes(const struct view *view)

@@ -38,6 +38,8 @@ struct view {
     filter_kinds *rejections;    /* for each sample */
     uint64_t unfiltered_total;
     uint64_t unfiltered_samples;
+
+    uint32_t *full_stacks; /* NULL, or each sample's stack with an interpreter's plumbing; owned */
 };
 
 /* An event or metric that the profile lacks is an error that lists those it has. */
@@ -45,6 +47,9 @@ MUST_USE struct error *view_init(struct view *view, const struct profile *profil
                                  const struct view_options *options);
 /* The same samples in another metric, which the event may lack. Only weights are valid in it. */
 void view_init_like(struct view *view, const struct view *model, const char *metric);
+/* Another event or metric of the samples that `model`'s filter kept. */
+MUST_USE struct error *view_init_beside(struct view *view, const struct view *model,
+                                        const char *event, const char *metric);
 void view_deinit(struct view *view);
 #define AUTO_VIEW CLEANUP(view_deinit)
 

@@ -1,0 +1,3 @@
+import { loadModel } from "./model/load.js";
+
+document.body.append((await loadModel()).recording.title);

@@ -1,0 +1,136 @@
+/* Reads what src/export/html wrote into the page; columns.h there explains the columns. */
+
+/**
+ * @typedef {import('../types.js').Recording} Recording
+ * @typedef {{start: number, end: number, column: 'count' | 'value'}} Part a run of samples
+ *
+ * @typedef {object} Side
+ * @property {number} total
+ * @property {Part[]} parts
+ * @property {number | null} [effectiveSamples] in a diff; null where every event was counted
+ *
+ * @typedef {object} Stored The members that differ from a recording's.
+ * @property {[string, string, string, import('../types.js').Kind][]} labels
+ * @property {string[]} files
+ * @property {(import('../types.js').Measure & Side & {before?: Side})[]} measures
+ * @property {{label: number, tid: number, process: number, container: string}[]} threads
+ * @property {{title: string, unit: 'bytes' | 'percent', timesNs: number[], values: number[]}[]}
+ *   curves
+ *
+ * @typedef {Omit<Recording, keyof Stored> & Stored} Description
+ *
+ * @typedef {object} Payload
+ * @property {Description} description
+ * @property {{label: Uint32Array, file: Uint32Array, line: Uint32Array}} sites
+ * @property {{parent: Uint32Array, site: Uint32Array}} nodes a parent comes before its children
+ * @property {{thread: Uint32Array, node: Uint32Array, fullNode: Uint32Array}} entries
+ * @property {{entry: Uint32Array, timeNs: Float64Array, count: Float64Array, value: Float64Array}}
+ *   samples
+ */
+
+const PART_COUNT = 13;
+const NS_PER_TICK = 1000;
+const MORE = 0x80;
+const SIGN = 0x40;
+
+/** @param {string} text */
+function fromBase64(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return bytes;
+}
+
+/** @param {Element} element */
+async function unpack(element) {
+  const input = new Response(fromBase64(element.textContent ?? ""));
+  const output = input.body?.pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(output).arrayBuffer());
+}
+
+/**
+ * Reads LEB128 numbers.
+ * @param {Uint8Array} bytes
+ * @param {boolean} [isSigned]
+ */
+function numbers(bytes, isSigned = false) {
+  let count = 0;
+  for (let i = 0; i < bytes.length; i++) count += bytes[i] < MORE ? 1 : 0;
+
+  const values = new Float64Array(count);
+  for (let i = 0, at = 0; i < count; i++) {
+    let value = 0;
+    let scale = 1;
+    let byte;
+    for (byte = bytes[at++]; byte >= MORE; byte = bytes[at++]) {
+      value += (byte - MORE) * scale;
+      scale *= MORE;
+    }
+    values[i] = value + (isSigned && byte >= SIGN ? byte - MORE : byte) * scale;
+  }
+  return values;
+}
+
+/** @param {Uint8Array} bytes */
+function ids(bytes) {
+  return new Uint32Array(numbers(bytes));
+}
+
+/**
+ * @param {Uint8Array} bytes signed changes
+ * @param {number} unit
+ */
+function runningSums(bytes, unit) {
+  const values = numbers(bytes, true);
+  for (let i = 0, sum = 0; i < values.length; i++) {
+    sum += values[i];
+    values[i] = sum * unit;
+  }
+  return values;
+}
+
+/** @param {Uint8Array[]} columns */
+function readNodes([distances, sites]) {
+  const distance = numbers(distances);
+  const parent = new Uint32Array(distance.length + 1);
+  for (let node = 1; node < parent.length; node++) parent[node] = node - distance[node - 1];
+  const site = new Uint32Array(parent.length);
+  site.set(numbers(sites), 1);
+  return { parent, site };
+}
+
+/** @param {Uint8Array[]} columns */
+function readEntries([threads, nodes, fullNodes]) {
+  const node = new Uint32Array(runningSums(nodes, 1));
+  const offset = numbers(fullNodes, true);
+  return { thread: ids(threads), node, fullNode: node.map((shown, i) => shown + offset[i]) };
+}
+
+/** @param {Uint8Array[]} columns */
+function readSamples([entries, times, counts, values]) {
+  const entry = ids(entries);
+  for (let i = 0, unused = 0; i < entry.length; i++) {
+    entry[i] = entry[i] ? unused - entry[i] : unused++;
+  }
+  const timeNs = runningSums(times, NS_PER_TICK);
+  return { entry, timeNs, count: numbers(counts), value: numbers(values) };
+}
+
+/** @returns {Promise<Payload>} */
+export async function readPayload() {
+  const elements = [...document.querySelectorAll('script[type="application/gzip"]')];
+  const parts = await Promise.all(elements.map(unpack)).catch(() => []);
+  if (parts.length !== PART_COUNT) {
+    throw new Error("The file is cut off or damaged. Copy it again, or write it anew.");
+  }
+
+  const description = JSON.parse(new TextDecoder().decode(parts.shift()));
+  const [label, file, line] = parts.splice(0, 3).map(ids);
+  return {
+    description,
+    sites: { label, file, line },
+    nodes: readNodes(parts.splice(0, 2)),
+    entries: readEntries(parts.splice(0, 3)),
+    samples: readSamples(parts),
+  };
+}

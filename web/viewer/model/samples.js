@@ -1,0 +1,97 @@
+/* Passes over the samples. All that follows works on entries, of which there are far fewer. */
+
+/**
+ * @typedef {import('./payload.js').Payload} Payload
+ * @typedef {import('./payload.js').Part} Part
+ * @typedef {import('../types.js').State} State
+ * @typedef {{after: Float64Array, before: Float64Array | null}} Weights of each entry
+ */
+
+/**
+ * A flag for each thread.
+ * @param {Payload} payload
+ * @param {State} state
+ */
+function keptThreads({ description }, state) {
+  const processes = new Set(state.processes);
+  const threads = new Set(state.threads);
+  const containers = new Set(state.containers);
+  return Uint8Array.from(description.threads, ({ process, container }, thread) =>
+    Number((!processes.size || processes.has(process)) &&
+      (!threads.size || threads.has(thread)) &&
+      (!containers.size || containers.has(container))));
+}
+
+/**
+ * @param {Payload} payload
+ * @param {Part[]} parts
+ * @param {[number, number]} rangeNs without its end
+ */
+function weighEntries({ samples, entries }, parts, [fromNs, toNs]) {
+  const { entry, timeNs } = samples;
+  const weights = new Float64Array(entries.thread.length);
+  for (const { start, end, column } of parts) {
+    const amounts = samples[column];
+    for (let i = start; i < end; i++) {
+      if (timeNs[i] >= fromNs && timeNs[i] < toNs) weights[entry[i]] += amounts[i];
+    }
+  }
+  return weights;
+}
+
+/**
+ * @param {Payload} payload
+ * @param {State} state
+ * @returns {Weights}
+ */
+export function filteredWeights(payload, state) {
+  const { measures, durationNs } = payload.description;
+  const measure = measures[state.measure];
+  const [fromNs, toNs] = (measure.hasTime && state.rangeNs) || [0, Infinity];
+  const isKept = keptThreads(payload, state);
+  const { thread } = payload.entries;
+
+  /** @param {Part[]} parts */
+  const weigh = (parts) => {
+    const weights = weighEntries(payload, parts, [fromNs, toNs < durationNs ? toNs : Infinity]);
+    for (let entry = 0; entry < weights.length; entry++) weights[entry] *= isKept[thread[entry]];
+    return weights;
+  };
+  return { after: weigh(measure.parts), before: measure.before ? weigh(measure.before.parts) : null };
+}
+
+/**
+ * @param {Payload} payload
+ * @param {Part[]} parts
+ */
+export function threadTotals(payload, parts) {
+  const totals = new Float64Array(payload.description.threads.length);
+  weighEntries(payload, parts, [0, Infinity]).forEach((weight, entry) => {
+    totals[payload.entries.thread[entry]] += weight;
+  });
+  return totals;
+}
+
+/**
+ * @param {Payload} payload
+ * @param {Part[]} parts
+ * @param {number[][]} rows a thread may be in several
+ * @param {number} buckets
+ */
+export function activity({ description, samples, entries }, parts, rows, buckets) {
+  const slices = rows.map(() => new Float64Array(buckets));
+  /** @type {Float64Array[][]} */
+  const slicesOf = description.threads.map(() => []);
+  rows.forEach((threads, row) => threads.forEach((thread) => slicesOf[thread].push(slices[row])));
+
+  const bucketsPerNs = buckets / (description.durationNs || 1);
+  for (const { start, end, column } of parts) {
+    const amounts = samples[column];
+    for (let i = start; i < end; i++) {
+      const targets = slicesOf[entries.thread[samples.entry[i]]];
+      const bucket = Math.min(Math.floor(samples.timeNs[i] * bucketsPerNs), buckets - 1);
+      for (let target = 0; target < targets.length; target++) targets[target][bucket] += amounts[i];
+    }
+  }
+  return slices;
+}
