@@ -1,5 +1,5 @@
 # Each file becomes a header, web/NAME.h, that an exporter includes.
-foreach name : ['flame_graph.css', 'flame_graph.js']
+foreach name : ['flame_graph.css', 'flame_graph.js', 'flame_graph_diff.css']
   sources += custom_target(input: name, output: name + '.h', command: [embed, '@INPUT@', '@OUTPUT@'])
 endforeach
 

@@ -1,5 +1,6 @@
 sources += files(
   'buffer.c',
+  'clones.c',
   'error.c',
   'file.c',
   'gzip.c',

@@ -12,6 +12,7 @@ struct error *command_agent(int argc, char **argv, int *status);
 struct error *command_watch(int argc, char **argv, int *status);
 struct error *command_top(int argc, char **argv, int *status);
 struct error *command_report(int argc, char **argv, int *status);
+struct error *command_diff(int argc, char **argv, int *status);
 struct error *command_info(int argc, char **argv, int *status);
 struct error *command_symbolize(int argc, char **argv, int *status);
 struct error *command_list(int argc, char **argv, int *status);

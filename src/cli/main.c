@@ -20,6 +20,7 @@ static const struct command commands[] = {
     {"watch", "record by itself when the machine or a cgroup stalls", command_watch},
     {"top", "show the hottest functions, live", command_top},
     {"report", "show a recording as a table, a tree or a flame graph", command_report},
+    {"diff", "show what changed between two profiles", command_diff},
     {"info", "show what a recording holds, and what it missed", command_info},
     {"symbolize", "add names to a recording, from debug files or a root folder", command_symbolize},
     {"list", "show the events that this machine offers", command_list},

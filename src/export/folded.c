@@ -1,7 +1,8 @@
 /* "THREAD;outermost;…;innermost VALUE", as flamegraph.pl and its kin read it. */
+#include "export/folded.h"
+
 #include <inttypes.h>
 
-#include "export/call_tree.h"
 #include "export/export.h"
 
 /* The format has no escapes; other tools put a colon for the separator too. */
@@ -13,26 +14,37 @@ static void append_frame(struct buffer *path, const char *text)
         *at = ':';
 }
 
+void folded_write(struct sink *sink, const struct call_tree *tree, folded_values *values,
+                  const void *context)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    AUTO_FREE size_t *path_sizes = xcalloc(tree->nodes.count, sizeof(*path_sizes));
+    for (size_t i = 1; i < tree->nodes.count && !sink->error; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        path.size = path_sizes[node->parent];
+        if (node->parent)
+            buffer_u8(&path, ';');
+        append_frame(&path, call_tree_label(tree, node)->text);
+        path_sizes[i] = path.size;
+
+        if (node->self) {
+            buffer_append(&sink->text, path.data, path.size);
+            values(&sink->text, i, context);
+            sink_drain(sink);
+        }
+    }
+}
+
+static void put_self(struct buffer *out, size_t node, const void *context)
+{
+    const struct call_tree *tree = context;
+    buffer_format(out, " %" PRIu64 "\n", tree->nodes.items[node].self);
+}
+
 void export_folded(struct sink *sink, const struct view *view, const struct export_options *options)
 {
     (void)options;
     AUTO_CALL_TREE struct call_tree tree;
     call_tree_init(&tree, view, &(struct call_tree_options){0});
-
-    AUTO_BUFFER struct buffer path = {0};
-    AUTO_FREE size_t *path_sizes = xcalloc(tree.nodes.count, sizeof(*path_sizes));
-    for (size_t i = 1; i < tree.nodes.count && !sink->error; i++) {
-        const struct call_node *node = &tree.nodes.items[i];
-        path.size = path_sizes[node->parent];
-        if (node->parent)
-            buffer_u8(&path, ';');
-        append_frame(&path, call_tree_label(&tree, node)->text);
-        path_sizes[i] = path.size;
-
-        if (node->self) {
-            buffer_append(&sink->text, path.data, path.size);
-            buffer_format(&sink->text, " %" PRIu64 "\n", node->self);
-            sink_drain(sink);
-        }
-    }
+    folded_write(sink, &tree, put_self, &tree);
 }

@@ -1,15 +1,9 @@
 #include "object/symbols_name.h"
 
 #include "base/memory.h"
-#include "object/symbols_text.h"
 
 enum {
     MAX_COUNTED_UNDERSCORES = 8
-};
-
-static const char *const clone_tags[] = {
-    "cold",  "part",       "isra",   "constprop",   "lto_priv", "llvm",
-    "clone", "localalias", "__uniq", "specialized", "__part",   "warm",
 };
 
 struct bytes symbol_name_unversioned(struct bytes name)
@@ -24,43 +18,6 @@ bool symbol_name_is_old_version(struct bytes name)
 {
     size_t at = symbol_name_unversioned(name).size;
     return at + 1 < name.size && name.data[at + 1] != '@';
-}
-
-static bool is_clone_tag(struct bytes part)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(clone_tags); i++) {
-        if (bytes_are(part, clone_tags[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Decimal, or the upper-case hex that older versions of LLVM write. */
-static bool is_clone_number(struct bytes part)
-{
-    for (size_t i = 0; i < part.size; i++) {
-        uint8_t digit = part.data[i];
-        if ((digit < '0' || digit > '9') && (digit < 'A' || digit > 'F'))
-            return false;
-    }
-    return part.size;
-}
-
-struct bytes symbol_name_uncloned(struct bytes name)
-{
-    for (size_t end = name.size; end && name.data;) {
-        const uint8_t *dot = memrchr(name.data, '.', end);
-        if (!dot || dot == name.data)
-            break;
-
-        struct bytes part = {dot + 1, name.data + end - dot - 1};
-        end = dot - name.data;
-        if (is_clone_tag(part))
-            name.size = end;
-        else if (!is_clone_number(part))
-            break;
-    }
-    return name;
 }
 
 static size_t leading_underscores(struct bytes name)

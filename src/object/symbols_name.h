@@ -1,14 +1,12 @@
 /* How symbol names are spelled, and which of several aliases to show. */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/clones.h"
 
 /* Without "@VERSION" or "@@VERSION". */
 struct bytes symbol_name_unversioned(struct bytes name);
 /* Whether it ends in "@VERSION", which is how .symtab spells a version that is not the default. */
 bool symbol_name_is_old_version(struct bytes name);
-/* The name of the function that a compiler's clone came from: "parse.isra.0.cold" gives "parse". */
-struct bytes symbol_name_uncloned(struct bytes name);
 
 struct symbol_alias {
     struct bytes name;

@@ -1,0 +1,11 @@
+/* `diff --fail-above`. docs/diff.md states the rule. */
+#pragma once
+
+#include "export/diff/diff.h"
+
+enum {
+    STATUS_REGRESSION = 3
+};
+
+/* Prints its verdict, and sets `*status` if something grew. A side without samples is an error. */
+MUST_USE struct error *diff_gate(const struct diff *diff, double limit_percent, int *status);

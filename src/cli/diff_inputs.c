@@ -1,0 +1,112 @@
+#include "cli/diff_inputs.h"
+
+#include <math.h>
+
+#include "cli/messages.h"
+#include "export/diff/align.h"
+#include "export/heap_figures.h"
+
+#define RATE_TOLERANCE 0.005
+
+static struct error *check_alike(const struct diff_inputs *inputs)
+{
+    const struct view *before = &inputs->views[DIFF_BEFORE];
+    const struct view *after = &inputs->views[DIFF_AFTER];
+    /* A file that was cut off before its first event goes with any other. */
+    if (!*before->event || !*after->event)
+        return NULL;
+    if (!strcmp(before->event, after->event) && !strcmp(before->metric, after->metric))
+        return NULL;
+    return error_new("cannot compare %s (%s of %s) with %s (%s of %s); "
+                     "choose what both have with -e and --metric",
+                     inputs->names[DIFF_BEFORE], before->metric, before->event,
+                     inputs->names[DIFF_AFTER], after->metric, after->event);
+}
+
+/* For a view that counts samples: what they stand for, and how much of it each. Otherwise NULL. */
+static const char *sampled_metric(const struct view *view, double *period)
+{
+    const char *metric = NULL;
+    double count = 0;
+    double value = 0;
+    vector_for_each (sample, &view->profile->samples) {
+        uint32_t name = view->profile->series.items[sample->series].value_metric;
+        if (view->is_heap || view->fields[sample->series] != VIEW_COUNT || !name)
+            continue;
+        metric = profile_text(view->profile, name);
+        count += (double)sample->count;
+        value += (double)sample->value;
+    }
+    *period = value / fmax(count, 1);
+    return metric;
+}
+
+/* Counts of samples that were taken at different rates are no amounts of the same thing. */
+static struct error *allow_for_rates(struct diff_inputs *inputs, struct view_options options)
+{
+    double before;
+    double after;
+    const char *metric = sampled_metric(&inputs->views[DIFF_BEFORE], &before);
+    const char *other = sampled_metric(&inputs->views[DIFF_AFTER], &after);
+    if (!metric || !other || strcmp(metric, other) != 0 ||
+        fabs(after - before) <= RATE_TOLERANCE * before)
+        return NULL;
+    if (options.metric) {
+        message_warning("the profiles were sampled at different rates; --metric %s allows for that",
+                        metric);
+        return NULL;
+    }
+
+    message_note("the profiles were sampled at different rates, so %s are compared", metric);
+    options.metric = metric;
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        view_deinit(&inputs->views[side]);
+        TRY(error_wrap(view_init(&inputs->views[side], &inputs->profiles[side], &options),
+                       "cannot compare %s", inputs->names[side]));
+    }
+    return NULL;
+}
+
+static void warn_of_gaps(const struct view *view, const char *name)
+{
+    if (!view->total)
+        message_warning("%s: %s", name, view_empty_reason(view));
+    struct heap_caveats caveats = heap_caveats_of(view->profile, view);
+    for (size_t i = 0; i < caveats.count; i++)
+        message_warning("%s: %s", name, caveats.items[i]);
+}
+
+struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIFF_SIDES],
+                               const struct report_input *input, bool for_amounts)
+{
+    *inputs = (struct diff_inputs){0};
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        inputs->names[side] = strcmp(paths[side], "-") ? paths[side] : "standard input";
+        profile_init(&inputs->profiles[side]);
+    }
+    for (int side = 0; side < DIFF_SIDES; side++)
+        TRY(report_load_view(&inputs->profiles[side], &inputs->views[side], paths[side],
+                             &input->view));
+    TRY(check_alike(inputs));
+    if (for_amounts)
+        TRY(allow_for_rates(inputs, input->view));
+
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        warn_of_gaps(&inputs->views[side], inputs->names[side]);
+        report_choose_frames(&inputs->profiles[side], &inputs->views[side], input);
+    }
+
+    CLEANUP(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings);
+    diff_align(inputs->profiles, &warnings);
+    message_warnings(&warnings);
+    return NULL;
+}
+
+void diff_inputs_deinit(struct diff_inputs *inputs)
+{
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        view_deinit(&inputs->views[side]);
+        profile_deinit(&inputs->profiles[side]);
+    }
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "export/call_tree.h"
+#include "export/sink.h"
+
+/* Appends what follows the stack of the node with this index, with the line's end. */
+typedef void folded_values(struct buffer *out, size_t node, const void *context);
+
+/* Writes a line for each node that has a weight of its own. */
+void folded_write(struct sink *sink, const struct call_tree *tree, folded_values *values,
+                  const void *context);
