@@ -1,0 +1,73 @@
+/* The bar above the flame graph: the way to the zoomed frame, and the legend. */
+
+import { element } from "../dom.js";
+import { formatAmount, formatShare } from "../format.js";
+import { ancestry, pathTo, widthsOf } from "./layout.js";
+import { KIND_NAMES } from "./palette.js";
+
+/** @typedef {import('./painter.js').Scene} Scene */
+/** @typedef {import('../types.js').Store} Store */
+
+const MAX_CRUMBS = 4;
+
+/**
+ * @param {string} variable
+ * @param {string} text
+ */
+function legendEntry(variable, text) {
+  const swatch = element("i", { className: "swatch" });
+  swatch.style.background = `var(${variable})`;
+  return element("span", {}, swatch, text);
+}
+
+/** @param {import('../types.js').Recording} recording */
+export function createLegend({ labels, diff }) {
+  /** @type {Set<string>} */
+  const present = new Set(labels.map((label) => label.kind));
+  const entries = diff
+    ? [["--more", "more"], ["--less", "less"], ["--unchanged", "~ within noise"]]
+    : [...KIND_NAMES].filter(([kind]) => present.has(kind)).map(([kind, name]) => [`--kind-${kind}`, name]);
+  return element("div", { id: "legend" }, ...entries.map(([color, name]) => legendEntry(color, name)));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} zoomed
+ * @param {Store} store
+ */
+export function breadcrumbs({ model, state, tree }, zoomed, store) {
+  const { labels, measures } = model.recording;
+  const nodes = ancestry(tree, zoomed);
+  const crumb = (/** @type {number} */ node) => {
+    const { text, brief } = node ? labels[tree.label[node]] : { text: "Zoom out (0)", brief: "all" };
+    const button = element("button", { title: text }, brief);
+    button.addEventListener("click", () => store.set({ zoom: pathTo(tree, node) }));
+    return button;
+  };
+  const gap = nodes.length - 1 > MAX_CRUMBS ? [element("span", { className: "gap" }, "…")] : [];
+  const widths = widthsOf(tree, state);
+  const figures = [formatAmount(widths[zoomed], measures[state.measure].unit)];
+  if (zoomed) figures.push(formatShare(widths[zoomed], widths[0]));
+  return [
+    crumb(0),
+    ...gap,
+    ...nodes.slice(1).slice(-MAX_CRUMBS).map(crumb),
+    element("output", { id: "zoomed", className: "muted" }, figures.join(" · ")),
+  ];
+}
+
+/**
+ * Stacks that one side of a diff lacks have no width there. This says how much the picture omits.
+ * @param {import('../types.js').Tree} tree
+ * @param {boolean} widthsBefore
+ */
+export function omittedStacks({ count, self, total, selfBefore, totalBefore }, widthsBefore) {
+  if (!selfBefore || !totalBefore) return "";
+  const [drawn, other, whole] = widthsBefore
+    ? [totalBefore, self, total[0]]
+    : [total, selfBefore, totalBefore[0]];
+  let omitted = 0;
+  for (let node = 0; node < count; node++) omitted += drawn[node] ? 0 : other[node];
+  if (!omitted) return "";
+  return `Show the ${formatShare(omitted, whole)} that ${widthsBefore ? "is new" : "vanished"}`;
+}

@@ -1,0 +1,182 @@
+/* Draws the rows of frames that are in view. */
+
+import { cssColor, fitCanvas } from "../dom.js";
+import { formatChange } from "../format.js";
+import { Palette } from "./palette.js";
+
+/** @typedef {import('./layout.js').Box} Box */
+/**
+ * @typedef {object} Scene
+ * @property {import('../types.js').Model} model
+ * @property {import('../types.js').State} state
+ * @property {import('../types.js').Tree} tree
+ * @property {import('./matches.js').TreeMatches | null} matches
+ * @property {Box[][]} rows
+ * @property {number} zoomedRow
+ */
+
+export const ROW_HEIGHT = 19;
+const TEXT_BASELINE = 13;
+const TEXT_PADDING = 4;
+const MIN_TEXT_WIDTH = 26;
+const MIN_CHANGE_WIDTH = 110;
+/** A narrower frame would vanish behind the gap to its neighbour. */
+const MIN_GAPPED_WIDTH = 3;
+const MARK_HEIGHT = 3;
+const CHANGE_SHADES = 8;
+const WEAKEST_SHADE = 0.25;
+
+/**
+ * @param {Pick<Scene, 'model' | 'state' | 'tree'>} scene of a diff
+ * @param {number} node
+ */
+export function changeOf({ model, state, tree }, node) {
+  return model.change(state, tree.totalBefore?.[node] ?? 0, tree.total[node]);
+}
+
+/**
+ * @param {Pick<Scene, 'model' | 'state'>} scene
+ * @param {number} amount
+ */
+export function spellChange({ model, state }, amount) {
+  return formatChange(amount, state.absolute ? model.recording.measures[state.measure].unit : null);
+}
+
+export class Painter {
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.context = fitCanvas(canvas);
+    this.palette = new Palette();
+    /** @type {Map<string, number>} Measuring whole names would take most of a redraw. */
+    this.letterWidths = new Map();
+    this.largestChange = 0;
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {number} scrollTop
+   */
+  draw(scene, scrollTop) {
+    this.context = fitCanvas(this.canvas);
+    this.context.font = `12px ${cssColor("--sans")}`;
+    this.palette = new Palette();
+    this.largestChange = 0;
+    if (scene.tree.totalBefore) {
+      for (const { node } of scene.rows.slice(scene.zoomedRow).flat())
+        this.largestChange = Math.max(this.largestChange, Math.abs(changeOf(scene, node).amount));
+    }
+
+    const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
+    const end = Math.min(scene.rows.length, (scrollTop + this.canvas.clientHeight) / ROW_HEIGHT);
+    for (let row = first; row < end; row++) {
+      for (const box of scene.rows[row]) this.drawBox(scene, box, row, row * ROW_HEIGHT - scrollTop);
+    }
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Box} box
+   * @param {boolean} isFaded
+   */
+  changePaint(scene, { node, isRest }, isFaded) {
+    const { amount, isNoise } = changeOf(scene, node);
+    if (isRest || isNoise || !amount) return this.palette.paint("--unchanged", isFaded ? 0.5 : 1);
+
+    const variable = amount > 0 ? "--more" : "--less";
+    if (isFaded) return this.palette.paint(variable, WEAKEST_SHADE / 2);
+    const shade = Math.ceil(CHANGE_SHADES * Math.abs(amount / this.largestChange)) / CHANGE_SHADES;
+    return this.palette.paint(variable, WEAKEST_SHADE + (1 - WEAKEST_SHADE) * shade, "--unchanged");
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Box} box
+   * @param {number} row
+   */
+  paintOf(scene, box, row) {
+    const { tree, matches, model } = scene;
+    const isMatch = !box.isRest && matches?.anyBetween(box.node, box.node + 1);
+    const isFaded = box.isRest || row < scene.zoomedRow || (matches !== null && !isMatch);
+    if (isMatch) return this.palette.paint("--highlight", row < scene.zoomedRow ? 0.5 : 1);
+    if (tree.totalBefore) return this.changePaint(scene, box, isFaded);
+
+    const node = box.isRest ? box.firstNarrow : box.node;
+    const variable = `--kind-${node ? model.recording.labels[tree.label[node]].kind : "thread"}`;
+    return isFaded ? this.palette.faded(variable) : this.palette.paint(variable);
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Box} box
+   * @param {number} row
+   * @param {number} top
+   */
+  drawBox(scene, box, row, top) {
+    const { context } = this;
+    const { tree, state, matches } = scene;
+    const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
+    const left = snap(box.left);
+    const width = snap(box.left + box.width - (box.width >= MIN_GAPPED_WIDTH ? 1 : 0)) - left;
+    const height = snap(top + ROW_HEIGHT - 1) - snap(top);
+    const paint = this.paintOf(scene, box, row);
+    context.fillStyle = paint.fill;
+    context.fillRect(left, snap(top), width, height);
+
+    const end = box.node + tree.size[box.node];
+    if (box.isRest) {
+      if (!matches?.anyBetween(box.firstNarrow, end)) return;
+      context.fillStyle = this.palette.paint("--highlight").fill;
+      context.fillRect(left, snap(top + height - MARK_HEIGHT), width, MARK_HEIGHT);
+      return;
+    }
+    if (box.node && tree.label[box.node] === state.selected) {
+      context.strokeStyle = this.palette.paint("--fg").fill;
+      context.strokeRect(left + 0.5, snap(top) + 0.5, Math.max(0, width - 1), height - 1);
+    }
+    if (width < MIN_TEXT_WIDTH) return;
+    context.fillStyle = paint.ink;
+    this.drawText(scene, box, snap(top + TEXT_BASELINE));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Box} box
+   * @param {number} baseline
+   */
+  drawText(scene, { node, left, width }, baseline) {
+    let room = width - 2 * TEXT_PADDING;
+    if (scene.tree.totalBefore && width >= MIN_CHANGE_WIDTH) {
+      const { amount, isNoise } = changeOf(scene, node);
+      const change = !amount ? "" : isNoise ? "~" : spellChange(scene, amount);
+      room -= this.context.measureText(change).width;
+      this.context.fillText(change, left + TEXT_PADDING + room, baseline);
+      room -= TEXT_PADDING;
+    }
+    const name = node ? scene.model.recording.labels[scene.tree.label[node]].brief : "all";
+    this.context.fillText(this.fit(name, room), Math.round(left) + TEXT_PADDING, baseline, room);
+  }
+
+  /** @param {string} letter */
+  letterWidth(letter) {
+    const width = this.letterWidths.get(letter) ?? this.context.measureText(letter).width;
+    this.letterWidths.set(letter, width);
+    return width;
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} room
+   */
+  fit(text, room) {
+    const roomBeforeEllipsis = room - this.letterWidth("…");
+    let used = 0;
+    let kept = 0;
+    for (const letter of text) {
+      used += this.letterWidth(letter);
+      if (used > room) return `${text.slice(0, kept)}…`;
+      if (used <= roomBeforeEllipsis) kept += letter.length;
+    }
+    return text;
+  }
+}

@@ -1,0 +1,65 @@
+/* The frames' colours in the present theme, each with the ink that reads best on it. */
+
+import { cssColor } from "../dom.js";
+
+/** @typedef {{fill: string, ink: string}} Paint */
+
+/** In the legend's order. */
+export const KIND_NAMES = new Map([
+  ["runtime", "Python"],
+  ["jit", "JIT"],
+  ["native", "native"],
+  ["inlined", "inlined"],
+  ["kernel", "kernel"],
+  ["unknown", "no symbol"],
+  ["thread", "thread"],
+]);
+
+/** Black and white have the same contrast on a colour of this relative luminance. */
+const INK_THRESHOLD = 0.179;
+const FADED_STRENGTH = 0.3;
+
+/** @param {string} color as #rrggbb */
+function channelsOf(color) {
+  return [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+}
+
+/** @param {number[]} channels */
+function luminanceOf(channels) {
+  const [red, green, blue] = channels.map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4);
+  return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+}
+
+export class Palette {
+  constructor() {
+    /** @type {Map<string, Paint>} */
+    this.paints = new Map();
+  }
+
+  /**
+   * @param {string} variable
+   * @param {number} strength from 0, which is all `base`, to 1
+   * @returns {Paint}
+   */
+  paint(variable, strength = 1, base = "--bg") {
+    const key = `${variable}${strength}${base}`;
+    let paint = this.paints.get(key);
+    if (!paint) {
+      const under = channelsOf(cssColor(base));
+      const mixed = channelsOf(cssColor(variable)).map((value, at) =>
+        Math.round(value * strength + under[at] * (1 - strength)));
+      const ink = luminanceOf(mixed) > INK_THRESHOLD ? "#000000" : "#ffffff";
+      paint = { fill: `rgb(${mixed.join()})`, ink };
+      this.paints.set(key, paint);
+    }
+    return paint;
+  }
+
+  /**
+   * For what stands back: ancestors of the zoom, and frames that a search does not match.
+   * @param {string} variable
+   */
+  faded(variable) {
+    return this.paint(variable, FADED_STRENGTH);
+  }
+}

@@ -1,0 +1,93 @@
+/* What was recorded, how well, and what to do about what is missing. */
+
+import { element } from "../dom.js";
+import { formatCount, formatDuration, formatShare } from "../format.js";
+import { dropdown } from "./dropdown.js";
+import { switchTheme } from "./theme.js";
+
+/** @typedef {import('../types.js').Recording} Recording */
+
+const OPEN_NOTICES = 2;
+
+/**
+ * @param {string} value
+ * @param {string} caption
+ */
+function headerFigure(value, caption, className = "") {
+  return element("span", { className }, element("b", {}, value), caption && ` ${caption}`);
+}
+
+/**
+ * @param {Recording} recording
+ * @param {import('../types.js').Measure | undefined} measure
+ */
+function headerFigures({ durationNs, lost }, measure) {
+  const figures = durationNs ? [headerFigure(formatDuration(durationNs), "")] : [];
+  if (measure?.samples) {
+    const { samples, truncated } = measure;
+    figures.push(
+      headerFigure(formatCount(samples), samples === 1 ? "sample" : "samples"),
+      headerFigure(formatShare(samples - truncated, samples), "complete"),
+    );
+  }
+  if (lost) figures.push(headerFigure(formatCount(lost), "lost", "warning"));
+  return figures;
+}
+
+/** @param {Recording} recording */
+function factsDropdown({ title, facts }) {
+  const rows = [["profile", title], ...facts].flatMap(([name, value]) => [
+    element("dt", {}, name),
+    element("dd", {}, value),
+  ]);
+  const button = element("button", { id: "details", className: "control menu" }, "Details");
+  return dropdown(button, element("dl", { className: "facts" }, ...rows));
+}
+
+/** @param {Recording} recording */
+function noticeList({ notices }) {
+  const rows = notices.map(({ text, fix }) =>
+    element("p", {}, element("span", {}, text), " ", element("span", { className: "fix" }, fix)),
+  );
+  const list = element("section", { id: "notices", hidden: !rows.length, "aria-label": "Notices" });
+  if (rows.length <= OPEN_NOTICES) {
+    list.append(...rows);
+  } else {
+    const summary = element("summary", {}, `${rows.length - 1} more notices`);
+    list.append(rows[0], element("details", {}, summary, ...rows.slice(1)));
+  }
+  return list;
+}
+
+/**
+ * @param {Recording} recording
+ * @param {import('../types.js').Store} store
+ * @param {import('./keyboard.js').Keyboard} keyboard
+ */
+export function createHeader(recording, store, keyboard) {
+  const { diff } = recording;
+  const title = diff ? `${diff.before} → ${diff.after}` : recording.title;
+  document.title = `${title} – hotwick`;
+
+  const figures = element("div", { id: "figures" });
+  const theme = element("button", { id: "theme", className: "control", title: "Switch theme (t)" });
+  const help = element("button", { className: "control", title: "Keys (?)" }, "?");
+  theme.addEventListener("click", () => switchTheme(store));
+  help.addEventListener("click", () => keyboard.showHelp());
+  store.subscribe((state) => {
+    figures.replaceChildren(...headerFigures(recording, recording.measures[state.measure]));
+    theme.textContent = document.documentElement.dataset.theme === "dark" ? "Light" : "Dark";
+  });
+
+  const row = element(
+    "div",
+    { className: "header-row" },
+    element("span", { className: "wordmark" }, "hotwick"),
+    element("h1", { title }, title),
+    figures,
+    factsDropdown(recording),
+    theme,
+    help,
+  );
+  return element("header", {}, row, noticeList(recording));
+}
