@@ -24,7 +24,7 @@ function defaultState(recording) {
     zoom: [],
     search: "",
     selected: -1,
-    sort: "self",
+    sort: "",
     theme: "auto",
   };
 }
@@ -39,7 +39,7 @@ export function writeFragment(state, recording) {
   for (const [name, value] of Object.entries(state)) {
     if (JSON.stringify(value) === JSON.stringify(Reflect.get(defaults, name))) continue;
     if (name === "containers") state.containers.forEach((each) => fields.append(name, each));
-    else if (Array.isArray(value)) fields.set(name, value.map(Math.round).join("_"));
+    else if (Array.isArray(value)) fields.set(name, value.map(Number).map(Math.round).join("_"));
     else fields.set(name, String(typeof value === "boolean" ? Number(value) : value));
   }
   return fields.toString();
