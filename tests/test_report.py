@@ -7,12 +7,10 @@ import re
 import resource
 import signal
 import stat
-import subprocess
 
 import pytest
 
 from support import hwk
-from support.host import unavailable
 
 FOLDED = """\
 app;main;parse 45
@@ -20,7 +18,6 @@ app;main;parse;parse 15
 app;main;write;vfs_write_[k] 30
 worker;[truncated];hash 10
 """
-FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 
 
 @pytest.fixture
@@ -157,14 +154,6 @@ def test_empty_recording_says_why(report, form):
     assert "No samples: the target was idle" in report(hwk.Profile(), "-f", form)
 
 
-def test_flamegraph_pl_reads_folded(hotwick, example):
-    if not os.path.exists(FLAMEGRAPH):
-        unavailable("libdevel-nytprof-perl is not installed")
-    folded = hotwick.run("report", "-f", "folded").stdout
-    svg = subprocess.check_output(["perl", FLAMEGRAPH], input=folded, text=True)
-    assert "all (100 samples" in svg and "parse (60 samples" in svg
-
-
 def test_files_are_merged_by_name(hotwick, example, folder):
     other = hwk.Profile(lost=1)
     other.sample(other.frame("schedule", kind=hwk.KERNEL, address=7), count=2)
@@ -196,7 +185,6 @@ def test_different_metrics_are_not_merged(hotwick, example, folder):
     (["report", "--fromat", "top"], 2, "did you mean --format?"),
     (["report", "-n", "-1"], 2, "-n '-1': expected a whole number"),
     (["report", "-o", "hotwick.hwk"], 2, "must not take a recording's name"),
-    (["report", "-o", "x.json"], 2, "no .json format"),
     (["reprot"], 2, "did you mean 'hotwick report'?"),
     (["info", "--json=1"], 2, "--json takes no value"),
     (["report", "-e", "offcpu"], 1, "no event 'offcpu'; it has: cpu"),

@@ -7,8 +7,7 @@
 
 struct error *archive_open(struct archive *archive, const char *path)
 {
-    bool is_report;
-    TRY(report_is_implied(path, &is_report));
+    bool is_report = report_is_implied(path);
     TRY(output_file_open(&archive->file, path, is_report ? OUTPUT_SHARED : OUTPUT_PRIVATE));
     profile_init(&archive->profile);
     archive->writer = is_report ? NULL : profile_writer_new(archive->file.fd);

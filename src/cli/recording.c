@@ -107,6 +107,6 @@ static struct error *run_recording(struct run *run, int *status)
 struct error *recording_run(struct record_options *options, int *status)
 {
     CLEANUP(run_deinit) struct run run = {.options = options, .lifetime.signal_fd = -1};
-    TRY(report_is_implied(options->output, &run.is_report));
+    run.is_report = report_is_implied(options->output);
     return run_recording(&run, status);
 }

@@ -12,9 +12,6 @@
 static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
 
-/* Names that promise a format which hotwick cannot write. */
-static const char *const foreign_suffixes[] = {".json"};
-
 static const char metrics_help[] =
     "Metrics:\n"
     "  cpu      samples (default), nanoseconds\n"
@@ -65,32 +62,21 @@ static const struct option_spec option_table[] = {
     {0},
 };
 
-/* Sets `*format` to NULL if the name implies none. */
-static struct error *implied_format(const char *path, const struct export_format **format)
+/* NULL if the name implies none. */
+static const struct export_format *implied_format(const char *path)
 {
-    for (*format = export_formats; (*format)->name; ++*format) {
-        if ((*format)->suffix && report_has_suffix(path, (*format)->suffix))
-            return NULL;
-        if ((*format)->other_suffix && report_has_suffix(path, (*format)->other_suffix))
-            return NULL;
-    }
-    *format = NULL;
-
-    for (size_t i = 0; i < ARRAY_SIZE(foreign_suffixes); i++) {
-        if (report_has_suffix(path, foreign_suffixes[i]))
-            return error_usage("cannot write %s: hotwick has no %s format; "
-                               "use a name that ends in .html, .svg, .folded or .pb.gz",
-                               path, foreign_suffixes[i]);
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        if (format->suffix && report_has_suffix(path, format->suffix))
+            return format;
+        if (format->other_suffix && report_has_suffix(path, format->other_suffix))
+            return format;
     }
     return NULL;
 }
 
-struct error *report_is_implied(const char *path, bool *implied)
+bool report_is_implied(const char *path)
 {
-    const struct export_format *format;
-    TRY(implied_format(path, &format));
-    *implied = format;
-    return NULL;
+    return implied_format(path);
 }
 
 static struct error *write_report(struct profile *profile, const struct report_options *options,
@@ -122,7 +108,7 @@ static struct error *write_report(struct profile *profile, const struct report_o
 struct error *report_write_implied(struct profile *profile, const struct output_file *output)
 {
     struct report_options options = {.style = default_style};
-    TRY(implied_format(output->path, &options.format));
+    options.format = implied_format(output->path);
     return write_report(profile, &options, output);
 }
 
@@ -158,7 +144,7 @@ static void list_formats(struct buffer *out)
 {
     buffer_text(out, "Formats:");
     for (const struct export_format *format = export_formats; format->name; format++) {
-        buffer_format(out, "\n  %-8s %s", format->name, format->summary);
+        buffer_format(out, "\n  %-10s %s", format->name, format->summary);
         if (format->suffix || format == export_formats)
             buffer_format(out, " (%s)", format->suffix ? format->suffix : "default");
     }
@@ -191,7 +177,7 @@ struct error *command_report(int argc, char **argv, int *status)
     char *const *paths = line.operand_count ? line.operands : default_paths;
     TRY(report_spare_inputs(options.output, paths));
     if (!options.format)
-        TRY(implied_format(options.output, &options.format));
+        options.format = implied_format(options.output);
     AUTO_OUTPUT_FILE struct output_file output = {0};
     TRY(output_file_open(&output, options.output, OUTPUT_SHARED));
 

@@ -6,11 +6,8 @@
 
 #define DEFAULT_RECORDING "hotwick.hwk"
 
-/*
- * Whether `path` asks for a report (.svg, .folded) rather than for a recording. It is a usage error
- * if it asks for a format that hotwick cannot write.
- */
-MUST_USE struct error *report_is_implied(const char *path, bool *implied);
+/* Whether `path` asks for a report (.svg, .folded) rather than for a recording. */
+bool report_is_implied(const char *path);
 /*
  * Writes the format that the output's name implies, or else `top`. The caller commits. The profile
  * cannot be saved afterwards.

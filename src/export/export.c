@@ -12,6 +12,11 @@ const struct export_format export_formats[] = {
      .is_bare = true, .is_binary = true, .other_suffix = ".pprof"},
     {"otlp", ".otlp", "an OpenTelemetry profiles message", export_otlp, .is_bare = true,
      .is_binary = true},
+    {"speedscope", ".speedscope.json", "each thread over time, for speedscope", export_speedscope,
+     .is_bare = true},
+    {"firefox", ".firefox.json", "for the Firefox Profiler", export_firefox, .is_bare = true},
+    /* The first suffix that fits decides, so this one follows those that end in it. */
+    {"json", ".json", "functions and stacks, for scripts", export_json, .is_bare = false},
     {0},
 };
 

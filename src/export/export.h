@@ -42,3 +42,6 @@ export_function export_svg;
 export_function export_html;
 export_function export_pprof;
 export_function export_otlp;
+export_function export_speedscope;
+export_function export_firefox;
+export_function export_json;
