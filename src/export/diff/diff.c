@@ -87,6 +87,7 @@ static void weigh_nodes(struct diff *diff)
 
 void diff_build(struct diff *diff)
 {
+    diff->tree.labels.profile = diff->views[DIFF_AFTER]->profile;
     struct source sources[DIFF_SIDES];
     for (int side = 0; side < DIFF_SIDES; side++) {
         diff->sides[side] = diff_side_of(diff->views[side]);

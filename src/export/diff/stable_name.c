@@ -36,7 +36,10 @@ static size_t serial_length(const struct serial *serial, const char *at)
     if (strncmp(at, serial->prefix, length) != 0)
         return 0;
     size_t digits = strspn(at + length, serial->digits);
-    digits -= digits && at[length + digits - 1] == '.';
+    /* What follows a last dot is the next name, which may start like a hex number. */
+    const char *dot = memrchr(at + length, '.', digits);
+    if (dot && !isdigit((unsigned char)dot[1]))
+        digits = dot - (at + length);
     length += digits;
 
     if (digits < serial->min_digits)
