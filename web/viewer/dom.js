@@ -4,7 +4,7 @@
  * A string among `children` becomes text. A property with a hyphen in its name is an attribute.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]> & {[name: `${string}-${string}`]: string}} [properties]
+ * @param {Partial<HTMLElementTagNameMap[Tag]> & Record<`${string}-${string}`, string>} properties
  * @param {...(Node | string)} children
  * @returns {HTMLElementTagNameMap[Tag]}
  */

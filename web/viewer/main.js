@@ -40,6 +40,7 @@ function mountPanes(model, store, keyboard) {
   store.subscribe((state) => {
     const { emptyReason } = model.recording.measures[state.measure];
     panes.hidden = emptyReason !== "";
+    timeline.classList.toggle("collapsed", state.hideTimeline);
     empty.hidden = !panes.hidden;
     if (emptyReason) empty.replaceChildren(emptyPage("Nothing to show", emptyReason));
   });

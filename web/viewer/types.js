@@ -60,6 +60,7 @@
  * @property {boolean} allFrames an interpreter's plumbing too
  * @property {boolean} mergeThreads no row of thread names
  * @property {boolean} inverted
+ * @property {boolean} hideTimeline
  * @property {boolean} absolute a diff compares totals, not shares
  * @property {boolean} widthsBefore a diff's frames are as wide as they were before
  * @property {number[]} zoom labels, from the root's child to the frame that fills the width

@@ -8,7 +8,9 @@ import { KIND_NAMES } from "./palette.js";
 /** @typedef {import('./painter.js').Scene} Scene */
 /** @typedef {import('../types.js').Store} Store */
 
-const MAX_CRUMBS = 4;
+const MAX_CRUMBS = 3;
+const CHANGE_COLORS = [["--more", "more"], ["--less", "less"], ["--unchanged", "~ within noise"]];
+const ROOT_CRUMB = { text: "Zoom out (0)", brief: "all" };
 
 /**
  * @param {string} variable
@@ -24,10 +26,11 @@ function legendEntry(variable, text) {
 export function createLegend({ labels, diff }) {
   /** @type {Set<string>} */
   const present = new Set(labels.map((label) => label.kind));
+  const kinds = [...KIND_NAMES].filter(([kind]) => present.has(kind));
   const entries = diff
-    ? [["--more", "more"], ["--less", "less"], ["--unchanged", "~ within noise"]]
-    : [...KIND_NAMES].filter(([kind]) => present.has(kind)).map(([kind, name]) => [`--kind-${kind}`, name]);
-  return element("div", { id: "legend" }, ...entries.map(([color, name]) => legendEntry(color, name)));
+    ? CHANGE_COLORS.map(([variable, name]) => legendEntry(variable, name))
+    : kinds.map(([kind, name]) => legendEntry(`--kind-${kind}`, name));
+  return element("div", { id: "legend" }, ...entries);
 }
 
 /**
@@ -39,7 +42,7 @@ export function breadcrumbs({ model, state, tree }, zoomed, store) {
   const { labels, measures } = model.recording;
   const nodes = ancestry(tree, zoomed);
   const crumb = (/** @type {number} */ node) => {
-    const { text, brief } = node ? labels[tree.label[node]] : { text: "Zoom out (0)", brief: "all" };
+    const { text, brief } = node ? labels[tree.label[node]] : ROOT_CRUMB;
     const button = element("button", { title: text }, brief);
     button.addEventListener("click", () => store.set({ zoom: pathTo(tree, node) }));
     return button;
@@ -61,7 +64,7 @@ export function breadcrumbs({ model, state, tree }, zoomed, store) {
  * @param {import('../types.js').Tree} tree
  * @param {boolean} widthsBefore
  */
-export function omittedStacks({ count, self, total, selfBefore, totalBefore }, widthsBefore) {
+function omittedStacks({ count, self, total, selfBefore, totalBefore }, widthsBefore) {
   if (!selfBefore || !totalBefore) return "";
   const [drawn, other, whole] = widthsBefore
     ? [totalBefore, self, total[0]]
@@ -70,4 +73,23 @@ export function omittedStacks({ count, self, total, selfBefore, totalBefore }, w
   for (let node = 0; node < count; node++) omitted += drawn[node] ? 0 : other[node];
   if (!omitted) return "";
   return `Show the ${formatShare(omitted, whole)} that ${widthsBefore ? "is new" : "vanished"}`;
+}
+
+/**
+ * @param {import('../types.js').Model} model
+ * @param {Store} store
+ */
+export function omittedButton(model, store) {
+  const button = element("button", { id: "omitted", className: "link" });
+  button.addEventListener("click", () => store.set({ widthsBefore: !store.get().widthsBefore }));
+  /** @type {Float64Array | null} */
+  let countedFor = null;
+  store.subscribe((state) => {
+    const tree = model.tree(state);
+    if (countedFor === widthsOf(tree, state)) return;
+    countedFor = widthsOf(tree, state);
+    button.textContent = omittedStacks(tree, state.widthsBefore);
+    button.hidden = !button.textContent;
+  });
+  return button;
 }

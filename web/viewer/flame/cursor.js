@@ -10,7 +10,10 @@
  */
 function neighbourOf({ scene: { rows, tree } }, { row, box }, key) {
   const framesOf = (/** @type {number} */ at) => (rows[at] ?? []).filter((each) => !each.isRest);
-  if (key === "ArrowUp") return row ? { row: row - 1, node: box.isRest ? box.node : tree.parent[box.node] } : null;
+  if (key === "ArrowUp") {
+    const caller = box.isRest ? box.node : tree.parent[box.node];
+    return row ? { row: row - 1, node: caller } : null;
+  }
   if (key === "ArrowDown") {
     const callee = framesOf(row + 1).find((each) => tree.parent[each.node] === box.node);
     return callee ? { row: row + 1, node: callee.node } : null;

@@ -1,7 +1,7 @@
 /* The flame graph pane: what clicks and keys do to it. */
 
 import { element } from "../dom.js";
-import { breadcrumbs, createLegend, omittedStacks } from "./caption.js";
+import { breadcrumbs, createLegend, omittedButton } from "./caption.js";
 import { moveCursor, putCursor } from "./cursor.js";
 import { pathTo } from "./layout.js";
 import { FlameView } from "./view.js";
@@ -77,7 +77,7 @@ function bindFrameKeys(view, store, keyboard) {
  */
 function copyButton(view, store, keyboard) {
   const caption = "Copy name";
-  const button = element("button", { id: "copy", className: "link", title: `${caption} (c)` }, caption);
+  const button = element("button", { id: "copy", className: "link", title: "Key: c" }, caption);
   const copy = async () => {
     const node = view.marked?.box.node;
     const { model, tree, state } = view.scene;
@@ -112,24 +112,24 @@ function copyButton(view, store, keyboard) {
 export function mountFlameGraph(pane, model, store, keyboard) {
   const view = new FlameView(model, store.get());
   const crumbs = element("nav", { id: "crumbs", "aria-label": "Zoom" });
-  const omitted = element("button", { id: "omitted", className: "link" });
   const blank = element("p", { id: "no-frames", className: "muted" },
     "No stacks are left. Press x to clear the range of time and the filters.");
-  omitted.addEventListener("click", () => store.set({ widthsBefore: !store.get().widthsBefore }));
+  const omitted = omittedButton(model, store);
   bindPointer(view, store);
   bindFrameKeys(view, store, keyboard);
 
   const copy = copyButton(view, store, keyboard);
-  const bar = element("div", { className: "flame-bar" }, crumbs, copy, omitted, createLegend(model.recording));
+  const legend = createLegend(model.recording);
+  const bar = element("div", { className: "flame-bar" }, crumbs, copy, omitted, legend);
   pane.append(bar, view.element, blank, view.tooltip.element);
   store.subscribe((state) => {
     const hadFocus = crumbs.contains(document.activeElement);
     view.show(state);
     crumbs.replaceChildren(...breadcrumbs(view.scene, view.zoomed, store));
-    omitted.textContent = omittedStacks(view.scene.tree, state.widthsBefore);
-    omitted.hidden = !omitted.textContent;
     blank.hidden = view.scene.rows.length > 0 || !omitted.hidden;
     if (hadFocus) view.element.focus();
   });
+  // The arrow keys work from the start, but the mark of focus waits until a key is used.
   view.element.focus();
+  document.addEventListener("keydown", () => pane.classList.add("keyed"), { once: true });
 }

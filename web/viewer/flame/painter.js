@@ -42,6 +42,17 @@ export function spellChange({ model, state }, amount) {
   return formatChange(amount, state.absolute ? model.recording.measures[state.measure].unit : null);
 }
 
+/**
+ * The size of `changeOf`'s amount, without its costly test for noise.
+ * @param {Scene} scene of a diff
+ * @param {number} node
+ */
+function changeSize({ state, tree: { total, totalBefore } }, node) {
+  if (!totalBefore) return 0;
+  const [wholeBefore, whole] = state.absolute ? [1, 1] : [totalBefore[0] || 1, total[0] || 1];
+  return Math.abs(total[node] / whole - totalBefore[node] / wholeBefore);
+}
+
 export class Painter {
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
@@ -64,13 +75,14 @@ export class Painter {
     this.largestChange = 0;
     if (scene.tree.totalBefore) {
       for (const { node } of scene.rows.slice(scene.zoomedRow).flat())
-        this.largestChange = Math.max(this.largestChange, Math.abs(changeOf(scene, node).amount));
+        this.largestChange = Math.max(this.largestChange, changeSize(scene, node));
     }
 
     const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
     const end = Math.min(scene.rows.length, (scrollTop + this.canvas.clientHeight) / ROW_HEIGHT);
     for (let row = first; row < end; row++) {
-      for (const box of scene.rows[row]) this.drawBox(scene, box, row, row * ROW_HEIGHT - scrollTop);
+      const top = row * ROW_HEIGHT - scrollTop;
+      for (const box of scene.rows[row]) this.drawBox(scene, box, row, top);
     }
   }
 
@@ -85,7 +97,8 @@ export class Painter {
 
     const variable = amount > 0 ? "--more" : "--less";
     if (isFaded) return this.palette.paint(variable, WEAKEST_SHADE / 2);
-    const shade = Math.ceil(CHANGE_SHADES * Math.abs(amount / this.largestChange)) / CHANGE_SHADES;
+    const size = changeSize(scene, node) / this.largestChange || 0;
+    const shade = Math.ceil(CHANGE_SHADES * size) / CHANGE_SHADES;
     return this.palette.paint(variable, WEAKEST_SHADE + (1 - WEAKEST_SHADE) * shade, "--unchanged");
   }
 
@@ -103,7 +116,7 @@ export class Painter {
 
     const node = box.isRest ? box.firstNarrow : box.node;
     const variable = `--kind-${node ? model.recording.labels[tree.label[node]].kind : "thread"}`;
-    return isFaded ? this.palette.faded(variable) : this.palette.paint(variable);
+    return isFaded ? this.palette.faded(variable) : this.palette.tinted(variable, tree.label[node]);
   }
 
   /**

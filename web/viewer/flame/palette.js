@@ -11,13 +11,13 @@ export const KIND_NAMES = new Map([
   ["native", "native"],
   ["inlined", "inlined"],
   ["kernel", "kernel"],
-  ["unknown", "no symbol"],
   ["thread", "thread"],
 ]);
 
 /** Black and white have the same contrast on a colour of this relative luminance. */
 const INK_THRESHOLD = 0.179;
 const FADED_STRENGTH = 0.3;
+const TINTS = [1, 0.94, 0.88, 0.82];
 
 /** @param {string} color as #rrggbb */
 function channelsOf(color) {
@@ -53,6 +53,15 @@ export class Palette {
       this.paints.set(key, paint);
     }
     return paint;
+  }
+
+  /**
+   * Each function has one of a few tints of its kind's colour, so that neighbours stand apart.
+   * @param {string} variable
+   * @param {number} label
+   */
+  tinted(variable, label) {
+    return this.paint(variable, TINTS[label % TINTS.length]);
   }
 
   /**

@@ -36,7 +36,8 @@ function stepToMatch(model, store, step) {
   if (!nodes.length) return "";
 
   const present = nodes.indexOf(zoomedNode(tree, state, model.recording.labels));
-  const next = present < 0 && step < 0 ? nodes.length - 1 : (present + step + nodes.length) % nodes.length;
+  const from = step < 0 ? Math.max(present, 0) : present;
+  const next = (from + step + nodes.length) % nodes.length;
   store.set({ zoom: pathTo(tree, nodes[next]), selected: tree.label[nodes[next]] });
   return `${formatCount(next + 1)} of ${formatCount(nodes.length)}`;
 }
@@ -79,5 +80,6 @@ export function createSearch(model, store, keyboard) {
     place.value = "";
     previous.hidden = next.hidden = !state.search;
   });
-  return element("div", { className: "search", role: "search" }, share, place, previous, next, field);
+  const parts = [share, place, previous, next, field];
+  return element("div", { className: "search", role: "search" }, ...parts);
 }

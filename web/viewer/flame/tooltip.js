@@ -102,7 +102,7 @@ export class Tooltip {
     const left = Math.min(x + TOOLTIP_OFFSET, innerWidth - offsetWidth - TOOLTIP_OFFSET);
     const fitsBelow = y + TOOLTIP_OFFSET + offsetHeight < innerHeight;
     const top = fitsBelow ? y + TOOLTIP_OFFSET : y - TOOLTIP_OFFSET - offsetHeight;
-    this.element.style.translate = `${Math.round(Math.max(0, left))}px ${Math.round(Math.max(0, top))}px`;
+    this.element.style.translate = [left, top].map((at) => `${Math.max(0, at | 0)}px`).join(" ");
   }
 
   hide() {

@@ -22,7 +22,8 @@ export class FlameView {
     this.outline = element("div", { className: "outline", hidden: true });
     this.sheet = element("div", { className: "sheet" }, this.canvas, this.outline);
     this.element = element("div", {
-      id: "frames", tabIndex: 0, role: "application", "aria-label": "Frames; arrow keys move, Enter zooms",
+      id: "frames", tabIndex: 0, role: "application",
+      "aria-label": "Frames; arrow keys move, Enter zooms",
     }, this.sheet);
     this.painter = new Painter(this.canvas);
     this.tooltip = new Tooltip();

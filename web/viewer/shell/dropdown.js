@@ -10,7 +10,7 @@ const WINDOW_MARGIN = 8;
  * @param {() => void} [onOpen]
  */
 export function dropdown(button, content, onOpen) {
-  const panel = element("div", { className: "dropdown-panel", hidden: true, tabIndex: -1 }, content);
+  const panel = element("div", { className: "dropdown-panel", tabIndex: -1 }, content);
   const whole = element("div", { className: "dropdown" }, button, panel);
   const close = () => {
     panel.hidden = true;

@@ -19,6 +19,7 @@ function defaultState(recording) {
     allFrames: false,
     mergeThreads: false,
     inverted: false,
+    hideTimeline: false,
     absolute: recording.diff?.absolute ?? false,
     widthsBefore: false,
     zoom: [],

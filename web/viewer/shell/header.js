@@ -7,8 +7,6 @@ import { switchTheme } from "./theme.js";
 
 /** @typedef {import('../types.js').Recording} Recording */
 
-const OPEN_NOTICES = 2;
-
 /**
  * @param {string} value
  * @param {string} caption
@@ -44,19 +42,18 @@ function factsDropdown({ title, facts }) {
   return dropdown(button, element("dl", { className: "facts" }, ...rows));
 }
 
-/** @param {Recording} recording */
+/**
+ * One line, which opens to every notice in full.
+ * @param {Recording} recording
+ */
 function noticeList({ notices }) {
-  const rows = notices.map(({ text, fix }) =>
-    element("p", {}, element("span", {}, text), " ", element("span", { className: "fix" }, fix)),
-  );
-  const list = element("section", { id: "notices", hidden: !rows.length, "aria-label": "Notices" });
-  if (rows.length <= OPEN_NOTICES) {
-    list.append(...rows);
-  } else {
-    const summary = element("summary", {}, `${rows.length - 1} more notices`);
-    list.append(rows[0], element("details", {}, summary, ...rows.slice(1)));
-  }
-  return list;
+  const [first, ...others] = notices.map(({ text, fix }) =>
+    element("p", {}, text, " ", element("span", { className: "fix" }, fix)));
+  if (!first) return "";
+
+  const more = others.length ? `${others.length} more` : "";
+  const summary = element("summary", {}, first, element("span", { className: "count" }, more));
+  return element("details", { id: "notices" }, summary, ...others);
 }
 
 /**

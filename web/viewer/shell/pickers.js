@@ -53,7 +53,8 @@ class Picker {
     this.found = [];
     this.button = element("button", { id: field, className: "control menu" });
     this.query = element("input", {
-      type: "search", className: "control", placeholder: "Name or number", "aria-label": `Find ${field}`,
+      type: "search", className: "control", placeholder: "Name or number",
+      "aria-label": `Find ${field}`,
     });
     this.list = element("div", { className: "picker-list" });
     this.keep = element("button", { className: "control" });
@@ -66,7 +67,8 @@ class Picker {
     all.addEventListener("click", () => this.replace([]));
 
     const top = element("div", { className: "picker-top" }, this.query, this.keep, all);
-    this.element = dropdown(this.button, element("div", { className: "picker" }, top, this.list), () => {
+    const content = element("div", { className: "picker" }, top, this.list);
+    this.element = dropdown(this.button, content, () => {
       this.fill();
       this.query.focus();
     });

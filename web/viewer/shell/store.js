@@ -5,7 +5,7 @@ import { readFragment, writeFragment } from "./fragment.js";
 /** @typedef {import('../types.js').State} State */
 
 /** The back button passes over a change of these alone. */
-const MINOR_FIELDS = ["search", "selected", "sort", "theme"];
+const MINOR_FIELDS = ["search", "selected", "sort", "theme", "hideTimeline"];
 /** These change with every key or move, and browsers limit how often a page may write its URL. */
 const RAPID_FIELDS = ["search", "rangeNs", "selected"];
 const SETTLE_MS = 250;

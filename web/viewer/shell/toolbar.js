@@ -11,7 +11,7 @@ import { createPickers } from "./pickers.js";
 /**
  * @typedef {object} Toggle
  * @property {'inverted' | 'mergeThreads' | 'hideNative' | 'hideKernel' | 'allFrames' | 'absolute'
- *   | 'widthsBefore'} field
+ *   | 'widthsBefore' | 'hideTimeline'} field
  * @property {string} text
  * @property {string} key
  * @property {string} help
@@ -38,12 +38,14 @@ const TOGGLES = [
     help: "Put the innermost functions on top, above their callers" },
   { field: "mergeThreads", text: "Merge threads", key: "m", applies: hasKind("thread"),
     help: "Add up the stacks of all threads" },
-  { field: "hideNative", text: "Hide native", key: "h", applies: hasKind("runtime", "jit", "kernel"),
-    help: "Hide native frames" },
+  { field: "hideNative", text: "Hide native", key: "h",
+    applies: hasKind("runtime", "jit", "kernel"), help: "Hide native and inlined frames" },
   { field: "hideKernel", text: "Hide kernel", key: "k", applies: hasKind("kernel"),
     help: "Hide kernel frames" },
   { field: "allFrames", text: "All frames", key: "a", applies: ({ hasPlumbing }) => hasPlumbing,
     help: "Show the interpreter's own frames too" },
+  { field: "hideTimeline", text: "Hide timeline", key: "l", help: "Hide the timeline",
+    applies: ({ measures, curves }) => curves.length > 0 || measures.some((each) => each.hasTime) },
   { field: "absolute", text: "Compare totals", key: "d", applies: ({ diff }) => diff !== null,
     help: "Compare totals, not shares" },
   { field: "widthsBefore", text: "Widths of before", key: "b", applies: ({ diff }) => diff !== null,
@@ -102,7 +104,8 @@ function measureSwitch({ measures }, store, keyboard) {
  */
 function keptButton(model, store, keyboard) {
   const help = "Clear the range of time and the filters";
-  const button = element("button", { id: "kept", className: "control active", title: `${help} (x)` });
+  const title = `${help} (x)`;
+  const button = element("button", { id: "kept", className: "control active", title });
   button.addEventListener("click", () => clearFilters(store));
   keyboard.bind("x", help, () => clearFilters(store));
   store.subscribe((state) => {
