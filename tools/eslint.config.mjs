@@ -22,4 +22,5 @@ export default [
       ],
     },
   },
+  { files: ["**/viewer/**/*.js"], languageOptions: { sourceType: "module" } },
 ];
