@@ -28,6 +28,11 @@ struct error *command_info(int argc, char **argv, int *status)
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
     TRY(report_load(&profile, line.operand_count ? line.operands[0] : DEFAULT_RECORDING));
+    if (profile_is_imported(&profile))
+        return error_new("%s is %s, which does not say how it was recorded or what it missed; "
+                         "'hotwick report' shows what it holds",
+                         strcmp(line.operands[0], "-") ? line.operands[0] : "standard input",
+                         profile_origin_name(&profile));
 
     AUTO_BUFFER struct buffer text = {0};
     if (json)

@@ -123,6 +123,8 @@ static struct error *load_merged(struct profile *profile, char *const *paths,
         profile_init(&other);
         AUTO_VIEW struct view view = {0};
         TRY(report_load_view(&other, &view, *path, options));
+        TRY(report_reconcile((struct profile *[]){profile, &other},
+                             (struct view *[]){&first, &view}, options));
         bool differs =
             strcmp(view.event, first.event) != 0 || strcmp(view.metric, first.metric) != 0;
         if (differs && *view.event && *first.event)

@@ -9,7 +9,9 @@
 #include "cli/report_filters.h"
 #include "export/filter_advice.h"
 #include "export/runtime_stacks.h"
-#include "profile/reader.h"
+#include "profile/import/folded_roots.h"
+#include "profile/import/folded_units.h"
+#include "profile/import/import.h"
 
 #define FIELD(member) offsetof(struct report_input, member)
 
@@ -45,7 +47,7 @@ struct error *report_load(struct profile *profile, const char *path)
 
     CLEANUP(warnings_deinit) struct warnings warnings;
     warnings_init(&warnings);
-    TRY(profile_read(profile, fd, name, &warnings));
+    TRY(import_read(profile, fd, name, &warnings));
     message_warnings(&warnings);
     return NULL;
 }
@@ -54,7 +56,33 @@ struct error *report_load_view(struct profile *profile, struct view *view, const
                                const struct view_options *options)
 {
     TRY(report_load(profile, path));
+    if (profile->origin == ORIGIN_FOLDED)
+        folded_units_name(profile, options->event, options->metric);
     return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
+}
+
+static void follow(struct profile *folded, const struct view *model, bool has_chosen_metric)
+{
+    folded_roots_follow(folded, model->profile);
+    if (model->profile->origin == ORIGIN_FOLDED) {
+        folded_units_refine(folded, model->profile->decimals);
+    } else if (!folded->decimals && (has_chosen_metric || !strcmp(model->metric, FOLDED_METRIC))) {
+        folded_units_name(folded, model->event, model->metric);
+        folded->origin = ORIGIN_MIXED;
+    }
+}
+
+struct error *report_reconcile(struct profile *profiles[2], struct view *views[2],
+                               const struct view_options *options)
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (profiles[i]->origin != ORIGIN_FOLDED || !*views[!i]->event)
+            continue;
+        follow(profiles[i], views[!i], options->metric);
+        view_deinit(views[i]);
+        TRY(view_init(views[i], profiles[i], options));
+    }
+    return NULL;
 }
 
 void report_choose_frames(struct profile *profile, const struct view *view,

@@ -24,6 +24,12 @@ MUST_USE struct error *report_load(struct profile *profile, const char *path);
 MUST_USE struct error *report_load_view(struct profile *profile, struct view *view,
                                         const char *path, const struct view_options *options);
 /*
+ * Before two loaded files are merged or compared: folded text names neither its event, its unit nor
+ * its threads, so it takes the other's where they fit. Its view is made anew.
+ */
+MUST_USE struct error *report_reconcile(struct profile *profiles[2], struct view *views[2],
+                                        const struct view_options *options);
+/*
  * Hides the frames that were not asked for, and warns if the filters left nothing. The view's
  * filters have seen every frame by then, so no total changes.
  */

@@ -90,6 +90,9 @@ static struct error *symbolize_file(const char *input, const struct request *req
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
     TRY(report_load(&profile, input));
+    if (profile_is_imported(&profile))
+        return error_new("cannot symbolize %s: it is %s, and not a hotwick recording", input,
+                         profile_origin_name(&profile));
     TRY(check_completeness(&profile, input, request->output));
     AUTO_OUTPUT_FILE struct output_file output = {0};
     TRY(output_file_open(&output, request->output, is_report ? OUTPUT_SHARED : OUTPUT_PRIVATE));

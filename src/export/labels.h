@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-#define LABEL_TRUNCATED "[truncated]"
-#define LABEL_NO_FRAMES "[no frames]"
+#define LABEL_TRUNCATED PROFILE_TRUNCATED
+#define LABEL_NO_FRAMES PROFILE_NO_FRAMES
 
 enum label_kind {
     LABEL_NATIVE,

@@ -5,52 +5,7 @@
 #include "export/export.h"
 #include "export/labels.h"
 #include "export/locations.h"
-
-/* Field numbers of profile.proto. */
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING_TABLE = 6,
-    PROFILE_TIME_NANOS = 9,
-    PROFILE_DURATION_NANOS = 10,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD = 12,
-    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
-
-    VALUE_TYPE_TYPE = 1,
-    VALUE_TYPE_UNIT = 2,
-
-    SAMPLE_LOCATION_ID = 1,
-    SAMPLE_VALUE = 2,
-    SAMPLE_LABEL = 3,
-
-    LABEL_KEY = 1,
-    LABEL_STR = 2,
-    LABEL_NUM = 3,
-
-    MAPPING_ID = 1,
-    MAPPING_MEMORY_START = 2,
-    MAPPING_MEMORY_LIMIT = 3,
-    MAPPING_FILE_OFFSET = 4,
-    MAPPING_FILENAME = 5,
-    MAPPING_BUILD_ID = 6,
-    MAPPING_HAS_FUNCTIONS = 7,
-
-    LOCATION_ID = 1,
-    LOCATION_MAPPING_ID = 2,
-    LOCATION_ADDRESS = 3,
-    LOCATION_LINE = 4,
-
-    LINE_FUNCTION_ID = 1,
-    LINE_LINE = 2,
-
-    FUNCTION_ID = 1,
-    FUNCTION_NAME = 2,
-    FUNCTION_FILENAME = 4,
-};
+#include "profile/pprof_fields.h"
 
 struct encoder {
     const struct pprof_contents *contents;
@@ -85,7 +40,8 @@ static void put_label(struct encoder *encoder, const char *key, const char *text
 static void put_labels(struct encoder *encoder, const struct profile_thread *thread)
 {
     const struct profile *profile = encoder->contents->profile;
-    put_label(encoder, "thread", labels_thread_name(profile_text(profile, thread->name)), 0);
+    const char *name = labels_thread_name(profile_text(profile, thread->name));
+    put_label(encoder, "thread", strcmp(name, PROFILE_NO_THREAD) ? name : "", 0);
     put_label(encoder, "process", profile_text(profile, thread->process_name), 0);
     put_label(encoder, "container", profile_text(profile, thread->container), 0);
     put_label(encoder, "pid", "", thread->pid);

@@ -27,7 +27,7 @@ static bool mixes_python_and_native(const struct function_rank *functions, size_
 
 void export_top(struct sink *sink, const struct view *view, const struct export_options *options)
 {
-    if (view->is_heap && view->is_default_metric) {
+    if (view->is_heap && view->is_default_metric && !profile_is_imported(view->profile)) {
         export_heap_overview(sink, view, options);
         return;
     }

@@ -101,6 +101,11 @@ static void choose_counted(struct view *view, uint32_t event)
 static struct error *check_times(const struct view *view)
 {
     vector_for_each (term, &view->filter->terms) {
+        if (profile_is_imported(view->profile) &&
+            (term->kind == FILTER_FROM || term->kind == FILTER_TO))
+            return error_usage(
+                "--%s needs the time of each sample, which folded text and pprof lack",
+                term->kind == FILTER_FROM ? "from" : "to");
         if (view->is_level && (term->kind == FILTER_FROM || term->kind == FILTER_TO))
             return error_usage("--%s does not apply to %s, which is the state of one moment; "
                                "use it with --metric " HEAP_ALLOC_BYTES " or " HEAP_ALLOC_COUNT,
@@ -133,6 +138,7 @@ static struct error *choose(struct view *view, const struct profile *profile,
                             const struct view_options *options)
 {
     *view = (struct view){.profile = profile, .metric = "", .lines = options->lines};
+    view->lines |= profile->origin == ORIGIN_FOLDED; /* its names stay as they are written */
     view->fields = xcalloc(profile->series.count + 1, sizeof(*view->fields));
     view->counted = xcalloc(profile->series.count + 1, sizeof(*view->counted));
     view->is_default_metric = !options->metric;
@@ -218,9 +224,31 @@ void view_title(const struct view *view, struct buffer *out)
     text_printable(out, *command ? command : "hotwick recording");
 }
 
+static void summarize_import(const struct view *view, struct buffer *out)
+{
+    const struct profile *profile = view->profile;
+    buffer_format(out, "%s ", view_amount(view, view->total).text);
+    bool is_time = !strcmp(view->metric, "nanoseconds");
+    buffer_text(out, is_time || view_is_in_bytes(view) ? "of " : "");
+    text_printable(out, is_time && profile->origin != ORIGIN_FOLDED ? view->event
+                        : is_time                                   ? "time"
+                                                                    : view->metric);
+    if (profile->totals.duration_ns && profile->origin == ORIGIN_PPROF)
+        buffer_format(out, " in %s", text_duration(profile->totals.duration_ns).text);
+    buffer_format(out, ", read from %s", profile_origin_name(profile));
+    if (view->truncated)
+        buffer_format(out, "; %s of the samples are marked as truncated",
+                      text_share(view->truncated, view->samples).text);
+}
+
 void view_summary(const struct view *view, struct buffer *out)
 {
     const struct profile *profile = view->profile;
+    if (profile_is_imported(profile)) {
+        summarize_import(view, out);
+        return;
+    }
+
     buffer_format(out, "%s ", text_count(view->samples).text);
     text_printable(out, view->event);
     buffer_format(out, "%s%s%s in %s", *view->event ? " " : "",
@@ -254,6 +282,8 @@ const char *view_empty_reason(const struct view *view)
         return NULL;
     if (view_is_filtered_out(view))
         return "No sample passes the filters.";
+    if (profile_is_imported(view->profile))
+        return "The file has no sample above 0 in this metric.";
     if (view->is_heap && !view->samples)
         return "No allocations were seen.";
     if (view->is_heap && view->is_level)

@@ -8,7 +8,6 @@
 #include "profile/profile.h"
 
 #define MAGIC "\x89HWK\r\n\x1a\n"
-#define PERF_MAGIC "PERFILE2"
 
 enum {
     MAGIC_BYTES = sizeof(MAGIC) - 1,
@@ -126,19 +125,18 @@ static struct error *fill(struct chunk_reader *reader, size_t size)
     return NULL;
 }
 
-struct error *chunk_reader_init(struct chunk_reader *reader, int fd)
+struct error *chunk_reader_init(struct chunk_reader *reader, int fd, struct bytes taken)
 {
     *reader = (struct chunk_reader){.fd = fd, .zstd = ZSTD_createDCtx()};
     if (!reader->zstd)
         memory_exhausted();
     ZSTD_DCtx_setParameter(reader->zstd, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
 
+    buffer_append(&reader->stored, taken.data, taken.size);
     TRY(fill(reader, MAGIC_BYTES + sizeof(uint32_t)));
     struct bytes start = buffer_bytes(&reader->stored);
     if (!start.size)
         return error_new("it is empty, not a hotwick recording");
-    if (start.size >= MAGIC_BYTES && !memcmp(start.data, PERF_MAGIC, MAGIC_BYTES))
-        return error_new("it is perf's file, not a hotwick recording; use 'perf report'");
     if (memcmp(start.data, MAGIC, MIN(start.size, MAGIC_BYTES)) != 0)
         return error_new("it is not a hotwick recording; 'hotwick record' makes one");
 

@@ -37,8 +37,11 @@ struct chunk {
     struct bytes contents; /* valid until the next chunk is read */
 };
 
-/* Checks the file's header. Errors name no file. Call chunk_reader_deinit() in any case. */
-MUST_USE struct error *chunk_reader_init(struct chunk_reader *reader, int fd);
+/*
+ * Checks the file's header, of which `taken` was read from `fd` already. Errors name no file. Call
+ * chunk_reader_deinit() in any case.
+ */
+MUST_USE struct error *chunk_reader_init(struct chunk_reader *reader, int fd, struct bytes taken);
 void chunk_reader_deinit(struct chunk_reader *reader);
 /* `*found` is false at the end of the file. */
 MUST_USE struct error *chunk_reader_next(struct chunk_reader *reader, struct chunk *chunk,

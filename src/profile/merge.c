@@ -93,5 +93,7 @@ void profile_merge(struct profile *profile, const struct profile *other)
     profile->totals.fast_path += other->totals.fast_path;
     profile->totals.slow_path += other->totals.slow_path;
     profile->totals.processes += other->totals.processes;
+    if (profile->origin != other->origin)
+        profile->origin = ORIGIN_MIXED;
     profile->finished &= other->finished;
 }

@@ -184,3 +184,14 @@ const char *profile_property(const struct profile *profile, const char *key)
     }
     return "";
 }
+
+const char *profile_origin_name(const struct profile *profile)
+{
+    static const char *const names[] = {
+        [ORIGIN_RECORDING] = "a recording",
+        [ORIGIN_FOLDED] = "folded text",
+        [ORIGIN_PPROF] = "pprof",
+        [ORIGIN_MIXED] = "several formats",
+    };
+    return names[profile->origin];
+}

@@ -74,7 +74,7 @@ struct profile_frame {
     /* In `names`: the real function first, then those inlined into it, outermost first. */
     uint32_t first_name;
     uint32_t name_count;
-    bool is_inlined; /* it lacks the real function; only reports make such frames */
+    bool is_inlined; /* it lacks the real function; no recording has such frames */
 };
 
 /* A node of the prefix tree. Its parent, the caller's stack, has a smaller id. */
@@ -82,6 +82,12 @@ struct profile_stack {
     uint32_t parent;
     uint32_t frame;
 };
+
+/* Frames that stand for a stack's missing root, and for an empty stack, in other formats. */
+#define PROFILE_TRUNCATED "[truncated]"
+#define PROFILE_NO_FRAMES "[no frames]"
+/* The name of the one thread of an import that tells none apart. Folded text leaves it out. */
+#define PROFILE_NO_THREAD "[all threads]"
 
 /* A thread under one name and in one cgroup: a change of either makes a new entry. */
 struct profile_thread {
@@ -173,7 +179,20 @@ struct profile_foreign_chunk {
     struct bytes contents;
 };
 
+/*
+ * An import's samples have no times, and it does not know what was lost or how stacks were unwound.
+ * Equal stacks may have several ids in it.
+ */
+enum profile_origin {
+    ORIGIN_RECORDING,
+    ORIGIN_FOLDED,
+    ORIGIN_PPROF,
+    ORIGIN_MIXED,
+};
+
 struct profile {
+    enum profile_origin origin;
+    unsigned decimals; /* folded text had fractions, and the counts are 10^decimals times those */
     struct intern strings;
     VECTOR(struct profile_object) objects;
     VECTOR(struct profile_runtime) runtimes;
@@ -242,6 +261,14 @@ void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t functi
 void profile_set_property(struct profile *profile, const char *key, const char *value);
 /* "" if there is none. */
 const char *profile_property(const struct profile *profile, const char *key);
+
+static inline bool profile_is_imported(const struct profile *profile)
+{
+    return profile->origin != ORIGIN_RECORDING;
+}
+
+/* "folded text" and so on. */
+const char *profile_origin_name(const struct profile *profile);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {

@@ -344,9 +344,15 @@ static struct error *load_chunks(struct reader *reader)
 struct error *profile_read(struct profile *profile, int fd, const char *name,
                            struct warnings *warnings)
 {
+    return profile_read_rest(profile, (struct bytes){0}, fd, name, warnings);
+}
+
+struct error *profile_read_rest(struct profile *profile, struct bytes taken, int fd,
+                                const char *name, struct warnings *warnings)
+{
     CLEANUP(reader_deinit) struct reader reader = {.profile = profile};
     vector_push(&reader.depths, 0);
-    TRY(error_wrap(chunk_reader_init(&reader.chunks, fd), "cannot read %s", name));
+    TRY(error_wrap(chunk_reader_init(&reader.chunks, fd, taken), "cannot read %s", name));
 
     AUTO_ERROR struct error *fault = load_chunks(&reader);
     profile->has_unread_data |= fault != NULL;

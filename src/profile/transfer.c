@@ -130,6 +130,7 @@ uint32_t transfer_frame(struct transfer *transfer, uint32_t id)
                           ? profile_frame(into, FRAME_NATIVE,
                                           transfer_object(transfer, frame->object), frame->address)
                           : frame_by_names(transfer, frame, names);
+    into->frames.items[new_id].is_inlined = frame->is_inlined;
     const struct profile_frame *there = &into->frames.items[new_id];
     bool has_news =
         frame->name_count == there->name_count

@@ -1,0 +1,96 @@
+#include "profile/import/import.h"
+
+#include "profile/import/folded.h"
+#include "profile/import/pprof.h"
+#include "profile/reader.h"
+
+#define RECORDING_START "\x89HWK"
+
+enum {
+    HEAD_BYTES = 4096, /* tell the format */
+    MAX_WHOLE_BYTES = 256 << 20,
+};
+
+static const struct {
+    const char *start;
+    const char *complaint;
+} foreign_formats[] = {
+    {RECORDING_START, "it is a recording inside gzip; unpack it with gunzip"},
+    {"PERFILE2", "it is perf's file; " FOLDED_PERF_ADVICE},
+    {"FLR", "it is a Java flight recording; convert it to folded text with jfrconv"},
+    {"\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it through zstdcat"},
+    {"\xfd\x37\x7a\x58\x5a", "it is compressed with xz; pipe it through xzcat"},
+    {"PK\x03\x04", "it is a zip archive; unpack it first"},
+};
+
+static bool starts_with(struct bytes bytes, const char *start)
+{
+    return bytes.size >= strlen(start) && !memcmp(bytes.data, start, strlen(start));
+}
+
+/* NULL unless it is UTF-16. Without a byte-order mark, every other byte of ASCII is 0. */
+static const char *wide_encoding(struct bytes head)
+{
+    enum {
+        ENOUGH_BYTES = 6
+    };
+    if (starts_with(head, "\xff\xfe"))
+        return "UTF-16LE";
+    if (starts_with(head, "\xfe\xff"))
+        return "UTF-16BE";
+    if (head.size < ENOUGH_BYTES)
+        return NULL;
+
+    bool is_big_endian = !head.data[0];
+    for (size_t i = 0; i < ENOUGH_BYTES; i++) {
+        if (!head.data[i] != (i % 2 != is_big_endian))
+            return NULL;
+    }
+    return is_big_endian ? "UTF-16BE" : "UTF-16LE";
+}
+
+static struct error *read_contents(struct profile *profile, struct input *input)
+{
+    TRY(input_fill(input, HEAD_BYTES));
+    struct bytes head = input_bytes(input);
+    head.size = MIN(head.size, HEAD_BYTES);
+    if (!head.size)
+        return error_new("it is empty");
+
+    const char *encoding = wide_encoding(head);
+    if (encoding) {
+        TRY(input_read_all(input, MAX_WHOLE_BYTES));
+        TRY(input_recode(input, encoding));
+        return folded_read(profile, input);
+    }
+    if (pprof_is_likely(head)) {
+        TRY(input_read_all(input, MAX_WHOLE_BYTES));
+        return pprof_read(profile, input_bytes(input));
+    }
+    if (!memchr(head.data, 0, head.size))
+        return folded_read(profile, input);
+
+    for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
+        if (starts_with(head, foreign_formats[i].start))
+            return error_new("%s", foreign_formats[i].complaint);
+    }
+    return error_new("it is not a hotwick recording, folded text or pprof");
+}
+
+struct error *import_read(struct profile *profile, int fd, const char *name,
+                          struct warnings *warnings)
+{
+    CLEANUP(input_deinit) struct input input;
+    TRY(error_wrap(input_init(&input, fd), "cannot read %s", name));
+    struct bytes start = input_bytes(&input);
+    if (start.size && !memcmp(start.data, RECORDING_START, start.size))
+        return profile_read_rest(profile, start, fd, name, warnings);
+
+    TRY(error_wrap(read_contents(profile, &input), "cannot read %s", name));
+    profile->finished = true;
+    profile_set_property(profile, PROFILE_COMMAND, name);
+    vector_deinit(&profile->renamed_frames);
+    vector_for_each (warning, &profile->warnings)
+        warnings_add(warnings, "%s: %s", name, profile_text(profile, *warning));
+    return NULL;
+}
