@@ -79,7 +79,7 @@ def test_unknown_kinds_and_columns_are_skipped(info):
 
 @pytest.mark.parametrize("contents, message", [
     (b"", "it is empty"),
-    (b"main;parse 3\n", "not a hotwick recording"),
+    (b"main\0parse", "not a hotwick recording"),
     (b"PERFILE2" + bytes(100), "perf's file"),
     (hwk.HEADER[:10], "cut off"),
     (hwk.HEADER, "cut off"),

@@ -87,6 +87,8 @@ struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIF
     for (int side = 0; side < DIFF_SIDES; side++)
         TRY(report_load_view(&inputs->profiles[side], &inputs->views[side], paths[side],
                              &input->view));
+    TRY(report_reconcile((struct profile *[]){inputs->profiles, inputs->profiles + 1},
+                         (struct view *[]){inputs->views, inputs->views + 1}, &input->view));
     TRY(check_alike(inputs));
     if (for_amounts)
         TRY(allow_for_rates(inputs, input->view));

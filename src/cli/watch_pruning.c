@@ -42,7 +42,7 @@ static bool is_marked(const struct watch_folder *folder, const char *path)
     if (fd < 0)
         return false;
     CLEANUP(chunk_reader_deinit) struct chunk_reader reader;
-    AUTO_ERROR struct error *error = chunk_reader_init(&reader, fd);
+    AUTO_ERROR struct error *error = chunk_reader_init(&reader, fd, (struct bytes){0});
     return !error;
 }
 

@@ -22,9 +22,11 @@ void folded_write(struct sink *sink, const struct call_tree *tree, folded_values
     for (size_t i = 1; i < tree->nodes.count && !sink->error; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         path.size = path_sizes[node->parent];
-        if (node->parent)
+        const char *text = call_tree_label(tree, node)->text;
+        if (path.size)
             buffer_u8(&path, ';');
-        append_frame(&path, call_tree_label(tree, node)->text);
+        if (node->parent || strcmp(text, PROFILE_NO_THREAD) != 0)
+            append_frame(&path, text);
         path_sizes[i] = path.size;
 
         if (node->self) {
@@ -35,10 +37,25 @@ void folded_write(struct sink *sink, const struct call_tree *tree, folded_values
     }
 }
 
+void folded_put_count(struct buffer *out, uint64_t count, unsigned decimals)
+{
+    buffer_format(out, " %0*" PRIu64, (int)decimals + 1, count);
+    if (!decimals)
+        return;
+
+    uint8_t *fraction = buffer_reserve(out, 1) - decimals;
+    memmove(fraction + 1, fraction, decimals);
+    *fraction = '.';
+    while (out->data[out->size] == '0')
+        out->size--;
+    out->size += out->data[out->size] != '.';
+}
+
 static void put_self(struct buffer *out, size_t node, const void *context)
 {
     const struct call_tree *tree = context;
-    buffer_format(out, " %" PRIu64 "\n", tree->nodes.items[node].self);
+    folded_put_count(out, tree->nodes.items[node].self, tree->labels.profile->decimals);
+    buffer_u8(out, '\n');
 }
 
 void export_folded(struct sink *sink, const struct view *view, const struct export_options *options)

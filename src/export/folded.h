@@ -9,3 +9,5 @@ typedef void folded_values(struct buffer *out, size_t node, const void *context)
 /* Writes a line for each node that has a weight of its own. */
 void folded_write(struct sink *sink, const struct call_tree *tree, folded_values *values,
                   const void *context);
+/* A space and the count, with the fraction that a profile's `decimals` stand for. */
+void folded_put_count(struct buffer *out, uint64_t count, unsigned decimals);

@@ -1,15 +1,15 @@
 /* "STACK BEFORE AFTER", from which flamegraph.pl and inferno draw a differential flame graph. */
 #include "export/folded.h"
 
-#include <inttypes.h>
-
 #include "export/diff/formats.h"
 
 static void put_values(struct buffer *out, size_t node, const void *context)
 {
     const struct diff *diff = context;
     const uint64_t *self = diff->amounts.items[node].self;
-    buffer_format(out, " %" PRIu64 " %" PRIu64 "\n", self[DIFF_BEFORE], self[DIFF_AFTER]);
+    for (int side = 0; side < DIFF_SIDES; side++)
+        folded_put_count(out, self[side], diff->views[side]->profile->decimals);
+    buffer_u8(out, '\n');
 }
 
 void diff_write_folded(struct sink *sink, const struct diff *diff,
