@@ -1,5 +1,6 @@
 """What an HTML page holds, and what its model makes of it."""
 
+import json
 import random
 import re
 
@@ -220,3 +221,34 @@ def test_recording_commands_write_a_page(hotwick, folder, browser, command):
     model = PageModel(browser, folder / "out.html")
     assert "seq 300000" in model.recording["title"]
     assert any(re.match("sort;", stack) for stack in model.stacks())
+
+
+def side(counts, path, pid):
+    profile = hwk.Profile()
+    for index, count in enumerate(counts):
+        if count:
+            profile.sample("main", profile.frame(f"f{index}", path=path), count=count, pid=pid,
+                           tid=pid)
+    return profile
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_diff_matches_frames_and_judges_noise_as_the_command_does(
+        hotwick, folder, browser, absolute):
+    side([5000, 0, 0, 40, 8, *[100] * 40], "/old/app", 10).save(folder / "a.hwk")
+    side([7000, 3, 90, 0, 0, *range(40, 280, 6)], "/new/app-2", 20).save(folder / "b.hwk")
+    command = ["diff", "a.hwk", "b.hwk", *["--absolute"] * absolute]
+    hotwick.run(*command, "-o", "out.html")
+    model = PageModel(browser, folder / "out.html")
+
+    assert model.recording["diff"] == {"before": "a.hwk", "after": "b.hwk", "absolute": absolute}
+    assert len(model.recording["threads"]) == 1
+    assert model.stacks("selfBefore") == folded(hotwick, path="a.hwk")
+    assert model.stacks() == folded(hotwick, path="b.hwk")
+
+    rows = {model.names[row["label"]]: row for row in model.ask("functions")}
+    ours = {name: model.ask("change", row["selfBefore"], row["self"], absolute=absolute)["isNoise"]
+            for name, row in rows.items()}
+    functions = json.loads(hotwick.run(*command, "-f", "json").stdout)["functions"]
+    assert ours == {function["name"]: function["self"]["noise"] for function in functions}
+    assert 10 < sum(ours.values()) < len(ours) - 10

@@ -79,6 +79,7 @@ class Profile:
     def __init__(self, event="cpu", metrics=("samples", "nanoseconds"), lost=0, paths=(0, 0)):
         self.rows = {name: [] for name in TABLES}
         self._ids = {name: {} for name in TABLES}
+        self._stacks = {}
         self._add("series", *map(self.string, (event, *metrics, metrics[0])))
         self._add("totals", 0, 2_000_000_000, lost, *paths, 1)
         self.property("command", "./app --fast")
@@ -124,8 +125,10 @@ class Profile:
         stack = 0
         for frame in frames:
             frame = self.frame(frame) if isinstance(frame, str) else frame
-            self.rows["stacks"].append((len(self.rows["stacks"]) - stack, frame))
-            stack = len(self.rows["stacks"])
+            if (stack, frame) not in self._stacks:
+                self.rows["stacks"].append((len(self.rows["stacks"]) - stack, frame))
+                self._stacks[stack, frame] = len(self.rows["stacks"])
+            stack = self._stacks[stack, frame]
         owner = self._add("threads", pid, tid, 0, self.string(thread), self.string("app"),
                           self.string(cgroup), self.string(container))
         time = len(self.rows["samples"]) * PERIOD_NS

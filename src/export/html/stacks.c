@@ -14,7 +14,7 @@ static const struct {
 
 static uint32_t site_of(struct html_stacks *stacks, uint32_t label, const char *file, uint32_t line)
 {
-    uint32_t key[] = {label, intern_add_string(&stacks->files, line ? file : ""), line};
+    uint32_t key[] = {label, intern_add_string(&stacks->files, line ? file : ""), *file ? line : 0};
     size_t known = intern_count(&stacks->sites);
     uint32_t site = intern_add(&stacks->sites, key, sizeof(key));
     for (size_t i = 0; site == known && i < ARRAY_SIZE(key); i++)
