@@ -34,7 +34,8 @@ class TimedPage:
         self.ready_ms = self._lap_ms()
 
     def _lap_ms(self) -> float:
-        reply = self._browser.call("Runtime.evaluate", expression="stopwatch.lap", awaitPromise=True)
+        reply = self._browser.call("Runtime.evaluate", expression="stopwatch.lap",
+                                   awaitPromise=True)
         return float(reply["result"]["value"])
 
     def click_ms(self, share: float) -> float:

@@ -45,9 +45,10 @@ def tangle():
     frames.append(profile.frame("schedule", kind=hwk.KERNEL))
     for _ in range(1500):
         tid = chance.randrange(6)
-        profile.sample(*chance.choices(frames, k=chance.randint(1, 6)), count=chance.randint(1, 300),
+        profile.sample(*chance.choices(frames, k=chance.randint(1, 6)),
+                       count=chance.randint(1, 300), stop=chance.choice(["", "", "too_deep"]),
                        thread=f"t{tid % 4}", tid=100 + tid, pid=100 + tid // 3 * 3,
-                       stop=chance.choice(["", "", "too_deep"]), container="web" * (tid == 5))
+                       container="web" * (tid == 5))
     return profile
 
 

@@ -57,7 +57,8 @@ function recordingOf(description) {
   return {
     ...description,
     labels,
-    threads: description.threads.map(({ label, ...rest }) => ({ name: labels[label].text, ...rest })),
+    threads: description.threads.map(({ label, ...rest }) =>
+      ({ name: labels[label].text, ...rest })),
     curves: description.curves.map(({ timesNs, values, ...rest }) =>
       ({ ...rest, timesNs: new Float64Array(timesNs), values: new Float64Array(values) })),
   };

@@ -57,7 +57,8 @@ export function filteredWeights(payload, state) {
     for (let entry = 0; entry < weights.length; entry++) weights[entry] *= isKept[thread[entry]];
     return weights;
   };
-  return { after: weigh(measure.parts), before: measure.before ? weigh(measure.before.parts) : null };
+  const before = measure.before ? weigh(measure.before.parts) : null;
+  return { after: weigh(measure.parts), before };
 }
 
 /**
