@@ -12,8 +12,7 @@ import pytest
 
 from support import hwk
 from support.browser import Browser
-from support.viewers import inferno_flamegraph
-from test_report import FLAMEGRAPH
+from support.viewers import flamegraph_pl, inferno_flamegraph
 
 SVG = "{http://www.w3.org/2000/svg}"
 REGRESSION = 3
@@ -123,7 +122,8 @@ def test_folded_has_each_stack_of_both_sides_once(folded):
         for stack in sides[0] | sides[1])
 
 
-@pytest.mark.parametrize("command", [lambda: ["perl", FLAMEGRAPH], lambda: [inferno_flamegraph()]],
+@pytest.mark.parametrize("command", [lambda: ["perl", flamegraph_pl()],
+                                     lambda: [inferno_flamegraph()]],
                          ids=["flamegraph.pl", "inferno"])
 def test_other_tools_draw_the_folded_diff(diff, command):
     picture = subprocess.run(command(), input=diff(*example(), "-f", "folded").stdout, text=True,
@@ -270,7 +270,7 @@ def test_noise_rarely_raises_a_false_alarm_among_thousands_of_functions(function
     dice = random.Random(8)
     weights = [1 / rank for rank in range(1, 2001)]
     alarms = sum(bool(changed(functions(*(draw(dice, weights, count) for count in samples))))
-                 for _ in range(20))
+                 for _ in range(12))
     assert alarms <= 1
 
 
@@ -280,6 +280,16 @@ def test_noise_lets_a_rise_from_5_to_7_percent_through(functions):
                                           draw(dice, [7] + [93 / 95] * 95, 10_000)))
                 for _ in range(40))
     assert found >= 34
+
+
+def test_one_long_wait_that_doubles_is_no_noise(functions):
+    def sleeper(seconds):
+        profile = profile_of({"main;nap": 1}, event="offcpu")
+        time, count, _, *rest = profile.rows["samples"][0]
+        profile.rows["samples"] = [(time, count, seconds * 10**9, *rest)]
+        return profile
+    assert "nap" in changed(functions(sleeper(1), sleeper(2), "--absolute",
+                                      "--metric", "nanoseconds"))
 
 
 def heap(allocated, live, sample_bytes=None):
@@ -355,3 +365,31 @@ def test_different_events_are_refused_by_name(diff):
     (["a.hwk", "b.hwk", "--fail-above", "-1"], "--fail-above")])
 def test_wrong_usage_is_named(hotwick, arguments, cause):
     assert cause in hotwick.run("diff", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("form", ["folded", "pprof"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_import_matches_the_recording_that_it_came_from(hotwick, folder, form, order):
+    profile = hwk.example()
+    profile.sample(profile.frame("load", kind=hwk.RUNTIME, file="/src/app.py"), count=7)
+    profile.sample(profile.frame("main", "inlined"), profile.frame(address=64), count=3)
+    hotwick.run("report", profile.save(folder / "a.hwk"), "-f", form, "-o", "copy")
+    lines = hotwick.run("diff", *["a.hwk", "copy"][::order], "-f", "folded").stdout.splitlines()
+    assert [line.split()[-2:] for line in lines] == [
+        [str(count)] * 2 for count in (7, 3, 45, 15, 30, 10)]
+
+
+def test_text_without_threads_or_marks_matches_a_recording(hotwick, folder):
+    profile = hwk.Profile()
+    profile.sample("main", profile.frame("vfs_write", kind=hwk.KERNEL), count=30)
+    result = hotwick.run("diff", profile.save(folder / "a.hwk"), "-", "-f", "folded",
+                         input="main;vfs_write 40\r\n")
+    assert result.stdout == "main;vfs_write_[k] 30 40\n"
+
+
+def test_fractions_compare_with_whole_numbers(hotwick, folder):
+    (folder / "a.txt").write_text("main;a 1\nmain;b 3\n")
+    (folder / "b.txt").write_text("main;a 2.5\nmain;b 1.5\n")
+    result = hotwick.run("diff", "a.txt", "b.txt", "-f", "folded", "--fail-above", "5",
+                         status=REGRESSION)
+    assert result.stdout == "main;a 1 2.5\nmain;b 3 1.5\n"

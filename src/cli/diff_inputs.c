@@ -23,6 +23,49 @@ static struct error *check_alike(const struct diff_inputs *inputs)
                      inputs->names[DIFF_AFTER], after->metric, after->event);
 }
 
+static struct error *reconcile(struct diff_inputs *inputs, const struct view_options *options)
+{
+    struct profile *profiles[] = {&inputs->profiles[DIFF_BEFORE], &inputs->profiles[DIFF_AFTER]};
+    struct view *views[] = {&inputs->views[DIFF_BEFORE], &inputs->views[DIFF_AFTER]};
+    enum profile_origin origins[] = {profiles[DIFF_BEFORE]->origin, profiles[DIFF_AFTER]->origin};
+    TRY(report_reconcile(profiles, views, options));
+
+    /* Unlike in a merge, each side still comes from one file. */
+    for (int side = 0; side < DIFF_SIDES; side++)
+        profiles[side]->origin = origins[side];
+    return NULL;
+}
+
+static struct error *change_metric(struct diff_inputs *inputs, struct view_options options,
+                                   const char *metric)
+{
+    options.metric = metric;
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        view_deinit(&inputs->views[side]);
+        TRY(error_wrap(view_init(&inputs->views[side], &inputs->profiles[side], &options),
+                       "cannot compare %s", inputs->names[side]));
+    }
+    return NULL;
+}
+
+/* Another tool's profile of the same event may prefer another of its metrics. */
+static struct error *agree_on_metric(struct diff_inputs *inputs, struct view_options options)
+{
+    const struct view *views = inputs->views;
+    if (options.metric || strcmp(views[DIFF_BEFORE].event, views[DIFF_AFTER].event) != 0 ||
+        !strcmp(views[DIFF_BEFORE].metric, views[DIFF_AFTER].metric))
+        return NULL;
+
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        options.metric = views[side].metric;
+        AUTO_VIEW struct view trial = {0};
+        AUTO_ERROR struct error *lack = view_init(&trial, &inputs->profiles[!side], &options);
+        if (!lack)
+            return change_metric(inputs, options, options.metric);
+    }
+    return NULL;
+}
+
 /* For a view that counts samples: what they stand for, and how much of it each. Otherwise NULL. */
 static const char *sampled_metric(const struct view *view, double *period)
 {
@@ -58,13 +101,7 @@ static struct error *allow_for_rates(struct diff_inputs *inputs, struct view_opt
     }
 
     message_note("the profiles were sampled at different rates, so %s are compared", metric);
-    options.metric = metric;
-    for (int side = 0; side < DIFF_SIDES; side++) {
-        view_deinit(&inputs->views[side]);
-        TRY(error_wrap(view_init(&inputs->views[side], &inputs->profiles[side], &options),
-                       "cannot compare %s", inputs->names[side]));
-    }
-    return NULL;
+    return change_metric(inputs, options, metric);
 }
 
 static void warn_of_gaps(const struct view *view, const char *name)
@@ -87,13 +124,16 @@ struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIF
     for (int side = 0; side < DIFF_SIDES; side++)
         TRY(report_load_view(&inputs->profiles[side], &inputs->views[side], paths[side],
                              &input->view));
-    TRY(report_reconcile((struct profile *[]){inputs->profiles, inputs->profiles + 1},
-                         (struct view *[]){inputs->views, inputs->views + 1}, &input->view));
+    TRY(reconcile(inputs, &input->view));
+    TRY(agree_on_metric(inputs, input->view));
     TRY(check_alike(inputs));
     if (for_amounts)
         TRY(allow_for_rates(inputs, input->view));
 
+    /* Folded text keeps its line numbers unasked, but here only if the other side does. */
+    bool lines = inputs->views[DIFF_BEFORE].lines && inputs->views[DIFF_AFTER].lines;
     for (int side = 0; side < DIFF_SIDES; side++) {
+        inputs->views[side].lines = lines;
         warn_of_gaps(&inputs->views[side], inputs->names[side]);
         report_choose_frames(&inputs->profiles[side], &inputs->views[side], input);
     }

@@ -29,10 +29,7 @@ static struct match_name thread_name(const struct profile *profile, uint32_t thr
     return (struct match_name){labels_thread_name(name), ""};
 }
 
-/*
- * The name of the main threads that have the most samples, which is the program's. A profile from
- * another tool may have no pids, and then what looks like a thread may be a function.
- */
+/* The name of the main threads that have the most samples. An import may know no process. */
 static const char *program_name(const struct profile *profile)
 {
     AUTO_TABLE struct table counts = {0};
@@ -40,14 +37,29 @@ static const char *program_name(const struct profile *profile)
     uint32_t name = 0;
     vector_for_each (sample, &profile->samples) {
         const struct profile_thread *thread = &profile->threads.items[sample->thread];
-        if (!thread->pid || !sample->count || thread->name != thread->process_name)
+        if (thread->process_name && thread->name != thread->process_name)
             continue;
-        uint64_t count = table_get(&counts, thread->name) + sample->count;
+        uint64_t count = table_get(&counts, thread->name) + MAX(sample->count, 1);
         table_set(&counts, thread->name, MAX(count, 1));
         name = count > most ? thread->name : name;
         most = MAX(most, count);
     }
     return labels_thread_name(profile_text(profile, name));
+}
+
+static bool lacks_threads(const struct profile *profile)
+{
+    vector_for_each (sample, &profile->samples) {
+        if (strcmp(thread_name(profile, sample->thread).text, PROFILE_NO_THREAD) != 0)
+            return false;
+    }
+    return profile->samples.count;
+}
+
+static void drop_threads(struct profile *profile)
+{
+    vector_for_each (thread, &profile->threads)
+        thread->name = profile_string(profile, PROFILE_NO_THREAD);
 }
 
 static void align_threads(struct profile profiles[DIFF_SIDES])
@@ -75,7 +87,12 @@ static void align_threads(struct profile profiles[DIFF_SIDES])
 
 void diff_align(struct profile profiles[DIFF_SIDES], struct warnings *warnings)
 {
-    align_threads(profiles);
+    if (lacks_threads(&profiles[DIFF_BEFORE]) || lacks_threads(&profiles[DIFF_AFTER])) {
+        drop_threads(&profiles[DIFF_BEFORE]);
+        drop_threads(&profiles[DIFF_AFTER]);
+    } else {
+        align_threads(profiles);
+    }
     align_functions(profiles);
     align_unnamed(profiles, warnings);
 }

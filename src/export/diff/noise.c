@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "export/waiters.h"
 #include "profile/heap.h"
 
 /*
@@ -15,17 +16,24 @@
 #define MIN_EVIDENCE 20.25
 /* Stands in for INFINITY where only one side was counted in full. */
 #define MAX_SAMPLES 1e12
+/* Waits are timed, not sampled. A long one counts as the samples that a clock would have taken. */
+#define WAIT_PERIOD_NS 1e6
 
-/* How many samples were taken for the entry; INFINITY if it leaves out no event. */
+/* How many samples were taken for the entry; INFINITY if all events were, or nothing tells. */
 static double draws_of(const struct view *view, const struct profile_sample *sample,
                        double sample_bytes)
 {
     if (view->is_heap)
         return sample_bytes > 0 ? fmax(1, (double)sample->value / sample_bytes) : INFINITY;
 
-    uint32_t metric = view->profile->series.items[sample->series].value_metric;
+    const struct profile_series *series = &view->profile->series.items[sample->series];
+    if (!series->count_metric || view->profile->decimals)
+        return INFINITY;
+    uint32_t metric = series->value_metric;
     if (sample->value == sample->count && !strcmp(profile_text(view->profile, metric), "events"))
         return INFINITY;
+    if (view->fields[sample->series] == VIEW_VALUE && waiters_apply(view))
+        return fmax((double)sample->count, (double)sample->value / WAIT_PERIOD_NS);
     return fmax(1, (double)sample->count);
 }
 
