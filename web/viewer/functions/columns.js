@@ -1,6 +1,6 @@
 /* The table's columns: how each sorts, and what its cells show. */
 import { element } from "../dom.js";
-import { formatAmount, formatShare } from "../format.js";
+import { formatAmount, formatChange, formatShare } from "../format.js";
 
 /**
  * @typedef {import('../types.js').FunctionRow} FunctionRow
@@ -22,9 +22,11 @@ import { formatAmount, formatShare } from "../format.js";
 const SELF_HINT = "In the function itself";
 const TOTAL_HINT = "In the function and all that it calls";
 
+/** @param {View} view */
+const unitOf = ({ model, state }) => model.recording.measures[state.measure].unit;
+
 /** @type {(view: View, value: number) => string} */
-export const amountText = ({ model, state }, value) =>
-  formatAmount(value, model.recording.measures[state.measure].unit);
+const amountText = (view, value) => formatAmount(value, unitOf(view));
 
 /**
  * An amount, and its share of `whole` over a bar.
@@ -42,9 +44,7 @@ export const changeFigure = (view, before, after) => {
   const { amount, isNoise } = view.model.change(view.state, before, after);
   if (amount === 0) return element("span", { className: "change faint" }, "0");
 
-  const size = Math.abs(amount);
-  const text = (amount > 0 ? "+" : "-") +
-    (view.state.absolute ? amountText(view, size) : formatShare(size, 1));
+  const text = formatChange(amount, view.state.absolute ? unitOf(view) : null);
   if (isNoise) {
     const title = "Within sampling noise";
     return element("span", { className: "change faint", title }, `~ ${text}`);
@@ -108,12 +108,12 @@ const diffColumns = (field, title, hint) => {
       content: (view, row) => sideFigure(view, row[before], "keptBefore"),
     },
     {
-      key: `${field}-after`, title: "after", hint, style: "side",
+      key: `${field}-after`, title: `${title} after`, hint, style: "side",
       order: (_, row) => row[field],
       content: (view, row) => sideFigure(view, row[field], "kept"),
     },
     {
-      key: `${field}-change`, title: "change", style: "change",
+      key: `${field}-change`, title: `${title} change`, style: "change",
       hint: `${hint}. Sorts by size; ~ marks a change within sampling noise`,
       order: ({ model, state }, row) =>
         Math.abs(model.change(state, row[before], row[field]).amount),

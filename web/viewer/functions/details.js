@@ -11,7 +11,7 @@ import { changeFigure, functionName, weightFigure } from "./columns.js";
 
 const FIRST_ENTRIES = 5;
 const FURTHER_ENTRIES = 100;
-const NO_LINES_HINT = "None in this recording. Lines need debug information (-g) and --lines.";
+const NO_LINES_HINT = "None known. Native code has them if it is built with -g.";
 
 /** @type {(text: string) => HTMLElement} */
 const paneNote = (text) => element("p", { className: "pane-note" }, text);

@@ -105,7 +105,8 @@ export class FunctionTable {
 
     if (hasNewRows) this.list.element.scrollTop = 0;
     // Whoever sorts wants to see the new first rows, not the selected one.
-    const follows = hasNewRows ? state.sort === previous.sort : state.selected !== previous.selected;
+    const follows =
+      hasNewRows ? state.sort === previous.sort : state.selected !== previous.selected;
     if (follows && this.selectedIndex >= 0) this.list.reveal(this.selectedIndex);
     this.list.draw();
 

@@ -43,7 +43,7 @@ export const axisPlot = (durationNs, width, height) => {
   const power = 10 ** Math.floor(Math.log10(leastNs));
   const stepNs = power * ([1, 2, 5].find((factor) => factor * power >= leastNs) ?? 10);
 
-  context.font = "10px system-ui, sans-serif";
+  context.font = `10px ${cssColor("--sans")}`;
   context.textBaseline = "middle";
   for (let timeNs = 0; timeNs < durationNs; timeNs += stepNs) {
     const x = Math.round((timeNs / durationNs) * width);

@@ -56,12 +56,15 @@ export const mountTimeline = (host, model, store) => {
     const width = overlay.clientWidth;
     if (host.hidden || width <= 0) return;
 
-    if (state.measure !== shownMeasure) tracks.setProcesses(hasTime ? processTracks(model, state) : []);
+    if (state.measure !== shownMeasure) {
+      tracks.setProcesses(hasTime ? processTracks(model, state) : []);
+    }
     shownMeasure = state.measure;
 
     const look = [state.measure, width, devicePixelRatio, cssColor("--bg")].join();
     if (look !== shownLook) {
-      const activity = hasTime ? new Activity(model, state, barCount(width, measure.samples)) : null;
+      const bars = barCount(width, measure.samples);
+      const activity = hasTime ? new Activity(model, state, bars) : null;
       const sheet = (tracks.sheet = { width, durationNs, measure, activity });
       const axis = axisPlot(durationNs, width, AXIS_HEIGHT);
       summary.replaceChildren(
