@@ -22,6 +22,7 @@ TABLES = {
     "samples": (12, "duuurru"),
     "levels": (19, "duuurru"),
     "timeline": (20, "dd"),
+    "pressure": (21, "duuu"),
     "probes": (18, "uuuu"),
     "totals": (13, "uuuuuu"),
 }

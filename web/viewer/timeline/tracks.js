@@ -73,12 +73,10 @@ export class Activity {
     const known = this.known.get(tracks[index]);
     if (known) return known;
 
-    // A process and its threads go in separate passes, so that no thread is in two rows.
     const first = index - (index % TRACKS_PER_PASS);
-    const batch = tracks.slice(first, first + TRACKS_PER_PASS)
-      .filter((track) => track.filter === tracks[index].filter);
+    const batch = tracks.slice(first, first + TRACKS_PER_PASS);
     const rows = this.measure(batch.map((track) => track.threads));
     batch.forEach((track, row) => this.known.set(track, rows[row]));
-    return rows[batch.indexOf(tracks[index])];
+    return rows[index - first];
   }
 }
