@@ -14,8 +14,6 @@ import { highest } from "./tracks.js";
  * @typedef {(fraction: number) => string} Reader says what a plot shows at a part of its width
  */
 
-export const SUMMARY_HEIGHT = 28;
-
 /** @type {WeakMap<EventTarget, Reader>} */
 const READERS = new WeakMap();
 
@@ -42,8 +40,8 @@ export const barReader = ({ measure, durationNs }, name, values) => (fraction) =
   return `${name}: ${formatAmount(value, measure.unit)} in ${slice}`;
 };
 
-/** @type {(sheet: Sheet, curve: import('../types.js').Curve) => HTMLElement} */
-export const curveRow = ({ width, durationNs }, curve) => {
+/** @type {(sheet: Sheet, curve: import('../types.js').Curve, height: number) => HTMLElement} */
+export const curveRow = ({ width, durationNs }, curve, height) => {
   /** @param {number} value */
   const spell = (value) =>
     curve.unit === "bytes" ? formatAmount(value, "bytes") : formatShare(value, 100);
@@ -54,5 +52,5 @@ export const curveRow = ({ width, durationNs }, curve) => {
     return `${curve.title}: ${value === undefined ? "no reading yet" : spell(value)}`;
   };
   const name = rowName(curve.title, "", `max ${spell(highest(curve.values))}`);
-  return timelineRow(name, curvePlot(curve, durationNs, width, SUMMARY_HEIGHT), reader);
+  return timelineRow(name, curvePlot(curve, durationNs, width, height), reader);
 };

@@ -4,13 +4,16 @@ import { formatAmount } from "../format.js";
 import { timelineOverlay } from "./overlay.js";
 import { axisPlot, barPlot } from "./plots.js";
 import { RangePicker } from "./range.js";
-import { SUMMARY_HEIGHT, barReader, curveRow, rowName, timelineRow } from "./row.js";
+import { barReader, curveRow, rowName, timelineRow } from "./row.js";
 import { TrackList } from "./track_list.js";
 import { Activity, processTracks } from "./tracks.js";
 
 /** @typedef {import('./row.js').Sheet} Sheet */
 
 const AXIS_HEIGHT = 18;
+const WHOLE_HEIGHT = 28;
+const CURVES_HEIGHT = 56;
+const LEAST_CURVE_HEIGHT = 22;
 const LEAST_BAR_WIDTH = 3;
 /** With fewer samples in a bar, the track would show the sampling's beat and not the program's. */
 const SAMPLES_PER_BAR = 8;
@@ -23,7 +26,7 @@ const barCount = (width, samples) =>
 /** @type {(sheet: Sheet, store: import('../types.js').Store) => HTMLElement} */
 const wholeRow = (sheet, store) => {
   if (!sheet.activity) {
-    const text = `${sheet.measure.metric} has no times, so a range cannot filter it.`;
+    const text = "The chosen measure has no times, so a range cannot filter it.";
     return element("p", { className: "timeline-note" }, text);
   }
   const { whole } = sheet.activity;
@@ -31,7 +34,7 @@ const wholeRow = (sheet, store) => {
   const name = rowName("All threads", "", formatAmount(total, sheet.measure.unit));
   name.classList.add("of-all");
   name.onclick = () => store.set({ processes: [], threads: [] });
-  const plot = barPlot(whole, 0, sheet.width, SUMMARY_HEIGHT);
+  const plot = barPlot(whole, 0, sheet.width, WHOLE_HEIGHT);
   return timelineRow(name, plot, barReader(sheet, "All threads", whole));
 };
 
@@ -67,9 +70,10 @@ export const mountTimeline = (host, model, store) => {
       const activity = hasTime ? new Activity(model, state, bars) : null;
       const sheet = (tracks.sheet = { width, durationNs, measure, activity });
       const axis = axisPlot(durationNs, width, AXIS_HEIGHT);
+      const curveHeight = Math.floor(Math.max(CURVES_HEIGHT / curves.length, LEAST_CURVE_HEIGHT));
       summary.replaceChildren(
         element("div", { className: "timeline-row timeline-axis" }, range.caption, axis),
-        ...curves.map((curve) => curveRow(sheet, curve)), wholeRow(sheet, store));
+        ...curves.map((curve) => curveRow(sheet, curve, curveHeight)), wholeRow(sheet, store));
     }
     shownLook = look;
 

@@ -49,6 +49,12 @@ export class TrackList {
     this.element.hidden = this.tracks.length === 0;
   }
 
+  /** @param {Track} track */
+  processOf(track) {
+    if (track.filter === "processes") return undefined;
+    return this.processes.find(({ children }) => children.includes(track));
+  }
+
   draw() {
     this.list.draw();
     this.element.setAttribute("aria-activedescendant", `track-${this.cursor}`);
@@ -94,7 +100,7 @@ export class TrackList {
     } else if (event.key === "ArrowRight") {
       this.fold(track, true);
     } else if (event.key === "ArrowLeft") {
-      this.fold(this.processes.find(({ children }) => children.includes(track)) ?? track, false);
+      this.fold(this.processOf(track) ?? track, false);
     } else if (event.key === "Enter" || event.key === " ") {
       this.pick(track, event);
     } else {
@@ -132,6 +138,9 @@ export class TrackList {
     row.classList.toggle("at-cursor", index === this.cursor);
     row.setAttribute("role", "treeitem");
     row.setAttribute("aria-level", track.filter === "threads" ? "2" : "1");
+    const siblings = this.processOf(track)?.children ?? this.processes;
+    row.setAttribute("aria-setsize", String(siblings.length));
+    row.setAttribute("aria-posinset", String(siblings.indexOf(track) + 1));
     row.setAttribute("aria-selected", String(this.store.get()[track.filter].includes(track.index)));
     if (track.children.length > 0) {
       row.setAttribute("aria-expanded", String(this.open.has(track.index)));
