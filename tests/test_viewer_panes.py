@@ -217,10 +217,10 @@ def test_table_sorts_and_follows_the_search(show):
     panes.click("[data-column=total]")
     assert panes.table()[0] == "0 0.0% 90 90.0% main app"
     panes.click("[data-column=name]")
-    assert panes.names() == ["hash", "main", "parse", "vfs_write", "write"]
+    assert panes.names() == ["[truncated]", "hash", "main", "parse", "vfs_write", "write"]
     assert panes.texts("[aria-sort=ascending]") == ["Function"]
     panes.click("[data-column=name]")
-    assert panes.names() == ["write", "vfs_write", "parse", "main", "hash"]
+    assert panes.names() == ["write", "vfs_write", "parse", "main", "hash", "[truncated]"]
 
     panes.press(*"/write")
     assert panes.names() == ["write", "vfs_write"]
