@@ -20,7 +20,8 @@ struct span {
 struct builder {
     struct call_tree *tree;
     const struct profile *profile;
-    struct table children; /* (parent, label) → node */
+    VECTOR(uint32_t) first_children; /* for each node */
+    struct table other_children;     /* (parent, label) → node */
     VECTOR(struct weighted_stack) weighted;
     struct placed_stack *placed; /* for each stack */
     struct span *frames;         /* for each frame, its part of `frame_labels` */
@@ -30,7 +31,8 @@ struct builder {
 
 static void builder_deinit(struct builder *builder)
 {
-    table_deinit(&builder->children);
+    vector_deinit(&builder->first_children);
+    table_deinit(&builder->other_children);
     vector_deinit(&builder->weighted);
     free(builder->placed);
     free(builder->frames);
@@ -38,18 +40,26 @@ static void builder_deinit(struct builder *builder)
     vector_deinit(&builder->path);
 }
 
+/* Most nodes have one child at most, which is found without hashing. */
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t label)
 {
-    uint32_t child = table_get(&builder->children, table_key(parent, label));
+    struct call_tree *tree = builder->tree;
+    uint32_t first = builder->first_children.items[parent];
+    if (first && tree->nodes.items[first].label == label)
+        return first;
+    uint32_t child = first ? table_get(&builder->other_children, table_key(parent, label)) : 0;
     if (child)
         return child;
 
-    struct call_tree *tree = builder->tree;
     child = tree->nodes.count;
     uint32_t depth = tree->nodes.items[parent].depth + 1;
     vector_push(&tree->nodes,
                 (struct call_node){.label = label, .depth = depth, .parent = parent, .size = 1});
-    table_set(&builder->children, table_key(parent, label), child);
+    vector_push(&builder->first_children, 0);
+    if (first)
+        table_set(&builder->other_children, table_key(parent, label), child);
+    else
+        builder->first_children.items[parent] = child;
     return child;
 }
 
@@ -122,6 +132,7 @@ static void add_up(struct call_tree *tree, const struct view *view)
 {
     const struct profile *profile = view->profile;
     CLEANUP(builder_deinit) struct builder builder = {.tree = tree, .profile = profile};
+    vector_push(&builder.first_children, 0);
     builder.placed = xcalloc(profile->stacks.count, sizeof(*builder.placed));
     builder.frames = xcalloc(profile->frames.count + 1, sizeof(*builder.frames));
 
@@ -153,23 +164,40 @@ static int compare_nodes(const void *a, const void *b, void *context)
     const struct call_node *left = &tree->nodes.items[*(const uint32_t *)a];
     const struct call_node *right = &tree->nodes.items[*(const uint32_t *)b];
 
-    if (left->parent != right->parent)
-        return COMPARE(left->parent, right->parent);
     if (ordering->heaviest_first && left->total != right->total)
         return COMPARE(right->total, left->total);
     int order = strcmp(call_tree_label(tree, left)->text, call_tree_label(tree, right)->text);
     return order ? order : COMPARE(left->label, right->label);
 }
 
+/* Returns all ids, the root's first and then by parent, with siblings in their order. */
+static uint32_t *sort_siblings(const struct call_tree *tree, bool heaviest_first)
+{
+    size_t count = tree->nodes.count;
+    const struct call_node *nodes = tree->nodes.items;
+    AUTO_FREE uint32_t *bounds = xcalloc(count + 1, sizeof(*bounds)); /* of each node's children */
+    bounds[0] = 1;
+    for (size_t id = 1; id < count; id++)
+        bounds[nodes[id].parent]++;
+    for (size_t id = 1; id <= count; id++)
+        bounds[id] += bounds[id - 1];
+
+    uint32_t *order = xcalloc(count, sizeof(*order));
+    for (size_t id = count - 1; id; id--)
+        order[--bounds[nodes[id].parent]] = id;
+    for (size_t id = 0; id < count; id++) {
+        size_t children = bounds[id + 1] - bounds[id];
+        if (children > 1)
+            qsort_r(order + bounds[id], children, sizeof(*order), compare_nodes,
+                    &(struct ordering){tree, heaviest_first});
+    }
+    return order;
+}
+
 static void arrange(struct call_tree *tree, bool heaviest_first)
 {
     size_t count = tree->nodes.count;
-    AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
-    for (size_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order + 1, count - 1, sizeof(*order), compare_nodes,
-            &(struct ordering){tree, heaviest_first});
-
+    AUTO_FREE uint32_t *order = sort_siblings(tree, heaviest_first);
     AUTO_FREE struct call_node *nodes = tree->nodes.items;
     AUTO_FREE uint32_t *positions = xcalloc(count, sizeof(*positions));
     struct call_node *arranged = xcalloc(count, sizeof(*arranged));

@@ -24,7 +24,10 @@ static void put_head(struct buffer *out, const struct view *view)
                   ",\n\"total\":%" PRIu64 ",\"unfiltered_total\":%" PRIu64 ",\"samples\":%" PRIu64
                   ",\"truncated\":%" PRIu64 ",\n\"info\":",
                   view->total, view->unfiltered_total, view->samples, view->truncated);
-    facts_as_json(view->profile, out);
+    if (profile_is_imported(view->profile))
+        buffer_text(out, "null");
+    else
+        facts_as_json(view->profile, out);
 }
 
 /* Returns each label's place in the list, for the caller to free. */

@@ -1,13 +1,12 @@
 /*
  * A flame graph in one file. The frames that are wide enough to see are drawn here, so the picture
- * needs no script; web/flame_graph.js draws it anew from the whole tree, which follows as JSON.
+ * needs no script; web/flame_graph.js draws it anew from the tree, which follows as JSON.
  */
 #include "export/svg.h"
 
-#include <inttypes.h>
-
 #include "export/export.h"
 #include "export/heap_figures.h"
+#include "export/json_text.h"
 #include "web/flame_graph.css.h"
 #include "web/flame_graph.js.h"
 
@@ -27,6 +26,9 @@ enum {
     MIN_LABEL_CELLS = 3,
     SHADES = 4,
 };
+enum {
+    MAX_ZOOM_NODES = 200000 /* a tree with more loses its narrowest */
+};
 #define CELL_WIDTH 7.25
 #define MIN_FRAME_WIDTH 0.5
 
@@ -37,6 +39,8 @@ struct picture {
     struct call_tree tree;
     struct heap_caveats caveats;
     unsigned head_height;
+    uint64_t min_total; /* of a node that the script gets, unless it is visible */
+    size_t left_out;
 };
 
 static double share_of(const struct picture *picture, uint64_t amount)
@@ -48,6 +52,33 @@ static double share_of(const struct picture *picture, uint64_t amount)
 static bool is_visible(const struct picture *picture, const struct call_node *node)
 {
     return share_of(picture, node->total) * PAGE_WIDTH >= MIN_FRAME_WIDTH;
+}
+
+static bool is_kept(const struct picture *picture, const struct call_node *node)
+{
+    return node->total >= picture->min_total || is_visible(picture, node);
+}
+
+/* Chooses the lowest power of two that leaves few enough nodes, and makes room to say so. */
+static void limit_nodes(struct picture *picture)
+{
+    enum {
+        TOP_BIT = 63
+    };
+    if (picture->tree.nodes.count <= MAX_ZOOM_NODES)
+        return;
+
+    size_t counts[TOP_BIT + 1] = {0};
+    vector_for_each (node, &picture->tree.nodes)
+        counts[TOP_BIT - __builtin_clzll(node->total | 1)]++;
+    unsigned bit = TOP_BIT;
+    for (size_t kept = counts[bit]; bit && kept + counts[bit - 1] <= MAX_ZOOM_NODES;)
+        kept += counts[--bit];
+    picture->min_total = UINT64_C(1) << bit;
+
+    vector_for_each (node, &picture->tree.nodes)
+        picture->left_out += !is_kept(picture, node);
+    picture->head_height += picture->left_out ? ROW_HEIGHT : 0;
 }
 
 /* A function has the same shade in every picture. */
@@ -83,6 +114,16 @@ static void put_remark(struct picture *picture, size_t row, const char *text)
     buffer_format(out, "<text class='remark' y='%zu'>", REMARKS_Y + row * ROW_HEIGHT);
     text_markup(out, text);
     buffer_text(out, "</text>\n");
+}
+
+static void put_omission(struct picture *picture)
+{
+    double share = MIN(share_of(picture, picture->min_total), MIN_FRAME_WIDTH / PAGE_WIDTH);
+    AUTO_FREE char *text =
+        xformat("%s frames below %.2g%% each are left out, also of zoom and search; "
+                "-f html has them all.",
+                text_count(picture->left_out).text, 100 * share);
+    put_remark(picture, (picture->head_height - HEAD_HEIGHT) / ROW_HEIGHT - 1, text);
 }
 
 static void put_legend(struct picture *picture)
@@ -241,6 +282,8 @@ static void put_notes(struct picture *picture)
 
     buffer_text(out, ",\n\"nodeNotes\":[");
     for (size_t i = 0; i < picture->tree.nodes.count; i++) {
+        if (!is_kept(picture, &picture->tree.nodes.items[i]))
+            continue;
         figures.size = note.size = 0;
         const char *classes = picture->overlay->describe(picture->overlay->context, i, &figures);
         buffer_format(&note, "\"%s\",", classes);
@@ -253,6 +296,30 @@ static void put_notes(struct picture *picture)
     for (size_t i = 0; i < intern_count(&notes); i++)
         buffer_format(out, "%s\n[%s]", i ? "," : "", intern_string(&notes, i));
     buffer_u8(out, ']');
+}
+
+static void put_nodes(struct picture *picture)
+{
+    const struct call_node *nodes = picture->tree.nodes.items;
+    size_t count = picture->tree.nodes.count;
+    AUTO_FREE uint32_t *sizes = xcalloc(count, sizeof(*sizes)); /* of the subtrees that are kept */
+    for (size_t i = count - 1; i; i--) {
+        if (is_kept(picture, &nodes[i]))
+            sizes[nodes[i].parent] += ++sizes[i];
+    }
+    sizes[0]++;
+
+    struct buffer *out = &picture->sink->text;
+    for (size_t i = 0; i < count; i++) {
+        if (!sizes[i])
+            continue;
+        const uint64_t numbers[] = {nodes[i].label, sizes[i], nodes[i].total};
+        for (size_t field = 0; field < ARRAY_SIZE(numbers); field++) {
+            json_text_comma(out, i + field);
+            json_text_number(out, numbers[field]);
+        }
+        sink_drain(picture->sink);
+    }
 }
 
 static void put_data(struct picture *picture)
@@ -280,16 +347,14 @@ static void put_data(struct picture *picture)
     }
 
     buffer_text(out, "],\n\"nodes\":[");
-    vector_for_each (node, &tree->nodes) {
-        buffer_format(out, "%s%u,%u,%" PRIu64, node->depth ? "," : "", node->label, node->size,
-                      node->total);
-        sink_drain(picture->sink);
-    }
+    put_nodes(picture);
     buffer_text(out, "]}</metadata>\n");
 }
 
 static void put_body(struct picture *picture)
 {
+    if (picture->left_out)
+        put_omission(picture);
     put_frames(picture);
     if (picture->tree.nodes.items[0].total) {
         put_data(picture);
@@ -305,6 +370,7 @@ void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
         .sink = sink, .overlay = overlay, .tree = *tree, .head_height = HEAD_HEIGHT};
     for (size_t i = 0; overlay->remarks[i]; i++)
         picture.head_height += ROW_HEIGHT;
+    limit_nodes(&picture);
 
     put_opening(&picture, overlay->title, overlay->summary, "");
     double x = 0;
@@ -323,6 +389,7 @@ void export_svg(struct sink *sink, const struct view *view, const struct export_
     if (view->is_heap)
         picture.head_height += (1 + picture.caveats.count) * ROW_HEIGHT;
     call_tree_init(&picture.tree, view, &(struct call_tree_options){0});
+    limit_nodes(&picture);
 
     put_head(&picture);
     put_body(&picture);
