@@ -1,15 +1,14 @@
 """From the folded text of a million samples to a flame graph."""
 
-import os
 from functools import partial
 from pathlib import Path
 
 from bench import million
+from bench.cases.python import CACHE
 from bench.commands import CannotRun, Command, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
 from bench.profilers import HOTWICK
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 INFERNO = CACHE / "inferno" / "bin" / "inferno-flamegraph"
 
 

@@ -164,7 +164,8 @@ struct error *command_report(int argc, char **argv, int *status)
         .usage = "[FILE...] [-f FORMAT] [-o OUT]",
         .about =
             "Shows where the time or memory went in a recording (default: " DEFAULT_RECORDING ").\n"
-            "Several files are merged, and - is standard input.",
+            "Folded text and pprof are read too. Several files are merged, and - is standard "
+            "input.",
         .epilogue = buffer_string(&epilogue),
         .groups = {{.table = option_table, .target = &options},
                    {report_input_options, &options.input},

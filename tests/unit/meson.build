@@ -7,6 +7,7 @@ unit_tests = [
   'cfi',
   'cpython',
   'demangle',
+  'folded_line',
   'jit',
   'jumps',
   'kallsyms',

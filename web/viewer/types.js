@@ -14,7 +14,7 @@
  * @property {string} metric
  * @property {'count' | 'nanoseconds' | 'bytes'} unit
  * @property {boolean} hasTime false for a heap's levels and for imported text
- * @property {number} samples
+ * @property {number} samples 0 for an import, which does not know how many or how complete
  * @property {number} truncated
  * @property {string} emptyReason why it has nothing to show, or ''
  *

@@ -32,7 +32,8 @@ json_t *html_measure(const struct view *view, const struct html_run *runs)
     html_set(measure, "metric", html_string(view->metric));
     html_set(measure, "unit", json_string(unit_of(view)));
     html_set(measure, "hasTime", json_boolean(has_time && !view->is_level));
-    html_set(measure, "samples", html_number(view->samples));
+    html_set(measure, "samples",
+             html_number(profile_is_imported(view->profile) ? 0 : view->samples));
     html_set(measure, "truncated", html_number(view->truncated));
     html_set(measure, "emptyReason", json_string(empty_reason ? empty_reason : ""));
     html_set(measure, "total", html_number(view->total));

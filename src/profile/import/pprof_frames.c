@@ -89,8 +89,6 @@ static enum frame_kind kind_of(struct profile *profile, struct location *locatio
     struct profile_name *name = location->names;
     if (!strncmp(path, "[kernel", strlen("[kernel")))
         return FRAME_KERNEL;
-    if (!strcmp(path, "[jit]"))
-        return FRAME_JIT;
     if (!name->function)
         return *path ? FRAME_NATIVE : FRAME_UNKNOWN;
 
