@@ -116,15 +116,17 @@ def test_lines_and_activity(page):
     loop, call = (profile.frame("work", file="/src/a.c", line=line) for line in (10, 20))
     profile.sample(call, call, loop, count=3)
     profile.sample(call, "other", count=4, tid=11)
+    profile.sample(loop, profile.frame("page_fault", kind=hwk.KERNEL), count=2)
     model = page(profile)
 
     assert model.ask("lines", selected="work") == [
         {"file": "/src/a.c", "line": 20, "self": 0, "total": 7},
-        {"file": "/src/a.c", "line": 10, "self": 3, "total": 3}]
+        {"file": "/src/a.c", "line": 10, "self": 3, "total": 5}]
     assert model.ask("lines", selected="other") == []
-    assert model.ask("threadTotals") == [3, 4]
+    assert model.ask("lines", selected="work", hideKernel=True)[1]["self"] == 5
+    assert model.ask("threadTotals") == [5, 4]
     rows = model.ask("activity", [[0, 1], [1]], 2000)
-    assert [row[:3] for row in rows] == [[3, 4, 0], [0, 4, 0]]
+    assert [row[:3] for row in rows] == [[3, 4, 2], [0, 4, 0]]
 
 
 def test_heap_has_its_metrics_curve_and_peak(page):

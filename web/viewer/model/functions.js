@@ -3,7 +3,7 @@
 /**
  * @typedef {import('./stacks.js').Stacks} Stacks
  * @typedef {import('../types.js').FunctionRow} FunctionRow
- * @typedef {{self: Float64Array, total: Float64Array}} NodeWeights
+ * @typedef {import('./scale.js').NodeWeights} NodeWeights
  * @typedef {{stacks: Stacks, after: NodeWeights, before: NodeWeights | null}} Weighed
  */
 
@@ -60,9 +60,14 @@ class Sums {
  * @param {number} labelCount
  */
 export function functionRows(weighed, labelCount) {
-  const { label } = weighed.stacks;
+  const { after, before } = weighed;
+  const { label, end } = weighed.stacks;
   const sums = new Sums(weighed, labelCount);
-  for (let node = 1; node < label.length; node++) sums.add(label[node], node);
+  for (let node = 1; node < label.length; ) {
+    const hasWeight = after.total[node] || before?.total[node];
+    if (hasWeight) sums.add(label[node], node);
+    node = hasWeight ? node + 1 : end[node];
+  }
   return sums.rows();
 }
 

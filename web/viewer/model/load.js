@@ -2,14 +2,14 @@
 
 import { functionRows, matchedWeight, neighbourRows } from "./functions.js";
 import { hiddenLabels, matchingLabels } from "./labels.js";
-import { hasLines, lineRows, shapeSites } from "./lines.js";
+import { hasLines, lineRows, passOverHidden } from "./lines.js";
 import { changeBetween } from "./noise.js";
 import { outlineByThread, outlineInverted } from "./outline.js";
 import { readPayload } from "./payload.js";
 import { activity, filteredWeights, threadTotals } from "./samples.js";
+import { Scale } from "./scale.js";
 import { shapeStacks } from "./stacks.js";
-import { buildTree } from "./tree.js";
-import { weighNodes } from "./trie.js";
+import { TreeBuilder } from "./tree.js";
 
 /**
  * @typedef {import('../types.js').State} State
@@ -44,7 +44,9 @@ function cached(keys, compute) {
 
 /** @param {Float64Array | null} values */
 function sum(values) {
-  return values ? values.reduce((total, value) => total + value, 0) : 0;
+  let total = 0;
+  for (let i = 0; values && i < values.length; i++) total += values[i];
+  return total;
 }
 
 /**
@@ -71,6 +73,7 @@ function recordingOf(description) {
  */
 function stepsOf(payload, labels) {
   const { description, entries, nodes, sites } = payload;
+  const isDiff = description.diff !== null;
   const entryThreadLabels = entries.thread.map((thread) => description.threads[thread].label);
   /** @param {State} state */
   const threadLabels = (state) => (state.mergeThreads ? null : entryThreadLabels);
@@ -80,22 +83,24 @@ function stepsOf(payload, labels) {
   const weights = cached(SAMPLE_KEYS, (state) => filteredWeights(payload, state));
   const stacks = cached(FRAME_KEYS, (state) =>
     shapeStacks(nodes, entryNodes(state), sites.label, hiddenLabels(labels, state)));
-  const siteStacks = cached(FRAME_KEYS, (state) =>
-    shapeSites(payload, entryNodes(state), hiddenLabels(labels, state)));
-  const outline = cached(OUTLINE_KEYS, (state) => {
+  /** @param {State} state */
+  const outline = (state) => {
     if (state.inverted) return outlineInverted(stacks(state), threadLabels(state));
     return state.mergeThreads ? stacks(state) : outlineByThread(stacks(state), entryThreadLabels);
+  };
+  const builder = cached(OUTLINE_KEYS, (state) => new TreeBuilder(outline(state), isDiff));
+
+  const stackScale = cached(FRAME_KEYS, (state) => new Scale(stacks(state), isDiff));
+  const weighed = cached(FILTER_KEYS, (state) =>
+    ({ stacks: stacks(state), ...stackScale(state).weigh(weights(state)) }));
+
+  const siteScale = cached(["allFrames"], (state) =>
+    new Scale({ parent: nodes.parent, leaf: entryNodes(state) }, false));
+  const siteWeights = cached(FILTER_KEYS, (state) => {
+    const { after } = siteScale(state).weigh(weights(state));
+    return passOverHidden(payload, after, hiddenLabels(labels, state));
   });
-  const weighed = cached(FILTER_KEYS, (state) => {
-    const { parent, leaf } = stacks(state);
-    const { after, before } = weights(state);
-    return {
-      stacks: stacks(state),
-      after: weighNodes(parent, leaf, after),
-      before: before && weighNodes(parent, leaf, before),
-    };
-  });
-  return { threadLabels, weights, stacks, siteStacks, outline, weighed };
+  return { threadLabels, weights, stacks, builder, weighed, siteWeights };
 }
 
 /** @returns {Promise<import('../types.js').Model>} */
@@ -104,7 +109,7 @@ export async function loadModel() {
   const { measures } = payload.description;
   const recording = recordingOf(payload.description);
   const { labels } = recording;
-  const { threadLabels, weights, stacks, siteStacks, outline, weighed } = stepsOf(payload, labels);
+  const { threadLabels, weights, stacks, builder, weighed, siteWeights } = stepsOf(payload, labels);
 
   const totals = cached(SAMPLE_KEYS, (state) => ({
     all: measures[state.measure].total,
@@ -115,13 +120,13 @@ export async function loadModel() {
     recording,
     totals,
     tree: cached([...SAMPLE_KEYS, ...OUTLINE_KEYS], (state) =>
-      buildTree(outline(state), weights(state))),
+      builder(state).build(weights(state))),
     functions: cached(FILTER_KEYS, (state) => functionRows(weighed(state), labels.length)),
     neighbours: cached([...FILTER_KEYS, "selected"], (state) =>
       neighbourRows(weighed(state), labels.length, state.selected)),
     lines: cached([...FILTER_KEYS, "selected"], (state) => {
       if (!hasLines(payload, state.selected)) return [];
-      return lineRows(payload, siteStacks(state), weights(state).after, state.selected);
+      return lineRows(payload, siteWeights(state), state.selected);
     }),
     matches: cached([...FILTER_KEYS, "mergeThreads", "search"], (state) => {
       const flags = matchingLabels(labels, state.search);

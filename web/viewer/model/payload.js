@@ -50,14 +50,16 @@ async function unpack(element) {
 
 /**
  * Reads LEB128 numbers.
+ * @template {Float64Array | Uint32Array} Column
  * @param {Uint8Array} bytes
+ * @param {new (length: number) => Column} Type
  * @param {boolean} [isSigned]
  */
-function numbers(bytes, isSigned = false) {
+function numbers(bytes, Type, isSigned = false) {
   let count = 0;
   for (let i = 0; i < bytes.length; i++) count += bytes[i] < MORE ? 1 : 0;
 
-  const values = new Float64Array(count);
+  const values = new Type(count);
   for (let i = 0, at = 0; i < count; i++) {
     let value = 0;
     let scale = 1;
@@ -73,7 +75,7 @@ function numbers(bytes, isSigned = false) {
 
 /** @param {Uint8Array} bytes */
 function ids(bytes) {
-  return new Uint32Array(numbers(bytes));
+  return numbers(bytes, Uint32Array);
 }
 
 /**
@@ -81,7 +83,7 @@ function ids(bytes) {
  * @param {number} unit
  */
 function runningSums(bytes, unit) {
-  const values = numbers(bytes, true);
+  const values = numbers(bytes, Float64Array, true);
   for (let i = 0, sum = 0; i < values.length; i++) {
     sum += values[i];
     values[i] = sum * unit;
@@ -91,18 +93,18 @@ function runningSums(bytes, unit) {
 
 /** @param {Uint8Array[]} columns */
 function readNodes([distances, sites]) {
-  const distance = numbers(distances);
+  const distance = ids(distances);
   const parent = new Uint32Array(distance.length + 1);
   for (let node = 1; node < parent.length; node++) parent[node] = node - distance[node - 1];
   const site = new Uint32Array(parent.length);
-  site.set(numbers(sites), 1);
+  site.set(ids(sites), 1);
   return { parent, site };
 }
 
 /** @param {Uint8Array[]} columns */
 function readEntries([threads, nodes, fullNodes]) {
   const node = new Uint32Array(runningSums(nodes, 1));
-  const offset = numbers(fullNodes, true);
+  const offset = numbers(fullNodes, Float64Array, true);
   return { thread: ids(threads), node, fullNode: node.map((shown, i) => shown + offset[i]) };
 }
 
@@ -112,8 +114,12 @@ function readSamples([entries, times, counts, values]) {
   for (let i = 0, unused = 0; i < entry.length; i++) {
     entry[i] = entry[i] ? unused - entry[i] : unused++;
   }
-  const timeNs = runningSums(times, NS_PER_TICK);
-  return { entry, timeNs, count: numbers(counts), value: numbers(values) };
+  return {
+    entry,
+    timeNs: runningSums(times, NS_PER_TICK),
+    count: numbers(counts, Float64Array),
+    value: numbers(values, Float64Array),
+  };
 }
 
 /** @returns {Promise<Payload>} */

@@ -14,8 +14,8 @@ import { Trie, inPreOrder } from "./trie.js";
 /**
  * @param {import('./payload.js').Payload['nodes']} nodes
  * @param {Uint32Array} entryNodes
- * @param {Uint32Array} siteLabels sites that have the same one merge
- * @param {Uint8Array} hidden a flag for each of those labels
+ * @param {Uint32Array} siteLabels
+ * @param {Uint8Array} hidden a flag for each label
  * @returns {Stacks}
  */
 export function shapeStacks(nodes, entryNodes, siteLabels, hidden) {

@@ -118,17 +118,3 @@ export function inPreOrder(oldParent, oldLabel) {
   }
   return { parent, label, end, position };
 }
-
-/**
- * Each node's own weight, and that of its subtree.
- * @param {Uint32Array} parent
- * @param {Uint32Array} leaf the node of each entry
- * @param {Float64Array} weights of each entry
- */
-export function weighNodes(parent, leaf, weights) {
-  const self = new Float64Array(parent.length);
-  for (let entry = 0; entry < leaf.length; entry++) self[leaf[entry]] += weights[entry];
-  const total = self.slice();
-  for (let node = parent.length - 1; node > 0; node--) total[parent[node]] += total[node];
-  return { self, total };
-}
