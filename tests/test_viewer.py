@@ -290,7 +290,7 @@ def test_diff_shows_change_noise_and_what_vanished(view):
 
     assert page.text("#omitted") == "Show the 10.0% that vanished"
     page.click("#omitted")
-    assert page.hover_frame(CALLEE, 0.95)[::3] == ["gone", "−10.0%, vanished"]
+    assert page.hover_frame(CALLEE, 0.95)[::3] == ["gone", "-10.0%, vanished"]
     page.click("#absolute")
     assert page.hover_frame(CALLEE, 0.1)[::3] == ["grew", "+990"]
 

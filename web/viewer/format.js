@@ -52,6 +52,6 @@ export function formatShare(part, whole) {
  */
 export function formatChange(amount, unit) {
   const size = Math.abs(amount);
-  const sign = amount > 0 ? "+" : amount < 0 ? "−" : "";
+  const sign = amount > 0 ? "+" : amount < 0 ? "-" : "";
   return sign + (unit ? formatAmount(size, unit) : `${(100 * size).toFixed(1)}%`);
 }

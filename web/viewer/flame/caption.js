@@ -3,6 +3,7 @@
 import { element } from "../dom.js";
 import { formatAmount, formatShare } from "../format.js";
 import { ancestry, pathTo, widthsOf } from "./layout.js";
+import { changeOf } from "./painter.js";
 import { KIND_NAMES } from "./palette.js";
 
 /** @typedef {import('./painter.js').Scene} Scene */
@@ -48,31 +49,35 @@ export function breadcrumbs({ model, state, tree }, zoomed, store) {
     return button;
   };
   const gap = nodes.length - 1 > MAX_CRUMBS ? [element("span", { className: "gap" }, "…")] : [];
-  const widths = widthsOf(tree, state);
-  const figures = [formatAmount(widths[zoomed], measures[state.measure].unit)];
-  if (zoomed) figures.push(formatShare(widths[zoomed], widths[0]));
+  const sides = (tree.totalBefore ? [tree.totalBefore, tree.total] : [tree.total]).map((totals) => {
+    const amount = formatAmount(totals[zoomed], measures[state.measure].unit);
+    return zoomed ? `${amount} · ${formatShare(totals[zoomed], totals[0])}` : amount;
+  });
   return [
     crumb(0),
     ...gap,
     ...nodes.slice(1).slice(-MAX_CRUMBS).map(crumb),
-    element("output", { id: "zoomed", className: "muted" }, figures.join(" · ")),
+    element("output", { id: "zoomed", className: "muted" }, sides.join(" → ")),
   ];
 }
 
 /**
- * Stacks that one side of a diff lacks have no width there. This says how much the picture omits.
- * @param {import('../types.js').Tree} tree
- * @param {boolean} widthsBefore
+ * Frames that one side of a diff lacks have no width there. This says how much the picture omits.
+ * Rare stacks are missing from any two runs by chance, and do not count.
+ * @param {import('../types.js').Model} model
+ * @param {import('../types.js').State} state
  */
-function omittedStacks({ count, self, total, selfBefore, totalBefore }, widthsBefore) {
-  if (!selfBefore || !totalBefore) return "";
-  const [drawn, other, whole] = widthsBefore
-    ? [totalBefore, self, total[0]]
-    : [total, selfBefore, totalBefore[0]];
+function omittedStacks(model, state) {
+  const tree = model.tree(state);
+  if (!tree.totalBefore) return "";
+  const drawn = widthsOf(tree, state);
+  const other = state.widthsBefore ? tree.total : tree.totalBefore;
   let omitted = 0;
-  for (let node = 0; node < count; node++) omitted += drawn[node] ? 0 : other[node];
-  if (!omitted) return "";
-  return `Show the ${formatShare(omitted, whole)} that ${widthsBefore ? "is new" : "vanished"}`;
+  for (let node = 0; node < tree.count; node += drawn[node] ? 1 : tree.size[node]) {
+    if (!drawn[node] && !changeOf({ model, state, tree }, node).isNoise) omitted += other[node];
+  }
+  const fate = state.widthsBefore ? "is new" : "vanished";
+  return omitted ? `Show the ${formatShare(omitted, other[0])} that ${fate}` : "";
 }
 
 /**
@@ -88,7 +93,7 @@ export function omittedButton(model, store) {
     const tree = model.tree(state);
     if (countedFor === widthsOf(tree, state)) return;
     countedFor = widthsOf(tree, state);
-    button.textContent = omittedStacks(tree, state.widthsBefore);
+    button.textContent = omittedStacks(model, state);
     button.hidden = !button.textContent;
   });
   return button;

@@ -19,12 +19,13 @@ export const ROW_HEIGHT = 19;
 const TEXT_BASELINE = 13;
 const TEXT_PADDING = 4;
 const MIN_TEXT_WIDTH = 26;
-const MIN_CHANGE_WIDTH = 110;
+const MIN_NOTE_WIDTH = 130;
 /** A narrower frame would vanish behind the gap to its neighbour. */
 const MIN_GAPPED_WIDTH = 3;
 const MARK_HEIGHT = 3;
 const CHANGE_SHADES = 8;
-const WEAKEST_SHADE = 0.25;
+const WEAKEST_SHADE = 0.28;
+const STRONGEST_SHADE = 0.8;
 
 /**
  * @param {Pick<Scene, 'model' | 'state' | 'tree'>} scene of a diff
@@ -99,7 +100,7 @@ export class Painter {
     if (isFaded) return this.palette.paint(variable, WEAKEST_SHADE / 2);
     const size = changeSize(scene, node) / this.largestChange || 0;
     const shade = Math.ceil(CHANGE_SHADES * size) / CHANGE_SHADES;
-    return this.palette.paint(variable, WEAKEST_SHADE + (1 - WEAKEST_SHADE) * shade, "--unchanged");
+    return this.palette.paint(variable, WEAKEST_SHADE + (STRONGEST_SHADE - WEAKEST_SHADE) * shade);
   }
 
   /**
@@ -114,9 +115,9 @@ export class Painter {
     if (isMatch) return this.palette.paint("--highlight", row < scene.zoomedRow ? 0.5 : 1);
     if (tree.totalBefore) return this.changePaint(scene, box, isFaded);
 
-    const node = box.isRest ? box.firstNarrow : box.node;
-    const variable = `--kind-${node ? model.recording.labels[tree.label[node]].kind : "thread"}`;
-    return isFaded ? this.palette.faded(variable) : this.palette.tinted(variable, tree.label[node]);
+    const label = tree.label[box.node];
+    const variable = `--kind-${box.node ? model.recording.labels[label].kind : "thread"}`;
+    return isFaded ? this.palette.faded(variable) : this.palette.tinted(variable, label);
   }
 
   /**
@@ -136,18 +137,15 @@ export class Painter {
     context.fillStyle = paint.fill;
     context.fillRect(left, snap(top), width, height);
 
-    const end = box.node + tree.size[box.node];
-    if (box.isRest) {
-      if (!matches?.anyBetween(box.firstNarrow, end)) return;
+    if (box.isRest && matches?.anyBetween(box.firstNarrow, box.node + tree.size[box.node])) {
       context.fillStyle = this.palette.paint("--highlight").fill;
       context.fillRect(left, snap(top + height - MARK_HEIGHT), width, MARK_HEIGHT);
-      return;
     }
-    if (box.node && tree.label[box.node] === state.selected) {
+    if (!box.isRest && box.node && tree.label[box.node] === state.selected) {
       context.strokeStyle = this.palette.paint("--fg").fill;
       context.strokeRect(left + 0.5, snap(top) + 0.5, Math.max(0, width - 1), height - 1);
     }
-    if (width < MIN_TEXT_WIDTH) return;
+    if (width < (box.isRest ? MIN_NOTE_WIDTH : MIN_TEXT_WIDTH)) return;
     context.fillStyle = paint.ink;
     this.drawText(scene, box, snap(top + TEXT_BASELINE));
   }
@@ -157,9 +155,9 @@ export class Painter {
    * @param {Box} box
    * @param {number} baseline
    */
-  drawText(scene, { node, left, width }, baseline) {
+  drawText(scene, { node, left, width, isRest }, baseline) {
     let room = width - 2 * TEXT_PADDING;
-    if (scene.tree.totalBefore && width >= MIN_CHANGE_WIDTH) {
+    if (scene.tree.totalBefore && !isRest && width >= MIN_NOTE_WIDTH) {
       const { amount, isNoise } = changeOf(scene, node);
       const change = !amount ? "" : isNoise ? "~" : spellChange(scene, amount);
       room -= this.context.measureText(change).width;
@@ -167,7 +165,8 @@ export class Painter {
       room -= TEXT_PADDING;
     }
     const name = node ? scene.model.recording.labels[scene.tree.label[node]].brief : "all";
-    this.context.fillText(this.fit(name, room), Math.round(left) + TEXT_PADDING, baseline, room);
+    const text = this.fit(isRest ? "(narrower frames)" : name, room);
+    this.context.fillText(text, Math.round(left) + TEXT_PADDING, baseline, room);
   }
 
   /** @param {string} letter */

@@ -38,14 +38,14 @@ export class Palette {
 
   /**
    * @param {string} variable
-   * @param {number} strength from 0, which is all `base`, to 1
+   * @param {number} strength from 0, which is the background, to 1
    * @returns {Paint}
    */
-  paint(variable, strength = 1, base = "--bg") {
-    const key = `${variable}${strength}${base}`;
+  paint(variable, strength = 1) {
+    const key = `${variable}${strength}`;
     let paint = this.paints.get(key);
     if (!paint) {
-      const under = channelsOf(cssColor(base));
+      const under = channelsOf(cssColor("--bg"));
       const mixed = channelsOf(cssColor(variable)).map((value, at) =>
         Math.round(value * strength + under[at] * (1 - strength)));
       const ink = luminanceOf(mixed) > INK_THRESHOLD ? "#000000" : "#ffffff";

@@ -70,7 +70,7 @@ function verdictOf(scene, node) {
  * @param {import('./layout.js').Box} box
  */
 function tooltipContent(scene, { node, isRest }) {
-  if (isRest) return [element("div", { className: "muted" }, "Frames too narrow to draw")];
+  if (isRest) return ["Frames too narrow to draw. Zoom in, or search."];
 
   const label = node ? scene.model.recording.labels[scene.tree.label[node]] : null;
   const name = label?.text ?? "all";
