@@ -2,9 +2,11 @@
 
 import { cssColor, fitCanvas } from "../dom.js";
 import { formatChange } from "../format.js";
-import { Palette } from "./palette.js";
+import { KIND_COLORS, Palette } from "./palette.js";
 
 /** @typedef {import('./layout.js').Box} Box */
+/** @typedef {import('./palette.js').Paint} Paint */
+/** @typedef {{box: Box, x: number, y: number, width: number, height: number}} Rectangle */
 /**
  * @typedef {object} Scene
  * @property {import('../types.js').Model} model
@@ -54,6 +56,21 @@ function changeSize({ state, tree: { total, totalBefore } }, node) {
   return Math.abs(total[node] / whole - totalBefore[node] / wholeBefore);
 }
 
+/**
+ * A box's place on the canvas, in whole pixels of the screen, less the gaps to its neighbours.
+ * @param {Box} box
+ * @param {number} top
+ * @param {number} ratio
+ * @returns {Rectangle}
+ */
+function rectangleOf(box, top, ratio) {
+  const snap = (/** @type {number} */ at) => Math.round(at * ratio) / ratio;
+  const x = snap(box.left);
+  const y = snap(top);
+  const right = box.left + box.width - (box.width >= MIN_GAPPED_WIDTH ? 1 : 0);
+  return { box, x, y, width: snap(right) - x, height: snap(top + ROW_HEIGHT - 1) - y };
+}
+
 export class Painter {
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
@@ -72,6 +89,7 @@ export class Painter {
   draw(scene, scrollTop) {
     this.context = fitCanvas(this.canvas);
     this.context.font = `12px ${cssColor("--sans")}`;
+    const ratio = devicePixelRatio;
     this.palette = new Palette();
     this.largestChange = 0;
     if (scene.tree.totalBefore) {
@@ -81,10 +99,16 @@ export class Painter {
 
     const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
     const end = Math.min(scene.rows.length, (scrollTop + this.canvas.clientHeight) / ROW_HEIGHT);
+    /** @type {Map<Paint, Rectangle[]>} Setting a colour costs more than filling with it. */
+    const batches = new Map();
     for (let row = first; row < end; row++) {
-      const top = row * ROW_HEIGHT - scrollTop;
-      for (const box of scene.rows[row]) this.drawBox(scene, box, row, top);
+      for (const box of scene.rows[row]) {
+        const paint = this.paintOf(scene, box, row);
+        if (!batches.has(paint)) batches.set(paint, []);
+        batches.get(paint)?.push(rectangleOf(box, row * ROW_HEIGHT - scrollTop, ratio));
+      }
     }
+    for (const [paint, rectangles] of batches) this.drawBatch(scene, paint, rectangles);
   }
 
   /**
@@ -116,38 +140,35 @@ export class Painter {
     if (tree.totalBefore) return this.changePaint(scene, box, isFaded);
 
     const label = tree.label[box.node];
-    const variable = `--kind-${box.node ? model.recording.labels[label].kind : "thread"}`;
+    const variable = KIND_COLORS[box.node ? model.recording.labels[label].kind : "thread"];
     return isFaded ? this.palette.faded(variable) : this.palette.tinted(variable, label);
   }
 
   /**
    * @param {Scene} scene
-   * @param {Box} box
-   * @param {number} row
-   * @param {number} top
+   * @param {Paint} paint
+   * @param {Rectangle[]} rectangles
    */
-  drawBox(scene, box, row, top) {
+  drawBatch(scene, paint, rectangles) {
     const { context } = this;
     const { tree, state, matches } = scene;
-    const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
-    const left = snap(box.left);
-    const width = snap(box.left + box.width - (box.width >= MIN_GAPPED_WIDTH ? 1 : 0)) - left;
-    const height = snap(top + ROW_HEIGHT - 1) - snap(top);
-    const paint = this.paintOf(scene, box, row);
     context.fillStyle = paint.fill;
-    context.fillRect(left, snap(top), width, height);
+    for (const { x, y, width, height } of rectangles) context.fillRect(x, y, width, height);
 
-    if (box.isRest && matches?.anyBetween(box.firstNarrow, box.node + tree.size[box.node])) {
-      context.fillStyle = this.palette.paint("--highlight").fill;
-      context.fillRect(left, snap(top + height - MARK_HEIGHT), width, MARK_HEIGHT);
-    }
-    if (!box.isRest && box.node && tree.label[box.node] === state.selected) {
-      context.strokeStyle = this.palette.paint("--fg").fill;
-      context.strokeRect(left + 0.5, snap(top) + 0.5, Math.max(0, width - 1), height - 1);
-    }
-    if (width < (box.isRest ? MIN_NOTE_WIDTH : MIN_TEXT_WIDTH)) return;
     context.fillStyle = paint.ink;
-    this.drawText(scene, box, snap(top + TEXT_BASELINE));
+    context.strokeStyle = this.palette.paint("--fg").fill;
+    for (const { box, x, y, width, height } of rectangles) {
+      if (width >= (box.isRest ? MIN_NOTE_WIDTH : MIN_TEXT_WIDTH))
+        this.drawText(scene, box, y + TEXT_BASELINE);
+      if (!box.isRest && box.node && tree.label[box.node] === state.selected)
+        context.strokeRect(x + 0.5, y + 0.5, Math.max(0, width - 1), height - 1);
+    }
+
+    context.fillStyle = this.palette.paint("--highlight").fill;
+    for (const { box, x, y, width, height } of rectangles) {
+      if (box.isRest && matches?.anyBetween(box.firstNarrow, box.node + tree.size[box.node]))
+        context.fillRect(x, y + height - MARK_HEIGHT, width, MARK_HEIGHT);
+    }
   }
 
   /**
@@ -166,7 +187,7 @@ export class Painter {
     }
     const name = node ? scene.model.recording.labels[scene.tree.label[node]].brief : "all";
     const text = this.fit(isRest ? "(narrower frames)" : name, room);
-    this.context.fillText(text, Math.round(left) + TEXT_PADDING, baseline, room);
+    this.context.fillText(text, Math.round(left) + TEXT_PADDING, baseline);
   }
 
   /** @param {string} letter */

@@ -14,6 +14,17 @@ export const KIND_NAMES = new Map([
   ["thread", "thread"],
 ]);
 
+/** @type {Record<import('../types.js').Kind, string>} */
+export const KIND_COLORS = {
+  runtime: "--kind-runtime",
+  jit: "--kind-jit",
+  native: "--kind-native",
+  inlined: "--kind-inlined",
+  kernel: "--kind-kernel",
+  unknown: "--kind-unknown",
+  thread: "--kind-thread",
+};
+
 /** Black and white have the same contrast on a colour of this relative luminance. */
 const INK_THRESHOLD = 0.179;
 const FADED_STRENGTH = 0.3;
@@ -32,7 +43,7 @@ function luminanceOf(channels) {
 
 export class Palette {
   constructor() {
-    /** @type {Map<string, Paint>} */
+    /** @type {Map<string, Map<number, Paint>>} by variable, then by strength */
     this.paints = new Map();
   }
 
@@ -42,15 +53,14 @@ export class Palette {
    * @returns {Paint}
    */
   paint(variable, strength = 1) {
-    const key = `${variable}${strength}`;
-    let paint = this.paints.get(key);
+    let paint = this.paints.get(variable)?.get(strength);
     if (!paint) {
       const under = channelsOf(cssColor("--bg"));
       const mixed = channelsOf(cssColor(variable)).map((value, at) =>
         Math.round(value * strength + under[at] * (1 - strength)));
       const ink = luminanceOf(mixed) > INK_THRESHOLD ? "#000000" : "#ffffff";
       paint = { fill: `rgb(${mixed.join()})`, ink };
-      this.paints.set(key, paint);
+      this.paints.set(variable, (this.paints.get(variable) ?? new Map()).set(strength, paint));
     }
     return paint;
   }
