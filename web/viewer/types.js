@@ -93,7 +93,7 @@
  * @property {(state: State) => {all: number, kept: number, keptBefore: number}} totals
  * @property {(state: State) => FunctionRow[]} functions
  * @property {(state: State) => {callers: FunctionRow[], callees: FunctionRow[]}} neighbours
- *   of `selected`; `total` is what passes between the two
+ *   of `selected`; `total` is what passes between the two, heaviest first
  * @property {(state: State) => {file: string, line: number, self: number, total: number}[]} lines
  *   of `selected`, heaviest first
  * @property {(state: State) => {labels: Uint8Array, total: number, totalBefore: number}} matches

@@ -1,5 +1,6 @@
 /* The table's columns: how each sorts, and what its cells show. */
 import { element } from "../dom.js";
+import { KIND_NAMES } from "../flame/palette.js";
 import { formatAmount, formatChange, formatShare } from "../format.js";
 
 /**
@@ -19,6 +20,8 @@ import { formatAmount, formatChange, formatShare } from "../format.js";
  * @property {(view: View, row: FunctionRow) => HTMLElement} content
  */
 
+const LONG_NAME = 24;
+const KEPT_ENDING = 12;
 const SELF_HINT = "In the function itself";
 const TOTAL_HINT = "In the function and all that it calls";
 
@@ -52,14 +55,29 @@ export const changeFigure = (view, before, after) => {
   return element("span", { className: amount > 0 ? "change more" : "change less" }, text);
 };
 
+/**
+ * A long name is cut in its middle, since related functions differ at the end.
+ * @type {(label: Label) => HTMLElement[]}
+ */
+const nameParts = ({ brief, module }) => {
+  const file = ` (${module})`;
+  const letters = [...(brief.endsWith(file) ? brief.slice(0, -file.length) : brief)];
+  const ending = letters.length > LONG_NAME ? letters.splice(-KEPT_ENDING) : [];
+  return [
+    element("span", { className: "clipped" }, letters.join("")),
+    element("span", {}, ending.join("")),
+  ];
+};
+
 /** @type {(label: Label) => HTMLElement} */
 export const functionName = (label) => {
-  const swatch = element("span", { className: "kind-swatch", title: label.kind });
+  const kind = KIND_NAMES.get(label.kind) ?? label.kind;
+  const swatch = element("span", { className: "kind-swatch", title: kind });
   swatch.style.background = `var(--kind-${label.kind})`;
   const name = element("span", { className: "function-name", title: label.text }, swatch);
-  name.append(element("span", { className: "clipped" }, label.brief));
+  name.append(...nameParts(label));
   // Colour alone must not carry the kind.
-  if (["inlined", "kernel", "jit"].includes(label.kind)) name.dataset.kind = label.kind;
+  if (["inlined", "kernel", "jit"].includes(label.kind)) name.dataset.kind = kind;
   return name;
 };
 
@@ -103,17 +121,17 @@ const diffColumns = (field, title, hint) => {
   const before = field === "self" ? "selfBefore" : "totalBefore";
   return [
     {
-      key: `${field}-before`, title: `${title} before`, hint, style: "side",
+      key: `${field}Before`, title: `${title} before`, hint, style: "side",
       order: (_, row) => row[before],
       content: (view, row) => sideFigure(view, row[before], "keptBefore"),
     },
     {
-      key: `${field}-after`, title: `${title} after`, hint, style: "side",
+      key: `${field}After`, title: `${title} after`, hint, style: "side",
       order: (_, row) => row[field],
       content: (view, row) => sideFigure(view, row[field], "kept"),
     },
     {
-      key: `${field}-change`, title: `${title} change`, style: "change",
+      key: `${field}Change`, title: `${title} change`, style: "change",
       hint: `${hint}. Sorts by size; ~ marks a change within sampling noise`,
       order: ({ model, state }, row) =>
         Math.abs(model.change(state, row[before], row[field]).amount),

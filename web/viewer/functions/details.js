@@ -1,5 +1,6 @@
 /* The selected function: its full name, callers, callees and hot lines. */
 import { element } from "../dom.js";
+import { KIND_NAMES } from "../flame/palette.js";
 import { formatCount } from "../format.js";
 import { changeFigure, functionName, weightFigure } from "./columns.js";
 
@@ -57,10 +58,13 @@ const neighbourSections = (view, own, select) => {
     return element("button", properties, figure, functionName(labels[row.label]));
   };
   /** @param {FunctionRow} row */
-  const size = (row) =>
-    diff ? Math.abs(model.change(state, row.totalBefore, row.total).amount) : row.total;
+  const changeSize = (row) => Math.abs(model.change(state, row.totalBefore, row.total).amount);
   /** @param {FunctionRow[]} rows */
-  const largestFirst = (rows) => [...rows].sort((a, b) => size(b) - size(a));
+  const largestFirst = (rows) => {
+    if (!diff) return rows;
+    const sized = rows.map((row) => ({ row, size: changeSize(row) }));
+    return sized.sort((a, b) => b.size - a.size).map(({ row }) => row);
+  };
 
   const { callers, callees } = model.neighbours(state);
   return [
@@ -83,7 +87,7 @@ export const functionDetails = (view, select) => {
   const label = model.recording.labels[state.selected];
   if (!label) return [paneNote("Select a function to see its callers, callees and hot lines.")];
 
-  const origin = [label.kind, label.module].filter(Boolean).join(" · ");
+  const origin = [KIND_NAMES.get(label.kind), label.module].filter(Boolean).join(" · ");
   const heading = [element("h2", {}, label.text), paneNote(origin)];
   if (label.kind === "thread") return heading;
 

@@ -76,10 +76,16 @@ export function barPlot(values, leastPeak, width, height) {
   return context.canvas;
 }
 
-/** @type {(curve: Curve, durationNs: number, width: number, height: number) => HTMLCanvasElement} */
-export const curvePlot = ({ timesNs, values }, durationNs, width, height) => {
+/**
+ * @param {Curve} curve
+ * @param {import('./row.js').Sheet} sheet
+ * @param {number} height
+ */
+export function curvePlot({ timesNs, values, unit }, { curves, durationNs, width }, height) {
   const context = newPlot(width, height);
-  const scale = (height - 2 * PLOT_MARGIN) / (highest(values) || 1);
+  // Curves of one unit share a scale, so that slight pressure looks slight.
+  const peaks = curves.map((curve) => (curve.unit === unit ? highest(curve.values) : 0));
+  const scale = (height - 2 * PLOT_MARGIN) / (Math.max(...peaks) || 1);
   const floor = height - 1;
 
   // Each value holds until the next.
@@ -100,4 +106,4 @@ export const curvePlot = ({ timesNs, values }, durationNs, width, height) => {
   context.globalAlpha = CURVE_FILL_ALPHA;
   context.fill();
   return context.canvas;
-};
+}

@@ -8,6 +8,7 @@ import { highest } from "./tracks.js";
  * @typedef {object} Sheet What all rows are drawn from.
  * @property {number} width of a plot
  * @property {number} durationNs
+ * @property {import('../types.js').Curve[]} curves
  * @property {import('../types.js').Measure} measure
  * @property {import('./tracks.js').Activity | null} activity if the measure has time
  *
@@ -41,16 +42,16 @@ export const barReader = ({ measure, durationNs }, name, values) => (fraction) =
 };
 
 /** @type {(sheet: Sheet, curve: import('../types.js').Curve, height: number) => HTMLElement} */
-export const curveRow = ({ width, durationNs }, curve, height) => {
+export const curveRow = (sheet, curve, height) => {
   /** @param {number} value */
   const spell = (value) =>
     curve.unit === "bytes" ? formatAmount(value, "bytes") : formatShare(value, 100);
   /** @type {Reader} */
   const reader = (fraction) => {
-    const next = curve.timesNs.findIndex((timeNs) => timeNs > fraction * durationNs);
+    const next = curve.timesNs.findIndex((timeNs) => timeNs > fraction * sheet.durationNs);
     const value = curve.values[(next < 0 ? curve.values.length : next) - 1];
     return `${curve.title}: ${value === undefined ? "no reading yet" : spell(value)}`;
   };
   const name = rowName(curve.title, "", `max ${spell(highest(curve.values))}`);
-  return timelineRow(name, curvePlot(curve, durationNs, width, height), reader);
+  return timelineRow(name, curvePlot(curve, sheet, height), reader);
 };

@@ -68,7 +68,7 @@ export const mountTimeline = (host, model, store) => {
     if (look !== shownLook) {
       const bars = barCount(width, measure.samples);
       const activity = hasTime ? new Activity(model, state, bars) : null;
-      const sheet = (tracks.sheet = { width, durationNs, measure, activity });
+      const sheet = (tracks.sheet = { width, durationNs, curves, measure, activity });
       const axis = axisPlot(durationNs, width, AXIS_HEIGHT);
       const curveHeight = Math.floor(Math.max(CURVES_HEIGHT / curves.length, LEAST_CURVE_HEIGHT));
       summary.replaceChildren(
