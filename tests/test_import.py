@@ -103,7 +103,8 @@ def test_rounding_is_reported(report):
     ("a;" * 16384 + "a 1\n", "line 1 has more frames than the limit of 16,384"),
     ("a" * 65537 + " 1\n", "line 1 has a name longer than the limit of 65,536"),
     (gzip.compress(b"a" * (1 << 20)) * 4000, "line 1 is longer than the limit"),
-], ids=range(20))
+    (gzip.compress(b"\n" * (1 << 20)) * 4000, "more lines than the limit of 16,000,000"),
+], ids=range(21))
 def test_bad_text_is_refused_by_name(report, contents, message):
     result = report(contents, status=1)
     assert result.stderr.startswith("hotwick: cannot read in: ") and message in result.stderr
@@ -114,6 +115,7 @@ def test_text_goes_with_a_recording_of_samples(hotwick, folder):
     (folder / "b").write_text("app;main;parse 5\n")
     for files in ("a.hwk", "b"), ("b", "a.hwk"):
         assert wire.report_stacks(hotwick, *files, "--thread", "app")["app;main;parse"] == 50
+    assert re.findall(r"(\d+) +\S+ +parse", hotwick.run("report", "a.hwk", "b").stdout) == ["65"]
     assert "app;main;parse 45 5\n" in hotwick.run("diff", "a.hwk", "b", "-f", "folded").stdout
 
 

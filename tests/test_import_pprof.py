@@ -81,6 +81,11 @@ def test_any_encoding_gives_the_same_stacks(report, encode, repeated):
     assert report(contents, "--metric", "nanoseconds").stdout == stacks.format(2000000, 5000000)
 
 
+def test_first_field_may_be_long(report):
+    contents = sample([5] * 9000, [1, 2, 3]) + message()
+    assert report(contents).stdout == ";".join(["leaf"] * 9000) + " 3\n"
+
+
 def test_default_type_labels_and_lines(report):
     contents = message(sample([FAR], [1, 2, 3], *LABELS), sample([5], [4, 5, 6]),
                        text(14, "samples"))

@@ -239,6 +239,8 @@ static void summarize_import(const struct view *view, struct buffer *out)
     if (view->truncated)
         buffer_format(out, "; %s of the samples are marked as truncated",
                       text_share(view->truncated, view->samples).text);
+    if (profile->totals.lost)
+        buffer_format(out, "; the recordings lost %s", text_count(profile->totals.lost).text);
 }
 
 void view_summary(const struct view *view, struct buffer *out)

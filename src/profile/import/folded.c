@@ -114,7 +114,10 @@ static struct error *add_line(struct reader *reader, struct bytes text)
 static struct error *take_line(struct reader *reader, struct input *input, int line_end,
                                struct bytes *line)
 {
-    reader->line_number++;
+    if (++reader->line_number > IMPORT_MAX_SAMPLES)
+        return error_new("it has more lines than the limit of %s",
+                         text_count(IMPORT_MAX_SAMPLES).text);
+
     for (size_t searched = 0;;) {
         *line = input_bytes(input);
         const uint8_t *end = memchr(line->data + searched, line_end, line->size - searched);

@@ -6,6 +6,9 @@
 #include "profile/import/pprof_frames.h"
 #include "profile/import/pprof_types.h"
 
+/* How the fields from the sample types to the strings begin. One may be longer than the head. */
+#define TABLE_TAGS "\x0a\x12\x1a\x22\x2a\x32"
+
 enum {
     DECIMAL = 10,
     FIELDS_OF_A_MESSAGE = 4, /* text that happens to parse does not get this far */
@@ -55,7 +58,7 @@ bool pprof_is_likely(struct bytes head)
 {
     bool is_binary = false;
     for (size_t i = 0; i < head.size; i++)
-        is_binary |= head.data[i] < '\t';
+        is_binary |= head.data[i] < '\t' || (head.data[i] > '\r' && head.data[i] < '\033');
 
     size_t fields = 0;
     struct cursor cursor = cursor_over(head);
@@ -66,8 +69,8 @@ bool pprof_is_likely(struct bytes head)
         if (fields == FIELDS_OF_A_MESSAGE)
             break;
     }
-    return is_binary && (fields >= FIELDS_OF_A_MESSAGE || (fields && head.data[0] == '\n') ||
-                         (fields && head.data[0] == '2' && !head.data[1]));
+    return is_binary &&
+           (fields >= FIELDS_OF_A_MESSAGE || memchr(TABLE_TAGS, head.data[0], strlen(TABLE_TAGS)));
 }
 
 /* Adds one number, or a packed list of them. */
