@@ -142,7 +142,7 @@ struct error *folded_read(struct profile *profile, struct input *input)
     bool has_only_returns =
         !memchr(head.data, '\n', head.size) && memchr(head.data, '\r', head.size - 1);
     while (!input->has_ended || input_bytes(input).size) {
-        struct bytes line;
+        struct bytes line = {0};
         TRY(take_line(&reader, input, has_only_returns ? '\r' : '\n', &line));
         TRY(add_line(&reader, line));
     }

@@ -70,7 +70,7 @@ bool pprof_is_likely(struct bytes head)
             break;
     }
     return is_binary &&
-           (fields >= FIELDS_OF_A_MESSAGE || memchr(TABLE_TAGS, head.data[0], strlen(TABLE_TAGS)));
+           (fields >= FIELDS_OF_A_MESSAGE || (head.data[0] && strchr(TABLE_TAGS, head.data[0])));
 }
 
 /* Adds one number, or a packed list of them. */
