@@ -8,7 +8,7 @@ import { loadModel } from "./model/load.js";
 import { createDivider } from "./shell/divider.js";
 import { createHeader } from "./shell/header.js";
 import { Keyboard } from "./shell/keyboard.js";
-import { createStore } from "./shell/store.js";
+import { createStore, sideStore } from "./shell/store.js";
 import { followTheme, switchTheme } from "./shell/theme.js";
 import { createToolbar } from "./shell/toolbar.js";
 import { mountTimeline } from "./timeline/timeline.js";
@@ -33,7 +33,7 @@ function mountPanes(model, store, keyboard) {
   const functions = element("section", { id: "functions", "aria-label": "Functions" });
   const panes = element("main", {}, timeline, flame, createDivider(functions), functions);
   const empty = element("div", { className: "empty-holder" });
-  const toolbar = createToolbar(model, store, keyboard);
+  const toolbar = createToolbar(model, sideStore(store, ["zoom", "selected"]), keyboard);
   toolbar.append(createSearch(model, store, keyboard));
   document.body.append(toolbar, empty, panes);
 
@@ -45,9 +45,9 @@ function mountPanes(model, store, keyboard) {
     if (emptyReason) empty.replaceChildren(emptyPage("Nothing to show", emptyReason));
   });
   toolbar.hidden = panes.hidden && model.recording.measures.length === 1;
-  mountTimeline(timeline, model, store);
+  mountTimeline(timeline, model, sideStore(store, ["zoom", "selected", "search", "sort"]));
   mountFlameGraph(flame, model, store, keyboard);
-  mountFunctions(functions, model, store);
+  mountFunctions(functions, model, sideStore(store, ["zoom"]));
 }
 
 async function showProfile() {

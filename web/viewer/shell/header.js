@@ -3,6 +3,7 @@
 import { element } from "../dom.js";
 import { formatCount, formatDuration, formatShare } from "../format.js";
 import { dropdown } from "./dropdown.js";
+import { sideStore } from "./store.js";
 import { switchTheme } from "./theme.js";
 
 /** @typedef {import('../types.js').Recording} Recording */
@@ -71,7 +72,7 @@ export function createHeader(recording, store, keyboard) {
   const help = element("button", { className: "control", title: "Keys (?)" }, "?");
   theme.addEventListener("click", () => switchTheme(store));
   help.addEventListener("click", () => keyboard.showHelp());
-  store.subscribe((state) => {
+  sideStore(store, ["zoom", "selected"]).subscribe((state) => {
     figures.replaceChildren(...headerFigures(recording, recording.measures[state.measure]));
     theme.textContent = document.documentElement.dataset.theme === "dark" ? "Light" : "Dark";
   });

@@ -10,6 +10,16 @@ const MINOR_FIELDS = ["search", "selected", "sort", "theme", "hideTimeline"];
 const RAPID_FIELDS = ["search", "rangeNs", "selected"];
 const SETTLE_MS = 250;
 
+/**
+ * @param {State} state
+ * @param {Partial<State>} changes
+ */
+function changedFields(state, changes) {
+  return Object.entries(changes)
+    .filter(([name, to]) => JSON.stringify(to) !== JSON.stringify(Reflect.get(state, name)))
+    .map(([name]) => name);
+}
+
 /** Writes states to the URL. */
 class Address {
   /** @param {import('../types.js').Recording} recording */
@@ -73,9 +83,7 @@ export function createStore(recording) {
   return {
     get: () => state,
     set(changes) {
-      const changed = Object.entries(changes)
-        .filter(([name, to]) => JSON.stringify(to) !== JSON.stringify(Reflect.get(state, name)))
-        .map(([name]) => name);
+      const changed = changedFields(state, changes);
       state = { ...state, ...changes };
       if (changed.length) address.note(state, changed);
       notify();
@@ -83,6 +91,29 @@ export function createStore(recording) {
     subscribe(listener) {
       listeners.push(listener);
       listener(state);
+    },
+  };
+}
+
+/**
+ * The store for the parts around the flame graph. What a zoom brings with it reaches them
+ * once the zoom is on the screen, and a change of `ignored` fields alone never does.
+ * @param {import('../types.js').Store} store
+ * @param {string[]} ignored
+ * @returns {import('../types.js').Store}
+ */
+export function sideStore(store, ignored) {
+  return {
+    ...store,
+    subscribe(listener) {
+      let last = store.get();
+      store.subscribe((state) => {
+        const changed = changedFields(last, state);
+        last = state;
+        if (changed.length && changed.every((name) => ignored.includes(name))) return;
+        if (!changed.includes("zoom")) listener(state);
+        else requestAnimationFrame(() => setTimeout(() => listener(store.get())));
+      });
     },
   };
 }
