@@ -234,6 +234,7 @@ def test_empty_recording_says_why(view):
     page = view(hwk.Profile())
     assert page.text("#empty h2") == "Nothing to show"
     assert "idle or ended too soon" in page.text("#empty p")
+    assert page.texts("#toolbar, main") == []
     assert page.text("h1") == "./app --fast"
 
 
@@ -325,5 +326,6 @@ def test_colour_blind_readers_can_tell_the_colours_apart(view, scheme):
         f"{json.dumps(kinds + changes)}.map(name => "
         "getComputedStyle(document.documentElement).getPropertyValue(name).trim())")))
     pairs = [*itertools.combinations(kinds, 2), *itertools.combinations(changes, 2)]
-    assert [(vision, *pair) for vision in VISIONS for pair in pairs
-            if math.dist(*(seen_as(vision, colors[name]) for name in pair)) < PLAIN_DIFFERENCE] == []
+    for vision, pair in itertools.product(VISIONS, pairs):
+        distance = math.dist(*(seen_as(vision, colors[name]) for name in pair))
+        assert distance >= PLAIN_DIFFERENCE, (vision, pair)

@@ -44,7 +44,7 @@ function mountPanes(model, store, keyboard) {
     empty.hidden = !panes.hidden;
     if (emptyReason) empty.replaceChildren(emptyPage("Nothing to show", emptyReason));
   });
-  toolbar.hidden = panes.hidden && model.recording.measures.length === 1;
+  toolbar.hidden = model.recording.measures.every((measure) => measure.emptyReason);
   mountTimeline(timeline, model, sideStore(store, ["zoom", "selected", "search", "sort"]));
   mountFlameGraph(flame, model, store, keyboard);
   mountFunctions(functions, model, sideStore(store, ["zoom"]));
