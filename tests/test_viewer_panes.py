@@ -271,7 +271,7 @@ def test_diff_puts_the_largest_change_first_and_marks_noise(page_of, folder):
     panes = page_of("diff", "a.hwk", "b.hwk")
     assert panes.names() == ["faster", "slower", "steady"]
     assert panes.texts(".function-row > :nth-child(-n+3)") == [
-        "50.0%", "30.0%", "−20.0%", "30.0%", "49.5%", "+19.5%", "20.0%", "20.5%", "~ +0.5%"]
+        "50.0%", "30.0%", "-20.0%", "30.0%", "49.5%", "+19.5%", "20.0%", "20.5%", "~ +0.5%"]
 
     panes.click("[data-column=selfAfter]")
     reopened = Panes(panes.browser, folder / "page.html", panes.fragment())
