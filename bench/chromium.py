@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.commands import WORKLOADS, CannotRun
+from bench.commands import TIMEOUT_S, WORKLOADS, CannotRun
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 
@@ -50,7 +50,7 @@ def timed_page(url: str) -> Iterator[TimedPage]:
     if not shutil.which("chromium"):
         raise CannotRun("chromium is not installed")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        browser = test_support("browser").Browser(folder)
+        browser = test_support("browser").Browser(folder, TIMEOUT_S)
         try:
             yield TimedPage(browser, url)
         except AssertionError as error:

@@ -146,6 +146,28 @@ def test_heap_has_its_metrics_curve_and_peak(page):
     assert model.recording["marks"] == [{"timeNs": 5 * MS, "text": "peak: 4.1 kB"}]
 
 
+def test_burst_has_its_pressure_and_trigger(page):
+    profile = hwk.example()
+    profile.rows["pressure"] = [(0, 0, 0, 0), (1500 * MS, 20_000, 425_000, 0)]
+    for key, value in {"trigger": "memory", "trigger_percent": "42.5", "trigger_threshold": "10",
+                       "trigger_time_ns": str(1500 * MS), "pressure_of": "the machine"}.items():
+        profile.property(key, value)
+    recording = page(profile).recording
+
+    assert {curve["title"]: curve["values"] for curve in recording["curves"]} == {
+        "cpu pressure": [0, 2], "memory pressure": [0, 42.5], "io pressure": [0, 0]}
+    assert recording["marks"] == [
+        {"timeNs": 1500 * MS, "text": "trigger: memory pressure of 42.5%"}]
+
+
+def test_folded_text_gives_a_page_without_time(hotwick, folder, browser):
+    hotwick.run("report", "-", "-o", "out.html", input="main;read_[k] 3\nmain 2\n")
+    model = PageModel(browser, folder / "out.html")
+    assert not model.recording["measures"][0]["hasTime"]
+    assert model.stacks(mergeThreads=True) == {"main;read_[k]": 3, "main": 2}
+    assert model.notices == []
+
+
 def test_notices_name_the_share_and_the_fix(page):
     profile = hwk.Profile(lost=25)
     start = profile.frame(path="/lib/libc.so.6")

@@ -15,7 +15,8 @@ FLAGS = (
 
 
 class Browser:
-    def __init__(self, data_folder):
+    def __init__(self, data_folder, timeout_s=TIMEOUT_S):
+        self._timeout_s = timeout_s
         # Chromium reads commands from descriptor 3 and answers on 4.
         self._process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh",
@@ -43,7 +44,7 @@ class Browser:
         request = {"id": next(self._serial), "method": method, "params": parameters}
         self._process.stdin.write(json.dumps(request | self._session).encode() + b"\0")
         self._process.stdin.flush()
-        watchdog = threading.Timer(TIMEOUT_S, self._process.kill)
+        watchdog = threading.Timer(self._timeout_s, self._process.kill)
         watchdog.start()
         try:
             while (reply := self._receive()).get("id") != request["id"]:
