@@ -1,4 +1,4 @@
-/* Times any page that draws C++ names on a canvas. It runs before the page's own scripts. */
+/* Times any page that draws bench/million.py's names on a canvas. It runs before its scripts. */
 
 (() => {
   /** @type {{canvas: HTMLCanvasElement, point: DOMPoint}[]} the names of the last drawing */
@@ -12,7 +12,8 @@
   const fillText = prototype.fillText;
   prototype.fillText = function (text, x, y, maxWidth) {
     fillText.call(this, text, x, y, maxWidth);
-    if (!text.includes("::")) return;
+    // In the order of time, only the outermost frame is wide enough for a name.
+    if (!text.includes("::") && text !== "start_thread") return;
     if (!isDrawing) {
       isDrawing = true;
       names = [];
