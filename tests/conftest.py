@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.agent import agent, own_environment, store  # noqa: E402, F401
+from support.browser import Browser  # noqa: E402
 from support.builder import Builder  # noqa: E402
 from support.host import REPOSITORY, require_root  # noqa: E402
 from support.runner import Hotwick  # noqa: E402
@@ -63,6 +64,13 @@ def hotwick(hotwick_binary, folder):
     runner = Hotwick(hotwick_binary, folder)
     yield runner
     runner.end_processes()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    chromium = Browser(tmp_path_factory.mktemp("chromium"))
+    yield chromium
+    chromium.close()
 
 
 @pytest.fixture(params=[pytest.param("bpf", marks=pytest.mark.root), "perf"])

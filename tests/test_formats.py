@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import pytest
 
 from support import hwk, viewers
-from support.browser import Browser
 from support.host import TIMEOUT_S, require
 
 MS = hwk.PERIOD_NS
@@ -96,13 +95,6 @@ def write(hotwick, folder):
 @pytest.fixture
 def load(write):
     return lambda *arguments: json.loads(write(*arguments).read_text())
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = Browser(tmp_path_factory.mktemp("chromium"))
-    yield chromium
-    chromium.close()
 
 
 @pytest.fixture

@@ -7,18 +7,10 @@ import re
 import pytest
 
 from support import hwk
-from support.browser import Browser
 from support.host import require
 from support.page_model import PageModel
 
 MS = hwk.PERIOD_NS
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture

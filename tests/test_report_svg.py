@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 import pytest
 
 from support import hwk
-from support.browser import Browser
 
 SVG = "{http://www.w3.org/2000/svg}"
 FRAMES = """[...document.querySelectorAll("#frames g")].map((frame) => ({
@@ -13,13 +12,6 @@ FRAMES = """[...document.querySelectorAll("#frames g")].map((frame) => ({
     match: frame.classList.contains("match"),
     ...frame.querySelector("rect").getBoundingClientRect().toJSON(),
 }))"""
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = Browser(tmp_path_factory.mktemp("chromium"))
-    yield chromium
-    chromium.close()
 
 
 @pytest.fixture

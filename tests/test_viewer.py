@@ -8,19 +8,11 @@ import re
 import pytest
 
 from support import hwk
-from support.browser import Browser
 from support.host import wait_until
 from support.viewer import ALT, ROW_HEIGHT, SHIFT, Viewer
 
 # Rows of the flame graph: all, the thread's name, then the stack.
 THREAD, MAIN, CALLEE = 1, 2, 3
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = Browser(tmp_path_factory.mktemp("chromium"))
-    yield chromium
-    chromium.close()
 
 
 @pytest.fixture

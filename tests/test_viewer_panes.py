@@ -5,7 +5,6 @@ import json
 import pytest
 
 from support import hwk
-from support.browser import Browser
 from support.viewer import SHIFT, Viewer
 
 SECOND_NS = 1_000_000_000
@@ -47,13 +46,6 @@ class Panes(Viewer):
     def readout(self, place):
         self.browser.point(*place)
         return self.text(".timeline-cursor").split(" · ")[1]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    instance = Browser(tmp_path_factory.mktemp("chromium"))
-    yield instance
-    instance.close()
 
 
 @pytest.fixture

@@ -27,6 +27,14 @@ static const struct {
     {"unknown_mapping", "an address lies in no known mapping", ""},
     {"unreadable_file", "a mapped file could not be opened",
      "Record as a user who can read the program's files."},
+    {"stale_mapping", "a library had just replaced another at its address", ""},
+    {"unsupported_abi", "they are of a 32-bit process", ""},
+    {"runtime_frames_missing",
+     "the interpreter had not been read yet, so Python frames are missing",
+     "This mostly touches a process's first milliseconds; record for longer, or attach with -p."},
+    {"bad_runtime_frame", "the interpreter was changing its frames at that moment", ""},
+    {"runtime_frame_loop", "the interpreter's frames form a loop", ""},
+    {"bad_runtime_name", "a Python function's name could not be read", ""},
 };
 
 void html_notice(json_t *page, const char *fix, const char *format, ...)
