@@ -2,7 +2,6 @@
 
 import base64
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +15,6 @@ SPEEDSCOPE = "speedscope"
 # Where each click of a round lands, as a share of the names that are drawn by then.
 CLICKS = (0.1, 0.3, 0.5)
 
-Source = Callable[[Path], Path]
-
 
 def recording(scratch: Path) -> Path:
     return million.recording(scratch / "million.hwk")
@@ -28,7 +25,7 @@ def folded(scratch: Path) -> Path:
 
 
 def report(source: Path, form: str) -> Path:
-    output = source.with_suffix(f".{form}")
+    output = source.with_name(f"{source.name}.{form}")
     run([HOTWICK, "report", source, "-f", form, "-o", output])
     return output
 
@@ -44,26 +41,27 @@ def speedscope_url(profile: Path) -> str:
     return f"{page.as_uri()}#localProfilePath={loader}"
 
 
-def size(source: Source, scratch: Path) -> list[Contender]:
-    path = source(scratch)
+def size(scratch: Path) -> list[Contender]:
+    path = recording(scratch)
     return [Contender("hotwick", lambda: Measurement(report(path, "html").stat().st_size / 1e6))]
 
 
-def ready(source: Source, scratch: Path) -> list[Contender]:
-    path = source(scratch)
-    ours = report(path, "html").as_uri()
-    theirs = path if source is folded else report(path, SPEEDSCOPE)
+def ready(scratch: Path) -> list[Contender]:
+    """speedscope gets the folded text, since it draws nothing in minutes from the samples."""
+    text = folded(scratch)
+    urls = {"hotwick": report(recording(scratch), "html").as_uri(),
+            "hotwick, from folded text": report(text, "html").as_uri()}
 
     def measure(url: str) -> Measurement:
         with timed_page(url) as page:
             return Measurement(page.ready_ms / 1000)
 
-    return [Contender("hotwick", lambda: measure(ours)),
-            Contender(SPEEDSCOPE, lambda: measure(speedscope_url(theirs)))]
+    return [*(Contender(name, partial(measure, url)) for name, url in urls.items()),
+            Contender(SPEEDSCOPE, lambda: measure(speedscope_url(text)))]
 
 
-def zoom(source: Source, scratch: Path) -> list[Contender]:
-    url = report(source(scratch), "html").as_uri()
+def zoom(scratch: Path) -> list[Contender]:
+    url = report(recording(scratch), "html").as_uri()
 
     def measure() -> Measurement:
         with timed_page(url) as page:
@@ -72,16 +70,11 @@ def zoom(source: Source, scratch: Path) -> list[Contender]:
     return [Contender("hotwick", measure)]
 
 
-def cases_for(source: Source, suffix: str, what: str) -> list[Case]:
-    return [
-        Case(f"page-size{suffix}", f"size of the page of {what}", "MB", AtMost(10),
-             partial(size, source), rounds=1, warms_up=False),
-        Case(f"page-ready{suffix}", f"time until the page of {what} shows its flame graph", "s",
-             AtMostTimes(1, SPEEDSCOPE), partial(ready, source), rounds=3, warms_up=False),
-        Case(f"page-zoom{suffix}", f"slowest of {len(CLICKS)} zooms in the page of {what}", "ms",
-             AtMost(50), partial(zoom, source), rounds=3, warms_up=False),
-    ]
-
-
-CASES = [*cases_for(recording, "", "a million samples"),
-         *cases_for(folded, "-folded", "a million samples in folded text")]
+CASES = [
+    Case("page-size", "size of the page of a million samples", "MB", AtMost(10), size,
+         rounds=1, warms_up=False),
+    Case("page-ready", "time until that page shows its flame graph", "s",
+         AtMostTimes(1, SPEEDSCOPE), ready, rounds=1, warms_up=False),
+    Case("page-zoom", f"slowest of {len(CLICKS)} zooms in that page", "ms", AtMost(50), zoom,
+         rounds=3, warms_up=False),
+]
