@@ -4,27 +4,57 @@ import argparse
 import fnmatch
 import os
 import platform
+import re
 import sys
 import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench import table
 from bench.cases import all_cases
 from bench.commands import CannotRun
-from bench.harness import Case, holds, interleave
+from bench.harness import Case, Result, Series, Verdict, interleave
+from bench.profilers import HOTWICK
 
 
-def run_case(case: Case, rounds: int) -> bool:
-    print(f"\n{case.name}: {case.title}; median of {rounds}", flush=True)
+def run_case(case: Case) -> list[Result]:
     with tempfile.TemporaryDirectory(prefix="hotwick-bench-") as scratch:
         try:
-            results = interleave(case.contenders(Path(scratch)), rounds, case.warms_up)
+            return interleave(case, case.contenders(Path(scratch)))
         except CannotRun as error:
-            print(f"  the workload could not be prepared: {error}")
-            return False
+            failed = Series("the workload", failure=str(error))
+            return [Result(figure, [failed]) for figure in case.figures]
 
-    print(table.render(case, results), flush=True)
-    return holds(case.target, results) is True
+
+def machine() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
+    return (f"Linux {platform.release()}, {os.cpu_count()} CPUs "
+            f"({model[1] if model else platform.machine()}), {memory_gb:.0f} GB, "
+            f"load {os.getloadavg()[0]:.1f} at the start, uid {os.geteuid()}.")
+
+
+def run_cases(cases: Sequence[Case], output: Path) -> bool:
+    heading = machine()
+    print(heading)
+    results: list[Result] = []
+    start = time.monotonic()
+    for number, case in enumerate(cases, 1):
+        print(f"\n[{number}/{len(cases)}, {time.monotonic() - start:.0f} s] {case.name}",
+              flush=True)
+        new = run_case(case)
+        print(table.details(new), flush=True)
+        results += new
+        output.write_text(f"{heading}\n\n{table.markdown(results)}\n")
+
+    verdicts = Counter(result.verdict(target) for result in results
+                       for target in result.figure.targets)
+    tally = ", ".join(f"{verdict.value}: {count}" for verdict, count in verdicts.most_common())
+    print(f"\n{table.text(results)}\n\n{tally}; {time.monotonic() - start:.0f} s; see {output}")
+    return set(verdicts) == {Verdict.HOLDS}
 
 
 def main() -> int:
@@ -32,31 +62,36 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="CASE",
                         help="a name or a glob (default: all)")
     parser.add_argument("--list", action="store_true", help="name the cases and run none")
-    parser.add_argument("--rounds", type=int, help="runs of each contender (default: the case's)")
+    parser.add_argument("--rounds", type=int, help="run exactly this many rounds of each case")
+    parser.add_argument("--budget", type=float, metavar="SECONDS",
+                        help="how long to repeat a case that is unsettled (default: the case's)")
+    parser.add_argument("-o", "--output", type=Path, default=HOTWICK.with_name("bench.md"),
+                        metavar="FILE", help="the table in Markdown (default: build/bench.md)")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if not os.access(options.output.parent, os.W_OK) or options.output.is_dir():
+        parser.error(f"cannot write {options.output}")
 
-    cases = {case.name: case for case in all_cases()}
+    cases = {figure.name: case for case in all_cases() for figure in case.figures}
     chosen: dict[str, Case] = {}
     for pattern in options.patterns:
         names = fnmatch.filter(cases, pattern)
         if not names:
             parser.error(f"there is no case '{pattern}'; choose from {', '.join(cases)}")
-        chosen.update((name, cases[name]) for name in names)
+        chosen.update((cases[name].name, cases[name]) for name in names)
 
     if options.list:
-        width = max(map(len, chosen))
-        print("\n".join(f"{name:{width}}   {case.title}" for name, case in chosen.items()))
+        print(table.aligned([[figure.name, figure.title] for case in chosen.values()
+                             for figure in case.figures]))
         return 0
 
-    print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} CPUs, "
-          f"load {os.getloadavg()[0]:.1f}, uid {os.geteuid()}")
-    failed = [name for name, case in chosen.items()
-              if not run_case(case, options.rounds or case.rounds)]
-    print(f"\n{len(chosen) - len(failed)} of {len(chosen)} targets hold"
-          + (f"; not {', '.join(failed)}" if failed else ""))
-    return 1 if failed else 0
+    runs = list(chosen.values())
+    if options.rounds:
+        runs = [replace(case, rounds=options.rounds, budget_s=0) for case in runs]
+    if options.budget is not None:
+        runs = [replace(case, budget_s=options.budget) for case in runs]
+    return 0 if run_cases(runs, options.output) else 1
 
 
 if __name__ == "__main__":

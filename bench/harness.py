@@ -1,11 +1,15 @@
 """What a case is, and how its contenders are run against each other."""
 
-import statistics
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 
 from bench.commands import CannotRun
+from bench.spread import Spread
+
+MOST_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Measurement:
     # The share of stacks that reached their root. A cheap run is worth little without it.
     complete: float | None = None
     note: str = ""
+    # What the same run gave for the case's other figures, by their names.
+    others: Mapping[str, "Measurement"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,77 +54,151 @@ Target = AtMostTimes | AtLeast | AtMost
 
 
 @dataclass(frozen=True)
-class Case:
+class Figure:
+    """One quantity that a case measures."""
+
     name: str
     title: str
     unit: str
-    target: Target
-    # Prepares the workload in a scratch folder. The first contender is the one that is judged.
-    contenders: Callable[[Path], list[Contender]]
-    rounds: int = 5
-    # False for a long measurement that lets things settle by itself.
-    warms_up: bool = True
+    target: Target | tuple[Target, ...]
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return self.target if isinstance(self.target, tuple) else (self.target,)
 
 
 @dataclass(frozen=True)
-class Spread:
-    median: float
-    low: float
-    high: float
+class Case(Figure):
+    # Prepares the workload in a scratch folder. The first contender is the one that is judged.
+    contenders: Callable[[Path], list[Contender]]
+    # The least number. More follow while a target is unsettled and they fit into `budget_s`.
+    rounds: int = 5
+    # False for a long measurement that lets things settle by itself.
+    warms_up: bool = True
+    budget_s: float = 15
+    # Further figures from the same runs: see `Measurement.others`.
+    others: tuple[Figure, ...] = ()
 
-    @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread":
-        return cls(statistics.median(values), min(values), max(values))
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        return (self, *self.others)
 
 
 @dataclass
 class Series:
-    """One contender's measurements, one a round, or the reason why it has none."""
+    """One contender's measurements, by round, or the reason why it has none."""
 
     name: str
-    measurements: list[Measurement] = field(default_factory=list)
+    rounds: dict[int, Measurement] = field(default_factory=dict)
     failure: str | None = None
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return list(self.rounds.values())
 
     @property
     def values(self) -> list[float]:
         return [measurement.value for measurement in self.measurements]
 
+    def of_other(self, name: str) -> "Series":
+        return Series(self.name, {number: each.others[name] for number, each in self.rounds.items()
+                                  if name in each.others}, self.failure)
 
-def interleave(contenders: Sequence[Contender], rounds: int, warms_up: bool = True) -> list[Series]:
-    """Runs every contender once a round, so that drift in the machine's speed hits all alike.
 
-    With `warms_up`, an extra first round is dropped. The order rotates from round to round.
-    """
-    runs = [(contender, Series(contender.name)) for contender in contenders]
-    for number in range(0 if warms_up else 1, rounds + 1):
-        first = number % len(runs)
-        for contender, series in runs[first:] + runs[:first]:
-            if series.failure is not None:
-                continue
-            try:
-                measurement = contender.measure()
-            except CannotRun as error:
-                series.failure = str(error)
-                series.measurements.clear()
-                continue
-            if number > 0:
-                series.measurements.append(measurement)
-    return [series for _, series in runs]
+class Verdict(Enum):
+    HOLDS = "holds"
+    MISSES = "MISSES"
+    UNSETTLED = "unsettled"
+    NOT_MEASURED = "NOT MEASURED"
+
+
+@dataclass(frozen=True)
+class Result:
+    figure: Figure
+    # Hotwick's comes first.
+    series: Sequence[Series]
+
+    def judged(self, target: Target) -> Spread | None:
+        """What the target limits; None if a contender that it needs did not run."""
+        ours = self.series[0]
+        if not isinstance(target, AtMostTimes):
+            return Spread.of(ours.values) if ours.values else None
+        peer = next((series for series in self.series if series.name == target.peer), None)
+        return ratio(ours, peer) if peer else None
+
+    def verdict(self, target: Target) -> Verdict:
+        spread = self.judged(target)
+        if not spread:
+            return Verdict.NOT_MEASURED
+        limit = target.ratio if isinstance(target, AtMostTimes) else target.value
+        met = [end >= limit if isinstance(target, AtLeast) else end <= limit
+               for end in (spread.low, spread.high)]
+        return Verdict.HOLDS if all(met) else Verdict.UNSETTLED if any(met) else Verdict.MISSES
+
+    def open_targets(self) -> list[Target]:
+        """Those that another round could decide, or give their first interval."""
+        return [target for target in self.figure.targets if (spread := self.judged(target))
+                and (spread.count == 1 or self.verdict(target) is Verdict.UNSETTLED)]
 
 
 def ratio(ours: Series, peer: Series) -> Spread | None:
     """Divides round by round; None if either did not run."""
-    ratios = [mine / theirs for mine, theirs in zip(ours.values, peer.values) if theirs]
+    ratios = [ours.rounds[number].value / theirs.value for number, theirs in peer.rounds.items()
+              if number in ours.rounds and theirs.value]
     return Spread.of(ratios) if ratios else None
 
 
-def holds(target: Target, results: Sequence[Series]) -> bool | None:
-    """Judges the median; None if what the target needs did not run."""
-    ours = results[0]
-    if isinstance(target, AtLeast):
-        return Spread.of(ours.values).median >= target.value if ours.values else None
-    if isinstance(target, AtMost):
-        return Spread.of(ours.values).median <= target.value if ours.values else None
+class Race:
+    """Runs contenders once a round, so that drift in the machine's speed hits all alike."""
 
-    spread = ratio(ours, next(series for series in results if series.name == target.peer))
-    return spread.median <= target.ratio if spread else None
+    def __init__(self, case: Case, contenders: Sequence[Contender]) -> None:
+        self.case = case
+        self.contenders = {contender.name: contender for contender in contenders}
+        self.series = {name: Series(name) for name in self.contenders}
+        self.last_seconds = dict.fromkeys(self.contenders, 0.0)
+
+    def run_round(self, number: int, names: Sequence[str]) -> None:
+        """The order rotates from round to round. Round 0 only warms up."""
+        first = number % len(names)
+        for name in [*names[first:], *names[:first]]:
+            series = self.series[name]
+            if series.failure is not None:
+                continue
+            start = time.monotonic()
+            try:
+                measurement = self.contenders[name].measure()
+            except CannotRun as error:
+                series.failure = str(error)
+                series.rounds.clear()
+                continue
+            self.last_seconds[name] = time.monotonic() - start
+            if number > 0:
+                series.rounds[number] = measurement
+
+    def results(self) -> list[Result]:
+        every = list(self.series.values())
+        return [Result(self.case, every),
+                *(Result(figure, [series.of_other(figure.name) for series in every])
+                  for figure in self.case.others)]
+
+    def undecided(self) -> list[str]:
+        """The contenders that the open targets need."""
+        targets = [target for result in self.results() for target in result.open_targets()]
+        peers = {target.peer for target in targets if isinstance(target, AtMostTimes)}
+        ours, *others = self.contenders
+        return [ours, *(name for name in others if name in peers)] if targets else []
+
+
+def interleave(case: Case, contenders: Sequence[Contender]) -> list[Result]:
+    """One result for each of the case's figures."""
+    deadline = time.monotonic() + case.budget_s
+    race = Race(case, contenders)
+    for number in range(0 if case.warms_up else 1, case.rounds + 1):
+        race.run_round(number, list(race.contenders))
+
+    for number in range(case.rounds + 1, MOST_ROUNDS + 1):
+        names = race.undecided()
+        if not names or time.monotonic() + sum(race.last_seconds[n] for n in names) >= deadline:
+            break
+        race.run_round(number, names)
+    return race.results()
