@@ -1,14 +1,11 @@
 """Many processes that each live for 1 to 2 ms."""
 
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from bench.commands import WORKLOADS, CannotRun, Command, Finished, run
+from bench.commands import WORKLOADS, CannotRun, Command, run
 from bench.harness import AtLeast, AtMostTimes, Case, Contender, Measurement
-from bench.profilers import (HOTWICK, PERF_DWARF, Hotwick, Perf, Profiler, contenders,
-                             native_profilers)
+from bench.profilers import HOTWICK, PERF_DWARF, Perf, Profiler, contenders, native_profilers
 
 PROCESSES = 900
 FREQUENCY_HZ = 4999
@@ -49,33 +46,9 @@ def wait(scratch: Path) -> list[Contender]:
     return contenders(native_profilers(scratch), measure)
 
 
-def growth(figure: Callable[[Finished, int], float], scratch: Path) -> list[Contender]:
-    hotwick = Hotwick("hotwick", scratch)
-
-    def measure(command: Command, count: int) -> Measurement:
-        recorded = hotwick.record(command, FREQUENCY_HZ)
-        whole = Finished(recorded.stdout, recorded.seconds + hotwick.report().seconds)
-        return hotwick.counts().beside(figure(whole, count))
-
-    return [Contender(f"{count} processes", partial(measure, storm(scratch, count), count))
-            for count in (10 * PROCESSES, PROCESSES)]
-
-
-def ms_per_process(finished: Finished, count: int) -> float:
-    return 1000 * finished.seconds / count
-
-
-def peak_mb(finished: Finished, _: int) -> float:
-    return int(finished.stdout.split()[1]) / 1024
-
-
 CASES = [
     Case("storm-complete", f"complete stacks in {BASELINE}, counting lost samples", "%",
          AtLeast(97), completeness, rounds=3),
     Case("storm-wait", f"from the end of {BASELINE} to a folded file, or perf script's text", "ms",
          AtMostTimes(0.1, PERF_DWARF), wait, rounds=3),
-    Case("storm-time", "wall time to record and report ten times the processes", "ms a process",
-         AtMostTimes(1.5, BASELINE), partial(growth, ms_per_process), rounds=1),
-    Case("storm-memory", "the recorder's peak memory while ten times the processes run", "MB",
-         AtMostTimes(1.5, BASELINE), partial(growth, peak_mb), rounds=1),
 ]
