@@ -5,6 +5,7 @@ import fnmatch
 import os
 import platform
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -86,6 +87,8 @@ def main() -> int:
                              for figure in case.figures]))
         return 0
 
+    # So that the programs that are running, and the scratch folder, go too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     runs = list(chosen.values())
     if options.rounds:
         runs = [replace(case, rounds=options.rounds, budget_s=0) for case in runs]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 TIMEOUT_S = 300
 REASON_LINES = 3
 
@@ -25,11 +26,19 @@ class Finished:
     seconds: float
 
 
-def run(command: Command) -> Finished:
+def run(command: Command, output: Path | None = None) -> Finished:
+    """With `output`, standard output goes to that file."""
+    if not output:
+        return _run(command, subprocess.PIPE)
+    with output.open("wb") as file:
+        return _run(command, file.fileno())
+
+
+def _run(command: Command, destination: int) -> Finished:
     name = Path(command[0]).name
     start = time.perf_counter()
     try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=destination,
                                    stderr=subprocess.PIPE, errors="replace", start_new_session=True)
     except OSError as error:
         raise CannotRun(f"{name}: {error.strerror}") from None
@@ -47,7 +56,7 @@ def run(command: Command) -> Finished:
     if process.returncode:
         reason = " ".join(stderr.strip().splitlines()[:REASON_LINES])
         raise CannotRun(f"{name} exited with {process.returncode}: {reason}")
-    return Finished(stdout, seconds)
+    return Finished(stdout or "", seconds)
 
 
 def compile_templates(scratch: Path) -> Command:

@@ -26,6 +26,13 @@ def total(key: str, text: str) -> int:
     return sum(map(int, re.findall(rf"^{key}:?\s+(\d+)", text, re.MULTILINE)))
 
 
+def unmapped_bpf_bytes(fdinfo: str, smaps: str) -> int:
+    """What a process's BPF maps add to its resident memory, where a ring counts twice."""
+    maps = re.findall(r"^map_type:.*\n(?:.*\n)*?memlock:\s+(\d+)", fdinfo, re.MULTILINE)
+    mapped_kb = re.findall(r"bpf-map\n(?:.*\n)*?Rss: +(\d+)", smaps)
+    return sum(map(int, maps)) - 1024 * sum(map(int, mapped_kb))
+
+
 class Cgroup:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -123,16 +130,14 @@ class Daemon:
 
     def peak_mb(self) -> float:
         """Peak resident memory plus BPF maps. Those that it has mapped count once."""
-        maps = total("memlock", "".join(text for text in self._descriptors() if "map_type" in text))
-        mapped = re.findall(r"bpf-map\n(?:.*\n)*?Rss: +(\d+)",
-                            (self._folder() / "smaps").read_text())
-        peak_kb = total("VmHWM", (self._folder() / "status").read_text()) - sum(map(int, mapped))
-        return (peak_kb * 1024 + maps) / MB
+        maps = unmapped_bpf_bytes("".join(self._descriptors()),
+                                  (self._folder() / "smaps").read_text())
+        return (total("VmHWM", (self._folder() / "status").read_text()) * 1024 + maps) / MB
 
 
 @contextmanager
 def daemon(arguments: Command, cgroup: Cgroup, scratch: Path) -> Iterator[Daemon]:
-    log = scratch / "daemon.log"
+    log = scratch / f"{arguments[0]}.log"
     with log.open("w") as stderr:
         process = subprocess.Popen([HOTWICK, *arguments, "--cgroup", cgroup.path], cwd=scratch,
                                    stdin=subprocess.DEVNULL, stderr=stderr)

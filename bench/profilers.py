@@ -21,14 +21,20 @@ PERF_DWARF = "perf dwarf"
 @dataclass(frozen=True)
 class Counts:
     samples: int
-    complete: int
+    complete: int | None
     lost: int
     note: str = ""
 
     @property
     def complete_share(self) -> float | None:
         """Lost samples count against the profiler."""
-        return self.complete / (self.samples + self.lost) if self.samples + self.lost else None
+        taken = self.samples + self.lost
+        return self.complete / taken if taken and self.complete is not None else None
+
+    def percent_as(self, figure: str) -> dict[str, Measurement]:
+        """For `Measurement.others`; empty if the share is not known."""
+        share = self.complete_share
+        return {} if share is None else {figure: Measurement(100 * share, note=f"{self.lost} lost")}
 
     def beside(self, value: float) -> Measurement:
         return Measurement(value, self.complete_share, self.note)
@@ -44,7 +50,10 @@ class Profiler(ABC):
         self.recording = scratch / f"{name}.recording"
 
     @abstractmethod
-    def record(self, command: Command, frequency_hz: int = DEFAULT_FREQUENCY_HZ) -> Finished: ...
+    def recorder(self, command: Command, frequency_hz: int) -> Command: ...
+
+    def record(self, command: Command, frequency_hz: int = DEFAULT_FREQUENCY_HZ) -> Finished:
+        return run(self.recorder(command, frequency_hz))
 
     @abstractmethod
     def report(self) -> Finished: ...
@@ -54,9 +63,9 @@ class Profiler(ABC):
 
 
 class Hotwick(Profiler):
-    def record(self, command: Command, frequency_hz: int = DEFAULT_FREQUENCY_HZ) -> Finished:
-        return run([HOTWICK, "record", "-o", self.recording, "-F", str(frequency_hz),
-                    *self.options, "--", *command])
+    def recorder(self, command: Command, frequency_hz: int) -> Command:
+        return [HOTWICK, "record", "-o", self.recording, "-F", str(frequency_hz), *self.options,
+                "--", *command]
 
     def report(self) -> Finished:
         return run([HOTWICK, "report", self.recording])
@@ -72,25 +81,33 @@ class Perf(Profiler):
     DYNAMIC_LINKER = re.compile(r"/ld-[^/]*\)$")
     KERNEL_FRAME = re.compile(r"\s*ffff[0-9a-f]{12} ")
 
-    def _perf(self, *arguments: str | Path) -> Finished:
-        return run(["perf", "--buildid-dir", self.scratch / "perf-cache", *arguments])
+    def _perf(self, *arguments: str | Path) -> Command:
+        return ["perf", "--buildid-dir", self.scratch / "perf-cache", *arguments]
 
-    def record(self, command: Command, frequency_hz: int = DEFAULT_FREQUENCY_HZ) -> Finished:
+    def recorder(self, command: Command, frequency_hz: int) -> Command:
         # Without -e, perf takes a hardware counter where there is one: another interrupt.
         return self._perf("record", "-o", self.recording, "-e", "cpu-clock",
                           "-F", str(frequency_hz), *self.options, "--", *command)
 
     def report(self) -> Finished:
-        return self._perf("report", "-i", self.recording, "--stdio")
+        return run(self._perf("report", "-i", self.recording, "--stdio"))
+
+    def script(self, *options: str) -> Command:
+        """Its output is what `count_script` takes."""
+        return self._perf("script", "-i", self.recording, "--max-stack", "1024",
+                          "--show-lost-events", *options)
 
     def counts(self) -> Counts:
-        script = self._perf("script", "-i", self.recording, "-F", "tid,ip,sym,dso", "--no-inline",
-                            "--no-demangle", "--max-stack", "1024", "--show-lost-events").stdout
+        return self.count_script(
+            run(self.script("-F", "tid,ip,sym,dso", "--no-inline", "--no-demangle")).stdout)
+
+    @classmethod
+    def count_script(cls, script: str) -> Counts:
         blocks = ([line for line in block.splitlines() if "PERF_RECORD_LOST" not in line]
                   for block in script.split("\n\n"))
         stacks = [lines[1:] for lines in blocks if lines]
         lost = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", script)))
-        return Counts(len(stacks), sum(map(self.is_complete, stacks)), lost)
+        return Counts(len(stacks), sum(map(cls.is_complete, stacks)), lost)
 
     @classmethod
     def is_complete(cls, frames: Sequence[str]) -> bool:

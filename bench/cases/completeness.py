@@ -4,9 +4,9 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.commands import CannotRun, Command, compile_templates
+from bench.commands import CannotRun, Command
 from bench.harness import AtLeast, Case, Contender, Measurement
-from bench.profilers import Profiler, contenders, native_profilers
+from bench.profilers import PERF_DWARF, Hotwick, Perf, Profiler, contenders
 
 TARGET_PERCENT = 99
 XZ_INPUT_WORDS = 400_000
@@ -44,11 +44,13 @@ def case(program: str, prepare: Callable[[Path], Command]) -> Case:
                 raise CannotRun("the recording holds no samples")
             return Measurement(100 * counts.complete_share, note=counts.note)
 
-        return contenders(native_profilers(scratch), measure)
+        return contenders([Hotwick("hotwick", scratch),
+                           Hotwick("hotwick --engine perf", scratch, ["--engine", "perf"]),
+                           Perf(PERF_DWARF, scratch, ["--call-graph", "dwarf", "--no-bpf-event"])],
+                          measure)
 
     return Case(f"complete-{program}", f"complete stacks in {program}, counting lost samples", "%",
-                AtLeast(TARGET_PERCENT), completeness, rounds=3)
+                AtLeast(TARGET_PERCENT), completeness, rounds=1, warms_up=False, budget_s=10)
 
 
-CASES = [case("g++", compile_templates), case("xz", xz), case("openssl", openssl),
-         case("perl", perl)]
+CASES = [case("xz", xz), case("openssl", openssl), case("perl", perl)]

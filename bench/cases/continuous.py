@@ -3,14 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bench.cases.storm import storm
 from bench.commands import WORKLOADS, CannotRun, Command
 from bench.daemons import Cgroup, Daemon, daemon, own_cgroup, store, timed_bpf_programs
-from bench.harness import AtMost, Case, Contender, Measurement
+from bench.harness import AtMost, Case, Contender, Figure, Measurement
 
 SETTLE_S = 20
 MEASURE_S = 60
@@ -26,13 +27,13 @@ IDLE, BEFORE, AGENT = "watch", "watch --before", "agent"
 
 
 @contextmanager
-def running(name: str, scratch: Path) -> Iterator[tuple[Daemon, Cgroup]]:
-    with own_cgroup() as cgroup, store() as address, timed_bpf_programs():
+def running(scratch: Path, *names: str) -> Iterator[tuple[list[Daemon], Cgroup]]:
+    with own_cgroup() as cgroup, store() as address, timed_bpf_programs(), ExitStack() as stack:
         arguments = {IDLE: WATCH, BEFORE: [*WATCH, "--before", "30s"],
                      AGENT: ["agent", "--push", f"otlp={address}"]}
-        with daemon(arguments[name], cgroup, scratch) as hotwick:
-            time.sleep(IDLE_SETTLE_S)
-            yield hotwick, cgroup
+        daemons = [stack.enter_context(daemon(arguments[name], cgroup, scratch)) for name in names]
+        time.sleep(IDLE_SETTLE_S)
+        yield daemons, cgroup
 
 
 def on_every_cpu(cgroup: Cgroup, command: Command) -> Callable[[], bool]:
@@ -48,68 +49,65 @@ def on_every_cpu(cgroup: Cgroup, command: Command) -> Callable[[], bool]:
     return is_running
 
 
-def idle_share(name: str, scratch: Path) -> Measurement:
-    with running(name, scratch) as (hotwick, _):
+def idle_share(scratch: Path) -> Measurement:
+    with running(scratch, IDLE) as ([hotwick], _):
         before = hotwick.cpu_seconds()
         time.sleep(IDLE_MEASURE_S)
         return Measurement(100 * (hotwick.cpu_seconds() - before) / IDLE_MEASURE_S)
 
 
-def busy_mix(name: str, scratch: Path) -> tuple[float, float]:
-    """The percentage of the profiled CPU time once the first symbols are read, and the peak MB."""
-    with running(name, scratch) as (hotwick, cgroup):
+def busy_mix(name: str, memory_figure: str, scratch: Path) -> Measurement:
+    """The percentage of the profiled CPU time, once the first symbols are read."""
+    with running(scratch, name) as ([hotwick], cgroup):
         check = on_every_cpu(cgroup, ["sh", WORKLOADS / "mix.sh"])
         time.sleep(SETTLE_S)
         own, profiled = hotwick.cpu_seconds(), cgroup.cpu_seconds()
         time.sleep(MEASURE_S)
         check()
         share = (hotwick.cpu_seconds() - own) / (cgroup.cpu_seconds() - profiled)
-        return 100 * share, hotwick.peak_mb()
+        return Measurement(100 * share, others={memory_figure: Measurement(hotwick.peak_mb())})
 
 
-def busy_share(name: str, scratch: Path) -> Measurement:
-    percent, peak_mb = busy_mix(name, scratch)
-    return Measurement(percent, note=f"{peak_mb:.0f} MB")
-
-
-def busy_memory(name: str, scratch: Path) -> Measurement:
-    percent, peak_mb = busy_mix(name, scratch)
-    return Measurement(peak_mb, note=f"{percent:.2f}% of the profiled CPU time")
-
-
-def growth(name: str, scratch: Path) -> Measurement:
+def growth(scratch: Path) -> Measurement:
+    """Both commands follow the same processes, since neither changes the other's heap."""
     command = storm(scratch, -(-PROCESSES // (STAGES * len(os.sched_getaffinity(0)))))
-    peaks = []
-    with running(name, scratch) as (hotwick, cgroup):
+    stages = []
+    with running(scratch, BEFORE, AGENT) as (daemons, cgroup):
         for _ in range(STAGES):
             is_running = on_every_cpu(cgroup, command)
-            peaks.append(hotwick.heap_mb())
+            peaks = [each.heap_mb() for each in daemons]
             while is_running():
                 time.sleep(POLL_S)
-                peaks[-1] = max(peaks[-1], hotwick.heap_mb())
-    return Measurement(peaks[-1] - peaks[0], note=" → ".join(f"{mb:.1f}" for mb in peaks) + " MB")
+                peaks = [max(peak, each.heap_mb()) for peak, each in zip(peaks, daemons)]
+            stages.append(peaks)
+
+    watch, agent = (Measurement(mb[-1] - mb[0], note=" → ".join(f"{each:.1f}" for each in mb))
+                    for mb in zip(*stages))
+    return replace(watch, others={"agent-flat": agent})
 
 
-def case(key: str, title: str, unit: str, limit: float,
-         measure: Callable[[str, Path], Measurement], name: str) -> Case:
-    return Case(key, f"`{name}`: {title}", unit, AtMost(limit),
-                lambda scratch: [Contender(name, partial(measure, name, scratch))],
-                rounds=1, warms_up=False)
+def case(figure: Figure, measure: Callable[[Path], Measurement], *others: Figure) -> Case:
+    return Case(figure.name, figure.title, figure.unit, figure.target,
+                lambda scratch: [Contender("hotwick", partial(measure, scratch))],
+                rounds=1, warms_up=False, others=others)
 
 
-def cases_of(key: str, name: str) -> list[Case]:
-    return [
-        case(f"{key}-cpu", "CPU time, with BPF programs, on a busy mix of compilers and Python",
-             "% of the profiled", 0.5, busy_share, name),
-        case(f"{key}-memory", "peak memory, with BPF maps, on the same mix", "MB", 64, busy_memory,
-             name),
-        case(f"{key}-flat", f"the heap's growth from the first to the last fifth of {PROCESSES:,} "
-             "short processes", "MB", 2, growth, name),
-    ]
+def busy(key: str, name: str) -> Case:
+    memory = Figure(f"{key}-memory", "its peak memory, with BPF maps", "MB", AtMost(64))
+    return case(Figure(f"{key}-cpu", f"CPU time of `{name}`, with BPF programs, on a busy mix of "
+                       "compilers and Python", "% of the profiled", AtMost(0.5)),
+                partial(busy_mix, name, memory.name), memory)
+
+
+def flat(key: str, name: str) -> Figure:
+    return Figure(f"{key}-flat", f"growth of the heap of `{name}` from the first to the last "
+                  f"fifth of {PROCESSES:,} short processes", "MB", AtMost(2))
 
 
 CASES = [
-    case("watch-idle", "CPU time while nothing stalls", "% of a core", 0.1, idle_share, IDLE),
-    *cases_of("watch", BEFORE),
-    *cases_of("agent", AGENT),
+    case(Figure("watch-idle", "CPU time of `watch` while nothing stalls", "% of a core",
+                AtMost(0.1)), idle_share),
+    busy("watch", BEFORE),
+    busy("agent", AGENT),
+    case(flat("watch", BEFORE), growth, flat("agent", AGENT)),
 ]

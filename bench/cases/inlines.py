@@ -90,7 +90,7 @@ def addresses(scratch: Path) -> list[Contender]:
 
 CASES = [
     Case("inlines", "from a C++ program's end to its report, with inlines", "s",
-         AtMostTimes(0.05, PERF_SCRIPT), report, rounds=1),
+         AtMostTimes(0.05, PERF_SCRIPT), report, rounds=1, warms_up=False),
     Case("addresses", "time to name 100,000 addresses of a C++ program, with inlines", "s",
          AtMostTimes(0.5, LLVM_SYMBOLIZER), addresses, rounds=3),
 ]

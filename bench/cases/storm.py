@@ -1,15 +1,15 @@
 """Many processes that each live for 1 to 2 ms."""
 
-import time
+from dataclasses import replace
 from pathlib import Path
 
-from bench.commands import WORKLOADS, CannotRun, Command, run
-from bench.harness import AtLeast, AtMostTimes, Case, Contender, Measurement
-from bench.profilers import HOTWICK, PERF_DWARF, Perf, Profiler, contenders, native_profilers
+from bench.commands import WORKLOADS, Command, run
+from bench.harness import AtLeast, AtMostTimes, Case, Contender, Figure, Measurement
+from bench.pipelines import PERF_BEST, Outcome, pipelines
+from bench.profilers import PERF_DWARF
 
 PROCESSES = 900
 FREQUENCY_HZ = 4999
-BASELINE = f"{PROCESSES} processes"
 
 
 def storm(scratch: Path, count: int = PROCESSES) -> Command:
@@ -17,38 +17,17 @@ def storm(scratch: Path, count: int = PROCESSES) -> Command:
     return [scratch / "storm", str(count)]
 
 
-def completeness(scratch: Path) -> list[Contender]:
-    command = storm(scratch)
-
-    def measure(profiler: Profiler) -> Measurement:
-        profiler.record(command, FREQUENCY_HZ)
-        counts = profiler.counts()
-        if counts.complete_share is None:
-            raise CannotRun("the recording holds no samples")
-        return Measurement(100 * counts.complete_share, note=f"{counts.lost} lost")
-
-    return contenders(native_profilers(scratch), measure)
-
-
 def wait(scratch: Path) -> list[Contender]:
-    command = storm(scratch)
+    def measure(outcome: Outcome) -> Measurement:
+        return replace(outcome.wait_ms(), others=outcome.counts.percent_as("storm-complete"))
 
-    def measure(profiler: Profiler) -> Measurement:
-        ended = float(profiler.record(command, FREQUENCY_HZ).stdout.split()[0])
-        if isinstance(profiler, Perf):
-            run(["perf", "--buildid-dir", scratch / "perf-cache", "script", "--no-inline",
-                 "-i", profiler.recording])
-        else:
-            run([HOTWICK, "report", profiler.recording, "-o", scratch / "storm.folded"])
-        waited_ms = 1000 * (time.monotonic() - ended)
-        return profiler.counts().beside(waited_ms)
-
-    return contenders(native_profilers(scratch), measure)
+    return pipelines(scratch, storm(scratch), FREQUENCY_HZ, measure)
 
 
 CASES = [
-    Case("storm-complete", f"complete stacks in {BASELINE}, counting lost samples", "%",
-         AtLeast(97), completeness, rounds=3),
-    Case("storm-wait", f"from the end of {BASELINE} to a folded file, or perf script's text", "ms",
-         AtMostTimes(0.1, PERF_DWARF), wait, rounds=3),
+    Case("storm-wait", f"from the end of {PROCESSES} processes to a folded file, or perf script's "
+         "text", "ms", (AtMostTimes(0.1, PERF_DWARF), AtMostTimes(0.1, PERF_BEST)), wait, rounds=1,
+         warms_up=False, budget_s=25, others=(
+             Figure("storm-complete", "their complete stacks, counting lost samples", "%",
+                    AtLeast(97)),)),
 ]

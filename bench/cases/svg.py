@@ -4,8 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import million
-from bench.cases.python import CACHE
-from bench.commands import CannotRun, Command, run
+from bench.commands import CACHE, CannotRun, Command, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
 from bench.profilers import HOTWICK
 
@@ -27,5 +26,5 @@ def contenders(scratch: Path) -> list[Contender]:
 
 CASES = [
     Case("svg", "a flame graph from 100,000 folded stacks", "ms", AtMostTimes(1, "inferno"),
-         contenders),
+         contenders, rounds=3, budget_s=8),
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import million
 from bench.chromium import test_support, timed_page
 from bench.commands import CannotRun, run
-from bench.harness import AtMost, AtMostTimes, Case, Contender, Measurement
+from bench.harness import AtMost, AtMostTimes, Case, Contender, Figure, Measurement
 from bench.profilers import HOTWICK
 
 SPEEDSCOPE = "speedscope"
@@ -41,40 +41,29 @@ def speedscope_url(profile: Path) -> str:
     return f"{page.as_uri()}#localProfilePath={loader}"
 
 
-def size(scratch: Path) -> list[Contender]:
-    path = recording(scratch)
-    return [Contender("hotwick", lambda: Measurement(report(path, "html").stat().st_size / 1e6))]
-
-
-def ready(scratch: Path) -> list[Contender]:
+def pages(scratch: Path) -> list[Contender]:
     """speedscope gets the folded text, since it draws nothing in minutes from the samples."""
     text = folded(scratch)
-    urls = {"hotwick": report(recording(scratch), "html").as_uri(),
-            "hotwick, from folded text": report(text, "html").as_uri()}
+    from_samples, from_text = report(recording(scratch), "html"), report(text, "html")
 
-    def measure(url: str) -> Measurement:
+    def explore() -> Measurement:
+        with timed_page(from_samples.as_uri()) as page:
+            return Measurement(page.ready_ms / 1000, others={
+                "page-size": Measurement(from_samples.stat().st_size / 1e6),
+                "page-zoom": Measurement(max(page.click_ms(share) for share in CLICKS))})
+
+    def load(url: str) -> Measurement:
         with timed_page(url) as page:
             return Measurement(page.ready_ms / 1000)
 
-    return [*(Contender(name, partial(measure, url)) for name, url in urls.items()),
-            Contender(SPEEDSCOPE, lambda: measure(speedscope_url(text)))]
-
-
-def zoom(scratch: Path) -> list[Contender]:
-    url = report(recording(scratch), "html").as_uri()
-
-    def measure() -> Measurement:
-        with timed_page(url) as page:
-            return Measurement(max(page.click_ms(share) for share in CLICKS))
-
-    return [Contender("hotwick", measure)]
+    return [Contender("hotwick", explore),
+            Contender("hotwick, from folded text", partial(load, from_text.as_uri())),
+            Contender(SPEEDSCOPE, lambda: load(speedscope_url(text)))]
 
 
 CASES = [
-    Case("page-size", "size of the page of a million samples", "MB", AtMost(10), size,
-         rounds=1, warms_up=False),
-    Case("page-ready", "time until that page shows its flame graph", "s",
-         AtMostTimes(1, SPEEDSCOPE), ready, rounds=1, warms_up=False),
-    Case("page-zoom", f"slowest of {len(CLICKS)} zooms in that page", "ms", AtMost(50), zoom,
-         rounds=3, warms_up=False),
+    Case("page-ready", "time until the page of a million samples shows its flame graph", "s",
+         AtMostTimes(1, SPEEDSCOPE), pages, rounds=1, warms_up=False, budget_s=50, others=(
+             Figure("page-size", "size of that page", "MB", AtMost(10)),
+             Figure("page-zoom", f"slowest of {len(CLICKS)} zooms in it", "ms", AtMost(50)))),
 ]
