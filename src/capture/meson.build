@@ -2,6 +2,7 @@ sources += files(
   'attach.c',
   'bpf/arena.c',
   'bpf/engine.c',
+  'bpf/kernel_types.c',
   'bpf/members.c',
   'bpf/program.c',
   'bpf/records.c',

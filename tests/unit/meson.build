@@ -11,6 +11,7 @@ unit_tests = [
   'jit',
   'jumps',
   'kallsyms',
+  'kernel_types',
   'ledger',
   'live',
   'namer',

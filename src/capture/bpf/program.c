@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "bpf/sample.bpf.o.h"
+#include "capture/bpf/kernel_types.h"
 #include "capture/broker/client.h"
 #include "capture/probe/links.h"
 
@@ -111,13 +113,34 @@ static void take_reader_lock(const struct bpf_programs *programs)
     pthread_mutex_lock(reader_lock(programs));
 }
 
+static struct bpf_object *open_object(const char *kernel_types_path)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwick",
+                .btf_custom_path = kernel_types_path);
+    return bpf_object__open_mem(sample_bpf_o, sizeof(sample_bpf_o) - 1, &options);
+}
+
+/*
+ * `types_fd` must stay open until the programs are loaded. Without a path, libbpf seeks a type that
+ * this kernel lacks in its modules, which takes CAP_SYS_ADMIN.
+ */
+static struct bpf_object *open_for_this_kernel(int *types_fd)
+{
+    struct bpf_object *object = open_object(access(KERNEL_BTF, R_OK) ? NULL : KERNEL_BTF);
+    *types_fd = object ? kernel_types_open(KERNEL_BTF, bpf_object__btf(object)) : -1;
+    AUTO_FREE char *path = xformat("/proc/self/fd/%d", *types_fd);
+    if (*types_fd < 0 || access(path, R_OK))
+        return object;
+
+    bpf_object__close(object);
+    return open_object(path);
+}
+
 static struct error *load(struct bpf_programs *programs, const struct bpf_wishes *wishes)
 {
     libbpf_set_print(print_log);
-    /* Or libbpf seeks a type that this kernel lacks in its modules, which takes CAP_SYS_ADMIN. */
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "hotwick",
-                .btf_custom_path = access(KERNEL_BTF, R_OK) ? NULL : KERNEL_BTF);
-    programs->object = bpf_object__open_mem(sample_bpf_o, sizeof(sample_bpf_o) - 1, &options);
+    AUTO_CLOSE int types_fd = -1;
+    programs->object = open_for_this_kernel(&types_fd);
     if (!programs->object)
         return error_errno(errno, "cannot read the built-in BPF programs");
 
