@@ -33,6 +33,9 @@ stall_in memory map /dev/nvme0n1 16000000
 start io --io 5 --cpu 100 -d 1
 stall_in io read /dev/nvme0n1
 
+start probes --io 5 -d 1 -e kprobe:vfs_read -e tracepoint:block:block_rq_issue -e cs -c 10
+stall_in io read /dev/nvme0n1
+
 mount -t tmpfs none /proc/pressure
 hotwick watch --cpu 5 -d 1 2>/out/no-psi
 echo $? >>/out/no-psi
@@ -74,6 +77,13 @@ def test_burst_shows_where_stalled_tasks_wait(hotwick, results, resource, functi
     waits = hotwick.run("report", recording.path, "-e", "offcpu", "-f", "folded").stdout
     stalled = Stacks.parse(waits).through(function)
     assert any(frame.startswith("io_schedule") for frame in stalled.frames), waits
+
+
+@pytest.mark.parametrize("event", ["kprobe:vfs_read", "tracepoint:block:block_rq_issue", "cs"])
+def test_burst_records_kernel_events(hotwick, results, event):
+    path, = results.glob("probes-*.hwk")
+    hits = hotwick.run("report", path, "-e", event, "-f", "folded").stdout
+    assert "stall_on_reads" in Stacks.parse(hits).frames
 
 
 def test_kernel_without_psi_is_named(results):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import time
@@ -181,6 +182,35 @@ def test_max_size_keeps_the_newest_file(hotwick, cgroup, stall, folder):
     assert [one_burst(hotwick, cgroup, "--max-size", 100)] == names_in(folder)
 
 
+def test_watch_outlives_a_burst_that_it_cannot_open(hotwick, cgroup, stall, folder):
+    (folder / "out").mkdir()
+    watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "-d", "200ms", "-o", "out/",
+                        "--before", 5)
+    (folder / "out").rmdir()
+    stall()
+    read_until(watch, "No such file")
+    (folder / "out").mkdir()
+    name = watch.stdout.readline().strip()
+    watch.terminate()
+
+    assert "of them could not be written" in hotwick.finish(watch, 1).stderr
+    assert "during_stall" in hotwick.read(name).stacks.frames
+
+
+@pytest.mark.parametrize("room, remnants", [(0, 0), (200, 1)])
+def test_bursts_without_room_leave_one_remnant_at_most(hotwick, cgroup, stall, room, remnants):
+    stall()
+    result = hotwick.run(
+        "watch", "--cgroup", cgroup.path, "--cpu", 5, "-d", "200ms", "--count", 2, status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+
+    assert "2 of them could not be written" in result.stderr
+    assert result.stdout == ""
+    left = names_in(hotwick.folder)
+    assert len(left) == remnants
+    assert re.findall(r"what was written is in (\S+)", result.stderr)[-1:] == left
+
+
 def test_name_is_local_time_and_never_one_that_is_taken(hotwick, cgroup, stall, folder):
     now = datetime.now(timezone(timedelta(hours=9)))
     *taken, free = (f"{now + timedelta(seconds=n):hotwick-%Y%m%d-%H%M%S.hwk}" for n in range(99))
@@ -218,9 +248,9 @@ def test_no_symbols_holds_for_the_past_too(hotwick, cgroup, stall):
 def test_other_events(hotwick, cgroup, stall):
     probe = "uprobe:libc:clock_gettime"
     stall()
-    name = one_burst(hotwick, cgroup, "-e", "wall", "-e", probe)
+    name = one_burst(hotwick, cgroup, "-e", "wall", "-e", probe, "-e", "task-clock")
 
-    for event in ("wall", probe):
+    for event in ("wall", probe, "task-clock"):
         assert folded(hotwick, name, "-e", event).share("during_stall") > 0.9
 
 

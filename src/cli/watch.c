@@ -31,6 +31,8 @@ struct watch {
     struct stamina stamina;
 
     uint64_t bursts;
+    uint64_t failed_bursts;
+    char *salvaged_path;        /* what was written of the last burst that failed, or NULL */
     uint64_t recorded_until_ns; /* earlier stalls start no burst */
     uint64_t resting_until_ns;
     bool is_over;
@@ -51,6 +53,7 @@ static void watch_deinit(struct watch *watch)
     target_watch_deinit(&watch->target);
     lifetime_deinit(&watch->lifetime);
     file_close(&watch->target_fd);
+    free(watch->salvaged_path);
     watch_options_deinit(&watch->options);
 }
 
@@ -99,6 +102,13 @@ static void add_past_pressure(struct watch *watch)
     burst_add_pressure(burst, last);
 }
 
+static void rest_after(struct watch *watch, uint64_t end_ns)
+{
+    watch->recorded_until_ns = end_ns;
+    watch->resting_until_ns = MAX(end_ns + watch->options.cooldown_ns,
+                                  watch->burst.session.start_ns + MIN_BURST_SPACING_NS);
+}
+
 static struct error *record_burst(struct watch *watch)
 {
     struct burst *burst = &watch->burst;
@@ -117,10 +127,28 @@ static struct error *record_burst(struct watch *watch)
             burst_add_pressure(burst, lookout_last(&watch->lookout));
     }
 
-    watch->recorded_until_ns = clock_now_ns();
-    watch->resting_until_ns = MAX(watch->recorded_until_ns + watch->options.cooldown_ns,
-                                  burst->session.start_ns + MIN_BURST_SPACING_NS);
+    rest_after(watch, clock_now_ns());
     return burst_finish(burst, &watch->folder);
+}
+
+/* The disk may have room again by the next stall. One remnant stays, or they would fill it. */
+static void give_up_burst(struct watch *watch, struct error *error)
+{
+    struct burst *burst = &watch->burst;
+    rest_after(watch, burst->session.start_ns + watch->options.record.duration_ns);
+    watch->failed_bursts++;
+
+    char *path = burst_abandon(burst);
+    if (path) {
+        if (watch->salvaged_path)
+            unlink(watch->salvaged_path);
+        free(watch->salvaged_path);
+        watch->salvaged_path = path;
+        error = error_advise(error, "what was written is in %s", path);
+    }
+    message_progress_end();
+    message_error(error);
+    error_free(error);
 }
 
 static struct error *run_burst(struct watch *watch, enum pressure_resource resource, double percent)
@@ -134,10 +162,14 @@ static struct error *run_burst(struct watch *watch, enum pressure_resource resou
 
     message_note("%s pressure is %.1f%%; recording for %s", pressure_name(resource), percent,
                  text_duration(options->record.duration_ns).text);
-    TRY(record_burst(watch));
-    watch_folder_prune(&watch->folder, options->keep, options->max_bytes);
-    puts(watch->burst.options.output);
-    fflush(stdout);
+    struct error *error = record_burst(watch);
+    if (error) {
+        give_up_burst(watch, error);
+    } else {
+        watch_folder_prune(&watch->folder, options->keep, options->max_bytes);
+        puts(watch->burst.options.output);
+        fflush(stdout);
+    }
 
     watch->is_over |= ++watch->bursts == options->count;
     if (watch->is_over)
@@ -242,6 +274,8 @@ static struct error *keep_watch(struct watch *watch)
                  target_watch_ended(&watch->target) ? "the target has ended after"
                                                     : "stopped after",
                  text_count(watch->bursts).text, watch->bursts == 1 ? "" : "s");
+    if (watch->failed_bursts)
+        return error_new("%s of them could not be written", text_count(watch->failed_bursts).text);
     return NULL;
 }
 

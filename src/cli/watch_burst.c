@@ -1,16 +1,9 @@
 #include "cli/watch_burst.h"
 
+#include <sys/stat.h>
+
 #include "cli/recording.h"
 #include "cli/summary.h"
-
-static bool has_event(const event_list *events, enum event_kind kind)
-{
-    vector_for_each (event, events) {
-        if (event->kind == kind)
-            return true;
-    }
-    return false;
-}
 
 static void set_ids(struct target *target, const pid_vector *running)
 {
@@ -33,7 +26,7 @@ static struct error *load(struct burst *burst, const struct watch_options *optio
         vector_push(events, *event);
     if (adds_offcpu)
         vector_push(events, (struct event){.kind = EVENT_OFFCPU, .name = "offcpu"});
-    burst->has_spare_offcpu = adds_offcpu && !has_event(events, EVENT_WALL);
+    burst->has_spare_offcpu = adds_offcpu && !event_list_has(events, EVENT_WALL);
 
     TRY(session_load(&burst->session, &burst->options));
     return recorder_check_access(burst->session.recorder);
@@ -44,7 +37,7 @@ struct error *burst_prepare(struct burst *burst, const struct watch_options *opt
 {
     bool adds_offcpu = (options->thresholds[PRESSURE_MEMORY] != WATCH_NO_THRESHOLD ||
                         options->thresholds[PRESSURE_IO] != WATCH_NO_THRESHOLD) &&
-                       !has_event(&options->record.recorder.events, EVENT_OFFCPU);
+                       !event_list_has(&options->record.recorder.events, EVENT_OFFCPU);
     AUTO_ERROR struct error *error = load(burst, options, running, adds_offcpu);
     if (!error || !adds_offcpu)
         return TAKE(error);
@@ -118,21 +111,18 @@ struct error *burst_open_files(struct burst *burst, const struct watch_folder *f
     return NULL;
 }
 
-/* What reached the disk is still of use. */
-static struct error *keep_part(struct burst *burst, struct error *error)
+static struct error *name_file(const struct burst *burst, struct error *error)
 {
-    if (!error)
-        return NULL;
-    if (burst->session.has_write_error)
-        error = error_wrap(error, "cannot write %s", burst->recording.path);
-    return output_file_keep(&burst->recording, error);
+    if (!burst->session.has_write_error)
+        return error;
+    return error_wrap(error, "cannot write %s", burst->recording.path);
 }
 
 struct error *burst_step(struct burst *burst, int other_fd, bool *done)
 {
     if (burst->history && history_is_ready(burst->history, &burst->session))
         history_copy(TAKE(burst->history), &burst->session);
-    return keep_part(burst, session_step(&burst->session, other_fd, done));
+    return name_file(burst, session_step(&burst->session, other_fd, done));
 }
 
 void burst_add_pressure(struct burst *burst, struct profile_pressure_point point)
@@ -149,14 +139,23 @@ struct error *burst_finish(struct burst *burst, struct watch_folder *folder)
     struct session *session = &burst->session;
     if (burst->history)
         history_copy(TAKE(burst->history), session);
-    TRY(keep_part(burst, session_finish(session)));
+    TRY(name_file(burst, session_finish(session)));
     if (folder->is_report)
-        TRY(keep_part(
-            burst, recording_write_report(&burst->recording, &burst->report, &session->warnings)));
+        TRY(recording_write_report(&burst->recording, &burst->report, &session->warnings));
 
     struct output_file *output = folder->is_report ? &burst->report : &burst->recording;
     TRY(watch_folder_commit(folder, output, burst->moment));
     burst->options.output = output->path;
     summary_print(session, folder->is_report);
     return NULL;
+}
+
+char *burst_abandon(struct burst *burst)
+{
+    if (burst->history)
+        history_release(TAKE(burst->history));
+
+    struct stat status;
+    const char *path = burst->recording.part_path;
+    return path && !stat(path, &status) && status.st_size ? TAKE(burst->recording.part_path) : NULL;
 }

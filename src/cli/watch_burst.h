@@ -41,3 +41,5 @@ MUST_USE struct error *burst_step(struct burst *burst, int other_fd, bool *done)
 void burst_add_pressure(struct burst *burst, struct profile_pressure_point point);
 /* Completes the file, and gives it its name, which `options.output` then holds. */
 MUST_USE struct error *burst_finish(struct burst *burst, struct watch_folder *folder);
+/* After a failure. Keeps what reached the disk, and returns its path to be freed, or NULL. */
+char *burst_abandon(struct burst *burst);

@@ -179,6 +179,13 @@ uint64_t history_hold(struct history *history)
     return length_ns;
 }
 
+void history_release(struct history *history)
+{
+    pthread_mutex_lock(&history->lock);
+    history->held_ns = 0;
+    pthread_mutex_unlock(&history->lock);
+}
+
 /* With the lock held. */
 static bool reaches(const struct history *history, uint64_t time_ns)
 {

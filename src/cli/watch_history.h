@@ -22,3 +22,5 @@ uint64_t history_hold(struct history *history);
 bool history_is_ready(struct history *history, const struct session *session);
 /* Adds the samples from before the session's first moment to its profile. */
 void history_copy(struct history *history, struct session *session);
+/* Ends a hold without a copy. */
+void history_release(struct history *history);

@@ -188,6 +188,15 @@ void event_deinit(struct event *event)
     *event = (struct event){0};
 }
 
+bool event_list_has(const event_list *events, enum event_kind kind)
+{
+    vector_for_each (event, events) {
+        if (event->kind == kind)
+            return true;
+    }
+    return false;
+}
+
 struct error *event_check_counter(const struct event *event)
 {
     /* A lack of rights is no fact about the counter, and opening the real event explains it. */

@@ -39,6 +39,7 @@ typedef VECTOR(struct event) event_list;
 /* Checks only the spelling. An error gives the cause, with a near name where there is one. */
 MUST_USE struct error *event_parse(const char *text, struct event *event);
 void event_deinit(struct event *event);
+bool event_list_has(const event_list *events, enum event_kind kind);
 
 /* NULL if this machine can count it; else says so, and suggests `cpu`. For EVENT_COUNTER. */
 MUST_USE struct error *event_check_counter(const struct event *event);

@@ -23,20 +23,11 @@ struct kernel_probes {
     uint64_t next_count_ns;
 };
 
-static bool has_kind(const event_list *events, enum event_kind kind)
-{
-    vector_for_each (event, events) {
-        if (event->kind == kind)
-            return true;
-    }
-    return false;
-}
-
 static void configure(struct event_source *source, struct engine_options *options)
 {
     const struct kernel_probes *probes = (struct kernel_probes *)source;
-    options->want_tracepoints = has_kind(probes->events, EVENT_TRACEPOINT);
-    options->want_kprobes = has_kind(probes->events, EVENT_KPROBE);
+    options->want_tracepoints = event_list_has(probes->events, EVENT_TRACEPOINT);
+    options->want_kprobes = event_list_has(probes->events, EVENT_KPROBE);
 }
 
 static struct error *plan_event(struct kernel_probes *probes, uint32_t index)
@@ -194,7 +185,7 @@ static const struct event_source_type kernel_probes_type = {
 
 struct event_source *kernel_probes_new(const event_list *events, bool allows_missing)
 {
-    if (!has_kind(events, EVENT_TRACEPOINT) && !has_kind(events, EVENT_KPROBE))
+    if (!event_list_has(events, EVENT_TRACEPOINT) && !event_list_has(events, EVENT_KPROBE))
         return NULL;
 
     struct kernel_probes *probes = xcalloc(1, sizeof(*probes));
