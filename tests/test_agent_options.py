@@ -233,3 +233,17 @@ def test_missing_libcurl_is_named(agent, store, folder, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
     assert "apt install libcurl4" in agent.run("--push", f"otlp={store().url}", status=1)
     agent.hotwick.run("--version")
+
+
+@pytest.mark.parametrize("kind, count, warns", [
+    ("pyroscope", 20, False), ("pyroscope", 21, True), ("otlp", 21, False)])
+def test_labels_past_a_stores_limit_get_a_warning(agent, store, kind, count, warns):
+    labels = [f"--label=key{index}=v" for index in range(count)]
+    log = agent.run("--push", f"{kind}={store().url}", "--label=host.name=mine", *labels)
+    assert ("those from 'key20' on may be left out" in log) == warns
+
+
+@pytest.mark.parametrize("options, warns", [([], True), (["-d", "1h"], False)])
+def test_endless_archive_gets_a_warning(agent, store, options, warns):
+    agent.start("--push", f"otlp={store().url}", *options)
+    assert ("memory grow" in agent.stop()) == warns

@@ -176,6 +176,18 @@ def test_hanging_debuginfod_server_is_given_up(hotwick, folder, pair, hanging_po
     assert_unnamed(hotwick.record(pair[0], SPIN_MS, env=environment), "timed out")
 
 
+def test_agent_does_not_wait_for_a_slow_download_at_exit(hotwick, folder, pair, store,
+                                                         hanging_port):
+    pair[1].unlink()
+    otlp = store()
+    environment = debuginfod_environment(folder, hanging_port) | {"DEBUGINFOD_TIMEOUT": "3600"}
+    result = hotwick.run("agent", "--push", f"otlp={otlp.url}", "-F", 499, "--flush-timeout", 5,
+                         "--", pair[0], SPIN_MS, env=environment)
+
+    assert "frames of the last interval have no names" in result.stderr
+    assert otlp.accepted
+
+
 def test_wrong_download_is_refused_and_not_kept(hotwick, folder, pair, other_debug, hanging_port):
     pair[1].unlink()
     cached = place(other_debug, folder / "cache" / build_id(pair[0]) / "debuginfo")

@@ -1,4 +1,6 @@
 /* hotwick agent */
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/agent_archive.h"
@@ -9,6 +11,7 @@
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
 #include "cli/stream.h"
+#include "export/push/labels.h"
 
 struct agent {
     struct agent_options options;
@@ -17,6 +20,7 @@ struct agent {
     struct metrics_server *metrics;
     struct archive archive;
     struct stream *stream;
+    bool is_still_naming; /* a thread of the stream is left running */
 };
 
 static void agent_deinit(struct agent *agent)
@@ -30,9 +34,25 @@ static void agent_deinit(struct agent *agent)
     agent_options_deinit(&agent->options);
 }
 
+static void warn_of_limits(const struct agent_options *options)
+{
+    vector_for_each (store, &options->stores) {
+        size_t limit = store->protocol->max_labels;
+        AUTO_FREE char *key = limit ? push_labels_first_beyond(&options->resource, limit) : NULL;
+        if (key)
+            message_warning("%s takes %zu labels, hotwick's own included, so those from '%s' on "
+                            "may be left out; give fewer",
+                            store->protocol->name, limit, key);
+    }
+    if (options->record.output && !options->record.duration_ns && !options->record.command)
+        message_warning("with -o, the file and the agent's memory grow for as long as it runs; "
+                        "limit that with -d");
+}
+
 static void announce(const struct agent *agent)
 {
     const struct agent_options *options = &agent->options;
+    warn_of_limits(options);
     vector_for_each (store, &options->stores)
         message_note("pushing to %s at %s every %s", store->protocol->name, store->address.origin,
                      text_duration(options->interval_ns).text);
@@ -51,6 +71,8 @@ static struct error *start(struct agent *agent)
     if (options->record.output)
         TRY(archive_open(&agent->archive, options->record.output));
 
+    options->record.last_names_patience_ns =
+        MAX(options->flush_timeout_ns, STREAM_NAMES_PATIENCE_NS);
     TRY(stream_open(&options->record, &agent->stream));
     announce(agent);
     return options->record.command ? launch_release(&agent->lifetime.launch) : NULL;
@@ -105,7 +127,7 @@ static int run(struct agent *agent)
 {
     struct lifetime *lifetime = &agent->lifetime;
     bool failed = has_failed(record(agent));
-    stream_free(TAKE(agent->stream));
+    agent->is_still_naming = stream_free_or_abandon(TAKE(agent->stream));
     failed |= has_failed(archive_finish(&agent->archive));
     bool is_delivered = outlets_finish(&agent->outlets, lifetime->signal_fd, lifetime->launch.pid);
 
@@ -124,5 +146,8 @@ struct error *command_agent(int argc, char **argv, int *status)
 
     TRY(start(&agent));
     *status = run(&agent);
+    /* exit() would take apart the libraries in which that thread is downloading. */
+    if (agent.is_still_naming)
+        _exit(*status);
     return NULL;
 }

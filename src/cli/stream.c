@@ -1,14 +1,14 @@
 #include "cli/stream.h"
 
 #include <malloc.h>
+#include <poll.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/sources.h"
 #include "cli/session.h"
 #include "profile/transfer.h"
 
-/* A slice waits this long for a slow source of names. The frames get theirs in a later one. */
-#define NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
 /* Names are cheaper in batches. */
 #define NAMES_INTERVAL_NS (2 * NS_PER_SECOND)
 #define CGROUP_CHECK_INTERVAL_NS NS_PER_SECOND
@@ -58,6 +58,16 @@ void stream_free(struct stream *stream)
     free(stream);
 }
 
+bool stream_free_or_abandon(struct stream *stream)
+{
+    bool is_naming = namer_is_busy(stream->session.namer, 0);
+    if (is_naming)
+        recorder_free(stream->session.recorder);
+    else
+        stream_free(stream);
+    return is_naming;
+}
+
 /* Gives back memory that was needed for a moment, or for code that no longer runs. */
 static void rest(struct session *session)
 {
@@ -104,14 +114,39 @@ int stream_fd(const struct stream *stream)
 static struct error *await_names(struct session *session)
 {
     int names_fd = pool_event_fd(session->pool);
-    uint64_t deadline_ns = clock_now_ns() + NAMES_PATIENCE_NS;
+    uint64_t deadline_ns = clock_now_ns() + STREAM_NAMES_PATIENCE_NS;
     session_update_names(session);
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns;) {
-        if (!namer_is_busy(session->namer, now_ns - MIN(now_ns, NAMES_PATIENCE_NS)))
+        if (!namer_is_busy(session->namer, now_ns - MIN(now_ns, STREAM_NAMES_PATIENCE_NS)))
             break;
         TRY(recorder_step(session->recorder, names_fd, deadline_ns));
         pool_collect(session->pool);
     }
+    return NULL;
+}
+
+static struct error *finish(struct session *session, uint64_t patience_ns)
+{
+    if (!patience_ns)
+        return session_finish(session);
+
+    TRY(recorder_stop(session->recorder));
+    jit_namer_finish(session->jit_namer);
+    struct pollfd names = {pool_event_fd(session->pool), POLLIN, 0};
+    uint64_t deadline_ns = clock_now_ns() + patience_ns;
+    session_update_names(session);
+    for (uint64_t now_ns;
+         namer_is_busy(session->namer, 0) && (now_ns = clock_now_ns()) < deadline_ns;) {
+        struct timespec timeout = clock_timespec(deadline_ns - now_ns);
+        ppoll(&names, 1, &timeout, NULL);
+        session_update_names(session);
+    }
+
+    if (namer_is_busy(session->namer, 0))
+        warnings_add(&session->warnings,
+                     "some frames of the last interval have no names, which took over %s to find",
+                     text_duration(patience_ns).text);
+    session_update_names(session);
     return NULL;
 }
 
@@ -180,7 +215,7 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
     struct session *session = &stream->session;
     struct profile *live = &session->profile;
     if (is_last) {
-        TRY(session_finish(session));
+        TRY(finish(session, stream->options.last_names_patience_ns));
     } else {
         TRY(recorder_step(session->recorder, -1, 0));
         sources_divide(&recorder_collector(session->recorder)->sources);

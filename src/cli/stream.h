@@ -1,13 +1,21 @@
 /* A recording without end and without a file, which is taken in slices. Its memory stays flat. */
 #pragma once
 
+#include "base/clock.h"
 #include "cli/record_options.h"
+
+/* A slice waits this long for a slow source of names. The frames get theirs in a later one. */
+#define STREAM_NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct stream;
 
 /* Attaches to the target and starts sampling. A command must not have been released yet. */
 MUST_USE struct error *stream_open(const struct record_options *options, struct stream **stream);
+/* Waits for the names that are being looked up. */
 void stream_free(struct stream *stream);
+/* Where that would wait, it only detaches and returns true. The process must then end by _exit().
+ */
+bool stream_free_or_abandon(struct stream *stream);
 
 /*
  * Records until `other_fd` (or -1) is readable, the monotonic clock reaches `deadline_ns`, or some

@@ -6,6 +6,11 @@
 
 #define SERVICE_SUFFIX ".service"
 
+static const char *const own_keys[] = {
+    PUSH_LABEL_SERVICE, "host.name",   "process.executable.name",
+    "container.id",     "k8s.pod.uid", "systemd.unit.name",
+};
+
 void push_labels_release(push_labels *labels)
 {
     vector_for_each (label, labels) {
@@ -121,12 +126,16 @@ void push_labels_of_thread(const struct profile *profile, const struct profile_t
     AUTO_FREE char *pod = pod_uid(cgroup);
     AUTO_FREE char *service = default_service(profile, thread);
 
-    push_labels_put(labels, PUSH_LABEL_SERVICE, service);
-    push_labels_put(labels, "host.name", profile_property(profile, PROFILE_HOST));
-    push_labels_put(labels, "process.executable.name", profile_text(profile, thread->process_name));
-    push_labels_put(labels, "container.id", profile_text(profile, thread->container));
-    push_labels_put(labels, "k8s.pod.uid", pod);
-    push_labels_put(labels, "systemd.unit.name", unit);
+    const char *values[ARRAY_SIZE(own_keys)] = {
+        service,
+        profile_property(profile, PROFILE_HOST),
+        profile_text(profile, thread->process_name),
+        profile_text(profile, thread->container),
+        pod,
+        unit,
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+        push_labels_put(labels, own_keys[i], values[i]);
 
     vector_for_each (label, &resource->labels) {
         if (*label->value || strcmp(label->key, PUSH_LABEL_SERVICE) != 0)
@@ -134,4 +143,14 @@ void push_labels_of_thread(const struct profile *profile, const struct profile_t
     }
     if (resource->service && *resource->service)
         push_labels_put(labels, PUSH_LABEL_SERVICE, resource->service);
+}
+
+char *push_labels_first_beyond(const struct push_resource *resource, size_t limit)
+{
+    CLEANUP(push_labels_release) push_labels most = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
+        push_labels_put(&most, own_keys[i], "any");
+    vector_for_each (label, &resource->labels)
+        push_labels_put(&most, label->key, label->value);
+    return most.count > limit ? xstrdup(most.items[limit].key) : NULL;
 }

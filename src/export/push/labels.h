@@ -15,3 +15,5 @@ void push_labels_put(push_labels *labels, const char *key, const char *value);
 /* The service first, then the rest of what the profile knows, then the user's. All untrusted. */
 void push_labels_of_thread(const struct profile *profile, const struct profile_thread *thread,
                            const struct push_resource *resource, push_labels *labels);
+/* The key of the first label past `limit` where a thread has them all, to be freed; or NULL. */
+char *push_labels_first_beyond(const struct push_resource *resource, size_t limit);

@@ -1,12 +1,14 @@
 #include "export/push/protocol.h"
 
 #include "export/push/encoders.h"
+#include "export/push/pyroscope_name.h"
 #include "export/runtime_stacks.h"
 #include "profile/merge.h"
 
 const struct push_protocol push_protocols[] = {
-    {"otlp", true, push_otlp_encode, push_otlp_is_retryable, push_otlp_read_reply},
-    {"pyroscope", false, push_pyroscope_encode, push_pyroscope_is_retryable, NULL},
+    {"otlp", true, push_otlp_encode, push_otlp_is_retryable, push_otlp_read_reply, 0},
+    {"pyroscope", false, push_pyroscope_encode, push_pyroscope_is_retryable, NULL,
+     PYROSCOPE_MAX_LABELS},
     {0},
 };
 

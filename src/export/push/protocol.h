@@ -47,6 +47,7 @@ struct push_protocol {
     bool (*is_retryable)(long status);
     /* May be NULL. `reply` is untrusted. */
     void (*read_reply)(struct bytes reply, struct push_remark *remark);
+    size_t max_labels; /* later ones are left out; 0 for no limit */
 };
 
 extern const struct push_protocol push_protocols[];

@@ -6,7 +6,6 @@
 #include "export/push/labels.h"
 
 enum {
-    MAX_LABELS = 26, /* of 30; the server adds its own */
     MAX_KEY_BYTES = 1024,
     MAX_VALUE_BYTES = 2048,
 };
@@ -57,7 +56,7 @@ void pyroscope_name(const push_labels *labels, struct buffer *out)
     vector_for_each (label, labels) {
         AUTO_FREE char *key = legal_key(label->key);
         AUTO_FREE char *value = legal_value(label->value);
-        if (legal.count < MAX_LABELS || push_labels_find(&legal, key))
+        if (legal.count < PYROSCOPE_MAX_LABELS || push_labels_find(&legal, key))
             push_labels_put(&legal, key, value);
     }
 
