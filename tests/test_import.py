@@ -145,3 +145,11 @@ def test_huge_flame_graph_says_what_it_leaves_out(report):
     assert "250,000 frames below 0.00019% each are left out" in picture
     assert [data["labels"][label][0] for label in nodes[::3]][2:] == ["main", "hot", "warm"]
     assert nodes[1::3] == [5, 4, 3, 1, 1] and nodes[2::3] == [1050002] * 3 + [1000000, 2]
+
+
+@pytest.mark.parametrize("root", ["thread (7): MainThread", "thread (0x7F2B)", "[main tid=7]",
+                                  'process 7:"python3 app.py"'])
+def test_other_profilers_threads_are_threads(hotwick, folder, root):
+    text = f"{root};<module> (app.py:7) 3\n"
+    (folder / "in").write_text(text + "other;f 1\n")
+    assert hotwick.run("report", "in", "-f", "folded", "--thread", "*7*").stdout == text

@@ -171,3 +171,10 @@ def test_go_profiles_have_the_totals_of_go_tool_pprof(hotwick):
 
     refusal = hotwick.run("report", "cpu.pprof", "heap.pprof", status=1).stderr
     assert "nanoseconds of cpu" in refusal and "live_bytes of heap" in refusal
+
+
+def test_own_export_keeps_jit_frames(hotwick, folder):
+    profile = hwk.Profile()
+    profile.sample("main", profile.frame("hot", kind=hwk.JIT), count=3)
+    hotwick.run("report", profile.save(folder / "jit.hwk"), "-o", "jit.pb.gz")
+    assert hotwick.run("report", "jit.pb.gz", "-f", "folded").stdout.endswith(";main;hot_[j] 3\n")

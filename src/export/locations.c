@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/labels.h"
+#include "profile/pprof_fields.h"
 
 enum {
     /* Pyroscope cuts strings at 65,535 bytes, and refuses them if that splits a character. */
@@ -58,6 +59,8 @@ static void place(struct locations *locations, const struct profile_frame *frame
     struct location_mapping mapping = {.limit = INT64_MAX};
     if (frame->kind == FRAME_KERNEL) {
         mapping.path = locations_string(locations, KERNEL_MAPPING);
+    } else if (frame->kind == FRAME_JIT) {
+        mapping.path = locations_string(locations, PPROF_JIT_MAPPING);
     } else if (frame->kind == FRAME_NATIVE) {
         const struct profile_object *object = &profile->objects.items[frame->object];
         mapping.path = locations_string(locations, profile_text(profile, object->path));

@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-/* An executable segment at its ELF address, or the kernel. */
+/* An executable segment at its ELF address, the kernel, or all JIT code. */
 struct location_mapping {
     uint64_t start;
     uint64_t limit;

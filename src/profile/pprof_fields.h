@@ -47,3 +47,6 @@ enum {
     FUNCTION_SYSTEM_NAME = 3,
     FUNCTION_FILENAME = 4,
 };
+
+/* The format has no mark for JIT code, so hotwick puts it in a mapping of this name. */
+#define PPROF_JIT_MAPPING "[jit]"

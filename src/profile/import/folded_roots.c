@@ -1,5 +1,7 @@
 #include "profile/import/folded_roots.h"
 
+#include <fnmatch.h>
+
 #include "profile/import/builder.h"
 
 /* No function calls these. */
@@ -7,6 +9,10 @@ static const char *const entry_points[] = {
     PROFILE_TRUNCATED, "_start",       "clone",         "clone3",         "__clone",
     "__clone3",        "__GI___clone", "__GI___clone3", "runtime.goexit", "ret_from_fork_asm",
 };
+
+/* How py-spy and async-profiler spell a thread or a process. */
+static const char *const thread_shapes[] = {"thread ([0-9]*)*", "process [0-9]*:*",
+                                            "\\[*tid=[0-9]*]"};
 
 static uint32_t function_of(const struct profile *profile, uint32_t stack)
 {
@@ -61,6 +67,18 @@ static bool has_second_root(const struct profile *profile)
     return false;
 }
 
+static bool has_marked_thread(const struct profile *profile)
+{
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        for (size_t i = 0; !profile->stacks.items[id].parent && i < ARRAY_SIZE(thread_shapes);
+             i++) {
+            if (!fnmatch(thread_shapes[i], profile_text(profile, function_of(profile, id)), 0))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Cuts off all roots, or only the marks of truncation, and puts what they say into the samples. */
 static void cut_roots(struct profile *profile, bool are_threads)
 {
@@ -90,7 +108,7 @@ static void cut_roots(struct profile *profile, bool are_threads)
 
 void folded_roots_interpret(struct profile *profile)
 {
-    if (roots_can_be_threads(profile) && has_second_root(profile))
+    if (roots_can_be_threads(profile) && (has_second_root(profile) || has_marked_thread(profile)))
         cut_roots(profile, true);
     cut_roots(profile, false);
 }

@@ -89,6 +89,8 @@ static enum frame_kind kind_of(struct profile *profile, struct location *locatio
     struct profile_name *name = location->names;
     if (!strncmp(path, "[kernel", strlen("[kernel")))
         return FRAME_KERNEL;
+    if (!strcmp(path, PPROF_JIT_MAPPING))
+        return FRAME_JIT;
     if (!name->function)
         return *path ? FRAME_NATIVE : FRAME_UNKNOWN;
 
