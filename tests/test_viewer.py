@@ -86,6 +86,41 @@ def test_search_gives_the_matched_share(view, query, shown):
     assert page.text("#matched") == shown
 
 
+def test_no_pattern_freezes_the_page(view):
+    profile = hwk.Profile()
+    profile.sample("a" * 200 + "!")
+    profile.sample("aab", count=3)
+    page = view(profile)
+    for query, shown in [("(a+)+b", "75.0% matched"), (".*" * 12 + "b", "75.0% matched"),
+                         ("(?=(a|a)*c)", "no match"), ("((){9999}){9999}c", "no match")]:
+        page.press("Escape", "/")
+        page.type(query)
+        assert page.text("#matched") == shown, query
+
+
+def test_patterns_match_what_pythons_do(view):
+    names = ["std::map<int>::find", "aab", "ab_ab", "x{2}", "B.c", "é1", "a b", "abab", "f(12)"]
+    profile = hwk.Profile()
+    for index, name in enumerate(names):
+        profile.sample(name, count=2**index)
+    page = view(profile)
+    for query in [r"^(ab)+$", r"^a{2,}b?$", r"\w+::\w+?<[^>]*>", r"\bb\b.*c*", r"(?:a|É){1,2}\d+",
+                  r"^(?!a).*[.(]", r"a*\Bab+", r"f\(\d{2}\)+$", r"(|x)+\{\x32*}", r"(ab)\1"]:
+        page.press("Escape", "/")
+        page.type(query)
+        weight = sum(2**index for index, name in enumerate(names) if re.search(query, name, re.I))
+        assert page.text("#matched") == f"{weight / (2**len(names) - 1):.1%} matched", query
+
+
+def test_every_thread_has_the_same_dark_colour(view):
+    profile = hwk.Profile()
+    for index in range(4):
+        profile.sample(tid=100 + index, thread=f"thread {index}")
+    page = view(profile)
+    colors = [page.frame_color(THREAD, across) for across in (0.1, 0.4, 0.6, 0.9)]
+    assert colors == [page.frame_color(0, 0.5)] * 4
+
+
 def test_search_marks_its_matches_and_walks_through_them(view):
     page = view(hwk.example())
     page.press("/", *"hash|write")
@@ -123,6 +158,7 @@ def test_switch_changes_the_metric(view):
     heap = hwk.Heap()
     heap.site("main", "grow", allocated=(10, 5000), live=(2, 1000), peak=3000)
     page = view(heap)
+    assert "10 allocations" in page.text("#figures")
     shown = {}
     for _ in range(5):
         name = page.evaluate("document.querySelector('#measure').value")

@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   {
-    languageOptions: { ecmaVersion: 2022, sourceType: "script", globals: globals.browser },
+    languageOptions: { ecmaVersion: 2022, sourceType: "module", globals: globals.browser },
     rules: {
       eqeqeq: "error",
       "no-eval": "error",
@@ -22,5 +22,4 @@ export default [
       ],
     },
   },
-  { files: ["**/viewer/**/*.js"], languageOptions: { sourceType: "module" } },
 ];

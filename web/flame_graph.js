@@ -1,5 +1,6 @@
 // Zoom and search for the SVG flame graph. src/export/svg.c writes the page and its data.
-"use strict";
+
+import { matcher } from "./search/matcher.js";
 
 /**
  * @typedef {object} Layout Sizes in pixels.
@@ -65,21 +66,6 @@ function append(parent, namespace, name, attributes, text = "") {
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, String(value));
   element.textContent = text;
   return parent.appendChild(element);
-}
-
-/**
- * Names such as `operator[]` are typed as they are, so the text matches literally or as a pattern.
- * @param {string} query
- * @returns {(name: string) => boolean}
- */
-function matcher(query) {
-  const literal = query.toLowerCase();
-  try {
-    const pattern = new RegExp(query, "i");
-    return (name) => name.toLowerCase().includes(literal) || pattern.test(name);
-  } catch {
-    return (name) => name.toLowerCase().includes(literal);
-  }
 }
 
 /** The call tree. A node is its index in pre-order. */

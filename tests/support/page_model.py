@@ -20,7 +20,7 @@ class PageModel:
     def __init__(self, browser, path):
         self._browser = browser
         browser.open(path)
-        script = runpy.run_path(REPOSITORY / "web" / "join_viewer.py")["Script"]()
+        script = runpy.run_path(REPOSITORY / "web" / "join_modules.py")["Script"]()
         module = script.add(REPOSITORY / "web" / "viewer" / "model" / "load.js")
         self.recording = self._run(f"{script.text} window.model = await {module}.loadModel();",
                                    "model.recording")

@@ -15,6 +15,7 @@
  * @property {'count' | 'nanoseconds' | 'bytes'} unit
  * @property {boolean} hasTime false for a heap's levels and for imported text
  * @property {number} samples 0 for an import, which does not know how many or how complete
+ * @property {'sample' | 'allocation'} noun what `samples` counts
  * @property {number} truncated
  * @property {string} emptyReason why it has nothing to show, or ''
  *

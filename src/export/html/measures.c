@@ -34,6 +34,7 @@ json_t *html_measure(const struct view *view, const struct html_run *runs)
     html_set(measure, "hasTime", json_boolean(has_time && !view->is_level));
     html_set(measure, "samples",
              html_number(profile_is_imported(view->profile) ? 0 : view->samples));
+    html_set(measure, "noun", json_string(view->is_heap ? "allocation" : "sample"));
     html_set(measure, "truncated", html_number(view->truncated));
     html_set(measure, "emptyReason", json_string(empty_reason ? empty_reason : ""));
     html_set(measure, "total", html_number(view->total));

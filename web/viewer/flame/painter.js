@@ -140,8 +140,11 @@ export class Painter {
     if (tree.totalBefore) return this.changePaint(scene, box, isFaded);
 
     const label = tree.label[box.node];
-    const variable = KIND_COLORS[box.node ? model.recording.labels[label].kind : "thread"];
-    return isFaded ? this.palette.faded(variable) : this.palette.tinted(variable, label);
+    const kind = box.node ? model.recording.labels[label].kind : "thread";
+    if (isFaded) return this.palette.faded(KIND_COLORS[kind]);
+    // A tint of the threads' colour is a middle grey, on which no ink reads well.
+    if (kind === "thread") return this.palette.paint(KIND_COLORS.thread);
+    return this.palette.tinted(KIND_COLORS[kind], label);
   }
 
   /**

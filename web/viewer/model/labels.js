@@ -1,5 +1,7 @@
 /* What is known about labels without looking at a stack. */
 
+import { matcher } from "../../search/matcher.js";
+
 /** @typedef {import('../types.js').Label} Label */
 
 // Every page starts with these, after the root's.
@@ -19,15 +21,6 @@ export function hiddenLabels(labels, { hideNative, hideKernel }) {
   });
 }
 
-/** @param {string} query */
-function patternOf(query) {
-  try {
-    return new RegExp(query, "i");
-  } catch {
-    return null;
-  }
-}
-
 /**
  * A flag for each label that holds the query, as plain text or as a regular expression.
  * @param {Label[]} labels
@@ -35,10 +28,7 @@ function patternOf(query) {
  */
 export function matchingLabels(labels, query) {
   if (!query) return new Uint8Array(labels.length);
-  const literal = query.toLowerCase();
-  const pattern = patternOf(query);
-  /** @param {string} text */
-  const matches = (text) => text.toLowerCase().includes(literal) || Boolean(pattern?.test(text));
+  const matches = matcher(query);
   return Uint8Array.from(labels, ({ text, brief }, id) =>
     Number(id > 0 && (matches(text) || (brief !== text && matches(brief)))));
 }

@@ -23,9 +23,9 @@ function headerFigure(value, caption, className = "") {
 function headerFigures({ durationNs, lost }, measure) {
   const figures = durationNs ? [headerFigure(formatDuration(durationNs), "")] : [];
   if (measure?.samples) {
-    const { samples, truncated } = measure;
+    const { samples, noun, truncated } = measure;
     figures.push(
-      headerFigure(formatCount(samples), samples === 1 ? "sample" : "samples"),
+      headerFigure(formatCount(samples), samples === 1 ? noun : `${noun}s`),
       headerFigure(formatShare(samples - truncated, samples), "complete"),
     );
   }

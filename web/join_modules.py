@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""join_viewer.py ENTRY OUTPUT DEPFILE: writes the part of a page's head that holds the viewer.
+"""join_modules.py ENTRY OUTPUT DEPFILE: joins ENTRY and its imports into one script.
 
-That is every style sheet in ENTRY's folder, ENTRY and its imports as one script, and a policy
-that lets nothing else run or load.
+An OUTPUT that ends in .html is the part of a page's head that holds the viewer: the script, every
+style sheet in ENTRY's folder, and a policy that lets nothing else run or load.
 """
 
 import base64
@@ -48,6 +48,10 @@ class Script:
                       f"return {{{', '.join(exports)}}};\n}})();\n")
         return variable
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._modules)
+
     def _import(self, importer: Path, names: str, target: str) -> str:
         path = (importer.parent / target).resolve()
         variable = self.add(path)
@@ -57,10 +61,14 @@ class Script:
         return f"const {{{names.replace(' as ', ': ')}}} = {variable};"
 
 
-def main(entry: Path, output: Path, depfile: Path) -> None:
-    script = Script()
-    script.add(entry)
-    folder = entry.parent
+def write_for_svg(script: Script, output: Path) -> None:
+    """An SVG can run no module, and holds its script in a CDATA section."""
+    if "]]>" in script.text:
+        sys.exit(f"{output}: an SVG cannot hold ]]>")
+    output.write_text(f'(async () => {{\n"use strict";\n{script.text}}})();\n', encoding="utf-8")
+
+
+def write_for_page(script: Script, folder: Path, output: Path) -> None:
     sheets = sorted(folder.rglob("*.css"), key=lambda path: (len(path.parts), path))
     style = "".join(path.read_text(encoding="utf-8") for path in sheets)
     if markup := MARKUP.search(script.text + style):
@@ -74,8 +82,19 @@ def main(entry: Path, output: Path, depfile: Path) -> None:
                       f'<style>\n{style}</style>\n<script type="module">{script.text}</script>\n',
                       encoding="utf-8")
 
-    # Folders are listed too, so that a new file is noticed.
-    inputs = (str(path).replace(" ", "\\ ") for path in [folder, *sorted(folder.rglob("*"))])
+
+def main(entry: Path, output: Path, depfile: Path) -> None:
+    script = Script()
+    script.add(entry)
+    paths = script.paths
+    if output.suffix == ".html":
+        write_for_page(script, entry.parent, output)
+        # Folders are listed too, so that a new style sheet is noticed.
+        paths += [entry.parent, *sorted(entry.parent.rglob("*"))]
+    else:
+        write_for_svg(script, output)
+
+    inputs = (str(path).replace(" ", "\\ ") for path in paths)
     depfile.write_text(f"{output}: {' '.join(inputs)}\n", encoding="utf-8")
 
 
