@@ -271,3 +271,16 @@ def test_terminal_gets_colour_and_lines_that_fit(hotwick, folder, environment, c
             shown += screen.read(4096)
     assert (b"\x1b[" in shown) == colored
     assert len(shown.decode().splitlines()[-1]) == 80
+
+
+@pytest.mark.parametrize("recorded, asked", [
+    ("page-faults", "faults"), ("cs", " Context-Switches\r"), ("cpu", " cpu"),
+    ("uprobe:libc:malloc", "UPROBE: libc : malloc"), ("delay", " delay "),
+])
+def test_event_is_spelled_as_for_record(hotwick, folder, recorded, asked):
+    profile = hwk.Profile(recorded)
+    profile.sample("counts", count=2)
+    path = profile.save(folder / "one.hwk")
+    options = ["-e", asked, "--metric", " samples", "-f", "folded"]
+    assert hotwick.run("report", path, *options).stdout.endswith(";counts 2\n")
+    assert hotwick.run("diff", path, path, *options).stdout.endswith(";counts 2 2\n")

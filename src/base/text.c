@@ -254,3 +254,19 @@ struct short_text text_share(uint64_t part, uint64_t whole)
         return short_format("<0.1%%");
     return short_format("%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
 }
+
+struct short_text text_date(uint64_t unix_ns)
+{
+    time_t seconds = (time_t)(unix_ns / NS_PER_SECOND);
+    struct tm local;
+    struct short_text date = {0};
+    if (seconds && localtime_r(&seconds, &local))
+        strftime(date.text, sizeof(date.text), "%F %T %z", &local);
+    return date;
+}
+
+bool text_has_suffix(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && !strcasecmp(text + length - strlen(suffix), suffix);
+}

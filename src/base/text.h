@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /*
  * Valid UTF-8 on one line that no terminal acts on: control characters, direction overrides and
  * bytes that are no UTF-8 become \xNN.
@@ -23,6 +25,8 @@ size_t text_width(const char *text);
  */
 size_t text_fit(struct buffer *out, const char *text, size_t width);
 
+/* Letter case does not matter. */
+bool text_has_suffix(const char *text, const char *suffix);
 /* Insertions, deletions, changes and swaps between two names, letter case apart. */
 size_t text_distance(const char *a, const char *b);
 
@@ -34,5 +38,7 @@ struct short_text {
 struct short_text text_count(uint64_t count); /* 1,234,567 */
 struct short_text text_duration(uint64_t ns); /* 1.25 s */
 struct short_text text_size(uint64_t bytes);  /* 3.4 MB */
+/* 2026-03-14 03:15:02 +0100, in local time; "" for 0, which stands for an unknown time. */
+struct short_text text_date(uint64_t unix_ns);
 /* 99.5%; never 100.0% for less than all, nor 0.0% for more than nothing. */
 struct short_text text_share(uint64_t part, uint64_t whole);

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/agent_environment.h"
 
 #define OTLP "otlp"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 enum {
@@ -119,8 +119,8 @@ static struct error *read_header_file(struct agent_options *options, const char 
     char *rest = buffer_string(&contents);
     if (strlen(rest) != contents.size)
         return error_new("it holds NUL bytes; if it is UTF-16, save it as UTF-8");
-    if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-        rest += strlen(BYTE_ORDER_MARK);
+    if (!strncmp(rest, TEXT_BYTE_ORDER_MARK, strlen(TEXT_BYTE_ORDER_MARK)))
+        rest += strlen(TEXT_BYTE_ORDER_MARK);
 
     const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
     bool has_header = false;

@@ -84,12 +84,12 @@ static const struct option_spec option_table[] = {
 static struct error *imply_format(struct diff_options *options)
 {
     for (size_t i = 0; !options->format && i < ARRAY_SIZE(formats); i++) {
-        if (formats[i].suffix && report_has_suffix(options->output, formats[i].suffix))
+        if (formats[i].suffix && text_has_suffix(options->output, formats[i].suffix))
             options->format = &formats[i];
     }
     for (const struct export_format *other = export_formats; !options->format && other->name;
          other++) {
-        if (other->suffix && report_has_suffix(options->output, other->suffix))
+        if (other->suffix && text_has_suffix(options->output, other->suffix))
             return error_usage("cannot write %s: a diff has no %s format; "
                                "use a name that ends in .html, .svg, .folded or .json",
                                options->output, other->name);
@@ -146,7 +146,7 @@ struct error *command_diff(int argc, char **argv, int *status)
 {
     struct diff_options options = {.output = "-", .limit_percent = -1, .rows = DEFAULT_ROWS};
     CLEANUP(filter_deinit) struct filter filter = {0};
-    struct report_input input = {.view.filter = &filter};
+    CLEANUP(report_input_deinit) struct report_input input = {.view.filter = &filter};
     struct command_line line = {
         .usage = "BEFORE AFTER [-f FORMAT] [-o OUT]",
         .about =

@@ -26,6 +26,11 @@ struct report_options {
     struct export_options style;
 };
 
+static void report_options_deinit(struct report_options *options)
+{
+    report_input_deinit(&options->input);
+}
+
 static struct error *parse_format(const char *text, void *field)
 {
     AUTO_VECTOR VECTOR(const char *) names = {0};
@@ -66,9 +71,9 @@ static const struct option_spec option_table[] = {
 static const struct export_format *implied_format(const char *path)
 {
     for (const struct export_format *format = export_formats; format->name; format++) {
-        if (format->suffix && report_has_suffix(path, format->suffix))
+        if (format->suffix && text_has_suffix(path, format->suffix))
             return format;
-        if (format->other_suffix && report_has_suffix(path, format->other_suffix))
+        if (format->other_suffix && text_has_suffix(path, format->other_suffix))
             return format;
     }
     return NULL;
@@ -155,6 +160,7 @@ static void list_formats(struct buffer *out)
 struct error *command_report(int argc, char **argv, int *status)
 {
     (void)status;
+    CLEANUP(report_options_deinit)
     struct report_options options = {.output = "-", .style = default_style};
     CLEANUP(filter_deinit) struct filter filter = {0};
     AUTO_BUFFER struct buffer epilogue = {0};

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "capture/events/event.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/report_filters.h"
@@ -13,18 +14,44 @@
 #include "profile/import/folded_units.h"
 #include "profile/import/import.h"
 
+/* It takes `record`'s spellings, and any other name that a file may have. */
+static struct error *parse_event(const char *text, void *target)
+{
+    struct report_input *input = target;
+    AUTO_FREE char *name = option_trimmed(text);
+    TRY(option_text(name, &text));
+    CLEANUP(event_deinit) struct event event;
+    AUTO_ERROR struct error *is_foreign = event_parse(name, &event);
+    free(input->event);
+    input->view.event = input->event = is_foreign ? TAKE(name) : TAKE(event.name);
+    return NULL;
+}
+
+static struct error *parse_metric(const char *text, void *target)
+{
+    struct report_input *input = target;
+    free(input->metric);
+    input->metric = option_trimmed(text);
+    return option_text(input->metric, &input->view.metric);
+}
+
 #define FIELD(member) offsetof(struct report_input, member)
 
 const struct option_spec report_input_options[] = {
-    {'e', "event", "EVENT", "the event to show (default: the first recorded)", option_text,
-     FIELD(view.event)},
-    {0, "metric", "METRIC", "what to add up; see below", option_text, FIELD(view.metric)},
+    {'e', "event", "EVENT", "the event to show (default: the first recorded)", parse_event, 0},
+    {0, "metric", "METRIC", "what to add up; see below", parse_metric, 0},
     {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(view.lines)},
     {0, "all-frames", NULL, "show an interpreter's own plumbing too", option_flag,
      FIELD(all_frames)},
     {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
     {0},
 };
+
+void report_input_deinit(struct report_input *input)
+{
+    free(input->event);
+    free(input->metric);
+}
 
 struct error *report_input_check(const struct report_input *input, const struct filter *filter)
 {
@@ -52,10 +79,39 @@ struct error *report_load(struct profile *profile, const char *path)
     return NULL;
 }
 
+static bool is_same_counter(const char *name, const char *other_name)
+{
+    CLEANUP(event_deinit) struct event event;
+    CLEANUP(event_deinit) struct event other;
+    error_free(event_parse(name, &event));
+    error_free(event_parse(other_name, &other));
+    return event.kind == EVENT_COUNTER && other.kind == EVENT_COUNTER &&
+           event.perf_type == other.perf_type && event.perf_config == other.perf_config;
+}
+
+/* A counter may have two names, such as `faults` and `page-faults`. */
+static void rename_counter(struct profile *profile, const char *wanted)
+{
+    uint32_t synonym = 0;
+    vector_for_each (series, &profile->series) {
+        const char *name = profile_text(profile, series->event);
+        if (!strcmp(name, wanted))
+            return;
+        if (!synonym && is_same_counter(name, wanted))
+            synonym = series->event;
+    }
+    vector_for_each (series, &profile->series) {
+        if (synonym && series->event == synonym)
+            series->event = profile_string(profile, wanted);
+    }
+}
+
 struct error *report_load_view(struct profile *profile, struct view *view, const char *path,
                                const struct view_options *options)
 {
     TRY(report_load(profile, path));
+    if (options->event)
+        rename_counter(profile, options->event);
     if (profile->origin == ORIGIN_FOLDED)
         folded_units_name(profile, options->event, options->metric);
     return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
@@ -105,16 +161,10 @@ void report_choose_frames(struct profile *profile, const struct view *view,
     runtime_stacks_rewrite(profile, SHOW_RUNTIME_ONLY);
 }
 
-bool report_has_suffix(const char *path, const char *suffix)
-{
-    size_t length = strlen(path);
-    return length >= strlen(suffix) && !strcasecmp(path + length - strlen(suffix), suffix);
-}
-
 /* `report -o x.hwk` is an easy slip after `record -o x.hwk`. */
 struct error *report_spare_inputs(const char *output, char *const *paths)
 {
-    if (report_has_suffix(output, ".hwk"))
+    if (text_has_suffix(output, ".hwk"))
         return error_usage("-o %s: a report must not take a recording's name; "
                            "to read that file, leave out -o",
                            output);

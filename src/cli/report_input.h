@@ -8,7 +8,11 @@ struct report_input {
     struct view_options view;
     bool all_frames;
     bool python_only;
+    char *event; /* the texts of `view` */
+    char *metric;
 };
+
+void report_input_deinit(struct report_input *input);
 
 /* -e, --metric, --lines and so on. Their group's target is a `struct report_input`. */
 extern const struct option_spec report_input_options[];
@@ -36,7 +40,5 @@ MUST_USE struct error *report_reconcile(struct profile *profiles[2], struct view
 void report_choose_frames(struct profile *profile, const struct view *view,
                           const struct report_input *input);
 
-/* Letter case does not matter. */
-bool report_has_suffix(const char *path, const char *suffix);
 /* Refuses an output that would replace one of `paths`, which end in NULL. */
 MUST_USE struct error *report_spare_inputs(const char *output, char *const *paths);

@@ -16,9 +16,7 @@
 
 static size_t suffix_length(const char *name, const char *suffix)
 {
-    size_t length = suffix ? strlen(suffix) : 0;
-    bool fits = length && strlen(name) >= length;
-    return fits && !strcasecmp(name + strlen(name) - length, suffix) ? length : 0;
+    return suffix && text_has_suffix(name, suffix) ? strlen(suffix) : 0;
 }
 
 static void split(struct watch_folder *folder, const char *output)

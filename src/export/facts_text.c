@@ -56,11 +56,8 @@ static void put_recording(struct buffer *out, const struct profile *profile,
                  profile_text(profile, runtime->version),
                  profile_text(profile, profile->objects.items[runtime->object].path));
 
-    time_t start = (time_t)(profile->totals.start_unix_ns / NS_PER_SECOND);
-    struct tm local;
-    struct short_text date;
-    if (start && localtime_r(&start, &local) &&
-        strftime(date.text, sizeof(date.text), "%F %T %z", &local))
+    struct short_text date = text_date(profile->totals.start_unix_ns);
+    if (*date.text)
         put_line(out, "started", "%s", date.text);
 
     put_line(out, "duration", "%s", text_duration(profile->totals.duration_ns).text);

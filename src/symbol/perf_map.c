@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 enum {
     MAX_LINE_BYTES = 1 << 20
@@ -48,7 +48,7 @@ static struct error *parse_line(struct perf_map *map, struct bytes text, struct 
         text.size--;
     struct cursor line = cursor_over(text);
     if (!map->line_count++)
-        skip_text(&line, BYTE_ORDER_MARK);
+        skip_text(&line, TEXT_BYTE_ORDER_MARK);
     skip_blanks(&line);
     if (!cursor_left(&line))
         return NULL;

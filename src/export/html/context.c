@@ -1,6 +1,5 @@
 #include "export/html/context.h"
 
-#include "base/clock.h"
 #include "export/heap_figures.h"
 #include "export/tally.h"
 #include "profile/heap.h"
@@ -42,11 +41,8 @@ static void add_properties(const struct fact_list *list, const struct profile *p
 
 static void add_start(const struct fact_list *list, const struct profile *profile)
 {
-    time_t start = (time_t)(profile->totals.start_unix_ns / NS_PER_SECOND);
-    struct tm local;
-    struct short_text date;
-    if (start && localtime_r(&start, &local) &&
-        strftime(date.text, sizeof(date.text), "%F %T %z", &local))
+    struct short_text date = text_date(profile->totals.start_unix_ns);
+    if (*date.text)
         add_fact(list, "started", "%s", date.text);
 }
 

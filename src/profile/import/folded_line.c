@@ -8,7 +8,6 @@
 #include "profile/import/folded.h"
 
 #define DIGITS "0123456789"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
@@ -39,8 +38,8 @@ static void trim_end(struct bytes *text)
 static void trim_start(struct bytes *text)
 {
     struct cursor cursor = cursor_over(*text);
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    if (text->size >= mark && !memcmp(text->data, BYTE_ORDER_MARK, mark))
+    size_t mark = strlen(TEXT_BYTE_ORDER_MARK);
+    if (text->size >= mark && !memcmp(text->data, TEXT_BYTE_ORDER_MARK, mark))
         cursor_skip(&cursor, mark);
     while (cursor_left(&cursor) && isspace(text->data[cursor.position]))
         cursor_skip(&cursor, 1);
