@@ -284,3 +284,9 @@ def test_event_is_spelled_as_for_record(hotwick, folder, recorded, asked):
     options = ["-e", asked, "--metric", " samples", "-f", "folded"]
     assert hotwick.run("report", path, *options).stdout.endswith(";counts 2\n")
     assert hotwick.run("diff", path, path, *options).stdout.endswith(";counts 2 2\n")
+
+
+@pytest.mark.parametrize("name, warns", [("flame.PNG", True), ("a.pb.gz", False), ("a.txt", False)])
+def test_suffix_of_a_format_that_hotwick_lacks_gets_a_warning(hotwick, folder, name, warns):
+    result = hotwick.run("report", hwk.example().save(folder / "in.hwk"), "-o", name)
+    assert ("names no format" in result.stderr) == warns

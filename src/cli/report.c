@@ -79,6 +79,19 @@ static const struct export_format *implied_format(const char *path)
     return NULL;
 }
 
+/* Whoever asks for one of these would not expect the default's text in it. */
+static void warn_of_foreign_suffix(const char *path)
+{
+    static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".pdf",
+                                           ".csv", ".gz",  ".pb",   ".prof"};
+    for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+        if (text_has_suffix(path, suffixes[i]))
+            message_warning("%s names no format, so %s gets a table in plain text; use .svg, "
+                            ".html or .pb.gz, or give -f",
+                            suffixes[i], path);
+    }
+}
+
 bool report_is_implied(const char *path)
 {
     return implied_format(path);
@@ -187,6 +200,8 @@ struct error *command_report(int argc, char **argv, int *status)
     TRY(report_spare_inputs(options.output, paths));
     if (!options.format)
         options.format = implied_format(options.output);
+    if (!options.format)
+        warn_of_foreign_suffix(options.output);
     AUTO_OUTPUT_FILE struct output_file output = {0};
     TRY(output_file_open(&output, options.output, OUTPUT_SHARED));
 
