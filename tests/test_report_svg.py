@@ -97,7 +97,7 @@ def test_pointing_gives_the_figures(page):
 @pytest.mark.parametrize("query, matched, names", [
     ("PARSE", "60,000 samples, 60.00%", ["parse", "parse"]),
     ("^(hash|write)", "40,000 samples, 40.00%", ["hash", "write"]),
-    ("^(.*.*.*)*(ha|wri).+", "40,000 samples, 40.00%", ["hash", "write"]),
+    ("^(.*.*.*)*(has|^wri).+", "40,000 samples, 40.00%", ["hash", "write"]),
     ("operator[", "1 samples, 0.00%", []),
     ("absent", "0 samples, 0.00%", []),
 ])
