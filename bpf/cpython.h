@@ -1,104 +1,63 @@
 /* Walks the current thread's CPython frames. */
 #pragma once
 
-#include "bpf/cpython_code.h"
+#include "bpf/cpython_thread.h"
 
 enum {
-    CPYTHON_MAX_SEARCH_STEPS = 4096,
-    CPYTHON_POINTER_TAGS = 7
+    CPYTHON_POINTER_TAGS = 7,
+    CPYTHON_NEIGHBOUR_BYTES = 1024,
+    /* More would save calls in a sample, and cost the verifier time at every start. */
+    CPYTHON_FRAMES_A_STEP = 16
 };
 
-/* Looks at one thread state, or moves on to the next interpreter. Returns 1 at the end. */
-GLOBAL int cpython_search_step(struct scratch *scratch)
-{
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return 1;
-
-    struct cpython_walk *walk = &scratch->cpython;
-    if (!walk->candidate) {
-        if (!walk->interpreter)
-            return 1;
-        walk->candidate = runtime_read_word(walk->interpreter + layout->first_thread);
-        walk->interpreter = runtime_read_word(walk->interpreter + layout->next_interpreter);
-        walk->interpreter_count++;
-        return 0;
-    }
-
-    uint64_t state = walk->candidate;
-    walk->candidate = 0;
-    if (runtime_read_word(state + layout->thread_id) == walk->thread_pointer)
-        walk->states[walk->state_count++ % CPYTHON_MAX_STATES] = state;
-    else
-        walk->candidate = runtime_read_word(state + layout->next_thread);
-    return walk->state_count == CPYTHON_MAX_STATES;
-}
-
-static long cpython_search_loop(__attribute__((unused)) uint32_t index, struct loop *loop)
-{
-    return cpython_search_step(loop->scratch) ? 1 : 0;
-}
-
-/* Points the walk at the thread state's innermost frame, and says if there is one. */
-GLOBAL int cpython_enter_state(struct scratch *scratch, uint64_t state)
-{
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return false;
-
-    struct cpython_walk *walk = &scratch->cpython;
-    walk->frame = walk->cframe = runtime_read_word(state + layout->thread_frame);
-    if (layout->has_cframe && walk->cframe)
-        walk->frame = runtime_read_word(walk->cframe + layout->cframe_frame);
-    return walk->frame != 0;
-}
+/* A field of the frame that lies `at` bytes into `walk->frames`. */
+#define CPYTHON_FRAME_FIELD(type, walk, at, offset) \
+    (*(const type *)((walk)->frames + ((at) + (offset)) % CPYTHON_FRAMES_BYTES))
 
 /*
- * The thread-local pointer to the state is NULL while the GIL is released, and where it lies
- * depends on the C library. But each state has its pthread_t, which is the thread pointer.
+ * From 3.11 a frame's callers lie just below it on the data stack, and one read takes them all.
+ * Generators' frames and shims lie elsewhere, and leave that window as it is. Returns where in
+ * `walk->frames` the walk's frame is, or CPYTHON_FRAMES_BYTES if it cannot be read.
  */
-GLOBAL int cpython_find_states(struct scratch *scratch)
+UNWIND_INLINE uint64_t cpython_load_frame(struct cpython_walk *walk,
+                                          const struct cpython_layout *layout)
 {
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    struct bpf_shared *tables = only_value(&shared);
-    if (!layout || !tables)
-        return 0;
+    uint64_t frame = walk->frame;
+    if (frame - walk->window_start < walk->window_reach)
+        return frame - walk->window_start;
 
-    struct cpython_walk *walk = &scratch->cpython;
-    uint64_t newest = runtime_read_word(scratch->runtime.anchor + layout->first_interpreter);
-    walk->thread_pointer = task_thread_pointer(bpf_get_current_task_btf());
-    walk->state_count = walk->next_state = walk->frame = 0;
+    bool has_neighbours = !walk->window_reach || walk->callee - frame < CPYTHON_NEIGHBOUR_BYTES;
+    if (layout->frame_style == CPYTHON_FRAME_OBJECTS || !has_neighbours)
+        return cpython_read(walk->frames + CPYTHON_WINDOW_BYTES, layout->frame_size, frame)
+                   ? CPYTHON_WINDOW_BYTES
+                   : CPYTHON_FRAMES_BYTES;
 
-    struct bpf_thread_hint *hint = &tables->thread_hints[scratch->sample.tid % BPF_THREAD_HINTS];
-    uint64_t state = hint->state;
-    if (hint->owner == newest &&
-        runtime_read_word(state + layout->thread_id) == walk->thread_pointer &&
-        cpython_enter_state(scratch, state))
-        return 0;
-
-    walk->interpreter = newest;
-    walk->candidate = walk->interpreter_count = 0;
-    bpf_loop(CPYTHON_MAX_SEARCH_STEPS, cpython_search_loop, &(struct loop){scratch}, 0);
-
-    /* With subinterpreters, a thread can have frames in several states. */
-    if (walk->state_count && walk->interpreter_count == 1)
-        *hint = (struct bpf_thread_hint){newest, walk->states[0]};
-    return 0;
+    /* The page below may be absent. */
+    uint64_t size = frame % MIN_PAGE_BYTES + layout->frame_size;
+    OPAQUE(size);
+    if (size > CPYTHON_WINDOW_BYTES)
+        size = CPYTHON_WINDOW_BYTES;
+    uint64_t at = size - layout->frame_size;
+    if (bpf_probe_read_user(walk->frames, size, (const void *)(frame - at)))
+        return CPYTHON_FRAMES_BYTES;
+    walk->window_start = frame - at;
+    walk->window_reach = at + 1;
+    return at;
 }
 
-/* How far into its code the frame in `cpython.object` is. */
-GLOBAL int cpython_position(struct scratch *scratch)
+/* How far into its code a frame is, in the builds where that takes more than a subtraction. */
+GLOBAL int cpython_position(struct scratch *scratch, uint64_t at)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
     if (!layout)
         return -1;
 
     const struct cpython_walk *walk = &scratch->cpython;
-    uint64_t position = CPYTHON_FIELD(uint64_t, walk->object, layout->frame_position);
+    uint64_t position = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_position);
     if (layout->frame_style == CPYTHON_FRAME_OBJECTS)
         return (int32_t)position * layout->position_scale;
 
-    uint64_t copy = CPYTHON_FIELD(uint32_t, walk->object, layout->frame_tlbc_index);
+    uint64_t copy = CPYTHON_FRAME_FIELD(uint32_t, walk, at, layout->frame_tlbc_index);
     if (!layout->frame_tlbc_index || !copy)
         return (int32_t)(position - walk->last_code - layout->code_instructions);
 
@@ -107,54 +66,95 @@ GLOBAL int cpython_position(struct scratch *scratch)
 }
 
 /* In 3.11, ends the frames of one C call. The loop links its _PyCFrame before it fills it in. */
-GLOBAL int cpython_leave_cframe(struct scratch *scratch)
+UNWIND_INLINE int cpython_leave_cframe(struct scratch *scratch, const struct cpython_layout *layout)
 {
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return UNWIND_BAD_RUNTIME_FRAME;
-
     struct cpython_walk *walk = &scratch->cpython;
     if (!runtime_add(scratch, RUNTIME_CALL_END, walk->cframe, 0))
         return UNWIND_TOO_DEEP;
-    walk->cframe = runtime_read_word(walk->cframe + layout->cframe_previous);
-    return runtime_read_word(walk->cframe + layout->cframe_frame) == walk->frame
+    return cpython_enter_cframe(walk, layout, walk->outer_cframe) == walk->frame
                ? UNWIND_CONTINUE
                : UNWIND_BAD_RUNTIME_FRAME;
 }
 
-UNWIND_INLINE int cpython_frame(struct scratch *scratch)
+UNWIND_INLINE uint64_t cpython_code_of(const struct cpython_walk *walk,
+                                       const struct cpython_layout *layout, uint64_t at)
 {
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return UNWIND_BAD_RUNTIME_FRAME;
+    return CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_code) &
+           ~(uint64_t)CPYTHON_POINTER_TAGS;
+}
 
+UNWIND_INLINE void cpython_move_to_caller(struct cpython_walk *walk,
+                                          const struct cpython_layout *layout, uint64_t at)
+{
+    walk->callee = walk->frame;
+    walk->frame = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_previous);
+}
+
+/* Adds the walk's frame, whatever its kind. */
+UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_layout *layout)
+{
     struct cpython_walk *walk = &scratch->cpython;
-    uint64_t frame = walk->frame;
-    if (!cpython_read(walk->object, layout->frame_size, frame))
+    uint64_t at = cpython_load_frame(walk, layout);
+    if (at >= CPYTHON_FRAMES_BYTES)
         return UNWIND_BAD_RUNTIME_FRAME;
-    walk->frame = CPYTHON_FIELD(uint64_t, walk->object, layout->frame_previous);
+    cpython_move_to_caller(walk, layout, at);
 
-    uint8_t entry = CPYTHON_FIELD(uint8_t, walk->object, layout->frame_entry);
+    uint8_t entry = CPYTHON_FRAME_FIELD(uint8_t, walk, at, layout->frame_entry);
     if (layout->frame_style == CPYTHON_ENTRY_SHIMS && entry >= layout->first_shim_owner)
-        return runtime_add(scratch, RUNTIME_CALL_END, frame, 0) ? UNWIND_CONTINUE : UNWIND_TOO_DEEP;
+        return runtime_add(scratch, RUNTIME_CALL_END, walk->callee, 0) ? UNWIND_CONTINUE
+                                                                       : UNWIND_TOO_DEEP;
 
-    uint64_t code = CPYTHON_FIELD(uint64_t, walk->object, layout->frame_code);
-    code &= ~(uint64_t)CPYTHON_POINTER_TAGS;
+    uint64_t code = cpython_code_of(walk, layout, at);
     int stop = code == walk->last_code ? UNWIND_CONTINUE : cpython_load_code(scratch, code);
     if (stop != UNWIND_CONTINUE)
         return stop;
 
     uint64_t kind =
         layout->frame_style == CPYTHON_FRAME_OBJECTS ? RUNTIME_LONE_FRAME : RUNTIME_FRAME;
-    if (!runtime_add(scratch, kind, walk->key, cpython_position(scratch)))
+    if (!runtime_add(scratch, kind, walk->key, cpython_position(scratch, at)))
         return UNWIND_TOO_DEEP;
-    return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry ? cpython_leave_cframe(scratch)
-                                                               : UNWIND_CONTINUE;
+    return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry
+               ? cpython_leave_cframe(scratch, layout)
+               : UNWIND_CONTINUE;
+}
+
+/*
+ * Adds the frames that follow in the window, while each is a plain call from the one below it. A
+ * call of a BPF function for each would cost several times the work.
+ */
+GLOBAL int cpython_plain_frames(struct scratch *scratch)
+{
+    const struct cpython_layout *layout = cpython_layout(scratch);
+    if (!layout || layout->frame_tlbc_index)
+        return UNWIND_CONTINUE;
+
+    struct cpython_walk *walk = &scratch->cpython;
+    uint64_t first_mark = layout->first_shim_owner + (layout->frame_style == CPYTHON_ENTRY_FLAGS);
+    OPAQUE(first_mark);
+    for (int i = 0; i < CPYTHON_FRAMES_A_STEP; i++) {
+        uint64_t at = walk->frame - walk->window_start;
+        if (at >= walk->window_reach || walk->frame >= walk->callee ||
+            CPYTHON_FRAME_FIELD(uint8_t, walk, at, layout->frame_entry) >= first_mark)
+            break;
+
+        uint64_t code = cpython_code_of(walk, layout, at);
+        int stop = code == walk->last_code ? UNWIND_CONTINUE : cpython_load_code(scratch, code);
+        if (stop != UNWIND_CONTINUE)
+            return stop;
+
+        uint64_t position = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_position);
+        if (!runtime_add(scratch, RUNTIME_FRAME, walk->key,
+                         position - code - layout->code_instructions))
+            return UNWIND_TOO_DEEP;
+        cpython_move_to_caller(walk, layout, at);
+    }
+    return UNWIND_CONTINUE;
 }
 
 GLOBAL int cpython_step(struct scratch *scratch, uint64_t index)
 {
-    if (!scratch)
+    const struct cpython_layout *layout = cpython_layout(scratch);
+    if (!layout)
         return UNWIND_BAD_RUNTIME_FRAME;
 
     struct cpython_walk *walk = &scratch->cpython;
@@ -170,12 +170,18 @@ GLOBAL int cpython_step(struct scratch *scratch, uint64_t index)
         return UNWIND_RUNTIME_FRAME_LOOP;
     if (!(index & (index + 1)))
         walk->marked_frame = walk->frame;
-    return cpython_frame(scratch);
+
+    int stop = cpython_frame(scratch, layout);
+    bool is_last = !walk->frame && walk->next_state >= walk->state_count;
+    return stop == UNWIND_CONTINUE && is_last ? UNWIND_COMPLETE : stop;
 }
 
 static long cpython_loop(uint32_t index, struct loop *loop)
 {
+    const struct cpython_walk *walk = &loop->scratch->cpython;
     int stop = cpython_step(loop->scratch, index);
+    if (stop == UNWIND_CONTINUE && walk->frame - walk->window_start < walk->window_reach)
+        stop = cpython_plain_frames(loop->scratch);
     if (stop == UNWIND_CONTINUE)
         return 0;
     loop->scratch->runtime.stop = stop;
@@ -185,7 +191,7 @@ static long cpython_loop(uint32_t index, struct loop *loop)
 UNWIND_INLINE int cpython_walk(struct scratch *scratch)
 {
     scratch->cpython.last_code = scratch->cpython.last_file = 1;
-    scratch->cpython.marked_frame = 0;
+    scratch->cpython.marked_frame = scratch->cpython.window_reach = 0;
     cpython_find_states(scratch);
     bpf_loop(BPF_MAX_RUNTIME_ENTRIES, cpython_loop, &(struct loop){scratch}, 0);
     return 0;

@@ -47,30 +47,35 @@ GLOBAL int cpython_is_type(uint64_t name_field, uint64_t expected, uint64_t mask
            (name & mask) == expected;
 }
 
-/* A number that changes with the str's contents. */
-GLOBAL uint64_t cpython_text_print(struct scratch *scratch, uint64_t address)
+/* For a str in `cpython.text` that Python has not hashed. */
+GLOBAL uint64_t cpython_hash_text(struct scratch *scratch)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
     if (!layout)
         return 0;
 
-    /* A short text may end too near to its last page's end for the first try. */
-    uint8_t *text = scratch->cpython.text;
-    if (!cpython_read(text, layout->compact_data + CPYTHON_HASHED_WORDS * 8, address) &&
-        !cpython_read(text, MIN_PAGE_BYTES - address % MIN_PAGE_BYTES, address))
-        return 0;
-
+    const uint8_t *text = scratch->cpython.text;
     uint64_t length = CPYTHON_FIELD(uint64_t, text, layout->text_length);
-    uint64_t hash = CPYTHON_FIELD(uint64_t, text, layout->text_hash);
-    if (hash != UINT64_MAX)
-        return hash;
-
     uint32_t state = CPYTHON_FIELD(uint32_t, text, layout->text_state) >> (layout->kind_shift & 31);
     uint64_t data = state & 16 ? layout->ascii_data : layout->compact_data;
     uint64_t size = length * (state & 7);
     for (uint64_t at = 0; at < CPYTHON_HASHED_WORDS * 8 && at < size; at += 8)
         length = runtime_mix(length, CPYTHON_FIELD(uint64_t, text, data + at));
     return length;
+}
+
+/* A number that changes with the str's contents. */
+UNWIND_INLINE uint64_t cpython_text_print(struct scratch *scratch,
+                                          const struct cpython_layout *layout, uint64_t address)
+{
+    /* A short text may end too near to its last page's end for the first try. */
+    uint8_t *text = scratch->cpython.text;
+    if (!cpython_read(text, layout->compact_data + CPYTHON_HASHED_WORDS * 8, address) &&
+        !cpython_read(text, MIN_PAGE_BYTES - address % MIN_PAGE_BYTES, address))
+        return 0;
+
+    uint64_t hash = CPYTHON_FIELD(uint64_t, text, layout->text_hash);
+    return hash != UINT64_MAX ? hash : cpython_hash_text(scratch);
 }
 
 GLOBAL int cpython_send_text(struct scratch *scratch, uint64_t part, uint64_t address)
@@ -128,12 +133,9 @@ UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
  * An address says little: the next code object often gets the same one, and the same addresses for
  * its strings too. So the key covers their contents, unless the object has a serial number.
  */
-GLOBAL uint64_t cpython_code_key(struct scratch *scratch, uint64_t address)
+UNWIND_INLINE uint64_t cpython_code_key(struct scratch *scratch,
+                                        const struct cpython_layout *layout, uint64_t address)
 {
-    const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return 0;
-
     struct cpython_walk *walk = &scratch->cpython;
     uint64_t name = CPYTHON_FIELD(uint64_t, walk->code, layout->code_name);
     uint64_t file = CPYTHON_FIELD(uint64_t, walk->code, layout->code_file);
@@ -148,10 +150,10 @@ GLOBAL uint64_t cpython_code_key(struct scratch *scratch, uint64_t address)
 
     if (file != walk->last_file) {
         walk->last_file = file;
-        walk->last_file_print = cpython_text_print(scratch, file);
+        walk->last_file_print = cpython_text_print(scratch, layout, file);
     }
     key = runtime_mix(key, walk->last_file_print);
-    return runtime_mix(key, cpython_text_print(scratch, name)) | 1;
+    return runtime_mix(key, cpython_text_print(scratch, layout, name)) | 1;
 }
 
 UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const uint8_t *object,
@@ -182,7 +184,7 @@ GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
         return UNWIND_BAD_RUNTIME_FRAME;
 
     walk->last_code = address;
-    walk->key = cpython_code_key(scratch, address);
+    walk->key = cpython_code_key(scratch, layout, address);
     uint64_t *sent = &tables->sent_codes[(walk->key >> 32) % BPF_SENT_CODES];
     if (*sent == walk->key)
         return UNWIND_CONTINUE;

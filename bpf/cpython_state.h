@@ -5,7 +5,9 @@
 
 enum {
     CPYTHON_MAX_STATES = 4,
-    CPYTHON_BUFFER_BYTES = CPYTHON_MAX_OBJECT_BYTES + 8
+    CPYTHON_BUFFER_BYTES = CPYTHON_MAX_OBJECT_BYTES + 8,
+    CPYTHON_FRAMES_BYTES = 4096,
+    CPYTHON_WINDOW_BYTES = CPYTHON_FRAMES_BYTES - CPYTHON_MAX_OBJECT_BYTES
 };
 
 struct cpython_walk {
@@ -19,8 +21,14 @@ struct cpython_walk {
     uint64_t next_state;
 
     uint64_t frame;
+    uint64_t callee; /* the frame before it in the walk */
     uint64_t cframe;
+    uint64_t outer_cframe;
     uint64_t marked_frame;
+
+    /* `frames` starts with the frames that begin less than `window_reach` past `window_start`. */
+    uint64_t window_start;
+    uint64_t window_reach;
 
     /* Neighbouring frames often share these. */
     uint64_t last_code;
@@ -31,4 +39,6 @@ struct cpython_walk {
     uint8_t object[CPYTHON_BUFFER_BYTES];
     uint8_t code[CPYTHON_BUFFER_BYTES];
     uint8_t text[CPYTHON_BUFFER_BYTES];
+    /* A window on the data stack, then room for one frame that lies elsewhere. */
+    uint8_t frames[CPYTHON_FRAMES_BYTES + 8];
 };

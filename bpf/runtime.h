@@ -13,7 +13,7 @@ UNWIND_INLINE uint64_t runtime_mix(uint64_t hash, uint64_t value)
 }
 
 /* 0 if it cannot be read. */
-GLOBAL uint64_t runtime_read_word(uint64_t address)
+UNWIND_INLINE uint64_t runtime_read_word(uint64_t address)
 {
     uint64_t value;
     bpf_probe_read_user(&value, sizeof(value), (const void *)address);
@@ -21,11 +21,9 @@ GLOBAL uint64_t runtime_read_word(uint64_t address)
 }
 
 /* False if the list is full. */
-GLOBAL int runtime_add(struct scratch *scratch, uint64_t kind, uint64_t value, uint64_t position)
+UNWIND_INLINE bool runtime_add(struct scratch *scratch, uint64_t kind, uint64_t value,
+                               uint64_t position)
 {
-    if (!scratch)
-        return false;
-
     uint64_t index = scratch->runtime.count;
     OPAQUE(index);
     if (index >= BPF_MAX_RUNTIME_ENTRIES)

@@ -12,7 +12,6 @@
 enum {
     POINTER_BYTES = 8,
     MAX_STATE_BYTES = 1 << 20, /* of the runtime's and an interpreter's state */
-    MAX_THREAD_BYTES = 4096,
 };
 
 /* Oldest first. */
@@ -116,7 +115,7 @@ static bool are_states_sound(const struct cpython_layout *layout)
            FIELDS_END({layout->next_interpreter, POINTER_BYTES},
                       {layout->first_thread, POINTER_BYTES}) <= MAX_STATE_BYTES &&
            FIELDS_END({layout->next_thread, POINTER_BYTES}, {layout->thread_id, POINTER_BYTES},
-                      {layout->thread_frame, POINTER_BYTES}) <= MAX_THREAD_BYTES;
+                      {layout->thread_frame, POINTER_BYTES}) <= CPYTHON_MAX_OBJECT_BYTES;
 }
 
 /* The hash is not published, so it must fit between the fields that are. */
