@@ -17,6 +17,7 @@ SAMPLE = ("--sample", "524288")
 SAMPLED_PAIRS = 20_000_000
 EXACT_PAIRS = 100_000
 BASELINE = f"{EXACT_PAIRS} pairs"
+EMPTY_PROBES = HOTWICK.parent / "tests" / "unit" / "empty-probes"
 
 # What a leak finder needs: each live block's size and stack.
 BPFTRACE_SCRIPT = """
@@ -110,7 +111,9 @@ def exact_cost(scratch: Path) -> list[Contender]:
     script = BPFTRACE_SCRIPT.replace("LIBRARY", str(library))
     bpftrace = ["bpftrace", "-o", "/dev/null", "-e", script, "-c", shlex.join(command)]
     return [Contender("hotwick", lambda: hotwick.beside(pair_us(hotwick.wrap(command)))),
-            Contender("bpftrace", lambda: Measurement(pair_us(bpftrace)))]
+            Contender("bpftrace", lambda: Measurement(pair_us(bpftrace))),
+            Contender("hotwick's probes, doing nothing",
+                      lambda: Measurement(pair_us([EMPTY_PROBES, library, *command])))]
 
 
 def memory(scratch: Path) -> list[Contender]:
@@ -131,7 +134,7 @@ CASES = [
     Case("heap-estimate", "accuracy of the sampled estimate of allocated bytes", "%",
          AtLeast(90), sampled_accuracy, rounds=3),
     Case("heap-exact", "jemalloc's malloc and free, every call counted, 16 frames deep",
-         "µs a pair", AtMostTimes(0.25, "bpftrace"), exact_cost, rounds=3),
+         "µs a pair", AtMostTimes(0.25, "bpftrace"), exact_cost, budget_s=40),
     Case("heap-memory", "the recorder's peak memory at ten times the calls, same live set", "MB",
          AtMostTimes(1.2, BASELINE), memory, rounds=1),
 ]

@@ -7,11 +7,12 @@ import statistics
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.commands import WORKLOADS, CannotRun, Command, Finished, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
-from bench.profilers import DEFAULT_FREQUENCY_HZ, Hotwick, Profiler, contenders
+from bench.profilers import DEFAULT_FREQUENCY_HZ, Counts, Hotwick, Profiler
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 PY_SPY = CACHE / "py-spy" / "bin" / "py-spy"
@@ -19,7 +20,10 @@ PY_SPY = CACHE / "py-spy" / "bin" / "py-spy"
 NATIVE_ONLY = "hotwick --no-runtimes"
 PY_SPY_NATIVE = "py-spy --native"
 SPIN_SECONDS = 3
-SPINNER: Command = [sys.executable, WORKLOADS / "spinner.py", str(SPIN_SECONDS)]
+# The machine's speed drifts within seconds, so the rounds are short. The rate makes up for that.
+SHORT_SPIN_SECONDS = 0.2
+SHORT_SPIN_HZ = 4999
+RECURSIVE, DISTINCT = "recursive", "distinct"
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,12 @@ class Spin:
     pauses_ns: list[int]
     profiler_cpu_s: float
 
-    def sampling_s(self, samples: int) -> float:
-        """The scheduler's ticks are as many as the samples, but shorter: they are left out."""
-        longest = sorted(self.pauses_ns, reverse=True)[:samples]
+    def pause_s(self, samples: float) -> float:
+        """A sample's median pause. The scheduler's ticks are shorter, and are left out."""
+        longest = sorted(self.pauses_ns, reverse=True)[:int(samples)]
         if not longest:
             raise CannotRun("no sample paused the spinner")
-        return samples * statistics.median(longest) / 1e9
+        return statistics.median(longest) / 1e9
 
 
 def children_cpu_s() -> float:
@@ -40,9 +44,11 @@ def children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def spin_under(record: Callable[[Command], Finished]) -> Spin:
+def spin_under(record: Callable[[Command], Finished], seconds: float = SPIN_SECONDS,
+               frames: str = RECURSIVE) -> Spin:
     before_s = children_cpu_s()
-    printed = re.search(r"spun (\S+)(.*)", record(SPINNER).stdout)
+    finished = record([sys.executable, WORKLOADS / "spinner.py", str(seconds), frames])
+    printed = re.search(r"spun (\S+)(.*)", finished.stdout)
     both_s = children_cpu_s() - before_s
     if not printed:
         raise CannotRun("the spinner did not finish")
@@ -51,31 +57,33 @@ def spin_under(record: Callable[[Command], Finished]) -> Spin:
     return Spin(list(map(int, printed[2].split())), both_s - float(printed[1]))
 
 
-def spin_under_hotwick(hotwick: Profiler) -> Spin:
-    spin = spin_under(hotwick.record)
+def checked_counts(hotwick: Profiler) -> Counts:
     if hotwick.name != NATIVE_ONLY and "spinner.py)" not in hotwick.report().stdout:
         raise CannotRun("the recording holds no Python frames")
-    return spin
+    return hotwick.counts()
 
 
 def slowdown(scratch: Path) -> list[Contender]:
-    def measure(hotwick: Profiler) -> Measurement:
-        spin = spin_under_hotwick(hotwick)
-        counts = hotwick.counts()
-        return counts.beside(100 * spin.sampling_s(counts.samples) / SPIN_SECONDS)
+    def measure(hotwick: Profiler, frames: str) -> Measurement:
+        record = partial(hotwick.record, frequency_hz=SHORT_SPIN_HZ)
+        spin = spin_under(record, SHORT_SPIN_SECONDS, frames)
+        pause_s = spin.pause_s(SHORT_SPIN_HZ * SHORT_SPIN_SECONDS)
+        return checked_counts(hotwick).beside(1e6 * pause_s)
 
-    return contenders([Hotwick("hotwick", scratch),
-                       Hotwick(NATIVE_ONLY, scratch, ["--no-runtimes"])], measure)
+    runs = [(Hotwick("hotwick", scratch), RECURSIVE),
+            (Hotwick(NATIVE_ONLY, scratch, ["--no-runtimes"]), RECURSIVE),
+            (Hotwick("hotwick, 30 different functions", scratch), DISTINCT)]
+    return [Contender(hotwick.name, partial(measure, hotwick, frames)) for hotwick, frames in runs]
 
 
 def profiler_cpu(scratch: Path) -> list[Contender]:
     hotwick = Hotwick("hotwick", scratch)
 
     def measure_hotwick() -> Measurement:
-        spin = spin_under_hotwick(hotwick)
-        counts = hotwick.counts()
+        spin = spin_under(hotwick.record)
+        counts = checked_counts(hotwick)
         # The kernel charges the time in BPF to the target, but it is the profiler's.
-        cpu_s = spin.profiler_cpu_s + spin.sampling_s(counts.samples)
+        cpu_s = spin.profiler_cpu_s + counts.samples * spin.pause_s(counts.samples)
         return counts.beside(1000 * cpu_s / SPIN_SECONDS)
 
     def measure_py_spy() -> Measurement:
@@ -91,8 +99,8 @@ def profiler_cpu(scratch: Path) -> list[Contender]:
 
 
 CASES = [
-    Case("python-slowdown", "time that sampling takes from Python 30 frames deep", "%",
-         AtMostTimes(1.2, NATIVE_ONLY), slowdown),
+    Case("python-slowdown", "time that sampling takes from Python 30 frames deep", "µs a sample",
+         AtMostTimes(1.2, NATIVE_ONLY), slowdown, rounds=11, budget_s=45),
     Case("python-cpu", "the profiler's CPU time on the same program", "ms a second",
          AtMostTimes(0.2, PY_SPY_NATIVE), profiler_cpu, rounds=3),
 ]

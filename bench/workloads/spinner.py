@@ -1,10 +1,14 @@
-"""usage: spinner.py SECONDS. Reads the clock 30 Python frames deep, and notes each pause.
+"""usage: spinner.py SECONDS recursive|distinct
 
-Prints its own CPU time in seconds, then each pause in nanoseconds.
+Reads the clock 30 Python frames deep, on one CPU, and notes each pause. The frames are those of one
+function, or of as many functions. Prints its own CPU time in seconds, then each pause in
+nanoseconds.
 """
 
+import os
 import sys
 import time
+from collections.abc import Callable
 
 DEPTH = 30
 MIN_PAUSE_NS = 2000
@@ -26,6 +30,20 @@ def descend(depth: int, seconds: float) -> list[int]:
     return descend(depth - 1, seconds) if depth > 1 else spin(seconds)
 
 
+def behind_new_function(callee: Callable[[float], list[int]],
+                        name: str) -> Callable[[float], list[int]]:
+    scope = {"callee": callee}
+    exec(compile(f"def {name}(seconds): return callee(seconds)", __file__, "exec"), scope)
+    return scope[name]
+
+
 if __name__ == "__main__":
-    found = descend(DEPTH, float(sys.argv[1]))
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    if sys.argv[2] == "recursive":
+        found = descend(DEPTH, float(sys.argv[1]))
+    else:
+        outermost: Callable[[float], list[int]] = spin
+        for level in range(DEPTH):
+            outermost = behind_new_function(outermost, f"level_{level}")
+        found = outermost(float(sys.argv[1]))
     print("spun", time.process_time(), *found)

@@ -39,6 +39,7 @@ endif
 executable('name-addresses', 'name_addresses.c', dependencies: core)
 executable('loop-ranges', 'loop_ranges.c', dependencies: core)
 executable('describe-runtime', 'describe_runtime.c', dependencies: core)
+executable('empty-probes', 'empty_probes.c', dependencies: core)
 executable('encode-requests', 'encode_requests.c', dependencies: core)
 executable('plan-probes', 'plan_probes.c', dependencies: core)
 executable('resolve-symbols', 'resolve_symbols.c', dependencies: core)
