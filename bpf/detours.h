@@ -17,22 +17,21 @@ GLOBAL int detours_find(struct scratch *scratch)
     if (!bpf_core_field_exists(task->utask) || !task->utask)
         return 0;
 
-    const struct uprobe_task *probes = BPF_CORE_READ(task, utask);
-    if (BPF_CORE_READ(probes, active_uprobe)) {
-        uint64_t past = scratch->registers.ip - BPF_CORE_READ(probes, xol_vaddr);
+    const struct uprobe_task *probes = task->utask;
+    if (probes->active_uprobe) {
+        uint64_t past = scratch->registers.ip - probes->xol_vaddr;
         if (past < MAX_INSTRUCTION_BYTES)
-            scratch->registers.ip = BPF_CORE_READ(probes, vaddr) + past;
+            scratch->registers.ip = probes->vaddr + past;
     }
 
-    const struct return_instance *instance = BPF_CORE_READ(probes, return_instances);
+    const struct return_instance *instance = probes->return_instances;
     for (int i = 0; i < BPF_MAX_DETOURS && instance; i++) {
-        scratch->detours.list[i] = (struct bpf_detour){BPF_CORE_READ(instance, stack),
-                                                       BPF_CORE_READ(instance, orig_ret_vaddr)};
+        scratch->detours.list[i] = (struct bpf_detour){instance->stack, instance->orig_ret_vaddr};
         scratch->detours.count = i + 1;
-        instance = BPF_CORE_READ(instance, next);
+        instance = instance->next;
     }
     if (scratch->detours.count)
-        scratch->detours.trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+        scratch->detours.trampoline = task->mm->uprobes_state.xol_area->vaddr;
     return 0;
 }
 

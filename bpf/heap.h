@@ -31,6 +31,7 @@ struct heap_thread {
      */
     struct heap_call open_calls[HEAP_OPEN_CALLS];
     uint64_t next_open_call;
+    uint64_t has_opened_calls;
     uint64_t last_block;
     uint64_t last_size;
 };
@@ -80,7 +81,7 @@ UNWIND_INLINE bool heap_is_sampled(uint64_t size)
 UNWIND_INLINE bool heap_is_under_way(const struct heap_call *call)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    return runtime_read_word(call->sp) == BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+    return runtime_read_word(call->sp) == task->mm->uprobes_state.xol_area->vaddr;
 }
 
 /* Saturates, since the allocator refuses a product that overflows. */
@@ -118,6 +119,7 @@ GLOBAL int heap_open_call(struct heap_thread *thread, const struct heap_call *ca
         index = thread->next_open_call++;
     OPAQUE(index);
     thread->open_calls[index % HEAP_OPEN_CALLS] = *call;
+    thread->has_opened_calls = true;
     thread->last_block = thread->last_size = 0;
     return 0;
 }
@@ -149,7 +151,8 @@ GLOBAL int heap_enter(const struct call_registers *registers, uint64_t cookie)
     if (call.sp < thread->call.sp && heap_is_under_way(&thread->call))
         return 0;
     struct heap_call replaced = {0};
-    heap_close_call(thread, call.sp, &replaced);
+    if (thread->has_opened_calls)
+        heap_close_call(thread, call.sp, &replaced);
 
     if (how.action == ALLOCATOR_MAP) {
         call.size = registers_argument(registers, 1);
@@ -206,7 +209,7 @@ UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
                                             const struct heap_call *call, uint64_t result,
                                             bool may_be_reported)
 {
-    uint64_t block = heap_block_of(call, result);
+    uint64_t block = call->action == ALLOCATOR_ALLOCATE ? result : heap_block_of(call, result);
     bool is_mapping = call->action == ALLOCATOR_MAP || call->action == ALLOCATOR_REMAP;
     if (!block || (may_be_reported && block - thread->last_block < (thread->last_size ?: 1)))
         return NULL;

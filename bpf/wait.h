@@ -47,8 +47,7 @@ static long wait_spin(__attribute__((unused)) uint32_t index, struct wait *wait)
     return bpf_ktime_get_ns() > wait->deadline_ns ? 1 : 0;
 }
 
-/* Slows a thread that outruns the reader, rather than lose its events. */
-GLOBAL int wait_for_room(uint64_t sp)
+GLOBAL int wait_if_ring_is_full(uint64_t sp)
 {
     struct bpf_shared *state = only_value(&shared);
     if (!state || wait_has_room() || state->reader_is_stuck)
@@ -58,6 +57,17 @@ GLOBAL int wait_for_room(uint64_t sp)
     bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
     state->reader_is_stuck = !wait.is_over;
     return 0;
+}
+
+/*
+ * Slows a thread that outruns the reader, rather than lose its events. Every sender sets `woken`
+ * long before the ring is full, so until then there is no need to ask the ring.
+ */
+UNWIND_INLINE void wait_for_room(uint64_t sp)
+{
+    const struct bpf_shared *state = only_value(&shared);
+    if (state && READ_ONCE(state->woken))
+        wait_if_ring_is_full(sp);
 }
 
 UNWIND_INLINE bool wait_is_asked_for_exec(void)

@@ -7,6 +7,10 @@
 
 #include "capture/registers.h"
 
+enum {
+    RETURNS_A_LAP = 64
+};
+
 /* The kernel maps the data twice in a row, so no record wraps around. */
 static size_t readable_size(const struct bpf_records *records)
 {
@@ -55,16 +59,24 @@ void bpf_records_refresh(struct bpf_records *records)
     records->end = __atomic_load_n(records->producer, __ATOMIC_ACQUIRE);
 }
 
-/* Gives back the room of the records before, and takes the next. A discarded one is empty. */
-static bool next_record(struct bpf_records *records, struct bytes *record)
+/* Every sender reads this position, so each store takes a cache line away from their CPUs. */
+static void give_back_room(struct bpf_records *records)
 {
     __atomic_store_n(records->consumer, records->position, __ATOMIC_RELEASE);
-    if (records->position == records->end)
-        return false;
+    records->given_back = records->position;
+}
 
+/* Takes the next record, after which those before may be overwritten. A discarded one is empty. */
+static bool next_record(struct bpf_records *records, struct bytes *record)
+{
     const uint8_t *at = records->data + (records->position & (records->ring_bytes - 1));
-    uint32_t header = __atomic_load_n((const uint32_t *)at, __ATOMIC_ACQUIRE);
-    if (header & BPF_RINGBUF_BUSY_BIT)
+    uint32_t header = records->position == records->end
+                          ? BPF_RINGBUF_BUSY_BIT
+                          : __atomic_load_n((const uint32_t *)at, __ATOMIC_ACQUIRE);
+    bool is_ready = !(header & BPF_RINGBUF_BUSY_BIT);
+    if (!is_ready || records->position - records->given_back >= records->ring_bytes / RETURNS_A_LAP)
+        give_back_room(records);
+    if (!is_ready)
         return false;
 
     uint32_t size = header & ~BPF_RINGBUF_DISCARD_BIT;

@@ -25,6 +25,7 @@ struct bpf_records {
     const uint64_t *producer;
     const uint8_t *data;
     uint64_t position;
+    uint64_t given_back; /* the position that the kernel knows */
     uint64_t end;
     VECTOR(struct sample_parts) parts;
 };
