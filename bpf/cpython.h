@@ -1,7 +1,7 @@
 /* Walks the current thread's CPython frames. */
 #pragma once
 
-#include "bpf/cpython_thread.h"
+#include "bpf/cpython_resumer.h"
 
 enum {
     CPYTHON_POINTER_TAGS = 7,
@@ -94,6 +94,7 @@ UNWIND_INLINE void cpython_move_to_caller(struct cpython_walk *walk,
 UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_layout *layout)
 {
     struct cpython_walk *walk = &scratch->cpython;
+    bool is_innermost = !walk->callee;
     uint64_t at = cpython_load_frame(walk, layout);
     if (at >= CPYTHON_FRAMES_BYTES)
         return UNWIND_BAD_RUNTIME_FRAME;
@@ -113,6 +114,9 @@ UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_la
         layout->frame_style == CPYTHON_FRAME_OBJECTS ? RUNTIME_LONE_FRAME : RUNTIME_FRAME;
     if (!runtime_add(scratch, kind, walk->key, cpython_position(scratch, at)))
         return UNWIND_TOO_DEEP;
+    if (layout->thread_exceptions && is_innermost && !walk->frame &&
+        entry == layout->generator_owner)
+        return cpython_find_resumer(scratch);
     return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry
                ? cpython_leave_cframe(scratch, layout)
                : UNWIND_CONTINUE;

@@ -10,6 +10,15 @@ enum {
     CPYTHON_WINDOW_BYTES = CPYTHON_FRAMES_BYTES - CPYTHON_MAX_OBJECT_BYTES
 };
 
+/* See cpython_resumer.h. */
+struct cpython_resumer {
+    uint64_t cursor;
+    uint64_t goal;
+    uint64_t passed;
+    int32_t steps;
+    int32_t depth;
+};
+
 struct cpython_walk {
     /* The search for this thread's states. */
     uint64_t thread_pointer;
@@ -20,11 +29,13 @@ struct cpython_walk {
     uint64_t state_count;
     uint64_t next_state;
 
+    uint64_t state;
     uint64_t frame;
-    uint64_t callee; /* the frame before it in the walk */
+    uint64_t callee; /* the frame before it in the walk, or 0 */
     uint64_t cframe;
     uint64_t outer_cframe;
     uint64_t marked_frame;
+    struct cpython_resumer resumer;
 
     /* `frames` starts with the frames that begin less than `window_reach` past `window_start`. */
     uint64_t window_start;

@@ -71,6 +71,8 @@ GLOBAL int cpython_enter_state(struct scratch *scratch, uint64_t state)
         cpython_read_pair(walk, state, layout->thread_frame, layout->thread_id, &owner);
     if (!frame || owner != walk->thread_pointer)
         return false;
+    walk->state = state;
+    walk->callee = 0;
     walk->frame = layout->has_cframe ? cpython_enter_cframe(walk, layout, frame) : frame;
     return walk->frame != 0;
 }

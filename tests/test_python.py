@@ -124,12 +124,16 @@ def test_generator_is_under_whoever_resumed_it(recording):
 
 def test_generator_that_yields_all_the_time(recording):
     stacks = labelled(recording.stacks, "switching")
-    if recording.info["runtimes"][0]["version"].startswith("3.12."):
-        # As it yields, 3.12 unlinks the generator's frame a moment before it leaves it.
-        assert stacks.where(lambda stack: stack.truncated).total <= 0.15 * stacks.total
-        stacks = stacks.where(lambda stack: not stack.truncated)
 
     assert_outline(stacks, (MODULE, "switching"), (MODULE, "switching", "counter"))
+    sampled(stacks, f"counter ({SCENARIOS})")
+
+
+def test_yielding_generator_is_under_the_generator_or_call_that_resumed_it(recording):
+    chain = (MODULE, "relaying", "outer_relay", "drain", "inner_relay", "counter")
+    stacks = labelled(recording.stacks, "relaying")
+
+    assert_outline(stacks, *(chain[:depth] for depth in range(2, len(chain) + 1)))
     sampled(stacks, f"counter ({SCENARIOS})")
 
 

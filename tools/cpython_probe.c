@@ -110,6 +110,22 @@ static void print_code(void)
 #endif
 }
 
+static void print_resumer(void)
+{
+#if PY_MINOR_VERSION == 12
+    FIELD(thread_exceptions, PyThreadState, exc_info);
+    FIELD(exceptions_previous, _PyErr_StackItem, previous_item);
+    VALUE(exceptions_to_frame,
+          offsetof(PyGenObject, gi_iframe) - offsetof(PyGenObject, gi_exc_state));
+    FIELD(thread_chunk, PyThreadState, datastack_chunk);
+    FIELD(thread_chunk_top, PyThreadState, datastack_top);
+    FIELD(chunk_previous, _PyStackChunk, previous);
+    FIELD(chunk_frames, _PyStackChunk, data);
+    FIELD(code_frame_words, PyCodeObject, co_framesize);
+    VALUE(generator_owner, FRAME_OWNED_BY_GENERATOR);
+#endif
+}
+
 static uint32_t state_bits(PyASCIIObject text)
 {
     uint32_t bits;
@@ -184,6 +200,7 @@ int main(void)
     print_threads();
     print_frame();
     print_code();
+    print_resumer();
     print_objects();
     print_published();
     return 0;

@@ -51,6 +51,17 @@ struct cpython_layout {
     uint16_t code_tlbc;         /* a _PyCodeArray *, with `frame_tlbc_index` */
     uint16_t tlbc_entries;
 
+    /* To find who resumed a generator that is yielding; all 0 where its frame says so itself. */
+    uint16_t thread_exceptions;   /* exc_info */
+    uint16_t exceptions_previous; /* in _PyErr_StackItem */
+    uint16_t exceptions_to_frame; /* from a generator's _PyErr_StackItem to its frame */
+    uint16_t thread_chunk;        /* datastack_chunk */
+    uint16_t thread_chunk_top;    /* datastack_top */
+    uint16_t chunk_previous;      /* in _PyStackChunk */
+    uint16_t chunk_frames;
+    uint16_t code_frame_words; /* co_framesize */
+    uint16_t generator_owner;
+
     /* Any object, its type, and bytes */
     uint16_t object_type;
     uint16_t type_name;

@@ -149,6 +149,28 @@ def switching():
     label()
 
 
+def inner_relay():
+    yield from counter()
+
+
+def drain():
+    for _ in inner_relay():
+        pass
+
+
+def outer_relay():
+    yield drain()
+
+
+def relaying():
+    end = time.thread_time() + SECONDS
+    label("relaying")
+    while time.thread_time() < end:
+        for _ in outer_relay():
+            pass
+    label()
+
+
 async def awaited():
     burn("coroutine")
 
@@ -244,8 +266,8 @@ def endless():
 
 
 # The threads come after the fork, which is unsafe beside them.
-ALL = ("mixed exceptions methods scripts lines generator switching coroutine deep reuse fork "
-       "threads subinterpreter")
+ALL = ("mixed exceptions methods scripts lines generator switching relaying coroutine deep reuse "
+       "fork threads subinterpreter")
 
 for scenario in sys.argv[2:] or ALL.split():
     globals()[scenario]()
