@@ -5,6 +5,7 @@ import re
 import select
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,16 +39,28 @@ def wait_until_quiet(process: subprocess.Popen[str]) -> None:
         time.sleep(POLL_S)
 
 
+def wait_until_attaching(process: subprocess.Popen[str]) -> None:
+    """Until it has more perf events than its rings need, which are one for each CPU."""
+    deadline = time.monotonic() + TIMEOUT_S
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError):
+            links = map(os.readlink, Path(f"/proc/{process.pid}/fd").iterdir())
+            if sum("perf_event" in link for link in links) > (os.cpu_count() or 1) + 1:
+                return
+        time.sleep(POLL_S / 10)
+    raise CannotRun("hotwick did not attach")
+
+
 def wait_for_end(process: subprocess.Popen[str]) -> OwnCost:
-    """Reaps it. The peak is polled, because the one that wait4() gives includes children."""
+    """Reaps it. The peak is of private memory, from now on. Rings and maps have fixed sizes."""
     deadline = time.monotonic() + TIMEOUT_S
     peak_kb = 0
     with os.fdopen(os.pidfd_open(process.pid)) as ended:
         while not select.select([ended], [], [], POLL_S)[0]:
             if time.monotonic() > deadline:
                 raise CannotRun(f"the recorder ran for over {TIMEOUT_S} s")
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak_kb = int(found[1]) if found else peak_kb
+            found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak_kb = max(peak_kb, int(found[1]) if found else 0)
 
     cost = OwnCost(cpu_seconds(process), peak_kb / 1024)
     if process.wait():

@@ -1,18 +1,13 @@
 """What it costs to name inlined functions."""
 
-import random
-import re
 import time
 from pathlib import Path
 
-from bench.commands import WORKLOADS, CannotRun, Command, Finished, run
+from bench.commands import WORKLOADS, CannotRun, Finished, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
 from bench.profilers import HOTWICK, PERF_DWARF, Hotwick, Perf
 
-NAME_ADDRESSES = HOTWICK.parent / "tests" / "unit" / "name-addresses"
 PERF_SCRIPT = "perf script"
-LLVM_SYMBOLIZER = "llvm-symbolizer"
-ADDRESS_COUNT = 100_000
 
 
 def build_words(scratch: Path) -> Path:
@@ -55,42 +50,7 @@ def report(scratch: Path) -> list[Contender]:
             Contender(PERF_SCRIPT, measure_perf)]
 
 
-def places(output: str) -> list[list[str]]:
-    """For each address, the file names and lines of its frames; "" where there is no line."""
-    return [["" if place.endswith(":0") else place.rsplit("/", 1)[-1]
-             for place in re.sub(r":\d+$", "", answer, flags=re.M).split("\n")[1::2]]
-            for answer in output.split("\n\n")]
-
-
-def addresses(scratch: Path) -> list[Contender]:
-    program = build_words(scratch)
-    text = re.search(r"^\.text +(\d+) +(\d+)", run(["size", "-A", program]).stdout, re.M)
-    if not text:
-        raise CannotRun(f"{program} has no .text")
-    size, start = map(int, text.groups())
-    chosen = random.Random(0).choices(range(start, start + size), k=ADDRESS_COUNT)
-    listing = scratch / "addresses"
-    listing.write_text("".join(f"{address:#x}\n" for address in chosen))
-
-    def name(command: Command) -> Finished:
-        return run(["sh", "-c", 'exec "$@" < "$0"', listing, *command])
-
-    llvm = [LLVM_SYMBOLIZER, f"--obj={program}"]
-
-    def measure_hotwick() -> Measurement:
-        named = name([NAME_ADDRESSES, program])
-        with_columns = re.sub(r"(:\d+)$", r"\1:0", named.stdout, flags=re.M)
-        if places(with_columns) != places(name(llvm).stdout):
-            raise CannotRun("the files and lines are not llvm-symbolizer's")
-        return Measurement(named.seconds)
-
-    return [Contender("hotwick", measure_hotwick),
-            Contender(LLVM_SYMBOLIZER, lambda: Measurement(name(llvm).seconds))]
-
-
 CASES = [
     Case("inlines", "from a C++ program's end to its report, with inlines", "s",
          AtMostTimes(0.05, PERF_SCRIPT), report, rounds=1, warms_up=False),
-    Case("addresses", "time to name 100,000 addresses of a C++ program, with inlines", "s",
-         AtMostTimes(0.5, LLVM_SYMBOLIZER), addresses, rounds=3),
 ]

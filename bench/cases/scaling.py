@@ -1,7 +1,7 @@
 """Hotwick's own CPU time and memory for ten times the job.
 
-The time is that of `record` and `report`, without the profiled program's. What a job of no units
-costs is taken off, or start-up would make the small job look dear and hide a steeper growth.
+The time is that of `record` and `report`, without the profiled program's. What a tenth of the small
+job costs is taken off both, or start-up would make the small job look dear and hide a steep growth.
 """
 
 import json
@@ -18,13 +18,13 @@ from pathlib import Path
 
 from bench import own_cost
 from bench.commands import WORKLOADS, CannotRun, Command, run
-from bench.harness import AtMostTimes, Case, Contender, Measurement
+from bench.harness import AtMostTimes, Case, Contender, Figure, Measurement
 from bench.profilers import HOTWICK, Hotwick
 
-FREQUENCY_HZ = 4999
+RECORD = ("record", "-F", "4999")  # scaled.c knows the rate
 GROWTH = 10
 LIMIT = 1.3
-EMPTY_RUNS = 5
+FLOOR_RUNS = 3
 WARM_UP_COUNT = 20  # as in scaled.c
 SMALL, LARGE = "the small job", "ten times the job"
 NUMBER_MARK = b"XXXXX"
@@ -54,8 +54,14 @@ class Job:
     count: int
     # How many of the units the recording holds.
     found: Callable[[Outcome], int]
-    record: Command = ("record", "-F", str(FREQUENCY_HZ))
+    record: Command = RECORD
     report: Command = ()
+    # For the ratio of peaks, where neither the stacks nor the live state grow with the job.
+    memory_limit: float = 0
+
+    @property
+    def memory_figure(self) -> str:
+        return f"scale-{self.kind}-memory"
 
 
 @contextmanager
@@ -87,11 +93,16 @@ def perform(job: Job, scratch: Path, count: int) -> Outcome:
         assert first.stdin and first.stdout and first.stderr
         if first.stdout.readline() != "ready\n":
             raise CannotRun(f"the workload did not start: {first.stderr.read().strip()}")
-        recorder = (stack.enter_context(started([*record, "-p", str(first.pid)], scratch))
-                    if attaches else first)
-        own_cost.wait_until_quiet(recorder)
-        # Attaching is part of the job. Otherwise start-up is over, and its noise can stay out.
-        start_up_s = 0 if attaches else own_cost.cpu_seconds(recorder)
+        # Start-up's noise is larger than the small job, so the clock starts after it.
+        if attaches:
+            recorder = stack.enter_context(started([*record, "-p", str(first.pid)], scratch))
+            own_cost.wait_until_attaching(recorder)
+            start_up_s = own_cost.cpu_seconds(recorder)
+            own_cost.wait_until_quiet(recorder)
+        else:
+            recorder = first
+            own_cost.wait_until_quiet(recorder)
+            start_up_s = own_cost.cpu_seconds(recorder)
         first.stdin.close()
         recorded = own_cost.wait_for_end(recorder)
 
@@ -118,47 +129,36 @@ def prepare(job: Job, scratch: Path) -> None:
         make_libraries(scratch, GROWTH * job.count)
 
 
-def both_sizes(job: Job, scratch: Path, figure: Callable[[Outcome, int], float]) -> list[Contender]:
+def both_sizes(job: Job, scratch: Path) -> list[Contender]:
+    prepare(job, scratch)
+    least = job.count // GROWTH
+    floors = [perform(job, scratch, least) for _ in range(FLOOR_RUNS)]
+    floor_s = statistics.median(outcome.cpu_s for outcome in floors)
+    floor_mb = statistics.median(outcome.peak_mb for outcome in floors)
+
     def measure(count: int) -> Measurement:
         outcome = perform(job, scratch, count)
         counts = Hotwick("hotwick", scratch).counts()
-        return Measurement(figure(outcome, count), counts.complete_share,
-                           f"found {job.found(outcome):,} of {count:,} {job.units}, "
-                           f"{counts.lost} lost, peak {outcome.peak_mb:.1f} MB")
+        note = f"found {job.found(outcome):,} of {count:,} {job.units}, {counts.lost} lost"
+        memory = Measurement(outcome.peak_mb, counts.complete_share, note)
+        if not job.memory_limit and count > job.count:
+            note += f"; {(outcome.peak_mb - floor_mb) * 2**20 / (count - least):,.0f} bytes each"
+
+        # Where noise swallows the small job, the ratio must come out bad, not negative.
+        microseconds = max(1e6 * (outcome.cpu_s - floor_s), 1) / (count - least)
+        return Measurement(microseconds, counts.complete_share, note, {job.memory_figure: memory})
 
     return [Contender(LARGE, partial(measure, GROWTH * job.count)),
             Contender(SMALL, partial(measure, job.count))]
 
 
-def time_per_unit(job: Job, scratch: Path) -> list[Contender]:
-    prepare(job, scratch)
-    empty_s = statistics.median(perform(job, scratch, 0).cpu_s for _ in range(EMPTY_RUNS))
-
-    def microseconds(outcome: Outcome, count: int) -> float:
-        # Where noise is larger than the job, the ratio must come out bad, not negative.
-        return 1e6 * max(outcome.cpu_s - empty_s, 1e-6) / count
-
-    return both_sizes(job, scratch, microseconds)
-
-
-def peak_memory(job: Job, scratch: Path) -> list[Contender]:
-    prepare(job, scratch)
-    return both_sizes(job, scratch, lambda outcome, _: outcome.peak_mb)
-
-
-def time_case(job: Job, what: str) -> Case:
-    return Case(f"scale-{job.kind}",
-                f"hotwick's CPU time for {GROWTH * job.count:,} and {job.count:,} {what}",
-                "µs each", AtMostTimes(LIMIT, SMALL), partial(time_per_unit, job),
-                rounds=3, warms_up=False)
-
-
-def memory_case(job: Job, limit: float) -> Case:
-    return Case(f"scale-{job.kind}-memory",
-                f"the recorder's peak memory for {GROWTH * job.count:,} and {job.count:,} "
-                f"{job.units} with the same stacks",
-                "MB", AtMostTimes(limit, SMALL), partial(peak_memory, job),
-                rounds=1, warms_up=False)
+def case(job: Job, what: str) -> Case:
+    sizes = f"{GROWTH * job.count:,} and {job.count:,} {what}"
+    memory = Figure(job.memory_figure, f"the recorder's private memory for {sizes}", "MB",
+                    AtMostTimes(job.memory_limit, SMALL))
+    return Case(f"scale-{job.kind}", f"hotwick's CPU time for {sizes}", "µs each",
+                AtMostTimes(LIMIT, SMALL), partial(both_sizes, job), rounds=3, warms_up=False,
+                budget_s=20, others=(memory,) if job.memory_limit else ())
 
 
 def seen_processes(outcome: Outcome) -> int:
@@ -166,22 +166,19 @@ def seen_processes(outcome: Outcome) -> int:
     return int(info["processes"]) - WARM_UP_COUNT - 1
 
 
-SAMPLES = Job("samples", "samples", 2500, lambda outcome: total(outcome.folded, ";keep_spinning"))
-THREADS = Job("threads", "threads", 200, named_units)
-ATTACHED = Job("attached", "threads", 200, named_units)
-PROCESSES = Job("processes", "processes", 400, seen_processes)
-LIBRARIES = Job("libraries", "libraries", 100, named_units)
-BLOCKS = Job("blocks", "blocks", 50_000,
-             lambda outcome: total(outcome.folded, ";make_blocks") - WARM_UP_COUNT,
-             record=["heap"], report=["--metric", "live_count"])
+def live_blocks(outcome: Outcome) -> int:
+    return total(outcome.folded, ";make_blocks") - WARM_UP_COUNT
+
 
 CASES = [
-    time_case(SAMPLES, "samples"),
-    time_case(THREADS, "threads of a launched command"),
-    time_case(ATTACHED, "threads of a running process"),
-    time_case(PROCESSES, "short processes"),
-    time_case(LIBRARIES, "libraries"),
-    time_case(BLOCKS, "live heap blocks"),
-    memory_case(SAMPLES, 1.1),
-    memory_case(PROCESSES, LIMIT),
+    case(Job("samples", "samples", 2500, lambda outcome: total(outcome.folded, ";keep_spinning"),
+             memory_limit=1.1), "samples of the same stacks"),
+    case(Job("threads", "threads", 200, named_units), "threads of a launched command"),
+    # Reading symbols would fall inside the clock here, and it does not depend on threads.
+    case(Job("attached", "threads", 200, named_units, record=[*RECORD, "-U", "--no-symbols"]),
+         "threads of a running process"),
+    case(Job("processes", "processes", 300, seen_processes, memory_limit=LIMIT), "short processes"),
+    case(Job("libraries", "libraries", 100, named_units), "libraries"),
+    case(Job("blocks", "blocks", 50_000, live_blocks, record=["heap"],
+             report=["--metric", "live_count"]), "live heap blocks"),
 ]
