@@ -1,5 +1,7 @@
 #include "capture/user_stack.h"
 
+#include "object/code.h"
+
 struct code_view {
     const struct mappings *mappings;
     const struct rule_listener *listener;
@@ -53,9 +55,8 @@ static bool cut_at_stale_frame(const struct mappings *mappings, uint32_t view_ve
     return false;
 }
 
-enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct process *process,
-                                    const struct rule_listener *listener,
-                                    struct unwind_stack *stack)
+static enum unwind_stop resolve(const struct raw_sample *sample, struct process *process,
+                                const struct rule_listener *listener, struct unwind_stack *stack)
 {
     stack->count = MIN(sample->user_count, UNWIND_MAX_FRAMES);
     if (stack->count)
@@ -84,4 +85,29 @@ enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct proc
     struct unwind_memory memory = sample->memory;
     return unwind_walk(&sample->registers, &memory,
                        &(struct unwind_code){&view, find_rule, find_row}, stack);
+}
+
+/* A new thread starts in code that it shares with its parent, but on a stack that has no caller. */
+static bool is_newborn(const struct mappings *mappings, const struct unwind_stack *stack,
+                       enum unwind_stop stop)
+{
+    bool has_no_caller = stop == UNWIND_UNREADABLE_STACK || stop == UNWIND_UNKNOWN_MAPPING ||
+                         stop == UNWIND_STACK_COPY_ENDED;
+    if (!has_no_caller || stack->count != 1)
+        return false;
+
+    const struct mapping *mapping = mappings_find(mappings, stack->addresses[0]);
+    const struct object *object = mapping && mapping->module ? mapping->module->object : NULL;
+    uint64_t address;
+    return object &&
+           object_address_of(object, mapping_offset_of(mapping, stack->addresses[0]), &address) &&
+           code_is_after_clone(object, address);
+}
+
+enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct process *process,
+                                    const struct rule_listener *listener,
+                                    struct unwind_stack *stack)
+{
+    enum unwind_stop stop = resolve(sample, process, listener, stack);
+    return is_newborn(&process->mappings, stack, stop) ? UNWIND_COMPLETE : stop;
 }

@@ -34,6 +34,21 @@ bool code_is_fiber_start(const struct object *object, uint64_t address)
            HAS_BYTES(object, address, "\x48\x89\xdc\x5f");               /* pop %rdi */
 }
 
+bool code_is_after_clone(const struct object *object, uint64_t address)
+{
+    /* mov $SYS_clone or $SYS_clone3, %eax; syscall. Then comes a test, and two short jumps. */
+    enum {
+        CALL_BYTES = 7,
+        PARTING_BYTES = 5
+    };
+    for (uint64_t back = CALL_BYTES; back <= CALL_BYTES + PARTING_BYTES; back++) {
+        if (HAS_BYTES(object, address - back, "\xb8\x38\x00\x00\x00\x0f\x05") ||
+            HAS_BYTES(object, address - back, "\xb8\xb3\x01\x00\x00\x0f\x05"))
+            return true;
+    }
+    return false;
+}
+
 static bool is_sigreturn(const struct object *object, uint64_t address)
 {
     /* mov $SYS_rt_sigreturn, %rax; syscall. A sample inside that call has its pc just past it. */
