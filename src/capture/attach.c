@@ -1,6 +1,7 @@
 #include "capture/attach.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/sources.h"
@@ -14,6 +15,11 @@ enum {
     MAX_ROUNDS = 8
 };
 
+/* Opening this many takes about half a second. */
+enum {
+    MAX_SIDEBAND_EVENTS = 16384
+};
+
 struct attachment {
     struct engine *engine;
     const struct target *target;
@@ -24,7 +30,8 @@ struct attachment {
 static struct error *attach_scope(struct engine *engine, struct perf_scope *scope, bool sample)
 {
     scope->broker = engine->options.target->broker;
-    TRY(sideband_attach(engine->options.sideband, scope));
+    if (!engine->options.sideband->sifts)
+        TRY(sideband_attach(engine->options.sideband, scope));
     if (!sample)
         return NULL;
     TRY(sources_attach(&engine->options.collector->sources, scope));
@@ -110,6 +117,32 @@ static struct error *judge(const struct attachment *attachment, pid_t id, struct
     return NULL;
 }
 
+/*
+ * The side band takes an event for each thread on each CPU. Where those would be too many, one for
+ * each CPU does instead, if this user may have it.
+ */
+static struct error *widen_sideband(const struct attachment *attachment)
+{
+    size_t threads = 0;
+    table_for_each (entry, &attachment->pids) {
+        AUTO_VECTOR pid_vector tids = {0};
+        procfs_list_threads(entry->key, &tids);
+        threads += tids.count;
+    }
+
+    struct sideband *sideband = attachment->engine->options.sideband;
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    size_t events = threads * sideband->rings.rings.count;
+    if (attachment->target->broker || events <= MIN(MAX_SIDEBAND_EVENTS, limit.rlim_cur / 2))
+        return NULL;
+
+    struct perf_scope scope = {.tid = -1};
+    AUTO_ERROR struct error *refused = perf_event_try(&scope, false);
+    sideband->sifts = !refused;
+    return refused ? NULL : sideband_attach(sideband, &scope);
+}
+
 /* `pids` leads from each process to the id by which the user knows it. */
 static struct error *attach_running(struct attachment *attachment)
 {
@@ -124,6 +157,8 @@ static struct error *attach_running(struct attachment *attachment)
         before = attachment->tids.count;
         if (attachment->target->kind == TARGET_PROCESSES && !attachment->target->threads_only)
             add_descendants(&attachment->pids);
+        if (!round)
+            TRY(widen_sideband(attachment));
         table_for_each (entry, &attachment->pids)
             TRY(judge(attachment, entry->value, attach_threads(attachment, entry->key)));
     }

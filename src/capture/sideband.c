@@ -70,6 +70,16 @@ static struct task_id read_task(struct cursor *body)
     return id;
 }
 
+/* A process that has ended is still known for a moment, and its pid may be a stranger's by then. */
+static bool concerns_target(const struct sideband *sideband, struct perf_record record)
+{
+    /* Each record starts with its pid. A fork goes on with the parent's. */
+    struct task_id pids = read_task(&record.body);
+    pid_t pid = record.type == PERF_RECORD_FORK ? pids.tid : pids.pid;
+    const struct process *process = table_get_pointer(&sideband->processes->by_pid, pid);
+    return record.type == PERF_RECORD_LOST || (process && process->living_count);
+}
+
 static void on_mmap(struct processes *processes, struct perf_record *record)
 {
     struct cursor *body = &record->body;
@@ -130,6 +140,8 @@ void sideband_advance(struct sideband *sideband, uint64_t time_ns)
 {
     struct perf_record record;
     while (perf_rings_next(&sideband->rings, time_ns, &record)) {
+        if (sideband->sifts && !concerns_target(sideband, record))
+            continue;
         sideband->processes->now_ns = record.time_ns;
         if (record.type == PERF_RECORD_MMAP2) {
             on_mmap(sideband->processes, &record);

@@ -10,6 +10,8 @@ struct sideband {
     struct perf_rings rings;
     struct processes *processes;
     struct warnings *warnings;
+    /* Records come from all processes, but only those of known ones and their children count. */
+    bool sifts;
 };
 
 /* With `is_polled`, records wake nobody until they pile up: read them at this interval. */

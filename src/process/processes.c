@@ -18,6 +18,7 @@ static void set_name(char name[THREAD_NAME_SIZE], const char *text)
 static void remove_thread(struct processes *processes, struct thread *thread)
 {
     struct process *process = thread->process;
+    process->living_count -= !thread->exit_ns;
     *thread->link = thread->next;
     if (thread->next)
         thread->next->link = thread->link;
@@ -44,6 +45,7 @@ static struct thread *add_thread(struct processes *processes, struct process *pr
     if (thread->next)
         thread->next->link = &thread->next;
     process->threads = thread;
+    process->living_count++;
 
     struct thread *former = table_get_pointer(&processes->by_tid, tid);
     if (former)
@@ -103,14 +105,13 @@ static void announce(const struct processes *processes, struct process *process,
 
 static void mark_ended(struct processes *processes, struct thread *thread, uint64_t time_ns)
 {
+    struct process *process = thread->process;
+    process->living_count -= !thread->exit_ns;
     thread->exit_ns = time_ns;
     vector_push(&processes->exits, (struct thread_exit){thread->tid, time_ns});
 
-    const struct thread *living = thread->process->threads;
-    while (living && living->exit_ns)
-        living = living->next;
-    if (!living && table_get_pointer(&processes->by_pid, thread->process->pid) == thread->process)
-        announce(processes, thread->process, PROCESS_ENDED);
+    if (!process->living_count && table_get_pointer(&processes->by_pid, process->pid) == process)
+        announce(processes, process, PROCESS_ENDED);
 }
 
 /* For a thread whose exit record was lost, or came before hotwick did. */
@@ -270,6 +271,7 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
 
     /* A thread other than the first takes over the pid, and no record says that its own id ended.
      */
+    process->living_count += thread->exit_ns != 0;
     thread->exit_ns = 0;
     for (struct thread *other = process->threads, *next; other; other = next) {
         next = other->next;

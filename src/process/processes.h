@@ -17,7 +17,9 @@ struct process {
     struct process_jit jit;
     struct process_runtime runtime;
     struct thread *threads;
+    size_t living_count;    /* of those that have not ended */
     uint64_t trusted_since; /* the value of `losses` when the mappings were last known whole */
+    uint64_t shared_ns;     /* for the engine: when it last gave the kernel the mappings */
     bool was_forked;        /* since hotwick attached */
     bool in_exec;           /* no sample has shown the new program's code yet */
 };

@@ -193,7 +193,7 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
         sample->source = 0;
 
     struct rule_listener listener = tables_rule_listener(&state->arena);
-    const struct process *process = collector_add(engine->options.collector, sample, &listener);
+    struct process *process = collector_add(engine->options.collector, sample, &listener);
     if (!process)
         return;
 

@@ -9,6 +9,10 @@ enum {
 
 /* Where code was replaced it may well be again, and only the host knows exactly when. */
 #define REPLACED_QUARANTINE_NS NS_PER_SECOND
+/* How soon a view that cannot hold all mappings takes in those that have come into use. */
+#define CROWDED_REFRESH_NS (100 * NS_PER_MS)
+/* A view is written whole. This pause keeps that under 1% of a CPU while libraries pour in. */
+#define PAUSE_PER_MAPPING_NS 4000
 
 /* Returns whether the kernel lacked it. */
 static bool share_page(struct arena *arena, struct module *module, uint64_t index)
@@ -74,23 +78,48 @@ static void add_mapping(struct bpf_view *view, const struct mapping *mapping, ui
     view->mappings[view->count++] = entry;
 }
 
-void tables_share_view(struct arena *arena, const struct process *process,
+/* Only a sample's walk gives a module its table. Nothing tells which JIT code is in use. */
+static bool is_in_use(const struct mapping *mapping)
+{
+    return mapping->module && mapping->module->table;
+}
+
+/* Mappings in use come first for the room. Code in those left out takes the slow path. */
+static void fill_view(struct bpf_view *view, const struct mappings *mappings, uint64_t time_ns)
+{
+    size_t spare = BPF_VIEW_MAX_MAPPINGS;
+    if (mappings->list.count > BPF_VIEW_MAX_MAPPINGS) {
+        view->refresh_ns = time_ns + CROWDED_REFRESH_NS;
+        vector_for_each (mapping, &mappings->list)
+            spare -= spare && is_in_use(mapping);
+    }
+
+    vector_for_each (mapping, &mappings->list) {
+        bool in_use = is_in_use(mapping);
+        if (view->count == BPF_VIEW_MAX_MAPPINGS || (!in_use && !spare))
+            continue;
+        spare -= !in_use;
+        add_mapping(view, mapping, time_ns);
+    }
+}
+
+void tables_share_view(struct arena *arena, struct process *process,
                        const struct bpf_identity *identity, uint64_t time_ns)
 {
     const struct mappings *mappings = &process->mappings;
     uint32_t *slot = view_slot(arena, process->pid);
     const struct bpf_view *present = arena_block(arena, slot);
-    if (!memcmp(&present->identity, identity, sizeof(*identity)) &&
-        present->version == mappings->version && time_ns < present->refresh_ns)
+    bool is_current = present->version == mappings->version && time_ns < present->refresh_ns;
+    bool is_recent = time_ns < process->shared_ns + mappings->list.count * PAUSE_PER_MAPPING_NS;
+    if (!memcmp(&present->identity, identity, sizeof(*identity)) && (is_current || is_recent))
         return;
+    process->shared_ns = time_ns;
 
-    /* Code in the mappings past the limit takes the slow path. */
     size_t count = MIN(mappings->list.count, BPF_VIEW_MAX_MAPPINGS);
     struct bpf_view *view = arena_allocate(arena, sizeof(*view) + count * sizeof(*view->mappings));
     *view = (struct bpf_view){
         .identity = *identity, .version = mappings->version, .refresh_ns = UINT64_MAX};
-    for (size_t i = 0; i < count; i++)
-        add_mapping(view, &mappings->list.items[i], time_ns);
+    fill_view(view, mappings, time_ns);
     arena_publish(arena, slot, view);
 }
 

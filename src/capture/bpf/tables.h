@@ -8,6 +8,6 @@
 struct rule_listener tables_rule_listener(struct arena *arena);
 
 /* The mappings that `process` had at `time_ns`, when it was what `identity` says. */
-void tables_share_view(struct arena *arena, const struct process *process,
+void tables_share_view(struct arena *arena, struct process *process,
                        const struct bpf_identity *identity, uint64_t time_ns);
 void tables_withdraw_view(struct arena *arena, pid_t pid);
