@@ -44,7 +44,7 @@ def wait_until_attaching(process: subprocess.Popen[str]) -> None:
     deadline = time.monotonic() + TIMEOUT_S
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(OSError):
-            links = map(os.readlink, Path(f"/proc/{process.pid}/fd").iterdir())
+            links = [os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
             if sum("perf_event" in link for link in links) > (os.cpu_count() or 1) + 1:
                 return
         time.sleep(POLL_S / 10)
