@@ -26,6 +26,21 @@ def total(key: str, text: str) -> int:
     return sum(map(int, re.findall(rf"^{key}:?\s+(\d+)", text, re.MULTILINE)))
 
 
+def threads_cpu_s(process: Path) -> float:
+    return sum(int(path.read_text().split()[0]) for path in process.glob("task/*/schedstat")) / 1e9
+
+
+def bpf_descriptors(process: Path) -> str:
+    """What /proc says of a process's BPF maps and programs."""
+    texts = []
+    for path in (process / "fdinfo").iterdir():
+        try:
+            texts.append(path.read_text())
+        except FileNotFoundError:
+            continue
+    return "".join(text for text in texts if "memlock" in text)
+
+
 def unmapped_bpf_bytes(fdinfo: str, smaps: str) -> int:
     """What a process's BPF maps add to its resident memory, where a ring counts twice."""
     maps = re.findall(r"^map_type:.*\n(?:.*\n)*?memlock:\s+(\d+)", fdinfo, re.MULTILINE)
@@ -110,27 +125,17 @@ class Daemon:
             raise CannotRun(f"hotwick ended early: {self.log.read_text().strip()}")
         return Path(f"/proc/{self.process.pid}")
 
-    def _descriptors(self) -> list[str]:
-        texts = []
-        for path in (self._folder() / "fdinfo").iterdir():
-            try:
-                texts.append(path.read_text())
-            except FileNotFoundError:
-                continue
-        return texts
-
     def cpu_seconds(self) -> float:
         """Of its threads, and of its BPF programs, which run on the target's time."""
-        threads = sum(int(path.read_text().split()[0])
-                      for path in self._folder().glob("task/*/schedstat"))
-        return (threads + total("run_time_ns", "".join(self._descriptors()))) / 1e9
+        folder = self._folder()
+        return threads_cpu_s(folder) + total("run_time_ns", bpf_descriptors(folder)) / 1e9
 
     def heap_mb(self) -> float:
         return total("RssAnon", (self._folder() / "status").read_text()) * 1024 / MB
 
     def peak_mb(self) -> float:
         """Peak resident memory plus BPF maps. Those that it has mapped count once."""
-        maps = unmapped_bpf_bytes("".join(self._descriptors()),
+        maps = unmapped_bpf_bytes(bpf_descriptors(self._folder()),
                                   (self._folder() / "smaps").read_text())
         return (total("VmHWM", (self._folder() / "status").read_text()) * 1024 + maps) / MB
 

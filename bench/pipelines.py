@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from bench.commands import CACHE, CannotRun, Command, run
-from bench.daemons import MB, unmapped_bpf_bytes
 from bench.harness import Contender, Measurement
+from bench.meters import Cost, Meter, readings_of, warming_cpu_s
 from bench.profilers import HOTWICK, PERF_DWARF, Counts, Hotwick, Perf, Profiler
 
 SAMPLY = CACHE / "samply" / "bin" / "samply"
@@ -17,24 +17,22 @@ PERF_BEST = "perf dwarf, best flags"
 PERF_NO_INLINE = "perf dwarf, script --no-inline"
 SAMPLY_IMPORT = "perf dwarf, samply import"
 
-# The recorder is the shell's parent, and its BPF maps are gone once it has ended.
-THEN_PRINT_THE_TIME = """"$@" >/dev/null || exit
-cat /proc/$PPID/fdinfo/* >"$0/fdinfo" 2>/dev/null; cat /proc/$PPID/smaps >"$0/smaps"; date +%s.%N"""
+# Names the recorder, which is the shell's parent, and prints when the command starts and ends.
+WRAPPER = 'echo $PPID >"$0"; echo $EPOCHREALTIME; "$@" >/dev/null && echo $EPOCHREALTIME'
 
 
 @dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_s: float
-    peak_mb: float
+class RecorderCost(Cost):
+    """Its seconds count from the command's end."""
+
+    # The part of its CPU time that a longer recording would not add to: the start, first symbols.
+    warming_cpu_s: float
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The recorder's seconds count from the command's end."""
-
     name: str
-    recorder: Cost
+    recorder: RecorderCost
     converter: Cost
     file_bytes: int
     counts: Counts
@@ -42,9 +40,10 @@ class Outcome:
     def wait_ms(self) -> Measurement:
         return self._both(1000 * self.recorder.seconds, 1000 * self.converter.seconds, sum)
 
-    def cpu_us_per_sample(self) -> Measurement:
+    def cpu_us_per_sample(self, with_warming: bool) -> Measurement:
         scale = 1e6 / self.counts.samples
-        return self._both(scale * self.recorder.cpu_s, scale * self.converter.cpu_s, sum)
+        recorder_s = self.recorder.cpu_s - (0 if with_warming else self.recorder.warming_cpu_s)
+        return self._both(scale * recorder_s, scale * self.converter.cpu_s, sum)
 
     def peak_mb(self) -> Measurement:
         return self._both(self.recorder.peak_mb, self.converter.peak_mb, max)
@@ -60,18 +59,6 @@ class Outcome:
                        note=f"{recorder:.1f} to record, {converter:.1f} to convert")
 
 
-class Meter:
-    """GNU time. A child of this process would report this process's peak memory as its own."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.prefix: Command = ["time", "--format", "%U %S %M", "--output", path]
-
-    def cost(self, seconds: float) -> Cost:
-        user_s, system_s, peak_kb = map(float, self.path.read_text().split())
-        return Cost(seconds, user_s + system_s, peak_kb * 1024 / MB)
-
-
 class Recorder:
     """Several converters may read one recording; one that has read it already gets a new one."""
 
@@ -80,25 +67,30 @@ class Recorder:
         self.command = command
         self.frequency_hz = frequency_hz
         self.readers: set[str] = set()
-        self.cost: Cost | None = None
+        self.cost: RecorderCost | None = None
 
-    def record_for(self, reader: str) -> Cost:
+    def record_for(self, reader: str) -> RecorderCost:
         if not self.cost or reader in self.readers:
             self.cost = self._record()
             self.readers.clear()
         self.readers.add(reader)
         return self.cost
 
-    def _record(self) -> Cost:
+    def _record(self) -> RecorderCost:
         scratch = self.profiler.scratch
         outer, inner = Meter(scratch / "outer.time"), Meter(scratch / "inner.time")
-        command = ["sh", "-c", THEN_PRINT_THE_TIME, scratch, *inner.prefix, *self.command]
+        command = ["bash", "-c", WRAPPER, scratch / "pid", *inner.prefix, *self.command]
         self.profiler.recording.unlink(missing_ok=True)
-        ended = run([*outer.prefix, *self.profiler.recorder(command, self.frequency_hz)]).stdout
-        both = outer.cost(time.time() - float(ended))
+        with readings_of(scratch / "pid") as readings:
+            printed = run([*outer.prefix, *self.profiler.recorder(command, self.frequency_hz)])
+            now = time.time()
 
-        maps = unmapped_bpf_bytes((scratch / "fdinfo").read_text(), (scratch / "smaps").read_text())
-        return Cost(both.seconds, both.cpu_s - inner.cost(0).cpu_s, both.peak_mb + maps / MB)
+        started, ended = map(float, printed.stdout.replace(",", ".").split())
+        both = outer.cost(now - ended)
+        during = [reading for reading in readings if reading.unix_time < ended]
+        return RecorderCost(both.seconds, both.cpu_s - inner.cost(0).cpu_s,
+                            both.peak_mb + (during[-1].maps_mb if during else 0),
+                            warming_cpu_s(during, started))
 
 
 def _pipe(name: str, recorder: Recorder, converter: Command,

@@ -34,7 +34,7 @@ def details(results: Sequence[Result]) -> str:
     for result in results:
         figure = result.figure
         verdicts = ", ".join(_verdict(result, target) for target in figure.targets)
-        lines.append(f"{figure.name}: {figure.title}: {verdicts}")
+        lines.append(f"{figure.name}: {figure.title}: {verdicts or 'no target'}")
         lines += aligned([["", series.name, f"{_spread(Spread.of(series.values))} {figure.unit}",
                            _complete(series), series.measurements[-1].note]
                           for series in result.series if series.rounds]).splitlines()

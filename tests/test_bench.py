@@ -11,6 +11,7 @@ sys.path.append(str(REPOSITORY))
 from bench import commands, table  # noqa: E402
 from bench.harness import (AtLeast, AtMost, AtMostTimes, Case, Contender,  # noqa: E402
                            Figure, Measurement, Verdict, interleave)
+from bench.meters import Reading, warming_cpu_s  # noqa: E402
 from bench.profilers import Counts, Perf  # noqa: E402
 from bench.spread import Spread  # noqa: E402
 
@@ -96,6 +97,11 @@ def test_peer_that_does_not_run_is_named_and_wins_nothing(tmp_path):
     for text in table.text(results), table.markdown(results), table.details(results):
         assert "peer did not run: absent: No such file or directory" in text
         assert "NOT MEASURED" in text
+
+
+def test_warming_is_what_exceeds_the_later_rate():
+    readings = [Reading(100 + second, 0.5 + 0.01 * second, 0) for second in range(1, 11)]
+    assert warming_cpu_s(readings, 100) == pytest.approx(0.5)
 
 
 def test_lost_samples_count_against_completeness():
