@@ -66,6 +66,10 @@ static void escape(struct buffer *out, const char *text, bool keep_controls)
     static const char digits[] = "0123456789abcdef";
     const char *clean = text;
     while (*text) {
+        if (*text >= ' ' && *text <= '~') {
+            text++;
+            continue;
+        }
         uint32_t code;
         size_t length = decode(text, &code);
         if (length && (keep_controls || !is_among(code, unprintable, ARRAY_SIZE(unprintable)))) {

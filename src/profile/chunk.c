@@ -13,7 +13,7 @@ enum {
     MAGIC_BYTES = sizeof(MAGIC) - 1,
     MAX_PACKED_BYTES = CHUNK_MAX_BYTES + CHUNK_MAX_BYTES / 16,
     /* These keep the compressor near 1 MB. */
-    ZSTD_LEVEL = 6,
+    ZSTD_LEVEL = 1,
     WINDOW_LOG = 19,
     HASH_LOG = 15,
     MAX_WINDOW_LOG = 23,
