@@ -79,7 +79,7 @@ class Recorder:
     def _record(self) -> RecorderCost:
         scratch = self.profiler.scratch
         outer, inner = Meter(scratch / "outer.time"), Meter(scratch / "inner.time")
-        command = ["bash", "-c", WRAPPER, scratch / "pid", *inner.prefix, *self.command]
+        command: Command = ["bash", "-c", WRAPPER, scratch / "pid", *inner.prefix, *self.command]
         self.profiler.recording.unlink(missing_ok=True)
         with readings_of(scratch / "pid") as readings:
             printed = run([*outer.prefix, *self.profiler.recorder(command, self.frequency_hz)])
