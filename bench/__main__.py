@@ -58,6 +58,12 @@ def run_cases(cases: Sequence[Case], output: Path) -> bool:
     return set(verdicts) == {Verdict.HOLDS}
 
 
+def stop(number: int, _: object) -> None:
+    """Running programs and the scratch folder go too. A second signal must not cut that short."""
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="CASE",
@@ -87,8 +93,7 @@ def main() -> int:
                              for figure in case.figures]))
         return 0
 
-    # So that the programs that are running, and the scratch folder, go too.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, stop)
     runs = list(chosen.values())
     if options.rounds:
         runs = [replace(case, rounds=options.rounds, budget_s=0) for case in runs]
