@@ -80,10 +80,12 @@ struct bpf_cached_rule {
     uint64_t rule;
 };
 
+#define BPF_HASH UINT64_C(0x9e3779b97f4a7c15)
+
 /* A code address is a module's `code_base` plus a file offset. */
 UNWIND_INLINE uint64_t bpf_rule_slot(uint64_t code_address, unsigned bits)
 {
-    return code_address * 0x9e3779b97f4a7c15 >> (64 - bits);
+    return code_address * BPF_HASH >> (64 - bits);
 }
 
 /* A process's language runtime. The host checks a sample's `anchor`, so a stale one is harmless. */

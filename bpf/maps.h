@@ -9,6 +9,7 @@
 enum {
     MIN_PAGE_BYTES = 4096,
     WINDOW_BYTES = 1024,
+    TRAIL_SLOTS = 256,
     MAX_FRAMES = BPF_MAX_KERNEL_FRAMES + 1 + UNWIND_MAX_FRAMES
 };
 
@@ -36,7 +37,10 @@ struct scratch {
     uint64_t copy_skips_holes;
     struct registers registers;
     struct bpf_detours detours;
+    uint64_t trail_tag;
+    uint64_t trail_epoch;
     struct unwind_memory window;
+    struct bpf_cached_rule trail[TRAIL_SLOTS]; /* see trail.h */
 
     struct bpf_runtime known_runtime;
     uint64_t is_in_runtime; /* whether any native frame is */
@@ -110,6 +114,26 @@ UNWIND_INLINE void *only_value(void *map)
 UNWIND_INLINE const void *arena_at(const char *base, uint64_t position)
 {
     return base + (position & settings.arena_mask);
+}
+
+/* Puts the current frame after the sample's others, but does not count it yet. False if it is full.
+ */
+UNWIND_INLINE bool scratch_add_frame(struct scratch *scratch, uint64_t address, uint64_t frame)
+{
+    uint64_t count = scratch->sample.user_count;
+    uint64_t index = scratch->sample.kernel_count + count;
+    OPAQUE(index);
+    OPAQUE(count);
+    if (index >= MAX_FRAMES || count >= UNWIND_MAX_FRAMES)
+        return false;
+    scratch->frames[index] = frame;
+
+    if (scratch->known_runtime.code_size) {
+        scratch->stack_pointers[count] = scratch->state.sp;
+        if (address - scratch->known_runtime.code_start < scratch->known_runtime.code_size)
+            scratch->is_in_runtime = true;
+    }
+    return true;
 }
 
 /* bpf_loop() takes its context only as a pointer to the stack. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/detours.h"
-#include "unwind/arch.h"
+#include "bpf/trail.h"
 
 enum {
 
@@ -104,34 +104,34 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union un
     return true;
 }
 
+UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, const struct bpf_shared *tables,
+                                  uint64_t address, union unwind_rule *rule)
+{
+    if (address - scratch->mapping.start >= scratch->mapping.size &&
+        !walk_find_mapping(scratch, address))
+        return false;
+
+    *rule = (union unwind_rule){.kind = UNWIND_FRAME_POINTER};
+    if (!scratch->mapping.code_address)
+        return true;
+    uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
+    uint64_t slot = bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS);
+    rule->bits = cached_rule(&tables->rule_cache[slot], code_address);
+    return rule->bits || walk_search_rule(code_address, scratch->arena_generation, rule);
+}
+
 /* Adds one frame. After UNWIND_NEEDS_HOST, the state is still that frame's, and it is not added. */
 UNWIND_INLINE int walk_frame(struct scratch *scratch, const struct bpf_shared *tables)
 {
     uint64_t address = unwind_lookup_address(&scratch->state);
-    if (address - scratch->mapping.start >= scratch->mapping.size &&
-        !walk_find_mapping(scratch, address))
-        return UNWIND_NEEDS_HOST;
-
-    union unwind_rule rule = {.kind = UNWIND_FRAME_POINTER};
-    if (scratch->mapping.code_address) {
-        uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
-        uint64_t slot = bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS);
-        rule.bits = cached_rule(&tables->rule_cache[slot], code_address);
-        if (!rule.bits && !walk_search_rule(code_address, scratch->arena_generation, &rule))
+    union unwind_rule rule = trail_rule(scratch, address);
+    if (!rule.bits) {
+        if (!walk_find_rule(scratch, tables, address, &rule))
             return UNWIND_NEEDS_HOST;
+        trail_note(scratch, address, rule);
     }
-
-    uint64_t index = scratch->sample.kernel_count + scratch->sample.user_count;
-    OPAQUE(index);
-    if (index >= MAX_FRAMES)
+    if (!scratch_add_frame(scratch, address, unwind_frame_address(&scratch->state, rule)))
         return UNWIND_TOO_DEEP;
-    scratch->frames[index] = unwind_frame_address(&scratch->state, rule);
-
-    if (scratch->known_runtime.code_size) {
-        scratch->stack_pointers[scratch->sample.user_count % UNWIND_MAX_FRAMES] = scratch->state.sp;
-        if (address - scratch->known_runtime.code_start < scratch->known_runtime.code_size)
-            scratch->is_in_runtime = true;
-    }
 
     int stop = unwind_step(&scratch->state, rule, &scratch->window);
     if (scratch->detours.count && scratch->state.pc == scratch->detours.trampoline)
@@ -145,14 +145,16 @@ struct walk_context {
     const struct bpf_shared *tables;
 };
 
-/* One call a frame and no more: with mitigations, a return costs as much as the step. */
+/* With mitigations, a return costs as much as several steps, so known frames are taken in runs. */
 static long walk_loop(__attribute__((unused)) uint32_t index, struct walk_context *loop)
 {
     int stop = walk_frame(loop->scratch, loop->tables);
-    if (stop == UNWIND_CONTINUE)
-        return 0;
-    loop->scratch->sample.stop = stop;
-    return 1;
+    if (stop != UNWIND_CONTINUE) {
+        loop->scratch->sample.stop = stop;
+        return 1;
+    }
+    trail_follow(loop->scratch);
+    return 0;
 }
 
 /* Walks from `scratch->state`, and leaves the frames and the stop reason in the sample. */
@@ -178,11 +180,13 @@ GLOBAL int walk_stack(struct scratch *scratch)
     sample->stop = UNWIND_TOO_DEEP;
     scratch->mapping.size = 0;
     scratch->window.size = 0;
+    trail_begin(scratch, view);
     bpf_loop(UNWIND_MAX_FRAMES, walk_loop, &(struct walk_context){scratch, tables}, 0);
 
     if (READ_ONCE(tables->arena_generation) != scratch->arena_generation) {
         sample->stop = UNWIND_NEEDS_HOST;
         sample->user_count = 0;
+        scratch->trail_epoch++; /* a torn view may have led to wrong rules */
     }
     return 0;
 }

@@ -67,6 +67,13 @@ struct unwind_state {
     uint64_t after_call; /* 1 if `pc` is a return address, 0 if it was interrupted there */
 };
 
+/* The caller's sp, and where its other registers were saved. */
+struct unwind_places {
+    uint64_t sp;
+    uint64_t pc_at;
+    uint64_t fp_at; /* if the rule has an `fp_offset` */
+};
+
 /* A call may be its function's last instruction, so a return address is looked up a byte early. */
 UNWIND_INLINE uint64_t unwind_lookup_address(const struct unwind_state *state)
 {

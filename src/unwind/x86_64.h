@@ -61,6 +61,20 @@ UNWIND_INLINE enum unwind_stop unwind_resume_goroutine(struct unwind_state *stat
     return UNWIND_CONTINUE;
 }
 
+/* Nearly all rules are of these kinds, whose steps only read the two words of
+ * unwind_plain_places(). */
+UNWIND_INLINE bool unwind_rule_is_plain(union unwind_rule rule)
+{
+    return rule.kind == UNWIND_SP || rule.kind == UNWIND_FP;
+}
+
+UNWIND_INLINE struct unwind_places unwind_plain_places(const struct unwind_state *state,
+                                                       union unwind_rule rule)
+{
+    uint64_t cfa = (rule.kind == UNWIND_FP ? state->fp : state->sp) + rule.cfa_offset;
+    return (struct unwind_places){.sp = cfa, .pc_at = cfa - 8, .fp_at = cfa + rule.fp_offset};
+}
+
 UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unwind_rule rule,
                                            struct unwind_memory *memory)
 {
