@@ -9,15 +9,16 @@
 enum {
     MIN_PAGE_BYTES = 4096,
     WINDOW_BYTES = 4096,
+    CACHE_LINE_BYTES = 64,
     TRAIL_SLOTS = 256,
     MAX_FRAMES = BPF_MAX_KERNEL_FRAMES + 1 + UNWIND_MAX_FRAMES
 };
 
 /* The part of the user's stack that was read last. */
 struct unwind_memory {
+    uint8_t bytes[WINDOW_BYTES];
     uint64_t start;
     uint64_t size;
-    uint8_t bytes[WINDOW_BYTES];
 };
 
 /*
@@ -25,6 +26,9 @@ struct unwind_memory {
  * nothing about its contents, and checks each function once instead of once for each state.
  */
 struct scratch {
+    /* What every sample touches lies together, on three pages. */
+    _Alignas(MIN_PAGE_BYTES) struct bpf_cached_rule trail[TRAIL_SLOTS]; /* see trail.h */
+    struct unwind_memory window;
     uint64_t busy;
     struct unwind_state state;
     uint64_t starts_after_call;
@@ -39,15 +43,11 @@ struct scratch {
     struct bpf_detours detours;
     uint64_t trail_tag;
     uint64_t trail_epoch;
-    struct unwind_memory window;
-    struct bpf_cached_rule trail[TRAIL_SLOTS]; /* see trail.h */
 
     struct bpf_runtime known_runtime;
     uint64_t is_in_runtime; /* whether any native frame is */
     uint64_t code_seed;
     struct bpf_code_header code;
-    struct cpython_walk cpython;
-    struct switch_stacks switch_stacks;
 
     /* Records, each followed by its array. */
     struct bpf_sample_record sample;
@@ -56,12 +56,17 @@ struct scratch {
     uint64_t stack_pointers[UNWIND_MAX_FRAMES];
     struct bpf_runtime_record runtime;
     struct runtime_entry runtime_entries[BPF_MAX_RUNTIME_ENTRIES];
+
+    struct cpython_walk cpython;
+    struct switch_stacks switch_stacks;
 };
 
 const volatile struct bpf_settings settings = {0};
 
+/* Nobody maps it; the flag makes it start on a page. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(uint32_t));
     __uint(value_size, sizeof(struct scratch));
@@ -101,6 +106,8 @@ struct {
  * Calls may nest only eight deep, callbacks included, which is why some others are inline. */
 #define GLOBAL __attribute__((noinline))
 #define READ_ONCE(place) (*(const volatile __typeof__(place) *)&(place))
+/* Starts a read that will be needed, so that several cache misses are waited for together. */
+#define TOUCH(place) ((void)READ_ONCE(place))
 /* Keeps the compiler from dropping or moving a bounds check that the verifier needs to see. */
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 #define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")

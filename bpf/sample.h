@@ -120,11 +120,25 @@ GLOBAL int sample_send(struct scratch *scratch)
                                sizeof(scratch->sample) + count * sizeof(uint64_t), flag);
 }
 
+UNWIND_INLINE void sample_touch_pages(const struct scratch *scratch)
+{
+    const struct bpf_shared *tables = only_value(&shared);
+    if (!tables)
+        return;
+    uint32_t pid = scratch->sample.identity.pid;
+    TOUCH(scratch->trail[0].rule);
+    TOUCH(scratch->window.bytes[0]);
+    TOUCH(tables->arena_generation);
+    TOUCH(tables->view_slots[pid % BPF_VIEW_SLOTS]);
+    TOUCH(tables->runtimes[pid % BPF_RUNTIME_SLOTS].pid);
+}
+
 /* Adds the thread and its user stack, sends the sample, and gives the scratch back. */
 UNWIND_INLINE int sample_finish(struct scratch *scratch, enum sample_origin origin)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
     task_identify(task, &scratch->sample);
+    sample_touch_pages(scratch);
     scratch->sample.cgroup_id = bpf_get_current_cgroup_id();
 
     scratch->starts_after_call = origin == SAMPLE_AFTER_CALL;

@@ -10,38 +10,29 @@ enum {
 };
 _Static_assert(1 << MAPPING_SEARCH_STEPS == BPF_VIEW_MAX_MAPPINGS, "the search must reach all");
 
-/* A window ends with its page, since the next one may be absent. */
+/* A window ends with its page, since the next may be absent. Whole cache lines copy quickest. */
 GLOBAL int walk_move_window(struct unwind_memory *window, uint64_t address)
 {
     if (!window)
         return false;
 
-    uint64_t size = MIN_PAGE_BYTES - address % MIN_PAGE_BYTES;
-    if (size < sizeof(uint64_t))
-        size = sizeof(uint64_t);
+    uint64_t start = address - address % CACHE_LINE_BYTES;
+    uint64_t size = MIN_PAGE_BYTES - start % MIN_PAGE_BYTES;
+    if (size < address - start + sizeof(uint64_t))
+        size += sizeof(uint64_t);
     OPAQUE(size);
     if (size > WINDOW_BYTES)
         size = WINDOW_BYTES;
 
-    window->start = address;
-    window->size = bpf_probe_read_user(window->bytes, size, (const void *)address) ? 0 : size;
+    window->start = start;
+    window->size = bpf_probe_read_user(window->bytes, size, (const void *)start) ? 0 : size;
     return window->size != 0;
 }
 
 UNWIND_INLINE bool unwind_read(struct unwind_memory *window, uint64_t address, uint64_t *value)
 {
-    uint64_t at = address - window->start;
-    if (at >= window->size || at + sizeof(*value) > window->size) {
-        if (!walk_move_window(window, address))
-            return false;
-        at = 0;
-    }
-
-    OPAQUE(at);
-    if (at > WINDOW_BYTES - sizeof(*value))
-        return false;
-    *value = *(const uint64_t *)(window->bytes + at);
-    return true;
+    return trail_read(window, address, value) ||
+           (walk_move_window(window, address) && trail_read(window, address, value));
 }
 
 UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwind_memory *window)
@@ -75,7 +66,7 @@ UNWIND_INLINE uint64_t cached_rule(const struct bpf_cached_rule *entry, uint64_t
     return (READ_ONCE(entry->check) ^ rule) == code_address ? rule : 0;
 }
 
-/* Puts the rule from the tables into the cache, and into `rule`. */
+/* Finds the rule in the tables. */
 GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union unwind_rule *rule)
 {
     struct bpf_shared *tables = only_value(&shared);
@@ -98,13 +89,11 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union un
     if (!bits || READ_ONCE(tables->arena_generation) != generation)
         return false;
 
-    tables->rule_cache[bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS)] =
-        (struct bpf_cached_rule){code_address ^ bits, bits};
     rule->bits = bits;
     return true;
 }
 
-UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, const struct bpf_shared *tables,
+UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *tables,
                                   uint64_t address, union unwind_rule *rule)
 {
     if (address - scratch->mapping.start >= scratch->mapping.size &&
@@ -115,13 +104,23 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, const struct bpf_shar
     if (!scratch->mapping.code_address)
         return true;
     uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
-    uint64_t slot = bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS);
-    rule->bits = cached_rule(&tables->rule_cache[slot], code_address);
-    return rule->bits || walk_search_rule(code_address, scratch->arena_generation, rule);
+    if (!scratch->state.after_call)
+        return walk_search_rule(code_address, scratch->arena_generation, rule);
+
+    /* Return addresses come again and again, unlike those at which a program is interrupted. */
+    struct bpf_cached_rule *cached =
+        &tables->rule_cache[bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS)];
+    rule->bits = cached_rule(cached, code_address);
+    if (rule->bits)
+        return true;
+    if (!walk_search_rule(code_address, scratch->arena_generation, rule))
+        return false;
+    *cached = (struct bpf_cached_rule){code_address ^ rule->bits, rule->bits};
+    return true;
 }
 
 /* Adds one frame. After UNWIND_NEEDS_HOST, the state is still that frame's, and it is not added. */
-UNWIND_INLINE int walk_frame(struct scratch *scratch, const struct bpf_shared *tables)
+UNWIND_INLINE int walk_frame(struct scratch *scratch, struct bpf_shared *tables)
 {
     uint64_t address = unwind_lookup_address(&scratch->state);
     union unwind_rule rule = trail_rule(scratch, address);
@@ -142,7 +141,7 @@ UNWIND_INLINE int walk_frame(struct scratch *scratch, const struct bpf_shared *t
 
 struct walk_context {
     struct scratch *scratch;
-    const struct bpf_shared *tables;
+    struct bpf_shared *tables;
 };
 
 /* With mitigations, a return costs as much as several steps, so known frames are taken in runs. */
@@ -160,7 +159,7 @@ static long walk_loop(__attribute__((unused)) uint32_t index, struct walk_contex
 /* Walks from `scratch->state`, and leaves the frames and the stop reason in the sample. */
 GLOBAL int walk_stack(struct scratch *scratch)
 {
-    const struct bpf_shared *tables = only_value(&shared);
+    struct bpf_shared *tables = only_value(&shared);
     const char *base = only_value(&arena);
     if (!scratch || !tables || !base)
         return 0;

@@ -46,6 +46,10 @@ UNWIND_INLINE union unwind_rule unwind_page_find(const struct unwind_page *page,
     uint64_t bucket = (offset >> UNWIND_BUCKET_BITS) % UNWIND_BUCKETS;
     uint64_t low_byte = offset % (1 << UNWIND_BUCKET_BITS);
 
+    /* Read now, the commonest rules arrive from memory together with the rows. */
+    const union unwind_rule *rules = (const void *)((const char *)page + (page->rules_at & 0xfff8));
+    (void)*(const volatile uint64_t *)rules;
+
     /* The row before the bucket's first holds until that one starts. */
     uint64_t row = (uint64_t)page->first_row[bucket] - 1;
     uint64_t count = page->first_row[bucket + 1] - row;
@@ -55,7 +59,5 @@ UNWIND_INLINE union unwind_rule unwind_page_find(const struct unwind_page *page,
                                  half);
         count -= half;
     }
-
-    const union unwind_rule *rules = (const void *)((const char *)page + (page->rules_at & 0xfff8));
     return rules[page->rows[row % UNWIND_PAGE_BYTES].rule];
 }
