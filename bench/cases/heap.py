@@ -134,7 +134,7 @@ CASES = [
     Case("heap-estimate", "accuracy of the sampled estimate of allocated bytes", "%",
          AtLeast(90), sampled_accuracy, rounds=3),
     Case("heap-exact", "jemalloc's malloc and free, every call counted, 16 frames deep",
-         "µs a pair", AtMostTimes(0.25, "bpftrace"), exact_cost, budget_s=40),
+         "µs a pair", AtMostTimes(0.25, "bpftrace"), exact_cost, budget_s=30),
     Case("heap-memory", "the recorder's peak memory at ten times the calls, same live set", "MB",
          AtMostTimes(1.2, BASELINE), memory, rounds=1),
 ]

@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 DEPTH = 30
 MIN_PAUSE_NS = 2000
+MAX_PAUSE_NS = 200_000  # a longer one is another program's turn on the CPU
 
 
 def spin(seconds: float) -> list[int]:
@@ -20,7 +21,7 @@ def spin(seconds: float) -> list[int]:
     end = last + int(seconds * 1e9)
     while last < end:
         now = time.perf_counter_ns()
-        if now - last > MIN_PAUSE_NS:
+        if MIN_PAUSE_NS < now - last < MAX_PAUSE_NS:
             pauses.append(now - last)
         last = now
     return pauses
