@@ -118,15 +118,6 @@ class Perf(Profiler):
         return any(map(cls.ROOT.search, user)) or bool(cls.DYNAMIC_LINKER.search(user[-1]))
 
 
-def native_profilers(scratch: Path) -> list[Profiler]:
-    return [
-        Hotwick("hotwick", scratch),
-        Hotwick("hotwick --engine perf", scratch, ["--engine", "perf"]),
-        Perf(PERF_FRAME_POINTERS, scratch, ["-g"]),
-        Perf(PERF_DWARF, scratch, ["--call-graph", "dwarf"]),
-    ]
-
-
 def contenders(profilers: Sequence[Profiler],
                measure: Callable[[Profiler], Measurement]) -> list[Contender]:
     return [Contender(profiler.name, partial(measure, profiler)) for profiler in profilers]

@@ -13,7 +13,6 @@ GLOBAL int detours_find(struct scratch *scratch)
         return 0;
 
     const struct task_struct *task = bpf_get_current_task_btf();
-    scratch->detours.count = scratch->detours.trampoline = 0;
     if (!bpf_core_field_exists(task->utask) || !task->utask)
         return 0;
 

@@ -5,7 +5,7 @@
 #include "bpf/task.h"
 
 /* Leaves the process's runtime in `scratch->known_runtime`, or a code size of 0. */
-GLOBAL int runtimes_find(struct scratch *scratch, uint64_t pid)
+UNWIND_INLINE int runtimes_find(struct scratch *scratch, uint64_t pid)
 {
     const struct bpf_shared *tables = only_value(&shared);
     if (!scratch || !tables)

@@ -66,11 +66,13 @@ UNWIND_INLINE void sample_kernel_stack(struct scratch *scratch, void *context,
 }
 
 /* False if the sample cannot be sent. */
-UNWIND_INLINE int sample_user_stack(struct scratch *scratch)
+UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct *task)
 {
-    const void *saved = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    const void *saved = (const void *)bpf_task_pt_regs(task);
     bpf_probe_read_kernel(&scratch->registers, sizeof(scratch->registers), saved);
-    detours_find(scratch);
+    scratch->detours.count = scratch->detours.trampoline = 0;
+    if (bpf_core_field_exists(task->utask) && task->utask)
+        detours_find(scratch);
     scratch->state = registers_state(&scratch->registers);
     scratch->state.after_call = scratch->starts_after_call;
 
@@ -86,13 +88,14 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch)
         walk_stack(scratch);
     if (scratch->sample.stop == UNWIND_NEEDS_HOST && !copy_for_host(scratch))
         return false;
-    if (settings.want_runtimes)
+    if (settings.want_runtimes &&
+        (scratch->is_in_runtime || scratch->sample.stop == UNWIND_NEEDS_HOST))
         runtimes_send(scratch);
     return true;
 }
 
 /* A wakeup costs the sampled thread an interrupt, so the reader mostly comes by itself. */
-GLOBAL int sample_wake_flag(uint64_t is_slow)
+UNWIND_INLINE int sample_wake_flag(uint64_t is_slow)
 {
     struct bpf_shared *counters = only_value(&shared);
     if (!counters)
@@ -136,7 +139,7 @@ UNWIND_INLINE void sample_touch_pages(const struct scratch *scratch)
 /* Adds the thread and its user stack, sends the sample, and gives the scratch back. */
 UNWIND_INLINE int sample_finish(struct scratch *scratch, enum sample_origin origin)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = bpf_get_current_task_btf();
     task_identify(task, &scratch->sample);
     sample_touch_pages(scratch);
     scratch->sample.cgroup_id = bpf_get_current_cgroup_id();
@@ -144,7 +147,7 @@ UNWIND_INLINE int sample_finish(struct scratch *scratch, enum sample_origin orig
     scratch->starts_after_call = origin == SAMPLE_AFTER_CALL;
     bool has_user_stack =
         settings.want_user && (origin != SAMPLE_IN_KERNEL || task_has_user_stack(task));
-    if ((has_user_stack && !sample_user_stack(scratch)) || !sample_send(scratch))
+    if ((has_user_stack && !sample_user_stack(scratch, task)) || !sample_send(scratch))
         sample_count_lost();
 
     COMPILER_BARRIER();

@@ -9,7 +9,7 @@
 #include "unwind/arch.h"
 
 enum {
-    TRAIL_RUN = 16, /* each adds to the verifier's time */
+    TRAIL_RUN = 24, /* each adds to the verifier's time */
     TRAIL_STACK_ALIGNMENT = 16
 };
 

@@ -5,12 +5,11 @@ from pathlib import Path
 from bench.commands import WORKLOADS, CannotRun, compile_templates, run
 from bench.daemons import timed_bpf_programs, total
 from bench.harness import AtMost, AtMostTimes, Case, Contender, Measurement
-from bench.profilers import (PERF_FRAME_POINTERS, Hotwick, Profiler, contenders,
-                             native_profilers)
+from bench.profilers import PERF_DWARF, PERF_FRAME_POINTERS, Hotwick, Perf, Profiler, contenders
 
 # High enough that the profiler's interrupts far outnumber the scheduler's ticks.
 SPIN_FREQUENCY_HZ = 4999
-SPIN_SECONDS = 1
+SPIN_SECONDS = 0.3
 
 
 def interruption(scratch: Path) -> list[Contender]:
@@ -26,7 +25,10 @@ def interruption(scratch: Path) -> list[Contender]:
                             "so the median is not the profiler's")
         return counts.beside(median_ns / 1000)
 
-    return contenders(native_profilers(scratch), measure)
+    return contenders([Hotwick("hotwick", scratch),
+                       Perf(PERF_FRAME_POINTERS, scratch, ["-g", "--no-bpf-event"]),
+                       Perf(PERF_DWARF, scratch, ["--call-graph", "dwarf", "--no-bpf-event"])],
+                      measure)
 
 
 def bpf_time(scratch: Path) -> list[Contender]:
@@ -46,7 +48,8 @@ def bpf_time(scratch: Path) -> list[Contender]:
 
 CASES = [
     Case("interruption", "median pause felt by a program 30 frames deep", "µs",
-         AtMostTimes(1.1, PERF_FRAME_POINTERS), interruption, rounds=7),
+         (AtMostTimes(1.1, PERF_FRAME_POINTERS), AtMostTimes(1, PERF_DWARF)), interruption,
+         rounds=5, budget_s=45),
     Case("bpf-time", "mean run time of the BPF program while g++ compiles", "µs a sample",
-         AtMost(5), bpf_time, rounds=3),
+         AtMost(5), bpf_time, rounds=3, warms_up=False),
 ]
