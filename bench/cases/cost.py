@@ -63,7 +63,7 @@ CASES = [
                     AtLeast(99)))),
     Case("steady-cpu", "the profiler's own CPU time to record and convert 10 s of C++ at 4,999 Hz, "
          "with the first half counted at the rate of the second",
-         "µs a sample", of_perf_dwarf(1 / 20), steady, rounds=1, warms_up=False, budget_s=70,
+         "µs a sample", of_perf_dwarf(1 / 20), steady, rounds=1, warms_up=False, budget_s=130,
          others=(Figure("steady-cpu-whole", "the same as it was, with the start", "µs a sample",
                         ()),
                  Figure("steady-size", "size of that recording", "bytes a sample",

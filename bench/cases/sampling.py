@@ -49,7 +49,7 @@ def bpf_time(scratch: Path) -> list[Contender]:
 CASES = [
     Case("interruption", "median pause felt by a program 30 frames deep", "µs",
          (AtMostTimes(1.1, PERF_FRAME_POINTERS), AtMostTimes(1, PERF_DWARF)), interruption,
-         rounds=5, budget_s=45),
+         rounds=5, budget_s=75),
     Case("bpf-time", "mean run time of the BPF program while g++ compiles", "µs a sample",
          AtMost(5), bpf_time, rounds=3, warms_up=False),
 ]

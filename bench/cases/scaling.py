@@ -21,7 +21,7 @@ from bench.commands import WORKLOADS, CannotRun, Command, run
 from bench.harness import AtMostTimes, Case, Contender, Figure, Measurement
 from bench.profilers import HOTWICK, Hotwick
 
-RECORD = ("record", "-F", "4999")  # scaled.c knows the rate
+RECORD = ("record", "-F", "4999")
 GROWTH = 10
 LIMIT = 1.3
 FLOOR_RUNS = 3
@@ -158,7 +158,7 @@ def case(job: Job, what: str) -> Case:
                     AtMostTimes(job.memory_limit, SMALL))
     return Case(f"scale-{job.kind}", f"hotwick's CPU time for {sizes}", "µs each",
                 AtMostTimes(LIMIT, SMALL), partial(both_sizes, job), rounds=3, warms_up=False,
-                budget_s=20, others=(memory,) if job.memory_limit else ())
+                budget_s=60, others=(memory,) if job.memory_limit else ())
 
 
 def seen_processes(outcome: Outcome) -> int:
@@ -166,13 +166,17 @@ def seen_processes(outcome: Outcome) -> int:
     return int(info["processes"]) - WARM_UP_COUNT - 1
 
 
+def probe_hits(outcome: Outcome) -> int:
+    return total(outcome.folded, ";be_sampled") - WARM_UP_COUNT
+
+
 def live_blocks(outcome: Outcome) -> int:
     return total(outcome.folded, ";make_blocks") - WARM_UP_COUNT
 
 
 CASES = [
-    case(Job("samples", "samples", 2500, lambda outcome: total(outcome.folded, ";keep_spinning"),
-             memory_limit=1.1), "samples of the same stacks"),
+    case(Job("samples", "samples", 100_000, probe_hits, memory_limit=1.1,
+             record=["record", "-e", "uprobe:./scaled:be_sampled"]), "samples of the same stack"),
     case(Job("threads", "threads", 200, named_units), "threads of a launched command"),
     # Reading symbols would fall inside the clock here, and it does not depend on threads.
     case(Job("attached", "threads", 200, named_units, record=[*RECORD, "-U", "--no-symbols"]),

@@ -16,7 +16,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SAMPLE_SECONDS (1.0 / 4999)
 #define UNIT_SECONDS 0.001 /* of each thread, process and library */
 
 enum {
@@ -42,17 +41,17 @@ static __attribute__((noipa)) void spin(double duration)
     }
 }
 
-static void spin_briefly(long first, long count)
+static __attribute__((noipa)) void be_sampled(void)
 {
-    (void)first;
-    spin(count * UNIT_SECONDS);
+    __asm__ volatile("nop");
 }
 
-static void keep_spinning(long first, long count)
+/* A timer would need minutes for samples whose cost stands out from the noise; a probe does not. */
+static void make_samples(long first, long count)
 {
     (void)first;
-    spin(count * SAMPLE_SECONDS);
-    __asm__ volatile(""); /* no tail call */
+    while (count--)
+        be_sampled();
 }
 
 /* All are alive at once. They take turns, and end in the reverse order of their starts. */
@@ -143,7 +142,7 @@ static const struct kind {
     void (*prepare)(long first, long count); /* before "ready"; or NULL */
     void (*run)(long first, long count);
 } kinds[] = {
-    {"samples", spin_briefly, NULL, keep_spinning},
+    {"samples", make_samples, NULL, make_samples},
     {"threads", make_threads, NULL, make_threads},
     {"attached", make_threads, start_threads, finish_threads},
     {"processes", make_processes, NULL, make_processes},

@@ -21,11 +21,12 @@ static const struct option_spec heap_table[] = {
 static void print_totals(const struct event_source *source, const struct profile *profile)
 {
     struct ledger_totals totals = heap_tracker_totals(source);
-    message_note("%s%s allocations of %s in all; peak %s; %s in %s blocks not freed%s",
+    message_note("%s%s allocation%s of %s in all; peak %s; %s in %s block%s not freed%s",
                  *profile_property(profile, PROFILE_SAMPLE_BYTES) ? "estimated: " : "",
-                 text_count(totals.allocations).text, text_size(totals.allocated_bytes).text,
-                 text_size(totals.peak_bytes).text, text_size(totals.live_bytes).text,
-                 text_count(totals.live_count).text,
+                 text_count(totals.allocations).text, totals.allocations == 1 ? "" : "s",
+                 text_size(totals.allocated_bytes).text, text_size(totals.peak_bytes).text,
+                 text_size(totals.live_bytes).text, text_count(totals.live_count).text,
+                 totals.live_count == 1 ? "" : "s",
                  profile->totals.lost ? "; events were lost, so these totals are not exact" : "");
 }
 
