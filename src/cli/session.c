@@ -10,7 +10,8 @@
 /* Names come a tick after their frames, so all that is a second old is on disk with its names. */
 #define TICK_NS (250 * NS_PER_MS)
 enum {
-    TICKS_PER_FLUSH = 2
+    TICKS_PER_FLUSH = 2,
+    MAX_UNWRITTEN_SAMPLES = 16384, /* or memory would follow the rate of events */
 };
 
 static void name_object(void *context, uint32_t id, struct object *object)
@@ -171,6 +172,8 @@ struct error *session_step(struct session *session, int other_fd, bool *done)
 
     uint64_t now_ns = clock_now_ns();
     *done = recorder_target_ended(session->recorder) || now_ns >= end_ns;
+    if (session->profile.samples.count > MAX_UNWRITTEN_SAMPLES)
+        TRY(written(session, profile_writer_flush(session->writer, &session->profile)));
     if (*done || now_ns < session->next_tick_ns)
         return NULL;
     session->next_tick_ns = now_ns + TICK_NS;
