@@ -25,10 +25,17 @@ libraries = [
   dependency('jansson'),
   # Only its headers: the agent loads the library when it starts.
   dependency('libcurl', version: '>= 7.66').partial_dependency(compile_args: true),
-  cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('m'),
 ]
+
+# Each architecture has files of this name, such as src/unwind/x86_64.c and src/object/x86_64/.
+architecture = host_machine.cpu_family()
+if architecture == 'x86_64'
+  libraries += cc.find_library('Zydis')
+elif architecture != 'aarch64'
+  error('hotwick runs on x86-64 and arm64, not on ' + architecture)
+endif
 
 # Each folder adds its files to `sources`; everything but main() is one library that tests link.
 sources = []
@@ -47,4 +54,6 @@ core = declare_dependency(
 )
 executable('hotwick', 'src/cli/main.c', dependencies: core, install: true)
 
+subdir('packaging')
 subdir('tests/unit')
+subdir('tests/fuzz')

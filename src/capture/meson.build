@@ -73,7 +73,6 @@ sources += files(
   'uprobe/source.c',
   'uprobe/wanted_file.c',
   'recorder.c',
-  'registers_x86_64.c',
   'self_test.c',
   'sideband.c',
   'sources.c',
@@ -82,3 +81,4 @@ sources += files(
   'target.c',
   'user_stack.c',
 )
+sources += files('registers_' + architecture + '.c')

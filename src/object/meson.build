@@ -38,15 +38,5 @@ sources += files(
   'symbols_table.c',
   'symbols_vdso.c',
   'unwind_table.c',
-  'x86_64/code.c',
-  'x86_64/go_rules.c',
-  'x86_64/jumps.c',
-  'x86_64/probe_flow.c',
-  'x86_64/probe_forward.c',
-  'x86_64/probe_intruders.c',
-  'x86_64/probe_once.c',
-  'x86_64/probe_resolver.c',
-  'x86_64/probe_slide.c',
-  'x86_64/prologue.c',
-  'x86_64/return_path.c',
 )
+subdir(architecture)

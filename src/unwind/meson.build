@@ -2,5 +2,5 @@ sources += files(
   'expression.c',
   'row.c',
   'walk.c',
-  'x86_64.c',
 )
+sources += files(architecture + '.c')
