@@ -12,7 +12,8 @@ foreach name : ['sample', 'sleepers']
       clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding', '-fno-stack-protector',
       '-Wall', '-Wextra', '-Werror', '-D__TARGET_ARCH_' + host_machine.cpu_family(),
       '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'src',
-      '-idirafter', libbpf_headers, '-idirafter', '/usr/include' / multiarch,
+      '-idirafter', libbpf_headers, '-idirafter', libbpf_headers / multiarch,
+      '-idirafter', '/usr/include' / multiarch,
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
   )

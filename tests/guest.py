@@ -6,19 +6,18 @@ busybox's, which prefers its own applets: call a host program such as xz by its 
 
 import argparse
 import os
-import platform
 import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from guest_image import DATA, PROGRAM, SYMLINK, GuestError, Initramfs, cached_busybox, cached_kernel
+from guest_image import (ARM64_SYSROOT, DATA, PROGRAM, SYMLINK, GuestError, Initramfs,
+                         cached_busybox, cached_kernel)
 
 TESTS = Path(__file__).resolve().parent
-HOTWICK = TESTS.parent / "build" / "hotwick"
 
 CPUS = 2
 MEMORY_MB = 2048
@@ -29,14 +28,22 @@ BOOT_ALLOWANCE_S = 90
 
 @dataclass(frozen=True)
 class Architecture:
-    debian_name: str
     qemu: tuple[str, ...]
     console: str
+    hotwick: Path
+    sysroot: Path  # where its shared libraries are; files from there lose that prefix in the guest
+    kernel: Callable[[], Path]
+    busybox: Callable[[], Path]
 
 
-ARCHITECTURES = {
-    "x86_64": Architecture("amd64", ("qemu-system-x86_64", "-machine", "q35"), "ttyS0"),
-}
+X86_64 = Architecture(
+    ("qemu-system-x86_64", "-machine", "q35"), "ttyS0", TESTS.parent / "build" / "hotwick",
+    Path("/"), cached_kernel, cached_busybox)
+# The architected algorithm for pointer authentication, and SVE, are very slow to emulate.
+ARM64 = Architecture(
+    ("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"),
+    "ttyAMA0", TESTS.parent / "build-arm64" / "hotwick",
+    ARM64_SYSROOT, lambda: ARM64_SYSROOT / "vmlinuz", lambda: ARM64_SYSROOT / "bin" / "busybox")
 
 
 @dataclass(frozen=True)
@@ -53,16 +60,12 @@ class Result:
             (folder / name).write_bytes(content)
 
 
-def run(script: str, files: Iterable[str | Path] = (),
-        timeout_s: int = DEFAULT_TIMEOUT_S) -> Result:
+def run(script: str, files: Iterable[str | Path] = (), timeout_s: int = DEFAULT_TIMEOUT_S,
+        architecture: Architecture = X86_64) -> Result:
     """Boots a guest that holds `files` and runs `script` in its /tmp.
 
     Raises GuestError if the script outlasts `timeout_s` or the kernel oopses.
     """
-    architecture = ARCHITECTURES.get(platform.machine())
-    if not architecture:
-        raise GuestError(f"there is no guest for {platform.machine()}")
-
     with tempfile.TemporaryDirectory(prefix="hotwick-guest-") as name:
         scratch = Path(name)
         image = _initramfs(architecture, script, [Path(os.path.abspath(file)) for file in files])
@@ -75,8 +78,8 @@ def run(script: str, files: Iterable[str | Path] = (),
 
 
 def _initramfs(architecture: Architecture, script: str, files: list[Path]) -> Initramfs:
-    image = Initramfs()
-    image.add(Path("/bin/busybox"), PROGRAM, cached_busybox(architecture.debian_name).read_bytes())
+    image = Initramfs(architecture.sysroot)
+    image.add(Path("/bin/busybox"), PROGRAM, architecture.busybox().read_bytes())
     image.add(Path("/init"), PROGRAM, (TESTS / "guest_init.sh").read_bytes())
     image.add(Path("/script"), DATA, os.fsencode(script))
     image.copy_all(files)
@@ -84,7 +87,7 @@ def _initramfs(architecture: Architecture, script: str, files: list[Path]) -> In
     on_path = Path("/usr/local/bin")
     for file in files:
         if file.is_file() and os.access(file, os.X_OK) and file.parent != on_path:
-            image.add(on_path / file.name, SYMLINK, os.fsencode(file))
+            image.add(on_path / file.name, SYMLINK, os.fsencode(image.guest_path(file)))
     return image
 
 
@@ -94,7 +97,7 @@ def _boot(architecture: Architecture, scratch: Path, timeout_s: int) -> str:
     command = [
         *architecture.qemu, "-accel", "tcg,thread=multi", "-smp", str(CPUS), "-m", str(MEMORY_MB),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
-        "-kernel", str(cached_kernel(architecture.debian_name)),
+        "-kernel", str(architecture.kernel()),
         "-initrd", "initrd", "-append", options,
         # NVMe is the one disk driver that the cloud kernel has built in.
         "-drive", "file=disk,format=raw,if=none,id=disk,cache=unsafe",
@@ -136,25 +139,29 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev guest", description=__doc__)
     parser.add_argument("--file", action="append", default=[],
                         help="a host file or folder to copy; build/hotwick always is")
-    parser.add_argument("--out", type=Path, default=HOTWICK.parent / "guest", metavar="FOLDER",
+    parser.add_argument("--out", type=Path, metavar="FOLDER",
                         help="where the guest's /out goes (default: build/guest)")
     parser.add_argument("--timeout", type=int, default=DEFAULT_TIMEOUT_S, metavar="SECONDS")
     parser.add_argument("--console", action="store_true", help="print the kernel's warnings too")
+    parser.add_argument("--arm64", action="store_const", dest="architecture", const=ARM64,
+                        default=X86_64, help=argparse.SUPPRESS)
     parser.add_argument("script", nargs="+", help="shell code")
     options = parser.parse_args()
+    hotwick = options.architecture.hotwick
+    out = options.out or hotwick.parent / "guest"
 
     try:
-        result = run(" ".join(options.script),
-                     options.file + ([HOTWICK] if HOTWICK.exists() else []), options.timeout)
+        result = run(" ".join(options.script), options.file + [hotwick] * hotwick.exists(),
+                     options.timeout, options.architecture)
     except (GuestError, OSError) as error:
         print(f"guest: {error}", file=sys.stderr)
         return 1
 
     print(result.stdout, end="", flush=True)
     print(result.stderr, result.console if options.console else "", sep="", end="", file=sys.stderr)
-    result.save_files(options.out)
+    result.save_files(out)
     if result.files:
-        print(f"guest: /out is in {options.out}", file=sys.stderr)
+        print(f"guest: /out is in {out}", file=sys.stderr)
     return result.status
 
 

@@ -1,9 +1,10 @@
 """What the guest boots from: Debian's cloud kernel and an initramfs made of host files.
 
-Run with a Debian architecture's name, it fills the cache of downloads.
+Run as a program, it fills the cache of downloads.
 """
 
 import fcntl
+import functools
 import os
 import re
 import stat
@@ -18,6 +19,11 @@ PROGRAM = stat.S_IFREG | 0o755
 DATA = stat.S_IFREG | 0o644
 SYMLINK = stat.S_IFLNK | 0o777
 
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
+ARM64_SYSROOT = CACHE / "arm64"  # tools/arm64_sysroot.sh fills it
+ARM64_LIBRARY_FOLDERS = ("lib", "lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu",
+                         "lib/aarch64-linux-musl")
+
 
 class GuestError(Exception):
     """The guest could not run the script to its end."""
@@ -31,19 +37,17 @@ def _output(*command: str, cwd: str | None = None) -> str:
     return done.stdout
 
 
-def cached_kernel(architecture: str) -> Path:
-    return cached(f"vmlinuz-cloud-{architecture}", "boot/vmlinuz-*",
-                  lambda: _kernel_package(architecture))
+def cached_kernel() -> Path:
+    return cached("vmlinuz-cloud-amd64", "boot/vmlinuz-*", _kernel_package)
 
 
-def cached_busybox(architecture: str) -> Path:
+def cached_busybox() -> Path:
     """Installing busybox-static would replace the busybox that a Debian machine boots with."""
-    return cached(f"busybox-{architecture}", "**/bin/busybox",
-                  lambda: f"busybox-static:{architecture}")
+    return cached("busybox-amd64", "**/bin/busybox", lambda: "busybox-static:amd64")
 
 
-def _kernel_package(architecture: str) -> str:
-    metapackage = f"linux-image-cloud-{architecture}"
+def _kernel_package() -> str:
+    metapackage = "linux-image-cloud-amd64"
     depends = re.search(r"Depends: (linux-image-\S+)", _output("apt-cache", "depends", metapackage))
     if not depends:
         raise GuestError(f"apt does not know {metapackage}; try `apt-get update`")
@@ -52,33 +56,49 @@ def _kernel_package(architecture: str) -> str:
 
 def cached(name: str, pattern: str, package: Callable[[], str]) -> Path:
     """Returns one file of a Debian package, which the first call unpacks but does not install."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
-    cache.mkdir(parents=True, exist_ok=True)
+    CACHE.mkdir(parents=True, exist_ok=True)
 
-    with open(cache / "lock", "w") as lock:
+    with open(CACHE / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (cache / name).exists():
-            with tempfile.TemporaryDirectory(dir=cache) as folder:
+        if not (CACHE / name).exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as folder:
                 _output("apt-get", "download", package(), cwd=folder)
                 _output("dpkg-deb", "--extract", str(next(Path(folder).glob("*.deb"))), folder)
-                next(Path(folder).glob(pattern)).rename(cache / name)
-    return cache / name
+                next(Path(folder).glob(pattern)).rename(CACHE / name)
+    return CACHE / name
 
 
-def shared_libraries(path: Path) -> list[Path]:
+def shared_libraries(path: Path, sysroot: Path = Path("/")) -> list[Path]:
     """Returns what the dynamic linker loads for `path`, itself included."""
     with open(path, "rb") as file:
         if file.read(4) != b"\x7fELF":
             return []
+    if sysroot == ARM64_SYSROOT:
+        return _arm64_libraries(path)
     listing = subprocess.run(["ldd", path], capture_output=True, text=True).stdout
     return [Path(name) for name in re.findall(r"(?:^\t|=> )(/.*) \(0x", listing, re.MULTILINE)]
+
+
+@functools.cache
+def _arm64_libraries(path: Path) -> list[Path]:
+    """ldd would have to run the foreign dynamic linker."""
+    headers = _output("readelf", "--dynamic", "--program-headers", "--wide", str(path))
+    names = re.findall(r"(?:Shared library: \[|interpreter: \S*/)(.*)\]", headers)
+    places = (ARM64_SYSROOT / folder / name for name in names for folder in ARM64_LIBRARY_FOLDERS)
+    direct = [place for place in places if place.is_file()]
+    return list({*direct, *(other for library in direct if library.name != path.name
+                            for other in _arm64_libraries(library))})
 
 
 class Initramfs:
     """A root file system in which every user can read every file."""
 
-    def __init__(self) -> None:
+    def __init__(self, sysroot: Path) -> None:
+        self._sysroot = sysroot
         self._entries: dict[Path, tuple[int, bytes]] = {}
+
+    def guest_path(self, path: Path) -> Path:
+        return "/" / path.relative_to(self._sysroot) if path.is_relative_to(self._sysroot) else path
 
     def add(self, path: Path, mode: int, content: bytes = b"") -> None:
         for folder in reversed(path.parents[:-1]):
@@ -88,17 +108,17 @@ class Initramfs:
     def copy(self, source: Path) -> None:
         """Copies a host file with its shared libraries, or a whole folder, to the same path."""
         source = Path(os.path.abspath(source))
-        if source in self._entries and not source.is_dir():
+        if self.guest_path(source) in self._entries and not source.is_dir():
             return
         if source.is_dir():
-            self.add(source, DIRECTORY)
+            self.add(self.guest_path(source), DIRECTORY)
             self.copy_all(child for child in source.iterdir() if child.exists())
             return
 
-        for path in [source, *shared_libraries(source)]:
-            path = Path(os.path.abspath(path))
-            if path not in self._entries:
-                self.add(path, PROGRAM if os.access(path, os.X_OK) else DATA, path.read_bytes())
+        for path in [source, *shared_libraries(source, self._sysroot)]:
+            place = self.guest_path(Path(os.path.abspath(path)))
+            if place not in self._entries:
+                self.add(place, PROGRAM if os.access(path, os.X_OK) else DATA, path.read_bytes())
 
     def copy_all(self, sources: Iterable[Path]) -> None:
         for source in sources:
@@ -119,7 +139,7 @@ class Initramfs:
 
 if __name__ == "__main__":
     try:
-        cached_kernel(sys.argv[1])
-        cached_busybox(sys.argv[1])
+        cached_kernel()
+        cached_busybox()
     except GuestError as error:
         sys.exit(f"guest: {error}")

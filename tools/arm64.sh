@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# `./dev arm64`: builds and tests for arm64 on an x86-64 machine, under emulation. Sourced by ./dev.
+
+# shellcheck source=tools/arm64_sysroot.sh
+. "${root:?}/tools/arm64_sysroot.sh"
+
+cross_file() {
+    local compiler="'aarch64-linux-gnu-gcc', '--sysroot=$sysroot'"
+    ! command -v ccache >/dev/null || compiler="'ccache', $compiler"
+    cat <<END
+[binaries]
+c = [$compiler]
+ar = 'aarch64-linux-gnu-ar'
+strip = 'aarch64-linux-gnu-strip'
+pkgconfig = 'pkg-config'
+exe_wrapper = ['qemu-aarch64', '-cpu', 'max,pauth-impdef=on,sve=off', '-L', '$sysroot']
+
+[built-in options]
+c_link_args = ['-Wl,-rpath-link,$sysroot/lib/aarch64-linux-gnu:$sysroot/usr/lib/aarch64-linux-gnu']
+
+[properties]
+sys_root = '$sysroot'
+pkg_config_libdir = '$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig'
+
+[host_machine]
+system = 'linux'
+cpu_family = 'aarch64'
+cpu = 'aarch64'
+endian = 'little'
+END
+}
+
+arm64_configure() {
+    install_packages build arm64
+    install_sysroot
+    mkdir -p "$root/build-arm64"
+    [ -f "$root/build-arm64/cross.ini" ] || cross_file >"$root/build-arm64/cross.ini"
+    configure build-arm64 --cross-file "$root/build-arm64/cross.ini"
+}
+
+# arm64_build [TARGET...]
+arm64_build() {
+    arm64_configure
+    ninja -C "$root/build-arm64" "$@" >&2
+}
+
+command_arm64() {
+    case ${1:-} in
+    build) arm64_build "${@:2}" ;;
+    test) arm64_configure && unit_tests build-arm64 "${@:2}" ;;
+    run) arm64_configure && qemu-aarch64 -cpu max,pauth-impdef=on,sve=off -L "$sysroot" "${@:2}" ;;
+    guest) arm64_build hotwick && "${python:?}" "$root/tests/guest.py" --arm64 "${@:2}" ;;
+    sysroot) install_sysroot && echo "$sysroot" ;;
+    *)
+        say "arm64 takes build, test, run, guest or sysroot"
+        return 2
+        ;;
+    esac
+}
