@@ -44,8 +44,9 @@ enum bpf_membership {
 
 /* Fixed at load, so the verifier drops the code that a run does not need. */
 struct bpf_settings {
-    uint64_t heap_interval; /* one block in that many bytes gets a stack; 0 for all */
-    uint64_t hit_period;    /* one probe hit in that many; 0 for all */
+    uint64_t heap_interval;  /* one block in that many bytes gets a stack; 0 for all */
+    uint64_t hit_period;     /* one probe hit in that many; 0 for all */
+    uint64_t signature_bits; /* of a return address, with pointer authentication */
     uint32_t membership;
     uint32_t arena_mask; /* the arena's size, a power of two, less 8 */
     uint32_t ring_bytes;

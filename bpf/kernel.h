@@ -49,7 +49,10 @@ struct pid {
 } RELOCATED;
 
 struct thread_struct {
-    unsigned long fsbase;
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } RELOCATED uw; /* arm64 */
 } RELOCATED;
 
 struct return_instance {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bpf/abi.h"
+#include "bpf/arch.h"
 #include "bpf/cpython_state.h"
 #include "bpf/switch_stack_state.h"
-#include "bpf/x86_64.h"
 
 enum {
     MIN_PAGE_BYTES = 4096,

@@ -3,10 +3,17 @@
 
 #include "bpf/copy.h"
 #include "bpf/runtimes.h"
-#include "bpf/switch_stack.h"
 #include "bpf/task.h"
 #include "bpf/tokens.h"
 #include "bpf/walk.h"
+
+/* arm64's kernel follows frame pointers, which is as quick as a look into a cache. */
+#if defined(__TARGET_ARCH_x86_64)
+#include "bpf/switch_stack.h"
+#else
+#define switch_stack_recall(scratch, pc, sp) false
+#define switch_stack_learn(scratch) (void)0
+#endif
 
 enum {
     SCRATCH_TRIES = 8

@@ -2,8 +2,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bpf/arch.h"
 #include "bpf/sleeper.h"
-#include "bpf/x86_64.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 

@@ -59,15 +59,17 @@ UNWIND_INLINE bool trail_step(struct scratch *scratch)
     struct unwind_state *state = &scratch->state;
     uint64_t address = unwind_lookup_address(state);
     union unwind_rule rule = trail_rule(scratch, address);
-    if (!unwind_rule_is_plain(rule))
+    if (!unwind_step_is_plain(state, rule))
         return false;
 
     struct unwind_places places = unwind_plain_places(state, rule);
     uint64_t pc;
     uint64_t fp = state->fp;
-    if (!trail_read(&scratch->window, places.pc_at, &pc) || !pc ||
-        pc == scratch->detours.trampoline ||
-        (rule.fp_offset && !trail_read(&scratch->window, places.fp_at, &fp)) ||
+    if (!trail_read(&scratch->window, places.pc_at, &pc))
+        return false;
+    pc = unwind_return_address(pc);
+    if (!pc || pc == scratch->detours.trampoline ||
+        (unwind_rule_saves_fp(rule) && !trail_read(&scratch->window, places.fp_at, &fp)) ||
         !scratch_add_frame(scratch, address, address))
         return false;
 

@@ -1,8 +1,5 @@
-/* Where x86-64 keeps what the programs need. */
+/* Where x86-64 keeps what the programs need. Include bpf/arch.h instead of this. */
 #pragma once
-
-#include "bpf/kernel.h"
-#include "unwind/rule.h"
 
 /* Its layout is part of the kernel's ABI. */
 struct registers {
@@ -21,11 +18,6 @@ UNWIND_INLINE struct unwind_state registers_state(const struct registers *regist
     return (struct unwind_state){.pc = registers->ip, .sp = registers->sp, .fp = registers->bp};
 }
 
-UNWIND_INLINE bool registers_in_kernel(const struct registers *registers)
-{
-    return (__s64)registers->ip < 0;
-}
-
 /* From the registers that the kernel saved on entry; negative after an interrupt or a fault. */
 UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
 {
@@ -42,22 +34,6 @@ UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 UNWIND_INLINE __u64 task_thread_pointer(const struct task_struct *task)
 {
     return task->thread.fsbase;
-}
-
-enum {
-    CALL_ARGUMENTS = 4
-};
-
-struct call_registers {
-    __u64 arguments[CALL_ARGUMENTS];
-    __u64 result;
-    __u64 sp;
-};
-
-UNWIND_INLINE __u64 registers_argument(const struct call_registers *registers, __u64 index)
-{
-    __asm__ volatile("" : "+r"(index));
-    return registers->arguments[index % CALL_ARGUMENTS];
 }
 
 /* What a probe needs of its context, which the verifier lets it read only field by field. */

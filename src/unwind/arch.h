@@ -13,6 +13,8 @@ UNWIND_INLINE uint64_t unwind_thread_pointer(struct unwind_memory *memory);
 
 #if defined(__x86_64__) || defined(__TARGET_ARCH_x86_64)
 #include "unwind/x86_64.h"
+#elif defined(__aarch64__) || defined(__TARGET_ARCH_aarch64)
+#include "unwind/aarch64.h"
 #else
 #error "hotwick has no unwinder for this architecture"
 #endif

@@ -6,6 +6,12 @@
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
+#if defined(__aarch64__) || defined(__TARGET_ARCH_aarch64)
+#define UNWIND_HAS_LINK_REGISTER 1
+#else
+#define UNWIND_HAS_LINK_REGISTER 0
+#endif
+
 enum {
     UNWIND_MAX_FRAMES = 4096
 };
@@ -31,7 +37,10 @@ enum unwind_rule_kind {
 union unwind_rule {
     struct {
         int32_t cfa_offset;
-        int16_t fp_offset; /* from the CFA to the caller's frame pointer; 0 if it is unchanged */
+        union {
+            int16_t fp_offset; /* x86-64: from the CFA to the caller's fp; 0 if it is unchanged */
+            int16_t slot;      /* arm64: in words from the CFA; see unwind_rule_of() */
+        };
         uint8_t kind;
         uint8_t extra;
     };
@@ -65,13 +74,17 @@ struct unwind_state {
     uint64_t sp;
     uint64_t fp;
     uint64_t after_call; /* 1 if `pc` is a return address, 0 if it was interrupted there */
+#if UNWIND_HAS_LINK_REGISTER
+    uint64_t lr;          /* only without `after_call`; it may be signed */
+    uint64_t sp_is_bound; /* 1 after a step by frame pointer: the true sp may be higher */
+#endif
 };
 
 /* The caller's sp, and where its other registers were saved. */
 struct unwind_places {
     uint64_t sp;
     uint64_t pc_at;
-    uint64_t fp_at; /* if the rule has an `fp_offset` */
+    uint64_t fp_at; /* if unwind_rule_saves_fp() */
 };
 
 /* A call may be its function's last instruction, so a return address is looked up a byte early. */

@@ -11,6 +11,7 @@ struct unwind_registers {
     uint64_t values[UNWIND_REGISTER_COUNT];
     uint64_t known; /* a bit for each */
     bool after_call;
+    bool sp_is_bound;
 };
 
 struct unwind_region {
@@ -44,6 +45,24 @@ UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwi
     return 0;
 }
 
+#if UNWIND_HAS_LINK_REGISTER
+/* The CPU knows which bits hold the signature. One that cannot sign skips this instruction. */
+UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
+{
+    register uint64_t lr __asm__("x30") = word;
+    __asm__("hint #7 // xpaclri" : "+r"(lr));
+    return lr;
+}
+#endif
+
+/* The bits that unwind_return_address() clears. */
+static inline uint64_t unwind_signature_bits(void)
+{
+    /* This bit tells the kernel's addresses from the user's, and is never part of a signature. */
+    uint64_t all = ~(UINT64_C(1) << 55);
+    return all ^ unwind_return_address(all);
+}
+
 static inline bool unwind_register(const struct unwind_registers *registers, uint64_t number,
                                    uint64_t *value)
 {
@@ -55,17 +74,19 @@ static inline bool unwind_register(const struct unwind_registers *registers, uin
 
 static inline struct unwind_state unwind_state_of(const struct unwind_registers *registers)
 {
-    return (struct unwind_state){
-        .pc = registers->values[UNWIND_REGISTER_PC],
-        .sp = registers->values[UNWIND_REGISTER_SP],
-        .fp = registers->values[UNWIND_REGISTER_FP],
-        .after_call = registers->after_call,
+    return (struct unwind_state)
+    {
+        .pc = registers->values[UNWIND_REGISTER_PC], .sp = registers->values[UNWIND_REGISTER_SP],
+        .fp = registers->values[UNWIND_REGISTER_FP], .after_call = registers->after_call,
+#if UNWIND_HAS_LINK_REGISTER
+        .lr = registers->values[UNWIND_REGISTER_LR], .sp_is_bound = registers->sp_is_bound,
+#endif
     };
 }
 
 static inline struct unwind_registers unwind_registers_of(const struct unwind_state *state)
 {
-    return (struct unwind_registers){
+    struct unwind_registers registers = {
         .values = {[UNWIND_REGISTER_PC] = state->pc,
                    [UNWIND_REGISTER_SP] = state->sp,
                    [UNWIND_REGISTER_FP] = state->fp},
@@ -73,4 +94,10 @@ static inline struct unwind_registers unwind_registers_of(const struct unwind_st
                  UINT64_C(1) << UNWIND_REGISTER_FP,
         .after_call = state->after_call,
     };
+#if UNWIND_HAS_LINK_REGISTER
+    registers.values[UNWIND_REGISTER_LR] = state->lr;
+    registers.known |= (uint64_t)!state->after_call << UNWIND_REGISTER_LR;
+    registers.sp_is_bound = state->sp_is_bound;
+#endif
+    return registers;
 }

@@ -61,9 +61,20 @@ UNWIND_INLINE enum unwind_stop unwind_resume_goroutine(struct unwind_state *stat
     return UNWIND_CONTINUE;
 }
 
-/* Nearly all rules are of these kinds, whose steps only read the two words of
- * unwind_plain_places(). */
-UNWIND_INLINE bool unwind_rule_is_plain(union unwind_rule rule)
+/* Nothing signs it here. */
+UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
+{
+    return word;
+}
+
+UNWIND_INLINE bool unwind_rule_saves_fp(union unwind_rule rule)
+{
+    return rule.fp_offset;
+}
+
+/* Nearly all steps only read the two words of unwind_plain_places(). */
+UNWIND_INLINE bool unwind_step_is_plain(__attribute__((unused)) const struct unwind_state *state,
+                                        union unwind_rule rule)
 {
     return rule.kind == UNWIND_SP || rule.kind == UNWIND_FP;
 }
