@@ -1,8 +1,11 @@
 #include <asm/perf_regs.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "capture/registers.h"
 
 enum {
+    CALL_NUMBER = 8,
     PSTATE = 33, /* in struct pt_regs */
     PSTATE_32_BIT = 0x10,
 };
@@ -26,6 +29,20 @@ void registers_from_pt_regs(struct raw_sample *sample, const uint64_t *values)
 
 bool registers_in_system_call(const struct unwind_registers *registers)
 {
-    (void)registers;
-    return true;
+    /* A call leaves no trace but its number. These are the ones that take a stack away. */
+    uint64_t number = registers->values[CALL_NUMBER];
+    return number == SYS_exit || number == SYS_exit_group || number == SYS_execve ||
+           number == SYS_execveat;
+}
+
+void registers_to_pt_regs(uint64_t *values, uint64_t pc, uint64_t sp)
+{
+    values[UNWIND_REGISTER_PC] = pc;
+    values[UNWIND_REGISTER_SP] = sp;
+}
+
+uint16_t registers_vector_granules(void)
+{
+    int setting = prctl(PR_SVE_GET_VL);
+    return setting < 0 ? 0 : (setting & PR_SVE_VL_LEN_MASK) / sizeof(uint64_t);
 }

@@ -25,7 +25,9 @@ enum {
 };
 
 enum {
-    USER32_CS = 0x23
+    USER32_CS = 0x23,
+    PT_REGS_IP = 16,
+    PT_REGS_SP = 19,
 };
 
 #define BITS(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
@@ -67,4 +69,15 @@ bool registers_in_system_call(const struct unwind_registers *registers)
 {
     /* The `syscall` instruction keeps the return address in rcx. */
     return registers->values[RCX] == registers->values[RIP];
+}
+
+void registers_to_pt_regs(uint64_t *values, uint64_t pc, uint64_t sp)
+{
+    values[PT_REGS_IP] = pc;
+    values[PT_REGS_SP] = sp;
+}
+
+uint16_t registers_vector_granules(void)
+{
+    return 0;
 }

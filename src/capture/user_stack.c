@@ -1,5 +1,6 @@
 #include "capture/user_stack.h"
 
+#include "capture/registers.h"
 #include "object/code.h"
 
 struct code_view {
@@ -83,17 +84,22 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
 
     struct code_view view = {&process->mappings, listener};
     struct unwind_memory memory = sample->memory;
-    return unwind_walk(&sample->registers, &memory,
-                       &(struct unwind_code){&view, find_rule, find_row}, stack);
+    struct unwind_registers registers = sample->registers;
+    registers.vector_granules = registers_vector_granules();
+    return unwind_walk(&registers, &memory, &(struct unwind_code){&view, find_rule, find_row},
+                       stack);
 }
 
-/* A new thread starts in code that it shares with its parent, but on a stack that has no caller. */
+/*
+ * A new thread starts in code that it shares with its parent, but on a stack that has no caller. A
+ * link register still names the parent's.
+ */
 static bool is_newborn(const struct mappings *mappings, const struct unwind_stack *stack,
                        enum unwind_stop stop)
 {
     bool has_no_caller = stop == UNWIND_UNREADABLE_STACK || stop == UNWIND_UNKNOWN_MAPPING ||
-                         stop == UNWIND_STACK_COPY_ENDED;
-    if (!has_no_caller || stack->count != 1)
+                         stop == UNWIND_STACK_COPY_ENDED || stop == UNWIND_COMPLETE;
+    if (!has_no_caller || !stack->count || stack->count > 1 + UNWIND_HAS_LINK_REGISTER)
         return false;
 
     const struct mapping *mapping = mappings_find(mappings, stack->addresses[0]);
@@ -109,5 +115,8 @@ enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct proc
                                     struct unwind_stack *stack)
 {
     enum unwind_stop stop = resolve(sample, process, listener, stack);
-    return is_newborn(&process->mappings, stack, stop) ? UNWIND_COMPLETE : stop;
+    if (!is_newborn(&process->mappings, stack, stop))
+        return stop;
+    stack->count = 1;
+    return UNWIND_COMPLETE;
 }

@@ -7,13 +7,23 @@
 enum {
     PRIMARY_MASK = 0xc0,
     OPERAND_MASK = 0x3f,
+    CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
     MAX_CIE_BYTES = 1024
 };
 
+static struct unwind_location from_register(uint64_t number, int64_t offset)
+{
+    return (struct unwind_location){
+        .kind = UNWIND_IS_REGISTER, .number = MIN(number, UINT8_MAX), .offset = offset};
+}
+
 static void set(struct cfi_program *program, uint64_t number, struct unwind_location location)
 {
-    if (number == program->fde->cie.return_register)
+    if (number == program->fde->cie.return_register && number != UNWIND_REGISTER_PC) {
+        if (location.kind == UNWIND_SAME)
+            location = from_register(number, 0);
         number = UNWIND_REGISTER_PC;
+    }
     if (number < UNWIND_REGISTER_COUNT)
         program->row.registers[number] = location;
 }
@@ -34,12 +44,6 @@ static int64_t scaled(const struct cfi_program *program, uint64_t factor)
 static struct unwind_location from_cfa(uint8_t kind, int64_t offset)
 {
     return (struct unwind_location){.kind = kind, .offset = offset};
-}
-
-static struct unwind_location from_register(uint64_t number, int64_t offset)
-{
-    return (struct unwind_location){
-        .kind = UNWIND_IS_REGISTER, .number = MIN(number, UINT8_MAX), .offset = offset};
 }
 
 static struct unwind_location read_expression(struct cursor *cursor, uint8_t kind)
@@ -174,6 +178,8 @@ static uint64_t execute(struct cfi_program *program)
     case DW_CFA_GNU_args_size:
         cursor_uleb(cursor);
         break;
+    case DW_CFA_AARCH64_negate_ra_state: /* every return address is stripped, signed or not */
+    case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
     case DW_CFA_nop:
         break;
     default:
@@ -191,6 +197,7 @@ void cfi_program_start(struct cfi_program *program, const struct cfi_section *se
     program->start = program->end = fde->start;
     program->remembered_count = 0;
     program->row = (struct unwind_row){.is_signal_frame = fde->cie.is_signal_frame};
+    set(program, fde->cie.return_register, (struct unwind_location){.kind = UNWIND_SAME});
     program->initial = program->row;
 
     program->cursor = cursor_over(fde->cie.program);

@@ -38,3 +38,8 @@ union unwind_rule unwind_row_to_rule(const struct unwind_row *row)
         return unwind_rule_of(UNWIND_FP, cfa->offset, fp_offset, lr_offset);
     return complex_rule;
 }
+
+unsigned unwind_signal_register(unsigned index)
+{
+    return index;
+}

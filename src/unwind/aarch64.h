@@ -13,8 +13,13 @@ enum {
     UNWIND_REGISTER_PC = 32,
     UNWIND_REGISTER_COUNT = 33,
 
-    /* Where the kernel's frame, at the signal trampoline's sp, has the registers, in that order. */
+    /* In the kernel's frame, at the signal trampoline's sp. The registers are in DWARF's order. */
+    UNWIND_SIGNAL_CONTEXT_AT = 128,
     UNWIND_SIGNAL_REGISTERS_AT = 312,
+    UNWIND_SIGNAL_FP_AT = 544,
+    UNWIND_SIGNAL_LR_AT = 552,
+    UNWIND_SIGNAL_SP_AT = 560,
+    UNWIND_SIGNAL_PC_AT = 568,
 
     UNWIND_WORD = 8,
     /* In `extra`, which otherwise counts the words from lr's slot to fp's: the slot is fp's. */
@@ -84,12 +89,11 @@ UNWIND_INLINE enum unwind_stop unwind_leave_signal_frame(struct unwind_state *st
     if (state->sp_is_bound)
         return UNWIND_NO_UNWIND_INFO;
 
-    uint64_t at = state->sp + UNWIND_SIGNAL_REGISTERS_AT;
     struct unwind_state saved = {0};
-    if (!unwind_read(memory, at + (uint64_t)UNWIND_REGISTER_FP * UNWIND_WORD, &saved.fp) ||
-        !unwind_read(memory, at + (uint64_t)UNWIND_REGISTER_LR * UNWIND_WORD, &saved.lr) ||
-        !unwind_read(memory, at + (uint64_t)UNWIND_REGISTER_SP * UNWIND_WORD, &saved.sp) ||
-        !unwind_read(memory, at + (uint64_t)UNWIND_REGISTER_PC * UNWIND_WORD, &saved.pc))
+    if (!unwind_read(memory, state->sp + UNWIND_SIGNAL_FP_AT, &saved.fp) ||
+        !unwind_read(memory, state->sp + UNWIND_SIGNAL_LR_AT, &saved.lr) ||
+        !unwind_read(memory, state->sp + UNWIND_SIGNAL_SP_AT, &saved.sp) ||
+        !unwind_read(memory, state->sp + UNWIND_SIGNAL_PC_AT, &saved.pc))
         return UNWIND_UNREADABLE_STACK;
     if (!saved.pc)
         return UNWIND_NO_UNWIND_INFO;
@@ -115,6 +119,15 @@ UNWIND_INLINE bool unwind_find_cfa(const struct unwind_state *state, union unwin
     uint64_t least = *cfa;
     *cfa = state->fp - unwind_rule_fp_offset(rule);
     return (int8_t)rule.extra == -1 && *cfa - least <= UNWIND_MAX_GUESSED_FRAME;
+}
+
+/* `*value` holds the register. A slot below sp, which perf's copy lacks, has been loaded already.
+ */
+UNWIND_INLINE bool unwind_restore(const struct unwind_state *state, struct unwind_memory *memory,
+                                  uint64_t cfa, int64_t offset, uint64_t *value)
+{
+    return !offset || unwind_read(memory, cfa + offset, value) ||
+           (cfa + offset < state->sp && !state->after_call);
 }
 
 UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unwind_rule rule,
@@ -150,25 +163,19 @@ UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unw
         return UNWIND_NEEDS_HOST;
     }
 
-    /* A slot below sp, which perf's copy does not hold, has been loaded into its register. */
     uint64_t fp = state->fp;
-    uint64_t fp_at = cfa + unwind_rule_fp_offset(rule);
-    if (fp_at != cfa && !unwind_read(memory, fp_at, &fp) &&
-        (fp_at >= state->sp || state->after_call))
-        return failure;
-
     uint64_t pc = state->lr;
-    uint64_t pc_at = cfa + unwind_rule_lr_offset(rule);
-    if (pc_at == cfa && state->after_call)
+    int64_t lr_offset = unwind_rule_lr_offset(rule);
+    if (!lr_offset && state->after_call)
         return UNWIND_BAD_UNWIND_INFO;
-    if (pc_at != cfa && !unwind_read(memory, pc_at, &pc) &&
-        (pc_at >= state->sp || state->after_call))
+    if (!unwind_restore(state, memory, cfa, unwind_rule_fp_offset(rule), &fp) ||
+        !unwind_restore(state, memory, cfa, lr_offset, &pc))
         return failure;
 
-    /* Hand-made threads and fibers end their stacks with a null return address. */
+    /* Hand-made threads and fibers end their stacks with a null return address. /proc omits lr. */
     pc = unwind_return_address(pc);
     if (!pc)
-        return is_guess ? UNWIND_NO_UNWIND_INFO : UNWIND_COMPLETE;
+        return is_guess || !lr_offset ? UNWIND_NO_UNWIND_INFO : UNWIND_COMPLETE;
 
     /* gcc puts the record at the bottom of a frame and clang at the top, so it does not give sp. */
     *state = (struct unwind_state){

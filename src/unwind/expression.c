@@ -4,7 +4,8 @@
 
 enum {
     STACK_SIZE = 32,
-    MAX_STEPS = 256
+    MAX_STEPS = 256,
+    REGISTER_VECTOR_GRANULES = 46, /* arm64's VG */
 };
 
 struct machine {
@@ -28,7 +29,7 @@ static struct operand_format operand_format(uint8_t code)
     }
     if ((code >= DW_OP_breg0 && code <= DW_OP_breg31) || code == DW_OP_consts)
         return (struct operand_format){true, true, 0};
-    if (code == DW_OP_constu || code == DW_OP_plus_uconst)
+    if (code == DW_OP_constu || code == DW_OP_plus_uconst || code == DW_OP_bregx)
         return (struct operand_format){true, false, 0};
     if (code == DW_OP_pick || code == DW_OP_deref_size)
         return (struct operand_format){true, false, 1};
@@ -37,26 +38,33 @@ static struct operand_format operand_format(uint8_t code)
     return (struct operand_format){0};
 }
 
-bool unwind_expression_next(const struct unwind_location *location, size_t *position,
-                            struct unwind_operation *operation)
+static bool read_operand(const struct unwind_location *location, size_t *position,
+                         struct operand_format format, uint64_t *operand)
 {
-    if (*position >= location->expression_size)
-        return false;
-    *operation = (struct unwind_operation){.code = location->expression[(*position)++]};
-
-    struct operand_format format = operand_format(operation->code);
     unsigned bits = 0;
     for (bool more = format.present; more;) {
         if (*position >= location->expression_size || bits >= 64)
             return false;
         uint64_t byte = location->expression[(*position)++];
-        operation->operand |= (format.size ? byte : byte & 0x7f) << bits;
+        *operand |= (format.size ? byte : byte & 0x7f) << bits;
         bits += format.size ? 8 : 7;
         more = format.size ? bits < format.size * 8 : byte & 0x80;
     }
-    if (format.is_signed && bits && bits < 64 && operation->operand >> (bits - 1))
-        operation->operand |= UINT64_MAX << bits;
+    if (format.is_signed && bits && bits < 64 && *operand >> (bits - 1))
+        *operand |= UINT64_MAX << bits;
     return true;
+}
+
+bool unwind_expression_next(const struct unwind_location *location, size_t *position,
+                            struct unwind_operation *operation)
+{
+    if (*position >= location->expression_size)
+        return false;
+    uint8_t code = location->expression[(*position)++];
+    *operation = (struct unwind_operation){.code = code};
+    return read_operand(location, position, operand_format(code), &operation->operand) &&
+           (code != DW_OP_bregx ||
+            read_operand(location, position, operand_format(DW_OP_consts), &operation->offset));
 }
 
 static void fail(struct machine *machine, enum unwind_stop stop)
@@ -140,6 +148,15 @@ static void load(struct machine *machine, struct unwind_memory *memory, uint64_t
     push(machine, size < sizeof(value) ? value & ((UINT64_C(1) << size * 8) - 1) : value);
 }
 
+static void push_register(struct machine *machine, const struct unwind_registers *registers,
+                          uint64_t number, uint64_t offset)
+{
+    uint64_t value = number == REGISTER_VECTOR_GRANULES ? registers->vector_granules : 0;
+    if (!value && !unwind_register(registers, number, &value))
+        fail(machine, UNWIND_BAD_UNWIND_INFO);
+    push(machine, value + offset);
+}
+
 static void work_on_stack(struct machine *machine, struct unwind_operation operation)
 {
     uint64_t top;
@@ -194,17 +211,16 @@ enum unwind_stop unwind_expression_evaluate(const struct unwind_location *locati
             return UNWIND_BAD_UNWIND_INFO;
 
         uint8_t code = operation.code;
-        uint64_t value = 0;
         if (code >= DW_OP_lit0 && code <= DW_OP_lit31) {
             push(&machine, code - DW_OP_lit0);
         } else if (code >= DW_OP_const1u && code <= DW_OP_consts) {
             push(&machine, operation.operand);
         } else if (code >= DW_OP_breg0 && code <= DW_OP_breg31) {
-            if (!unwind_register(registers, code - DW_OP_breg0, &value))
-                fail(&machine, UNWIND_BAD_UNWIND_INFO);
-            push(&machine, value + operation.operand);
+            push_register(&machine, registers, code - DW_OP_breg0, operation.operand);
+        } else if (code == DW_OP_bregx) {
+            push_register(&machine, registers, operation.operand, operation.offset);
         } else if (code == DW_OP_deref || code == DW_OP_deref_size) {
-            load(&machine, memory, code == DW_OP_deref ? sizeof(value) : operation.operand);
+            load(&machine, memory, code == DW_OP_deref ? sizeof(uint64_t) : operation.operand);
         } else if (code == DW_OP_skip || code == DW_OP_bra) {
             position += code == DW_OP_skip || pop(&machine) ? operation.operand : 0;
         } else {

@@ -6,6 +6,7 @@
 struct unwind_operation {
     uint8_t code;
     uint64_t operand; /* sign-extended where the operation's is signed */
+    uint64_t offset;  /* DW_OP_bregx's second operand */
 };
 
 /* Decodes the operation at `*position` and moves past it; false at the end or on bad bytes. */

@@ -84,8 +84,25 @@ enum unwind_stop unwind_row_step(const struct unwind_row *row, struct unwind_reg
         }
     }
 
+#if UNWIND_HAS_LINK_REGISTER
+    if (caller.after_call) {
+        caller.values[UNWIND_REGISTER_PC] =
+            unwind_return_address(caller.values[UNWIND_REGISTER_PC]);
+        caller.known &= ~(UINT64_C(1) << UNWIND_REGISTER_LR);
+    }
+#endif
     if (!caller.values[UNWIND_REGISTER_PC])
         return row->is_signal_frame ? UNWIND_NO_UNWIND_INFO : UNWIND_COMPLETE;
     *registers = caller;
     return UNWIND_CONTINUE;
+}
+
+void unwind_row_of_signal_frame(struct unwind_row *row)
+{
+    *row = (struct unwind_row){.cfa = {.kind = UNWIND_IS_REGISTER, .number = UNWIND_REGISTER_SP},
+                               .is_signal_frame = true};
+    for (unsigned i = 0; i < UNWIND_REGISTER_COUNT; i++)
+        row->registers[unwind_signal_register(i)] = (struct unwind_location){
+            .kind = UNWIND_AT_OFFSET,
+            .offset = (int64_t)(UNWIND_SIGNAL_REGISTERS_AT + i * sizeof(uint64_t))};
 }

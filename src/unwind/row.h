@@ -33,6 +33,13 @@ struct unwind_row {
 enum unwind_stop unwind_row_step(const struct unwind_row *row, struct unwind_registers *registers,
                                  struct unwind_memory *memory);
 
-/* The compact rule that does the same for pc, sp and fp, or UNWIND_COMPLEX. One per architecture.
- */
+/* The row that does for all registers what UNWIND_SIGNAL does. */
+void unwind_row_of_signal_frame(struct unwind_row *row);
+
+/* The rest is per architecture. */
+
+/* Which register each word from UNWIND_SIGNAL_REGISTERS_AT on holds. */
+unsigned unwind_signal_register(unsigned index);
+
+/* The compact rule that does the same for pc, sp and fp, or UNWIND_COMPLEX. */
 union unwind_rule unwind_row_to_rule(const struct unwind_row *row);

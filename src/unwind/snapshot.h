@@ -12,6 +12,7 @@ struct unwind_registers {
     uint64_t known; /* a bit for each */
     bool after_call;
     bool sp_is_bound;
+    uint16_t vector_granules; /* the words in an SVE vector, by which frames may grow; or 0 */
 };
 
 struct unwind_region {

@@ -8,6 +8,18 @@ struct walk {
     struct unwind_registers *all_registers;
 };
 
+/* False where the rule knows better. */
+static bool find_row(const struct walk *walk, union unwind_rule rule, struct unwind_row *row)
+{
+    if (rule.kind == UNWIND_FIBER_ROOT || walk->all_registers->sp_is_bound)
+        return false;
+    if (rule.kind == UNWIND_SIGNAL) {
+        unwind_row_of_signal_frame(row);
+        return true;
+    }
+    return walk->code->find_row(walk->code->context, unwind_lookup_address(&walk->state), row);
+}
+
 static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
 {
     if (!walk->all_registers)
@@ -15,14 +27,15 @@ static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
 
     enum unwind_stop stop;
     struct unwind_row row;
-    if (rule.kind != UNWIND_FIBER_ROOT &&
-        walk->code->find_row(walk->code->context, unwind_lookup_address(&walk->state), &row)) {
+    uint16_t vector_granules = walk->all_registers->vector_granules;
+    if (find_row(walk, rule, &row)) {
         stop = unwind_row_step(&row, walk->all_registers, walk->memory);
         walk->state = unwind_state_of(walk->all_registers);
     } else {
         stop = unwind_step(&walk->state, rule, walk->memory);
         *walk->all_registers = unwind_registers_of(&walk->state);
     }
+    walk->all_registers->vector_granules = vector_granules;
     return stop == UNWIND_NEEDS_HOST ? UNWIND_BAD_UNWIND_INFO : stop;
 }
 

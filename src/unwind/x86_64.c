@@ -102,3 +102,10 @@ union unwind_rule unwind_row_to_rule(const struct unwind_row *row)
     rule.fp_offset = (int16_t)fp->offset;
     return rule;
 }
+
+unsigned unwind_signal_register(unsigned index)
+{
+    static const uint8_t order[UNWIND_REGISTER_COUNT] = {8, 9, 10, 11, 12, 13, 14, 15, 5,
+                                                         4, 6, 3,  1,  0,  2,  7,  16};
+    return order[index];
+}

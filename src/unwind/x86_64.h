@@ -8,6 +8,8 @@ enum {
     UNWIND_REGISTER_COUNT = 17,
 
     /* Where the kernel's ucontext, at the signal trampoline's sp, has the registers. */
+    UNWIND_SIGNAL_CONTEXT_AT = 0,
+    UNWIND_SIGNAL_REGISTERS_AT = 40,
     UNWIND_SIGNAL_FP_AT = 120,
     UNWIND_SIGNAL_SP_AT = 160,
     UNWIND_SIGNAL_PC_AT = 168,

@@ -21,6 +21,7 @@ struct reader {
     int fds[2];
     _Atomic pid_t tid;
     _Atomic uint64_t frame;
+    _Atomic uint64_t thread_pointer;
     _Atomic int bytes;
 };
 
@@ -28,6 +29,7 @@ static void *read_all(void *argument)
 {
     struct reader *reader = argument;
     reader->frame = (uint64_t)__builtin_frame_address(0);
+    reader->thread_pointer = (uint64_t)__builtin_thread_pointer();
     reader->tid = gettid();
     for (char byte; read(reader->fds[0], &byte, 1) == 1;)
         reader->bytes++;
@@ -65,7 +67,7 @@ static void test_sleeper_has_its_stack_and_thread_pointer(void **state)
     registers_from_pt_regs(&sample, sleeper.registers);
 
     assert_int_equal(sleeper.pid, getpid());
-    assert_int_equal(sleeper.thread_pointer, reader->thread);
+    assert_int_equal(sleeper.thread_pointer, reader->thread_pointer);
     assert_in_range(unwind_state_of(&sample.registers).sp, reader->frame - MAX_CALL_BYTES,
                     reader->frame);
     assert_true(sleeper.main_stack_top > (uint64_t)__builtin_frame_address(0));

@@ -7,6 +7,7 @@ enum {
     /* How much is read of a stack whose end is not known: a fiber's, or a goroutine's. */
     BLIND_BYTES = 64 << 10,
     RED_ZONE_BYTES = 128,
+    CONTEXT_SP_AT = UNWIND_SIGNAL_SP_AT - UNWIND_SIGNAL_CONTEXT_AT,
 };
 
 void remote_stack_deinit(struct remote_stack *stack)
@@ -54,7 +55,7 @@ static uint64_t interrupted_sp(const struct unwind_region *region, const struct 
         uint64_t sp;
         if (unwind_read(&memory, at + offsetof(ucontext_t, uc_stack.ss_sp), &start) &&
             unwind_read(&memory, at + offsetof(ucontext_t, uc_stack.ss_size), &size) &&
-            unwind_read(&memory, at + UNWIND_SIGNAL_SP_AT, &sp) && start == sleeper->signal_stack &&
+            unwind_read(&memory, at + CONTEXT_SP_AT, &sp) && start == sleeper->signal_stack &&
             size == sleeper->signal_stack_size)
             return sp;
     }

@@ -1,9 +1,9 @@
 #include <sys/syscall.h>
-#include <sys/user.h>
 
 #include "base/file.h"
 #include "capture/events/remote_memory.h"
 #include "capture/events/sleepers.h"
+#include "capture/registers.h"
 
 enum {
     MAX_ENTRY_BYTES = 1 << 20,
@@ -38,15 +38,14 @@ bool sleeper_is_unmoved(const struct sleeper *sleeper)
 static void read_registers(struct sleeper *sleeper)
 {
     AUTO_BUFFER struct buffer contents = {0};
-    struct user_regs_struct registers = {0};
+    uint64_t sp = 0;
+    uint64_t pc = 0;
     char *at = read_entry((pid_t)sleeper->tid, "syscall", &contents);
     while ((at = strchr(at, ' '))) {
-        registers.rsp = registers.rip;
-        registers.rip = strtoull(at + 1, &at, 16);
+        sp = pc;
+        pc = strtoull(at + 1, &at, 16);
     }
-
-    _Static_assert(sizeof(registers) <= sizeof(sleeper->registers), "no room");
-    memcpy(sleeper->registers, &registers, sizeof(registers));
+    registers_to_pt_regs(sleeper->registers, pc, sp);
 }
 
 static uint64_t main_stack_top(pid_t tid)
@@ -59,12 +58,28 @@ static uint64_t main_stack_top(pid_t tid)
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-/* glibc keeps each thread's robust list in its control block, which starts with its own address. */
-static uint64_t thread_pointer(pid_t tid)
+/* glibc keeps it in each thread's control block. 0 if there is none. */
+static uint64_t robust_list(pid_t tid)
 {
     uint64_t list;
     size_t size;
-    if (syscall(SYS_get_robust_list, tid, &list, &size) || !list)
+    return syscall(SYS_get_robust_list, tid, &list, &size) ? 0 : list;
+}
+
+#if defined(__aarch64__)
+/* The pointer lies past the block's end, which nothing marks: take its size from our own glibc. */
+static uint64_t thread_pointer(pid_t tid)
+{
+    uint64_t list = robust_list(tid);
+    uint64_t own = robust_list(0);
+    return list && own ? list + ((uint64_t)__builtin_thread_pointer() - own) : 0;
+}
+#else
+/* The block starts with its own address. */
+static uint64_t thread_pointer(pid_t tid)
+{
+    uint64_t list = robust_list(tid);
+    if (!list)
         return 0;
 
     CLEANUP(remote_memory_deinit) struct remote_memory memory = {0};
@@ -76,6 +91,7 @@ static uint64_t thread_pointer(pid_t tid)
     }
     return 0;
 }
+#endif
 
 void sleepers_from_proc(const pid_vector *tids, sleeper_vector *sleepers)
 {
