@@ -1,0 +1,29 @@
+#include "object/jumps.h"
+
+#include <inttypes.h>
+
+#include "object/aarch64/decode.h"
+
+struct error *jumps_leaving(struct code_reader reader, struct code_range range, jump_list *jumps)
+{
+    if (range.start % INSTRUCTION_BYTES)
+        return error_new("the bytes at 0x%" PRIx64 " are no instruction", range.start);
+
+    uint8_t piece[JUMPS_PIECE_BYTES];
+    for (uint64_t address = range.start; address < range.end;) {
+        size_t size = MIN(range.end - address, sizeof(piece));
+        if (!reader.read(reader.context, address, piece, size))
+            return error_new("cannot read the code at 0x%" PRIx64, address);
+
+        struct cursor code = cursor_over((struct bytes){piece, size});
+        for (; cursor_left(&code); address += INSTRUCTION_BYTES) {
+            struct instruction instruction = instruction_decode(cursor_u32(&code), address);
+            if (code.failed)
+                return error_new("the bytes at 0x%" PRIx64 " are no instruction", address);
+            if (instruction_is_direct_jump(&instruction) &&
+                !code_range_has(range, instruction.target))
+                vector_push(jumps, (struct jump){address, instruction.target});
+        }
+    }
+    return NULL;
+}
