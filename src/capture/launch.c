@@ -11,18 +11,30 @@ enum {
     SIGNAL_STATUS_BASE = 128
 };
 
-static _Noreturn void run_child(int channel_fd, char **argv)
+struct failure {
+    int code;
+    bool is_of_account;
+};
+
+static _Noreturn void run_child(int channel_fd, char **argv, const struct account *account)
 {
     char go;
-    if (TEMP_FAILURE_RETRY(read(channel_fd, &go, 1)) == 1) {
+    if (TEMP_FAILURE_RETRY(read(channel_fd, &go, 1)) != 1)
+        _exit(STATUS_NOT_FOUND);
+
+    struct failure failure = {0};
+    failure.code = account ? account_become(account) : 0;
+    failure.is_of_account = failure.code;
+    if (!failure.code) {
         execvp(argv[0], argv);
-        int code = errno;
-        send(channel_fd, &code, sizeof(code), MSG_NOSIGNAL);
+        failure.code = errno;
     }
+    send(channel_fd, &failure, sizeof(failure), MSG_NOSIGNAL);
     _exit(STATUS_NOT_FOUND);
 }
 
-struct error *launch_prepare(struct launch *launch, char **argv, char **additions)
+struct error *launch_prepare(struct launch *launch, char **argv, char **additions,
+                             const struct account *account)
 {
     int channel[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel))
@@ -37,30 +49,43 @@ struct error *launch_prepare(struct launch *launch, char **argv, char **addition
         close(ours);
         for (char **entry = additions; entry && *entry; entry++)
             putenv(*entry);
-        run_child(theirs, argv);
+        if (account)
+            account_set_environment(account);
+        run_child(theirs, argv, account);
     }
 
     /* Were SIGCHLD ignored, as hotwick may have inherited it, the status would be thrown away. */
     signal(SIGCHLD, SIG_DFL);
-    *launch = (struct launch){.name = argv[0], .pid = pid, .channel_fd = file_take(&ours)};
+    *launch = (struct launch){
+        .name = argv[0], .account = account, .pid = pid, .channel_fd = file_take(&ours)};
     return NULL;
 }
 
 struct error *launch_release(struct launch *launch)
 {
     /* A successful exec closes the other end. */
-    int code = 0;
+    struct failure failure;
     AUTO_CLOSE int channel_fd = file_take(&launch->channel_fd);
     if (send(channel_fd, "", 1, MSG_NOSIGNAL) != 1 ||
-        TEMP_FAILURE_RETRY(read(channel_fd, &code, sizeof(code))) != sizeof(code))
+        TEMP_FAILURE_RETRY(read(channel_fd, &failure, sizeof(failure))) != sizeof(failure))
         return NULL;
 
     launch_wait(launch);
+    int code = failure.code;
+    if (failure.is_of_account)
+        return error_advise(
+            error_errno(code, "cannot run %s as user %s", launch->name, launch->account->name),
+            "that needs CAP_SETUID and CAP_SETGID");
+
     struct error *error = code == ENOENT && !strchr(launch->name, '/')
                               ? error_new("cannot run %s: command not found", launch->name)
                               : error_errno(code, "cannot run %s", launch->name);
     bool missing = code == ENOENT || code == ENOTDIR;
     error->status = missing ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+    if (launch->account && !missing)
+        return error_advise(error, "check that user %s may execute it", launch->account->name);
+    if (launch->account && !strchr(launch->name, '/'))
+        return error_advise(error, "sudo sets its own PATH, so give the program's full path");
     return error_advise(error, missing ? "check its name and PATH"
                                        : "check that it is a program that you may execute");
 }

@@ -3,10 +3,11 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "capture/account.h"
 
 struct launch {
     const char *name;
+    const struct account *account;
     pid_t pid; /* 0 once it has been waited for */
     int channel_fd;
 };
@@ -14,11 +15,14 @@ struct launch {
 /*
  * Call this before hotwick changes its own signals, limits or priority, and before it has threads:
  * the command inherits them as they are now. `additions`, unless NULL, go into its environment.
+ * With an `account`, which must outlive the launch, it runs as that user.
  */
-MUST_USE struct error *launch_prepare(struct launch *launch, char **argv, char **additions);
+MUST_USE struct error *launch_prepare(struct launch *launch, char **argv, char **additions,
+                                      const struct account *account);
 /* Lets it run. If it cannot, the error has the status 126 or 127. */
 MUST_USE struct error *launch_release(struct launch *launch);
 /* Waits for its end, and gives its status as a shell would. */
 int launch_wait(struct launch *launch);
-/* A command that was never released ends without running; one that runs is left alone. */
+/* A command that was never released ends without running, as it does if hotwick is killed. One that
+ * runs is left alone. */
 void launch_deinit(struct launch *launch);

@@ -39,6 +39,8 @@ static struct error *why_not_preload(const struct record_options *options,
         return error_new("the sampling library does not see mappings");
     if (options->target.threads_only)
         return error_new("the sampling library would follow children");
+    if (record_options_account(options))
+        return error_new("another user cannot open the sampling library");
     return preload_can_work(options->command[0]);
 }
 
@@ -63,22 +65,17 @@ struct error *command_heap(int argc, char **argv, int *status)
     struct heap_options heap = {0};
 
     struct command_line line = {
-        .usage = RECORD_USAGE,
         .about = "Tracks who allocated, what was live at the peak and what was never freed, with\n"
                  "whole stacks. Child processes are followed. It needs root, or --broker.",
         .epilogue = "Examples:\n"
                     "  sudo hotwick heap -- ./server\n"
                     "  sudo hotwick heap --sample 512k -- python3 app.py\n"
                     "  sudo hotwick heap -p 4121 -d 2m",
-        .groups = {{heap_table, &heap, NULL},
-                   {record_option_table, &options, NULL},
-                   {record_target_table, &options, "Targets"}},
-        .stop_at_operand = true,
+        .groups = {{heap_table, &heap, NULL}},
     };
-    TRY(options_parse(&line, argc, argv));
+    TRY(record_options_parse(&options, &line, argc, argv));
     if (line.helped)
         return NULL;
-    TRY(record_options_finish(&options, &line));
     if (options.target.kind == TARGET_THREADS)
         return error_usage("a heap belongs to a whole process; use -p, not -t");
 

@@ -26,7 +26,8 @@ struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *o
 {
     occupy_standard_streams();
     if (options->command) {
-        TRY(launch_prepare(&lifetime->launch, options->command, options->environment));
+        TRY(launch_prepare(&lifetime->launch, options->command, options->environment,
+                           record_options_account(options)));
         vector_push(&options->target.ids, lifetime->launch.pid);
     }
     return stop_signals_open(&lifetime->signal_fd);

@@ -36,6 +36,12 @@ unsigned terminal_width(int fd)
     return size.ws_col ? size.ws_col : DEFAULT_WIDTH;
 }
 
+void terminal_text(struct buffer *out, const char *format, va_list arguments)
+{
+    AUTO_FREE char *text = xvformat(format, arguments);
+    text_printable(out, text);
+}
+
 static bool shows_progress(void)
 {
     if (!takes_escape_codes(STDERR_FILENO))
@@ -98,12 +104,11 @@ void message_progress(const char *format, ...)
     if (!shows_progress())
         return;
 
+    AUTO_BUFFER struct buffer printable = {0};
     va_list arguments;
     va_start(arguments, format);
-    AUTO_FREE char *text = xvformat(format, arguments);
+    terminal_text(&printable, format, arguments);
     va_end(arguments);
-    AUTO_BUFFER struct buffer printable = {0};
-    text_printable(&printable, text);
 
     /* The cursor goes back to the line's start, so whatever is written next covers the line. */
     bool color = terminal_has_color(STDERR_FILENO);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/warnings.h"
 
 /* "hotwick: MESSAGE". The caller keeps the error. */
@@ -22,5 +23,7 @@ void message_progress_end(void);
 
 /* Whether `fd` is a terminal that takes colour, and NO_COLOR allows it. */
 bool terminal_has_color(int fd);
+/* Appends formatted text that no terminal acts on. */
+void terminal_text(struct buffer *out, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* 0 if `fd` is no terminal. */
 unsigned terminal_width(int fd);

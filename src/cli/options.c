@@ -20,12 +20,17 @@ struct parser {
     for (const struct option_group *group = (line)->groups; \
          (group) < (line)->groups + OPTIONS_MAX_GROUPS && (group)->table; (group)++)
 
+static bool needs_value(const struct option_spec *option)
+{
+    return option->value_name && *option->value_name != '[';
+}
+
 static void print_option(const struct option_spec *option)
 {
     int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
     column += printf("--%s", option->name);
     if (option->value_name)
-        column += printf(" %s", option->value_name);
+        column += printf("%s%s", needs_value(option) ? " " : "", option->value_name);
 
     for (const char *word = option->help; *word; word += strspn(word, " ")) {
         int length = (int)strcspn(word, " ");
@@ -102,9 +107,9 @@ static struct error *apply(struct parser *parser, const char *spelling, const ch
     if (!option)
         return unknown_option(parser, spelling);
 
-    const char *value = NULL;
-    if (option->value_name) {
-        value = *attached ? TAKE(*attached) : *parser->next++;
+    const char *value = option->value_name ? TAKE(*attached) : NULL;
+    if (needs_value(option)) {
+        value = value ? value : *parser->next++;
         if (!value || !strcmp(value, "--"))
             return error_usage("%s needs a value: %s %s", spelling, spelling, option->value_name);
     }

@@ -33,7 +33,7 @@ typedef struct error *option_parser(const char *text, void *field);
 struct option_spec {
     char letter;            /* or 0 */
     const char *name;       /* without the dashes; NULL ends the table */
-    const char *value_name; /* NULL if it takes no value */
+    const char *value_name; /* NULL if it takes no value; "[=NAME]" if it may take one */
     const char *help;
     option_parser *parse;
     size_t offset; /* of the field in the group's target */

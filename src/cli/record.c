@@ -9,23 +9,18 @@ struct error *command_record(int argc, char **argv, int *status)
     record_options_init(&options);
 
     struct command_line line = {
-        .usage = RECORD_USAGE,
         .about = "Samples CPU time, waiting time, counters or probe hits, with whole stacks.\n"
                  "Threads and child processes are followed. It ends with the target, after -d, or\n"
                  "on Ctrl-C. 'hotwick list' shows the events.",
         .epilogue = "Examples:\n"
                     "  hotwick record -- g++ -O2 -c big.cpp\n"
                     "  sudo hotwick record -p 4121 -d 30s -o server.svg",
-        .groups = {{record_sampling_table, &options, NULL},
-                   {record_option_table, &options, NULL},
-                   {record_target_table, &options, "Targets"}},
-        .stop_at_operand = true,
+        .groups = {{record_sampling_table, &options, NULL}},
     };
-    TRY(options_parse(&line, argc, argv));
+    TRY(record_options_parse(&options, &line, argc, argv));
     if (line.helped)
         return NULL;
 
-    TRY(record_options_finish(&options, &line));
     TRY(record_options_settle_events(&options.recorder));
     options.recorder.speller = &report_speller;
     return recording_run(&options, status);

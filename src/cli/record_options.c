@@ -67,6 +67,14 @@ static struct error *parse_period(const char *text, void *field)
     return option_integer(text, 1, INT64_MAX, field);
 }
 
+static struct error *parse_user(const char *text, void *target)
+{
+    struct record_options *options = target;
+    options->has_user = true;
+    options->user_name = NULL;
+    return text ? option_text(text, &options->user_name) : NULL;
+}
+
 #define FIELD(name) offsetof(struct record_options, name)
 
 const struct option_spec record_target_table[] = {
@@ -76,6 +84,8 @@ const struct option_spec record_target_table[] = {
     {'a', "all", NULL, "the whole machine", option_flag, FIELD(whole_machine)},
     {0, "no-inherit", NULL, "follow threads, but not child processes", option_flag,
      FIELD(target.threads_only)},
+    {0, "as-user", "[=NAME]", "run the command as the user who called sudo, or as NAME", parse_user,
+     0},
     {0},
 };
 
@@ -127,6 +137,30 @@ void record_options_deinit(struct record_options *options)
     vector_deinit(&options->pids);
     vector_deinit(&options->tids);
     target_deinit(&options->target);
+    account_deinit(&options->account);
+}
+
+static struct error *settle_user(struct record_options *options)
+{
+    if (!options->has_user)
+        return NULL;
+    if (!options->command)
+        return error_usage("--as-user is for a command that hotwick starts; give -- COMMAND");
+    if (!options->user_name && options->command[1] && !strcmp(options->command[1], "--"))
+        return error_usage("--as-user takes a name only after =, as in --as-user=%s",
+                           options->command[0]);
+
+    AUTO_FREE char *name = options->user_name ? option_trimmed(options->user_name) : NULL;
+    struct error *error = error_wrap(account_find(&options->account, name), "--as-user%s%s",
+                                     name ? "=" : "", name ? name : "");
+    if (error)
+        error->status = STATUS_USAGE;
+    return error;
+}
+
+const struct account *record_options_account(const struct record_options *options)
+{
+    return options->account.name ? &options->account : NULL;
 }
 
 struct error *record_options_finish(struct record_options *options, const struct command_line *line)
@@ -164,7 +198,18 @@ struct error *record_options_finish(struct record_options *options, const struct
         vector_for_each (id, options->pids.count ? &options->pids : &options->tids)
             vector_push(&options->target.ids, *id);
     }
-    return NULL;
+    return settle_user(options);
+}
+
+struct error *record_options_parse(struct record_options *options, struct command_line *line,
+                                   int argc, char **argv)
+{
+    line->usage = RECORD_USAGE;
+    line->groups[1] = (struct option_group){record_option_table, options, NULL};
+    line->groups[2] = (struct option_group){record_target_table, options, "Targets"};
+    line->stop_at_operand = true;
+    TRY(options_parse(line, argc, argv));
+    return line->helped ? NULL : record_options_finish(options, line);
 }
 
 struct error *record_options_settle_events(struct recorder_options *options)

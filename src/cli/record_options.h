@@ -1,6 +1,7 @@
 /* The options that every recording command has. */
 #pragma once
 
+#include "capture/account.h"
 #include "capture/recorder.h"
 #include "cli/options.h"
 
@@ -23,10 +24,13 @@ struct record_options {
     pid_vector pids;
     pid_vector tids;
     bool whole_machine;
+    bool has_user;
+    const char *user_name; /* NULL for the caller of sudo */
 
     /* Set by record_options_finish(). */
     struct target target;
     char **command; /* NULL unless the target is one */
+    struct account account;
 };
 
 extern const struct option_spec record_target_table[];
@@ -39,8 +43,16 @@ void record_options_deinit(struct record_options *options);
 /* Checks the options against each other, and settles the target. */
 MUST_USE struct error *record_options_finish(struct record_options *options,
                                              const struct command_line *line);
+/*
+ * Parses and finishes a line that has only its first group so far. The others are the common
+ * options and the targets.
+ */
+MUST_USE struct error *record_options_parse(struct record_options *options,
+                                            struct command_line *line, int argc, char **argv);
 /* For commands with record_sampling_table: makes `cpu` the default, and checks -c. */
 MUST_USE struct error *record_options_settle_events(struct recorder_options *options);
 
+/* The user that the command is to run as, or NULL. */
+const struct account *record_options_account(const struct record_options *options);
 /* The command line, or words such as "pid 12". The caller frees it. */
 char *record_options_describe_target(const struct record_options *options);

@@ -57,7 +57,7 @@ static struct error *run(int argc, char **argv)
 
     CLEANUP(launch_deinit) struct launch launch = {.channel_fd = -1};
     if (options.command) {
-        TRY(launch_prepare(&launch, options.command, NULL));
+        TRY(launch_prepare(&launch, options.command, NULL, NULL));
         vector_push(&options.target.ids, launch.pid);
     }
 

@@ -1,6 +1,7 @@
 #include "cli/top/pen.h"
 
 #include "base/text.h"
+#include "cli/messages.h"
 
 #define PLAIN "\033[0m"
 #define GO_TO_LINE_AND_ERASE "\033[%zuH\033[K"
@@ -28,12 +29,11 @@ void pen_write(struct pen *pen, const char *style, const char *format, ...)
     if (!pen_room(pen))
         return;
 
+    AUTO_BUFFER struct buffer printable = {0};
     va_list arguments;
     va_start(arguments, format);
-    AUTO_FREE char *text = xvformat(format, arguments);
+    terminal_text(&printable, format, arguments);
     va_end(arguments);
-    AUTO_BUFFER struct buffer printable = {0};
-    text_printable(&printable, text);
 
     bool is_styled = style && pen->color;
     begin_line(pen);
