@@ -1,6 +1,4 @@
 /* The CFI reader and compiler against libdw, an independent reader, and against damage. */
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <gnu/lib-names.h>
 #include <inttypes.h>
 
@@ -12,6 +10,12 @@
 #include "tests/unit/system_files.h"
 #include "unwind/expression.h"
 
+#if defined(__aarch64__)
+#include "tests/unit/cfi_aarch64.h"
+#else
+#include "tests/unit/cfi_x86_64.h"
+#endif
+
 struct comparison {
     struct object *object;
     struct cfi *cfi;
@@ -19,19 +23,6 @@ struct comparison {
     Dwarf_CFI *oracle;
     size_t rows;
     size_t complex_rows;
-};
-
-/* libdw gives every rule as a DWARF expression. */
-struct operations {
-    Dwarf_Op *items;
-    size_t count;
-    Dwarf_Op storage[3];
-};
-
-struct answer {
-    struct operations cfa;
-    struct operations registers[UNWIND_REGISTER_COUNT];
-    bool is_signal_frame;
 };
 
 static bool is_one(const struct operations *list, uint8_t atom, int64_t number)
@@ -61,17 +52,15 @@ static bool same_cfa(const struct unwind_location *cfa, const struct operations 
            list->items[0].number2 == (uint64_t)cfa->offset;
 }
 
-/* The offset from the CFA of a saved register; 0 if it is not saved that way. */
-static int64_t saved_offset(const struct operations *list)
-{
-    bool saved = list->count == 2 && list->items[0].atom == DW_OP_call_frame_cfa &&
-                 list->items[1].atom == DW_OP_plus_uconst;
-    return saved ? (int64_t)list->items[1].number : 0;
-}
-
-static bool same_register(const struct unwind_location *location, struct operations list,
+static bool same_register(const struct unwind_location *location, const struct answer *answer,
                           int number)
 {
+    struct operations list = answer->registers[number];
+    /* Our rows keep the return register's column as the pc's. */
+    if (number == answer->return_register && number != UNWIND_REGISTER_PC)
+        return location->kind == UNWIND_SAME;
+    if (location->kind == UNWIND_IS_REGISTER && !list.count)
+        return number == UNWIND_REGISTER_PC && location->number == answer->return_register;
     if (location->kind == UNWIND_IS_REGISTER)
         return is_one(&list, DW_OP_regx, location->number);
     /* Where the CFI is silent, libdw applies its own idea of which registers a call keeps. */
@@ -99,59 +88,15 @@ static bool same_register(const struct unwind_location *location, struct operati
     }
 }
 
-static union unwind_rule expected_cfa(const struct operations *list)
-{
-    const Dwarf_Op *items = list->items;
-    union unwind_rule rule = {.kind = UNWIND_COMPLEX, .cfa_offset = (int32_t)items[0].number};
-    bool indirect = list->count >= 2 && items[1].atom == DW_OP_deref;
-
-    if (items[0].atom == DW_OP_bregx) {
-        rule.cfa_offset = (int32_t)items[0].number2;
-        if (items[0].number == UNWIND_REGISTER_SP && rule.cfa_offset > 0)
-            rule.kind = UNWIND_SP;
-        else if (items[0].number == UNWIND_REGISTER_FP)
-            rule.kind = UNWIND_FP;
-    } else if (items[0].atom == DW_OP_breg7 && list->count == 9 && items[1].atom == DW_OP_breg16) {
-        rule.kind = UNWIND_PLT;
-        rule.extra = items[4].atom - DW_OP_lit0;
-    } else if (indirect && items[0].atom == DW_OP_breg7 && list->count <= 3) {
-        rule.kind = UNWIND_SP_INDIRECT;
-        rule.extra = list->count == 3 ? items[2].number : 0;
-    } else if (indirect && items[0].atom == DW_OP_breg6 && list->count == 2) {
-        rule.kind = UNWIND_FP_INDIRECT;
-    }
-    return rule;
-}
-
-static union unwind_rule expected_rule(const struct answer *answer)
-{
-    const struct operations *pc = &answer->registers[UNWIND_REGISTER_PC];
-    const struct operations *sp = &answer->registers[UNWIND_REGISTER_SP];
-    const struct operations *fp = &answer->registers[UNWIND_REGISTER_FP];
-    if (!pc->count)
-        return (union unwind_rule){.kind = UNWIND_ROOT};
-    if (answer->is_signal_frame)
-        return (union unwind_rule){.kind = UNWIND_SIGNAL};
-
-    union unwind_rule rule = expected_cfa(&answer->cfa);
-    rule.fp_offset = (int16_t)saved_offset(fp);
-    bool sp_is_cfa = sp->count == 2 && sp->items[1].atom == DW_OP_stack_value;
-    bool fp_fits = rule.kind == UNWIND_FP_INDIRECT
-                       ? fp->count == 2 && fp->items[1].atom == DW_OP_breg6
-                       : !fp->count || rule.fp_offset;
-    bool fits = rule.kind != UNWIND_COMPLEX && saved_offset(pc) == -8 && sp_is_cfa && fp_fits;
-    return fits ? rule : (union unwind_rule){.kind = UNWIND_COMPLEX};
-}
-
 static void read_answer(Dwarf_Frame *frame, struct answer *answer)
 {
-    assert_int_equal(dwarf_frame_info(frame, NULL, NULL, &answer->is_signal_frame),
-                     UNWIND_REGISTER_PC);
+    answer->return_register = dwarf_frame_info(frame, NULL, NULL, &answer->is_signal_frame);
     assert_int_equal(dwarf_frame_cfa(frame, &answer->cfa.items, &answer->cfa.count), 0);
     for (int number = 0; number < UNWIND_REGISTER_COUNT; number++) {
         struct operations *list = &answer->registers[number];
+        int column = number == UNWIND_REGISTER_PC ? answer->return_register : number;
         assert_int_equal(
-            dwarf_frame_register(frame, number, list->storage, &list->items, &list->count), 0);
+            dwarf_frame_register(frame, column, list->storage, &list->items, &list->count), 0);
     }
 }
 
@@ -177,8 +122,8 @@ static union unwind_rule compare_at(struct comparison *comparison, uint64_t addr
         EXPECT(row->is_signal_frame == answer.is_signal_frame);
         EXPECT(same_cfa(&row->cfa, &answer.cfa) && same_cfa(&looked_up.cfa, &answer.cfa));
         for (int i = 0; i < UNWIND_REGISTER_COUNT; i++) {
-            EXPECT(same_register(&row->registers[i], answer.registers[i], i));
-            EXPECT(same_register(&looked_up.registers[i], answer.registers[i], i));
+            EXPECT(same_register(&row->registers[i], &answer, i));
+            EXPECT(same_register(&looked_up.registers[i], &answer, i));
         }
         expected = expected_rule(&answer);
     }
@@ -273,7 +218,7 @@ TEST(test_damaged_cfi_still_covers_each_address_once)
     /* A header without a table, a CIE, and an FDE for [0x100, 0x180) that ends in random bytes. */
     static const uint8_t intact[96] =
         "\x01\x1b\xff\xff\x04\0\0\0"
-        "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78\x10\x01\x03\x0c\x07\x08\x90\x01\0\0"
+        "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78" CIE_TAIL
         "\x3c\0\0\0\x1c\0\0\0\0\x01\0\0\x80\0\0\0\0\x41\x0e\x10";
     enum {
         RANDOM_AT = 52

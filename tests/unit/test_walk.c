@@ -2,7 +2,6 @@
 #include <dwarf.h>
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <ucontext.h>
 
 #include "object/unwind_table.h"
 #include "tests/unit/code_image.h"
@@ -11,102 +10,31 @@
 #include "unwind/expression.h"
 #include "unwind/walk.h"
 
+#if defined(__aarch64__)
+#include "tests/unit/walk_aarch64.h"
+#else
+#include "tests/unit/walk_x86_64.h"
+#endif
+
 enum {
-    STACK = 0x7000,
-    WORDS = 32,
-    FUNCTIONS = 8,
-    RBX = 3,
-    ROOT = 0x710
+    SAVED_REGISTER = 3,
+    OP_SP = DW_OP_breg0 + UNWIND_REGISTER_SP
 };
-
-#define WORD(index) (STACK + 8 * (index))
-#define RULE(name, ...)                    \
-    {                                      \
-        .kind = UNWIND_##name, __VA_ARGS__ \
-    }
-
-/* Function n has the addresses from n * 0x100 on. The last one is the root. */
-struct scene {
-    union unwind_rule rules[FUNCTIONS];
-    enum unwind_stop doubts[FUNCTIONS];
-    const struct unwind_row *rows[FUNCTIONS];
-    uint64_t words[WORDS];
-    uint64_t pc;
-    uint64_t fp;
-    struct unwind_stack stack;
-};
-
-static enum unwind_stop scene_rule(void *context, const struct unwind_state *state,
-                                   union unwind_rule *rule)
-{
-    const struct scene *scene = context;
-    uint64_t index = unwind_lookup_address(state) >> 8;
-    if (index >= FUNCTIONS)
-        return UNWIND_UNKNOWN_MAPPING;
-    *rule = index == ROOT >> 8 ? (union unwind_rule)RULE(ROOT) : scene->rules[index];
-    return scene->doubts[index];
-}
-
-static bool scene_row(void *context, uint64_t address, struct unwind_row *row)
-{
-    const struct unwind_row *found = ((struct scene *)context)->rows[address >> 8];
-    if (found)
-        *row = *found;
-    return found;
-}
-
-static enum unwind_stop replay(struct scene *scene)
-{
-    struct unwind_region region = {STACK, (const uint8_t *)scene->words, sizeof(scene->words)};
-    struct unwind_registers registers =
-        unwind_registers_of(&(struct unwind_state){.pc = scene->pc, .sp = STACK, .fp = scene->fp});
-    return unwind_walk(&registers, &(struct unwind_memory){&region, 1},
-                       &(struct unwind_code){scene, scene_rule, scene_row}, &scene->stack);
-}
-
-#define assert_walk(scene, stop, ...)                                         \
-    do {                                                                      \
-        const uint64_t frames[] = {__VA_ARGS__};                              \
-        (scene).stack.count = 0;                                              \
-        assert_int_equal(replay(&(scene)), UNWIND_##stop);                    \
-        assert_int_equal((scene).stack.count, ARRAY_SIZE(frames));            \
-        assert_memory_equal((scene).stack.addresses, frames, sizeof(frames)); \
-    } while (0)
 
 TEST(test_saved_frame_pointer_serves_the_caller)
 {
     struct scene scene = {
-        .rules = {RULE(SP, .cfa_offset = 24, .fp_offset = -16), RULE(FP, .cfa_offset = 16)},
+        .rules = {frame(UNWIND_SP, 24, -16), frame(UNWIND_FP, 16, 0)},
         .words = {[1] = WORD(8), [2] = 0x110, [9] = ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x10f, ROOT - 1);
     assert_int_equal(scene.stack.stack_pointers[1], WORD(3));
     assert_int_equal(scene.stack.stack_pointers[2], WORD(10));
 }
 
-TEST(test_realigned_stacks)
-{
-    struct scene scene = {
-        .rules = {RULE(SP_INDIRECT, .cfa_offset = 8, .extra = 8),
-                  RULE(FP_INDIRECT, .cfa_offset = -8), RULE(FP, .cfa_offset = 16)},
-        .fp = WORD(8),
-        .words = {
-            [1] = WORD(4), [4] = 0x110, [7] = WORD(12), [8] = WORD(20), [11] = 0x210, [21] = ROOT}};
-    assert_walk(scene, COMPLETE, 0, 0x10f, 0x20f, ROOT - 1);
-}
-
-TEST(test_plt_stub_before_and_after_its_push)
-{
-    struct scene scene = {
-        .rules = {RULE(PLT, .cfa_offset = 8, .extra = 11)}, .pc = 0x1a, .words = {ROOT, ROOT + 8}};
-    assert_walk(scene, COMPLETE, 0x1a, ROOT - 1);
-    scene.pc++;
-    assert_walk(scene, COMPLETE, 0x1b, ROOT + 7);
-}
-
 TEST(test_noreturn_call_belongs_to_the_function_that_it_ends)
 {
     struct scene scene = {
-        .rules = {RULE(SP, .cfa_offset = 8), RULE(SP, .cfa_offset = 16), RULE(ROOT)},
+        .rules = {frame(UNWIND_SP, 8, 0), frame(UNWIND_SP, 16, 0), RULE(ROOT)},
         .words = {0x200, 0, ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x1ff, ROOT - 1);
 }
@@ -115,15 +43,15 @@ TEST(test_stack_crosses_signal_frame)
 {
     /* The signal came at the first byte of function 3, which must not be taken for function 2. */
     struct scene scene = {
-        .rules = {RULE(SP, .cfa_offset = 8), RULE(SIGNAL), RULE(ROOT), RULE(FP, .cfa_offset = 16)},
-        .words = {0x110, [16] = WORD(28), [21] = WORD(26), [22] = 0x300, [29] = ROOT}};
+        .rules = {frame(UNWIND_SP, 8, 0), RULE(SIGNAL), RULE(ROOT), frame(UNWIND_FP, 16, 0)},
+        .words = {0x110, [SIGNAL_WORD(1, FP)] = WORD(88), [SIGNAL_WORD(1, SP)] = WORD(86), [SIGNAL_WORD(1, PC)] = 0x300, [89] = ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x110, 0x300, ROOT - 1);
-    assert_int_equal(scene.stack.stack_pointers[2], WORD(26));
+    assert_int_equal(scene.stack.stack_pointers[2], WORD(86));
 }
 
 TEST(test_fiber_ends_at_its_trampoline_or_a_null_address)
 {
-    struct scene scene = {.rules = {RULE(SP, .cfa_offset = 8), RULE(FIBER_ROOT)}, .words = {0x200}};
+    struct scene scene = {.rules = {frame(UNWIND_SP, 8, 0), RULE(FIBER_ROOT)}, .words = {0x200}};
     assert_walk(scene, COMPLETE, 0, 0x200);
     scene.words[0] = 0;
     assert_walk(scene, COMPLETE, 0);
@@ -147,10 +75,10 @@ TEST(test_complex_rule_sees_a_register_that_an_inner_frame_saved)
 {
     struct unwind_row inner = {
         .cfa = {.kind = UNWIND_IS_REGISTER, .number = UNWIND_REGISTER_SP, .offset = 16},
-        .registers = {[RBX] = {.kind = UNWIND_AT_OFFSET, .offset = -16},
+        .registers = {[SAVED_REGISTER] = {.kind = UNWIND_AT_OFFSET, .offset = -16},
                       [UNWIND_REGISTER_PC] = {.kind = UNWIND_AT_OFFSET, .offset = -8}}};
     struct unwind_row outer = inner;
-    outer.cfa.number = RBX;
+    outer.cfa.number = SAVED_REGISTER;
     struct scene scene = {.rules = {unwind_row_to_rule(&inner), unwind_row_to_rule(&outer)},
                           .rows = {&inner, &outer},
                           .words = {WORD(10), 0x110, [11] = ROOT}};
@@ -165,16 +93,31 @@ TEST(test_complex_rule_sees_a_register_that_an_inner_frame_saved)
     assert_walk(scene, BAD_UNWIND_INFO, 0, 0x10f);
 }
 
+TEST(test_complex_rule_sees_a_register_in_a_signal_frame)
+{
+    struct unwind_row row = {
+        .cfa = {.kind = UNWIND_IS_REGISTER, .number = SAVED_REGISTER, .offset = 8},
+        .registers = {[UNWIND_REGISTER_PC] = {.kind = UNWIND_AT_OFFSET, .offset = -8}}};
+    struct scene scene = {.rules = {RULE(SIGNAL), RULE(COMPLEX)},
+                          .rows = {NULL, &row},
+                          .words = {[SIGNAL_WORD(0, PC)] = 0x110, [90] = ROOT}};
+    for (unsigned i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+        if (unwind_signal_register(i) == SAVED_REGISTER)
+            scene.words[SIGNAL_WORD(i, REGISTERS)] = WORD(90);
+    }
+    assert_walk(scene, COMPLETE, 0, 0x110, ROOT - 1);
+}
+
 TEST(test_short_stack_says_why)
 {
-    struct scene scene = {.rules = {RULE(SP, .cfa_offset = 8 * WORDS + 1)}, .words = {0xbad0}};
+    struct scene scene = {.rules = {frame(UNWIND_SP, 8 * WORDS + 8, 0)}, .words = {0xbad0}};
     assert_walk(scene, STACK_COPY_ENDED, 0);
     scene.rules[0].cfa_offset = 8;
     assert_walk(scene, UNKNOWN_MAPPING, 0);
     scene.pc = 0xbad0;
     assert_walk(scene, UNKNOWN_MAPPING, 0xbad0);
 
-    struct scene loop = {.rules = {RULE(FP, .cfa_offset = 16)}, .fp = STACK, .words = {0, 0x10}};
+    struct scene loop = {.rules = {frame(UNWIND_FP, 16, 0)}, .fp = STACK, .words = {0, 0x10}};
     assert_int_equal(replay(&loop), UNWIND_TOO_DEEP);
     assert_int_equal(loop.stack.count, UNWIND_MAX_FRAMES);
 
@@ -224,9 +167,10 @@ static uint64_t value_of(struct bytes bytes)
 TEST(test_expressions)
 {
     assert_int_equal(value_of(BYTES(DW_OP_plus_uconst, 0x80, 1)), 228);
-    assert_int_equal(value_of(BYTES(DW_OP_breg7, 0x78)), STACK - 8);
-    assert_int_equal(value_of(BYTES(DW_OP_breg7, 0, DW_OP_deref)), 0x1234);
-    assert_int_equal(value_of(BYTES(DW_OP_breg7, 0, DW_OP_deref_size, 1)), 0x34);
+    assert_int_equal(value_of(BYTES(OP_SP, 0x78)), STACK - 8);
+    assert_int_equal(value_of(BYTES(DW_OP_bregx, UNWIND_REGISTER_SP, 0x78)), STACK - 8);
+    assert_int_equal(value_of(BYTES(OP_SP, 0, DW_OP_deref)), 0x1234);
+    assert_int_equal(value_of(BYTES(OP_SP, 0, DW_OP_deref_size, 1)), 0x34);
     assert_int_equal(value_of(BYTES(DW_OP_const1s, 0xe0, DW_OP_and)), 96);
     assert_int_equal(value_of(BYTES(DW_OP_const2u, 0, 0x80)), 0x8000);
     assert_int_equal(value_of(BYTES(DW_OP_neg, DW_OP_lit7, DW_OP_div)), -14);
@@ -307,16 +251,15 @@ __attribute__((noinline, no_sanitize_address)) static void capture(struct own_st
 
     ucontext_t context;
     getcontext(&context);
-    const greg_t *values = context.uc_mcontext.gregs;
-    own->registers = unwind_registers_of(
-        &(struct unwind_state){values[REG_RIP], values[REG_RSP], values[REG_RBP], true});
+    struct unwind_state state = state_of_context(&context);
+    own->registers = unwind_registers_of(&state);
     own->returns[0] = (uintptr_t)__builtin_return_address(0);
 
-    size_t unused = values[REG_RSP] - (uintptr_t)base;
+    size_t unused = state.sp - (uintptr_t)base;
     uint8_t *copy = xmalloc(size - unused);
     for (size_t i = unused; i < size; i++)
         copy[i - unused] = ((volatile uint8_t *)base)[i];
-    own->copy = (struct unwind_region){values[REG_RSP], copy, size - unused};
+    own->copy = (struct unwind_region){state.sp, copy, size - unused};
 }
 
 __attribute__((noinline)) static void call_with_variable_frame(struct own_stack *own)
@@ -347,8 +290,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_saved_frame_pointer_serves_the_caller),
-        cmocka_unit_test(test_realigned_stacks),
-        cmocka_unit_test(test_plt_stub_before_and_after_its_push),
         cmocka_unit_test(test_noreturn_call_belongs_to_the_function_that_it_ends),
         cmocka_unit_test(test_stack_crosses_signal_frame),
         cmocka_unit_test(test_fiber_ends_at_its_trampoline_or_a_null_address),
@@ -359,6 +300,8 @@ int main(void)
         cmocka_unit_test(test_expressions),
         cmocka_unit_test(test_bad_expressions),
         cmocka_unit_test(test_own_stack_reaches_its_root),
+        cmocka_unit_test(test_complex_rule_sees_a_register_in_a_signal_frame),
+        ARCHITECTURE_TESTS,
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

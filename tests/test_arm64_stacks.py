@@ -1,0 +1,231 @@
+"""Stacks on arm64, in an emulated guest. Each engine records all the programs in one run."""
+
+import pytest
+
+from support import arm64
+from support.chains import (
+    ANY, CHAIN, assert_all, assert_chain, assert_chain_or_marked, has_chain, sampled,
+)
+from support.runner import Hotwick
+from test_waiting import HUNG_CHAINS
+
+ENGINES = ("bpf", "perf")
+HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")
+SIGNED = "-mbranch-protection=standard"
+SIGNED_LEAVES = "-mbranch-protection=pac-ret+leaf+b-key"
+FRAME_POINTERS = "-fno-omit-frame-pointer"
+NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+XZ = "/usr/bin/xz"
+
+# A program's name, which its threads have too: its sources, flags and arguments.
+PROGRAMS = {
+    "plain": ("chain.c", [], ""),
+    "signed": ("chain.c", [SIGNED], ""),
+    "static": ("chain.c", ["-static", SIGNED], ""),
+    "debug_frame": ("chain.c", ["-g", *NO_EH_FRAME, SIGNED], ""),
+    "records": ("chain.c", [FRAME_POINTERS, *NO_EH_FRAME, SIGNED], ""),
+    "tiny": ("tiny_calls.c", [], ""),
+    "tiny_signed": ("tiny_calls.c", [SIGNED_LEAVES, FRAME_POINTERS], ""),
+    "handwritten": ("handwritten_aarch64.c handwritten_aarch64.S", [FRAME_POINTERS], ""),
+    "signals": ("signals.c", [SIGNED], ""),
+    "alternate": ("signals.c", [SIGNED_LEAVES], "alternate"),
+    "deep": ("deep.c", [SIGNED], "900"),
+    "big_frame": ("big_frame.c", [], ""),
+    "noreturn": ("noreturn.c", ["-falign-functions=1"], ""),
+    "vdso": ("vdso_calls.c", ["-Wl,-z,now"], ""),
+    "fiber": ("fiber.c", [], ""),
+    "kernel_time": ("kernel_time.c", [], ""),
+    "family": ("family.c", [], "100"),
+}
+MUSL_PROGRAMS = {"musl": "chain.c", "musl_signals": "signals.c"}
+
+WORK = "\n".join([
+    *(f"{name} {arguments}" for name, (_, _, arguments) in PROGRAMS.items()),
+    *MUSL_PROGRAMS,
+    "arm32",
+    "for run in $(seq 20); do brief 2; done",
+    f"head -c 100000 /bin/busybox | {XZ} -1",
+])
+
+SCRIPT = f"""
+set -e
+cat >work <<'END'
+{WORK}
+END
+for engine in {" ".join(ENGINES)}; do
+    hotwick record --engine $engine -o /out/$engine.hwk -- sh -e work >/dev/null
+done
+hotwick record --engine bpf -o /out/steady.hwk -- signed 1500
+
+mkfifo input output
+hung <input >output &
+exec 3>input
+read -r line <output
+while cut -d" " -f3 /proc/$!/task/*/stat | grep -qv S; do sleep 0.1; done
+hotwick record -e offcpu -d 500ms -o /out/blocked.hwk -p $!
+hotwick record -e offcpu -o /out/offcpu.hwk -- waits nap
+"""
+
+
+def build_programs(build):
+    def cross(name, sources, flags):
+        return build(*sources.split(), compiler=arm64.COMPILER, flags=flags, name=name)
+
+    headers = arm64.sysroot_file("/usr/include/aarch64-linux-musl")
+    musl = arm64.sysroot_file("/usr/lib/aarch64-linux-musl")
+    with_musl = ["-static", "-nostdlib", "-nostdinc", f"-I{headers}", f"{musl}/crt1.o",
+                 f"{musl}/crti.o", f"{musl}/libc.a", "-lgcc", f"{musl}/crtn.o"]
+    arm32 = ["--target=armv7a-linux-gnueabi", "-nostdlib", "-static", "-DSTEPS=30000000"]
+    return [
+        *(cross(name, sources, flags) for name, (sources, flags, _) in PROGRAMS.items()),
+        *(cross(name, source, with_musl) for name, source in MUSL_PROGRAMS.items()),
+        cross("brief", "chain.c", ["-DSPIN_VARIANT=1"]),
+        cross("hung", "hung.c", [SIGNED]),
+        cross("waits", "waits.c", [SIGNED]),
+        build("chain_32_bit.c", compiler="clang", linker="lld", flags=arm32, name="arm32"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def recordings(hotwick_binary, build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("arm64-stacks")
+    result = arm64.run_guest(SCRIPT, [*build_programs(build), arm64.sysroot_file(XZ)], 600)
+    assert result.status == 0, result.stderr
+    result.save_files(folder)
+    reader = Hotwick(hotwick_binary, folder)
+    return {path.stem: reader.read(path) for path in folder.glob("*.hwk")}
+
+
+@pytest.fixture(params=ENGINES)
+def recording(request, recordings):
+    assert recordings[request.param].info["engine"] == request.param
+    return recordings[request.param]
+
+
+@pytest.mark.parametrize(
+    "name", ["plain", "signed", "static", "debug_frame", "records", "musl", "brief"])
+def test_stack_reaches_start(recording, name):
+    assert_chain(recording.stacks.of_thread(name), CHAIN)
+
+
+@pytest.mark.parametrize("name", ["tiny", "tiny_signed"])
+def test_leaves_prologues_and_epilogues_skip_no_caller(recording, name):
+    chain = ("main", "drive", "one", "two", "three")
+    stacks = recording.stacks.of_thread(name)
+    for length in range(2, len(chain) + 1):
+        assert_all(stacks.through(chain[length - 1]),
+                   lambda stack: stack.user[0] == "_start" and has_chain(stack, chain[:length]),
+                   f"called as {chain[:length]}")
+    sampled(stacks, "one")
+    assert stacks.ending_in("three")
+
+
+def test_handwritten_frames_are_unwound(recording):
+    stacks = recording.stacks.of_thread("handwritten")
+
+    for function in ("return_address_in_x15", "saves_only_fp", "cfa_in_x19"):
+        assert_chain(stacks, ("main", "drive", function))
+    assert_chain(stacks, ("main", "drive", "cfa_in_x19", "clobber"))
+    assert_chain(stacks.through("bare_leaf"), ("main", "call_record_only", "record_only"))
+    assert_chain(stacks, ("main", "call_at_end", "fault_at_entry", ANY, "on_fault"))
+    assert not [frame for frame in stacks.frames if frame.startswith("decoy")]
+
+
+@pytest.mark.parametrize("name", ["signals", "musl_signals"])
+def test_stack_crosses_signal_frame(recording, name):
+    assert_chain(recording.stacks.of_thread(name), HANDLER_CHAIN)
+
+
+@pytest.mark.parametrize("name, chain", [
+    ("alternate", HANDLER_CHAIN), ("big_frame", ("main", "big_frame", "leaf")),
+])
+def test_only_perf_engine_stops_where_its_copy_ends(recordings, name, chain):
+    assert_chain(recordings["bpf"].stacks.of_thread(name), chain)
+    assert_chain_or_marked(recordings["perf"].stacks.of_thread(name), chain)
+
+
+def test_900_frames_are_complete(recording):
+    assert_chain(recording.stacks.of_thread("deep"), ("main", *["descend"] * 900, "leaf"))
+
+
+def test_call_as_last_instruction_belongs_to_its_function(recording):
+    assert_chain(recording.stacks.of_thread("noreturn"), ("main", "give_up", "finish"))
+
+
+def test_vdso_has_its_caller(recording):
+    stacks = recording.stacks.of_thread("vdso")
+
+    assert_chain(stacks, ("main", "read_clock"))
+    in_vdso = stacks.where(lambda stack: len(stack.below("read_clock")) > 2)
+    assert in_vdso.total > stacks.through("read_clock").total / 2
+    assert_all(in_vdso, lambda stack: has_chain(stack, ("read_clock", "clock_gettime")), "via libc")
+
+
+def test_fiber_stack_ends_at_its_root(recording):
+    in_fiber = sampled(recording.stacks, "fiber_leaf")
+
+    assert_all(in_fiber, lambda stack: not stack.truncated, "complete")
+    assert_all(in_fiber, lambda stack: stack.user[1:3] == ("fiber_main", "fiber_leaf"), "rooted")
+
+
+def test_kernel_frames_join_user_stack(recording):
+    stacks = recording.stacks.of_thread("kernel_time")
+
+    in_read = stacks.through("vfs_read_[k]").where(lambda stack: "main" in stack.user)
+    assert_chain(in_read, ("main", "read_zeroes", "read"))
+    assert_all(in_read, lambda stack: stack.kernel[0] == "el0t_64_sync_[k]", "from the entry")
+    faults = stacks.through("handle_mm_fault_[k]").ending_in("touch_pages")
+    assert_chain(faults, ("main", "touch_pages"))
+
+
+def test_real_program_is_complete(recording):
+    stacks = recording.stacks.of_thread("xz")
+
+    assert_all(sampled(stacks, "lzma_code"), lambda stack: "__libc_start_main" in stack.user[:2],
+               "complete")
+
+
+def test_32_bit_process_has_its_sampled_function_and_a_reason(recording):
+    in_leaf = sampled(recording.stacks.of_thread("arm32"), "leaf")
+
+    assert_all(in_leaf, lambda stack: stack.user == ("[truncated]", "leaf"), "the leaf alone")
+    assert recording.info["stop_reasons"]["unsupported_abi"] >= in_leaf.total
+
+
+def test_threads_and_children_have_their_own_roots(recording):
+    for name in ("first", "second"):
+        assert_chain(recording.stacks.of_thread(name), ("thread_main", "work"), root=ANY)
+    for name in ("child", "grandchild"):
+        assert_chain(recording.stacks.of_thread(name), ("main", "child_main", "work"))
+
+
+def test_nearly_all_stacks_are_complete(recording):
+    beyond_reach = {"arm32"} | ({"alternate", "big_frame"} if recording.info["engine"] == "perf"
+                                else set())
+    stacks = recording.stacks.where(lambda stack: stack.thread not in beyond_reach | {"sh", "head"})
+
+    assert stacks.where(lambda stack: stack.truncated).total < 0.01 * stacks.total
+
+
+def test_signed_stacks_are_unwound_in_the_kernel(recordings):
+    info = recordings["steady"].info
+
+    assert_chain(recordings["steady"].stacks, CHAIN)
+    assert info["fast_path"] > info["samples"] / 2
+
+
+def test_sleep_has_user_and_kernel_frames(recordings):
+    asleep = recordings["offcpu"].stacks.through("do_nanosleep_[k]")
+
+    assert asleep
+    assert_all(asleep, lambda stack: has_chain(stack, ("_start", ANY, ANY, "main", "nap", "usleep")),
+               "under nap")
+
+
+@pytest.mark.parametrize("thread", HUNG_CHAINS)
+def test_thread_that_was_blocked_before_has_its_stack(recordings, thread):
+    stacks = recordings["blocked"].stacks.of_thread(thread)
+
+    assert stacks.through("schedule_[k]")
+    assert_all(stacks.through(HUNG_CHAINS[thread][-1]), lambda stack: not stack.truncated, "complete")
+    assert stacks.where(lambda stack: has_chain(stack, HUNG_CHAINS[thread]))
