@@ -216,10 +216,9 @@ static void check_order(void *context, uint64_t start, uint64_t end, const struc
 TEST(test_damaged_cfi_still_covers_each_address_once)
 {
     /* A header without a table, a CIE, and an FDE for [0x100, 0x180) that ends in random bytes. */
-    static const uint8_t intact[96] =
-        "\x01\x1b\xff\xff\x04\0\0\0"
-        "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78" CIE_TAIL
-        "\x3c\0\0\0\x1c\0\0\0\0\x01\0\0\x80\0\0\0\0\x41\x0e\x10";
+    static const uint8_t intact[96] = "\x01\x1b\xff\xff\x04\0\0\0"
+                                      "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78" CIE_TAIL
+                                      "\x3c\0\0\0\x1c\0\0\0\0\x01\0\0\x80\0\0\0\0\x41\x0e\x10";
     enum {
         RANDOM_AT = 52
     };

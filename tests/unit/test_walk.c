@@ -23,9 +23,8 @@ enum {
 
 TEST(test_saved_frame_pointer_serves_the_caller)
 {
-    struct scene scene = {
-        .rules = {frame(UNWIND_SP, 24, -16), frame(UNWIND_FP, 16, 0)},
-        .words = {[1] = WORD(8), [2] = 0x110, [9] = ROOT}};
+    struct scene scene = {.rules = {frame(UNWIND_SP, 24, -16), frame(UNWIND_FP, 16, 0)},
+                          .words = {[1] = WORD(8), [2] = 0x110, [9] = ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x10f, ROOT - 1);
     assert_int_equal(scene.stack.stack_pointers[1], WORD(3));
     assert_int_equal(scene.stack.stack_pointers[2], WORD(10));
@@ -33,9 +32,8 @@ TEST(test_saved_frame_pointer_serves_the_caller)
 
 TEST(test_noreturn_call_belongs_to_the_function_that_it_ends)
 {
-    struct scene scene = {
-        .rules = {frame(UNWIND_SP, 8, 0), frame(UNWIND_SP, 16, 0), RULE(ROOT)},
-        .words = {0x200, 0, ROOT}};
+    struct scene scene = {.rules = {frame(UNWIND_SP, 8, 0), frame(UNWIND_SP, 16, 0), RULE(ROOT)},
+                          .words = {0x200, 0, ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x1ff, ROOT - 1);
 }
 
@@ -44,7 +42,8 @@ TEST(test_stack_crosses_signal_frame)
     /* The signal came at the first byte of function 3, which must not be taken for function 2. */
     struct scene scene = {
         .rules = {frame(UNWIND_SP, 8, 0), RULE(SIGNAL), RULE(ROOT), frame(UNWIND_FP, 16, 0)},
-        .words = {0x110, [SIGNAL_WORD(1, FP)] = WORD(88), [SIGNAL_WORD(1, SP)] = WORD(86), [SIGNAL_WORD(1, PC)] = 0x300, [89] = ROOT}};
+        .words = {0x110, [SIGNAL_WORD(1, FP)] = WORD(88), [SIGNAL_WORD(1, SP)] = WORD(86),
+                  [SIGNAL_WORD(1, PC)] = 0x300, [89] = ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x110, 0x300, ROOT - 1);
     assert_int_equal(scene.stack.stack_pointers[2], WORD(86));
 }

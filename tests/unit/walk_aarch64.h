@@ -9,7 +9,10 @@
 #include "tests/unit/walk_scene.h"
 
 #define LEAF unwind_rule_of(UNWIND_SP, 0, 0, 0)
-#define SAVED_AT(place) {.kind = UNWIND_AT_OFFSET, .offset = (place)}
+#define SAVED_AT(place)                             \
+    {                                               \
+        .kind = UNWIND_AT_OFFSET, .offset = (place) \
+    }
 
 /* With the return address in the frame's top word. */
 static union unwind_rule frame(enum unwind_rule_kind kind, int32_t cfa_offset, int16_t fp_offset)
@@ -25,8 +28,8 @@ static struct unwind_state state_of_context(const ucontext_t *context)
 
 TEST(test_rule_holds_its_offsets_or_is_complex)
 {
-    static const int64_t fitting[][2] = {{0, 0},   {-16, -8},          {-8, 0},    {0, -8},
-                                         {-8, 8},  {-200000, -199992}, {-1024, -8}};
+    static const int64_t fitting[][2] = {{0, 0},  {-16, -8},          {-8, 0},    {0, -8},
+                                         {-8, 8}, {-200000, -199992}, {-1024, -8}};
     for (size_t i = 0; i < ARRAY_SIZE(fitting); i++) {
         union unwind_rule rule = unwind_rule_of(UNWIND_SP, 32, fitting[i][0], fitting[i][1]);
         assert_int_equal(rule.kind, UNWIND_SP);
@@ -42,7 +45,8 @@ TEST(test_rule_holds_its_offsets_or_is_complex)
 
 TEST(test_lr_serves_only_an_interrupted_frame)
 {
-    struct scene scene = {.rules = {LEAF, frame(UNWIND_SP, 16, 0)}, .lr = 0x110, .words = {0, ROOT}};
+    struct scene scene = {
+        .rules = {LEAF, frame(UNWIND_SP, 16, 0)}, .lr = 0x110, .words = {0, ROOT}};
     assert_walk(scene, COMPLETE, 0, 0x10f, ROOT - 1);
     scene.rules[1] = LEAF;
     assert_walk(scene, BAD_UNWIND_INFO, 0, 0x10f);
@@ -135,4 +139,11 @@ TEST(test_frame_that_holds_sve_vectors)
     assert_walk(scene, BAD_UNWIND_INFO, 0, 0x10f);
 }
 
-#define ARCHITECTURE_TESTS cmocka_unit_test(test_rule_holds_its_offsets_or_is_complex), cmocka_unit_test(test_lr_serves_only_an_interrupted_frame), cmocka_unit_test(test_slots_below_sp_have_been_restored), cmocka_unit_test(test_signal_frame_gives_a_leaf_its_lr), cmocka_unit_test(test_signatures_are_stripped), cmocka_unit_test(test_frame_record_does_not_give_sp), cmocka_unit_test(test_frame_that_holds_sve_vectors)
+#define ARCHITECTURE_TESTS                                          \
+    cmocka_unit_test(test_rule_holds_its_offsets_or_is_complex),    \
+        cmocka_unit_test(test_lr_serves_only_an_interrupted_frame), \
+        cmocka_unit_test(test_slots_below_sp_have_been_restored),   \
+        cmocka_unit_test(test_signal_frame_gives_a_leaf_its_lr),    \
+        cmocka_unit_test(test_signatures_are_stripped),             \
+        cmocka_unit_test(test_frame_record_does_not_give_sp),       \
+        cmocka_unit_test(test_frame_that_holds_sve_vectors)

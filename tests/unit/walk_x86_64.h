@@ -40,10 +40,14 @@ TEST(test_plt_stub_before_and_after_its_push)
 TEST(test_signal_frame_is_laid_out_as_libc_says)
 {
     static const int by_dwarf_number[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-        REG_RBP, REG_RSP, REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+                                          REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                          REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
     assert_int_equal(UNWIND_SIGNAL_REGISTERS_AT, offsetof(ucontext_t, uc_mcontext.gregs));
     for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++)
         assert_int_equal(unwind_signal_register(by_dwarf_number[number]), number);
 }
 
-#define ARCHITECTURE_TESTS cmocka_unit_test(test_realigned_stacks), cmocka_unit_test(test_plt_stub_before_and_after_its_push), cmocka_unit_test(test_signal_frame_is_laid_out_as_libc_says)
+#define ARCHITECTURE_TESTS                                         \
+    cmocka_unit_test(test_realigned_stacks),                       \
+        cmocka_unit_test(test_plt_stub_before_and_after_its_push), \
+        cmocka_unit_test(test_signal_frame_is_laid_out_as_libc_says)
