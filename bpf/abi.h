@@ -109,7 +109,8 @@ struct bpf_shared {
     uint64_t lost;
     uint64_t wake_wanted; /* the reader is in a long sleep, and a slow sample should end it */
     uint64_t woken;       /* since it last read the ring */
-    uint64_t unused[5];
+    uint64_t throttles;   /* how often the kernel paused an event until its next tick */
+    uint64_t unused[4];
     /* Goes up before the host overwrites blocks: what was read across a change is not to be used.
      */
     uint64_t arena_generation;

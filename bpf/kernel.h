@@ -90,7 +90,12 @@ struct task_struct {
     struct thread_struct thread;
 } RELOCATED;
 
+struct hw_perf_event {
+    __u64 interrupts;
+} RELOCATED;
+
 struct perf_event {
+    struct hw_perf_event hw;
     struct perf_event *parent;
     __u64 id;
 } RELOCATED;

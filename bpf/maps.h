@@ -112,6 +112,20 @@ struct {
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 #define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
 
+/* Keeps the order of accesses, except of a write before it and a read after it. */
+UNWIND_INLINE void memory_barrier(void)
+{
+    COMPILER_BARRIER();
+#if defined(__TARGET_ARCH_aarch64)
+    /* BPF has no fence, but an exchange is one. */
+    uint64_t word = 0;
+    uint64_t *place = &word;
+    OPAQUE(place);
+    __sync_lock_test_and_set(place, 1);
+    COMPILER_BARRIER();
+#endif
+}
+
 UNWIND_INLINE void *only_value(void *map)
 {
     uint32_t zero = 0;

@@ -11,11 +11,19 @@ struct timer_context {
     __u64 period;
 };
 
-/* The id of the event that hotwick opened, of which this one may be an inherited copy. */
-UNWIND_INLINE uint64_t source_of(const void *context)
+/* The kernel marks an event so just before the last sample that it allows in a tick. */
+UNWIND_INLINE void count_throttle(const struct perf_event *event)
 {
-    struct perf_event *event =
-        BPF_CORE_READ((const struct bpf_perf_event_data_kern *)context, event);
+    if (BPF_CORE_READ(event, hw.interrupts) != UINT64_MAX)
+        return;
+    struct bpf_shared *counters = only_value(&shared);
+    if (counters)
+        __sync_fetch_and_add(&counters->throttles, 1);
+}
+
+/* The id of the event that hotwick opened, of which this one may be an inherited copy. */
+UNWIND_INLINE uint64_t source_of(const struct perf_event *event)
+{
     struct perf_event *parent = BPF_CORE_READ(event, parent);
     if (parent)
         event = parent;
@@ -28,6 +36,10 @@ int on_overflow(struct timer_context *context)
 {
     if (!guard_allows())
         return 0;
+    const struct perf_event *event =
+        BPF_CORE_READ((const struct bpf_perf_event_data_kern *)context, event);
+    if (context->period > 1)
+        count_throttle(event);
     struct scratch *scratch = sample_is_in_target() ? sample_begin() : NULL;
     if (!scratch)
         return 0;
@@ -36,7 +48,7 @@ int on_overflow(struct timer_context *context)
     scratch->sample.series = BPF_SERIES_OF_COUNTERS;
     scratch->sample.value = context->period;
     if (settings.want_source)
-        scratch->sample.source = source_of(context);
+        scratch->sample.source = source_of(event);
     const struct task_struct *task = bpf_get_current_task_btf();
     if (settings.want_run_delay && bpf_core_field_exists(task->sched_info.run_delay))
         scratch->sample.run_delay_ns = task->sched_info.run_delay;

@@ -157,7 +157,7 @@ UNWIND_INLINE int sample_finish(struct scratch *scratch, enum sample_origin orig
     if ((has_user_stack && !sample_user_stack(scratch, task)) || !sample_send(scratch))
         sample_count_lost();
 
-    COMPILER_BARRIER();
+    memory_barrier();
     scratch->busy = 0;
     return 0;
 }

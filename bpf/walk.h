@@ -5,7 +5,6 @@
 #include "bpf/trail.h"
 
 enum {
-
     MAPPING_SEARCH_STEPS = 11
 };
 _Static_assert(1 << MAPPING_SEARCH_STEPS == BPF_VIEW_MAX_MAPPINGS, "the search must reach all");
@@ -92,7 +91,7 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union un
         uint64_t slot = bpf_rule_slot(code_address, BPF_INFERRED_RULE_BITS);
         bits = cached_rule(&tables->inferred_rules[slot], code_address);
     }
-    COMPILER_BARRIER();
+    memory_barrier();
     if (!bits || READ_ONCE(tables->arena_generation) != generation)
         return false;
 
@@ -173,6 +172,7 @@ GLOBAL int walk_stack(struct scratch *scratch)
 
     struct bpf_sample_record *sample = &scratch->sample;
     scratch->arena_generation = READ_ONCE(tables->arena_generation);
+    memory_barrier();
     scratch->view_at = READ_ONCE(tables->view_slots[sample->identity.pid % BPF_VIEW_SLOTS]);
     const struct bpf_view *view = arena_at(base, scratch->view_at);
 
@@ -189,6 +189,7 @@ GLOBAL int walk_stack(struct scratch *scratch)
     trail_begin(scratch, view);
     bpf_loop(UNWIND_MAX_FRAMES, walk_loop, &(struct walk_context){scratch, tables}, 0);
 
+    memory_barrier();
     if (READ_ONCE(tables->arena_generation) != scratch->arena_generation) {
         sample->stop = UNWIND_NEEDS_HOST;
         sample->user_count = 0;
