@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define FORMAT_ARGUMENTS(format)                       \
@@ -34,8 +35,9 @@ struct error *error_errno(int code, const char *format, ...)
 {
     AUTO_FREE char *what = FORMAT_ARGUMENTS(format);
     char text[128];
-    return error_create(xformat("%s: %s", what, strerror_r(code, text, sizeof(text))), code,
-                        STATUS_FAILURE);
+    const char *advice = code == EMFILE ? "; raise the limit on open files (ulimit -n)" : "";
+    return error_create(xformat("%s: %s%s", what, strerror_r(code, text, sizeof(text)), advice),
+                        code, STATUS_FAILURE);
 }
 
 struct error *error_wrap(struct error *error, const char *format, ...)

@@ -1,6 +1,7 @@
 sources += files(
   'buffer.c',
   'clones.c',
+  'descriptors.c',
   'error.c',
   'file.c',
   'gzip.c',

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "capture/sources.h"
 #include "process/cgroups.h"
 
@@ -20,7 +21,13 @@ enum {
     MAX_SIDEBAND_EVENTS = 16384
 };
 
+/* For the files of a small program, and for reading /proc. */
+enum {
+    MIN_SPARE_DESCRIPTORS = 20
+};
+
 struct attachment {
+    struct attached_cpus *cpus;
     struct engine *engine;
     const struct target *target;
     struct table pids;
@@ -38,6 +45,16 @@ static struct error *attach_scope(struct engine *engine, struct perf_scope *scop
     return engine->type->attach(engine, scope);
 }
 
+static struct error *attach_cpu(void *engine, struct perf_scope *scope)
+{
+    return attach_scope(engine, scope, true);
+}
+
+static struct error *attach_sideband_to_cpu(void *sideband, struct perf_scope *scope)
+{
+    return sideband_attach(sideband, scope);
+}
+
 static bool is_named(const struct target *target, pid_t id)
 {
     vector_for_each (named, &target->ids) {
@@ -47,17 +64,14 @@ static bool is_named(const struct target *target, pid_t id)
     return false;
 }
 
-static bool means_gone(const struct error *error)
-{
-    return error->code == ESRCH || error->code == ENOENT;
-}
-
 /* With -t the other threads are not sampled, but what they map concerns the one that is. */
 static struct error *attach_threads(struct attachment *attachment, pid_t pid)
 {
     const struct target *target = attachment->target;
     AUTO_VECTOR pid_vector tids = {0};
     procfs_list_threads(pid, &tids);
+    if (!tids.count)
+        return descriptors_require(1);
 
     vector_for_each (tid, &tids) {
         if (table_get(&attachment->tids, *tid))
@@ -68,7 +82,7 @@ static struct error *attach_threads(struct attachment *attachment, pid_t pid)
         AUTO_ERROR struct error *error = attach_scope(
             attachment->engine,
             &(struct perf_scope){.tid = *tid, .threads_only = target->threads_only}, sample);
-        if (error && !means_gone(error))
+        if (error && !procfs_means_gone(error))
             return TAKE(error);
     }
     return NULL;
@@ -104,7 +118,8 @@ static void add_descendants(struct table *pids)
 /* A child that is out of reach, such as a set-uid one, should not keep the rest from being seen. */
 static struct error *judge(const struct attachment *attachment, pid_t id, struct error *error)
 {
-    if (error && means_gone(error)) {
+    /* The /proc files of a process that is ending already belong to root. */
+    if (error && (procfs_means_gone(error) || !target_id_runs(attachment->target->kind, id))) {
         error_free(error);
         return NULL;
     }
@@ -140,17 +155,48 @@ static struct error *widen_sideband(const struct attachment *attachment)
     struct perf_scope scope = {.tid = -1};
     AUTO_ERROR struct error *refused = perf_event_try(&scope, false);
     sideband->sifts = !refused;
-    return refused ? NULL : sideband_attach(sideband, &scope);
+    if (refused)
+        return NULL;
+    return attached_cpus_init(attachment->cpus,
+                              &(struct cpu_attacher){sideband, attach_sideband_to_cpu, scope});
 }
 
 /* `pids` leads from each process to the id by which the user knows it. */
-static struct error *attach_running(struct attachment *attachment)
+static struct error *find_named(struct attachment *attachment)
 {
     vector_for_each (id, &attachment->target->ids) {
         struct task_status status;
-        TRY(target_explain(attachment->target, *id, procfs_status(*id, &status)));
-        table_set(&attachment->pids, status.pid, *id);
+        struct error *error = procfs_status(*id, &status);
+        if (!error)
+            table_set(&attachment->pids, status.pid, *id);
+        TRY(judge(attachment, *id, error));
     }
+    return NULL;
+}
+
+/* One that has ended should not keep the others from being recorded. */
+static struct error *check_survivors(const struct attachment *attachment)
+{
+    const struct target *target = attachment->target;
+    AUTO_VECTOR pid_vector ended = {0};
+    vector_for_each (id, &target->ids) {
+        if (!target_id_runs(target->kind, *id))
+            vector_push(&ended, *id);
+    }
+
+    vector_for_each (id, &ended) {
+        struct error *error = error_new("cannot profile %s %d: it ended while hotwick attached",
+                                        target_id_name(target), *id);
+        if (ended.count == target->ids.count)
+            return error;
+        warnings_add_error(attachment->engine->options.collector->warnings, error);
+    }
+    return NULL;
+}
+
+static struct error *attach_running(struct attachment *attachment)
+{
+    TRY(find_named(attachment));
 
     size_t before = SIZE_MAX;
     for (int round = 0; round < MAX_ROUNDS && before != attachment->tids.count; round++) {
@@ -166,7 +212,7 @@ static struct error *attach_running(struct attachment *attachment)
     struct processes *processes = &attachment->engine->options.collector->processes;
     table_for_each (entry, &attachment->pids)
         TRY(judge(attachment, entry->value, processes_load(processes, entry->key)));
-    return NULL;
+    return check_survivors(attachment);
 }
 
 static struct perf_scope scope_of_cpus(const struct engine *engine, const struct target *target)
@@ -186,7 +232,7 @@ struct error *attach_check(const struct engine *engine, const struct target *tar
     vector_for_each (id, &target->ids) {
         struct perf_scope scope = {.tid = *id, .broker = target->broker};
         AUTO_ERROR struct error *error = perf_event_try(&scope, false);
-        if (error && !means_gone(error))
+        if (error && !procfs_means_gone(error))
             return target_explain(target, *id, TAKE(error));
     }
     return NULL;
@@ -200,11 +246,13 @@ void attach_list_members(const struct target *target, pid_vector *pids)
         procfs_list_processes(pids);
 }
 
-struct error *attach_target(struct engine *engine, const struct target *target)
+static struct error *attach_events(struct engine *engine, const struct target *target,
+                                   struct attached_cpus *cpus)
 {
     if (target_is_wide(target)) {
-        struct perf_scope scope = scope_of_cpus(engine, target);
-        return target_explain(target, 0, attach_scope(engine, &scope, true));
+        struct cpu_attacher attacher = {engine, attach_cpu, scope_of_cpus(engine, target)};
+        TRY(attach_check(engine, target));
+        return target_explain(target, 0, attached_cpus_init(cpus, &attacher));
     }
 
     engine->options.collector->processes.ignores_children = target->threads_only;
@@ -215,9 +263,16 @@ struct error *attach_target(struct engine *engine, const struct target *target)
         return attach_scope(engine, &scope, true);
     }
 
-    struct attachment attachment = {.engine = engine, .target = target};
+    struct attachment attachment = {.cpus = cpus, .engine = engine, .target = target};
     struct error *error = attach_running(&attachment);
     table_deinit(&attachment.pids);
     table_deinit(&attachment.tids);
     return error;
+}
+
+struct error *attach_target(struct engine *engine, const struct target *target,
+                            struct attached_cpus *cpus)
+{
+    TRY(attach_events(engine, target, cpus));
+    return error_wrap(descriptors_require(MIN_SPARE_DESCRIPTORS), "cannot read the target's files");
 }

@@ -1,6 +1,7 @@
 /* Puts the side band's and the engine's events on a target, and reads what it has mapped so far. */
 #pragma once
 
+#include "capture/attach_cpus.h"
 #include "capture/engine.h"
 #include "capture/target.h"
 
@@ -8,8 +9,10 @@
 MUST_USE struct error *attach_check(const struct engine *engine, const struct target *target);
 /*
  * The engine's events are left disabled, or waiting for the command's exec. The processes of a
- * cgroup or of the machine are not read: attach_list_members() names them.
+ * cgroup or of the machine are not read: attach_list_members() names them. `cpus` gets the events
+ * that belong to CPUs, if there are any; deinit it even after an error.
  */
-MUST_USE struct error *attach_target(struct engine *engine, const struct target *target);
+MUST_USE struct error *attach_target(struct engine *engine, const struct target *target,
+                                     struct attached_cpus *cpus);
 /* Appends the processes that attach_target() leaves unread. */
 void attach_list_members(const struct target *target, pid_vector *pids);

@@ -1,6 +1,7 @@
 #include "capture/collector_objects.h"
 
 #include <elf.h>
+#include <errno.h>
 
 #include "object/debug_file.h"
 
@@ -69,6 +70,11 @@ uint32_t collector_object_id(struct collector *collector, struct module *module)
     if (module->object)
         collector->listener.on_open(collector->listener.context, module->profile_object,
                                     module->object);
+    else if (module->failure->code == EMFILE)
+        warnings_add(
+            collector->warnings,
+            "too many files are open to read more of the target's, so some frames have no "
+            "names and their stacks are truncated; raise the limit on open files (ulimit -n)");
     else
         warnings_add(collector->warnings, "cannot read %s, so its frames have no names: %s",
                      module->path, module->failure->message);

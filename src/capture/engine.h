@@ -23,6 +23,7 @@ struct engine_options {
     bool want_source;     /* a thread may get two events; see struct raw_sample */
     const int *cgroup_fd; /* unless NULL, the engine itself must drop other cgroups' samples */
     uint64_t table_budget;
+    uint32_t max_kernel_frames;
     /* Unless 0, a CPU gives only this many samples a second, and they can wait for the reader. */
     uint32_t sparse_hz;
 
@@ -37,7 +38,8 @@ struct engine {
     int_vector *events;        /* the perf events that it has attached */
     uint64_t drained_until_ns; /* the BPF engine's side band has been advanced to this */
     struct table series_by_id; /* + 1 */
-    uint64_t lost;
+    uint64_t lost;             /* for want of room */
+    uint64_t throttles;        /* how often the kernel paused an event until its next tick */
     uint64_t fast_path;
     uint64_t slow_path;
 };
@@ -46,7 +48,7 @@ struct engine_type {
     const char *name;
     struct error *(*open)(const struct engine_options *options, struct engine **engine);
     void (*close)(struct engine *engine);
-    /* The events start out disabled. */
+    /* The events start out disabled. A scope without a thread is one CPU. */
     struct error *(*attach)(struct engine *engine, const struct perf_scope *scope);
     /*
      * Collects at least the samples up to `until_ns`, advancing the side band to each, and then to

@@ -9,7 +9,9 @@
 #include "base/file.h"
 #include "capture/attach.h"
 #include "capture/broker/client.h"
+#include "capture/engine_choice.h"
 #include "capture/events/setup.h"
+#include "capture/gaps.h"
 #include "capture/sources.h"
 
 #define TIDY_INTERVAL_NS (250 * NS_PER_MS)
@@ -20,7 +22,6 @@
 enum {
     MAX_EPOLL_EVENTS = 64,
     TIDIES_PER_SWEEP = 40,
-    MAX_SPARSE_HZ = 100,
 };
 
 struct recorder {
@@ -33,7 +34,10 @@ struct recorder {
     struct error *fallback_cause;
     struct target_watch watch;
     struct source_state source_state;
-    uint64_t lost_earlier;
+    struct attached_cpus cpus;
+    struct gaps gaps;
+    bool is_sampling;
+    uint64_t longest_pause_ns;
     uint64_t drained_ns;
     uint64_t next_drain_ns;
     uint64_t next_tidy_ns;
@@ -44,6 +48,7 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    attached_cpus_deinit(&recorder->cpus);
     sources_deinit(&recorder->collector->sources);
     if (recorder->engine)
         recorder->engine->type->close(recorder->engine);
@@ -54,79 +59,6 @@ void recorder_free(struct recorder *recorder)
     error_free(recorder->fallback_cause);
     file_close(&recorder->epoll_fd);
     free(recorder);
-}
-
-/* A cgroup lacks the perf_event controller if v1 has it, or until any controller is first enabled.
- */
-static const int *cgroup_to_filter(const struct target *target)
-{
-    if (target->kind != TARGET_CGROUP)
-        return NULL;
-    struct perf_scope scope = {.tid = -1, .cgroup_fd = &target->cgroup_fd};
-    AUTO_ERROR struct error *error = perf_event_try(&scope, false);
-    return error && (error->code == ENOENT || error->code == EBADF) ? &target->cgroup_fd : NULL;
-}
-
-static uint32_t sparse_hz(const struct recorder *recorder)
-{
-    const struct recorder_options *options = &recorder->options;
-    uint64_t hz = (uint64_t)options->frequency_hz * recorder->counters.count;
-    bool has_only_timers = !options->period && !recorder->collector->sources.count;
-    bool may_poll = options->is_endless && !options->target->broker;
-    return may_poll && has_only_timers && hz <= MAX_SPARSE_HZ ? hz : 0;
-}
-
-static struct error *open_engine(struct recorder *recorder)
-{
-    const struct recorder_options *wanted = &recorder->options;
-    bool has_broker = wanted->target->broker;
-    AUTO_ERROR struct error *kernel_hidden =
-        has_broker ? NULL : perf_event_try(&(struct perf_scope){0}, true);
-    bool can_see_kernel = !kernel_hidden;
-    if (wanted->kernel_only && !can_see_kernel)
-        return error_new("cannot record kernel frames (-K): they need privilege; run with sudo, or "
-                         "use --broker");
-
-    struct engine_options options = {
-        .target = wanted->target,
-        .counters = &recorder->counters,
-        .hit_period = wanted->period,
-        .want_user = !wanted->kernel_only,
-        .want_kernel = !wanted->user_only && can_see_kernel,
-        .want_runtimes = !wanted->no_runtimes,
-        .can_see_kernel = can_see_kernel,
-        .want_source =
-            wanted->target->kind == TARGET_PROCESSES || wanted->target->kind == TARGET_THREADS,
-        .cgroup_fd = cgroup_to_filter(wanted->target),
-        .table_budget = wanted->table_budget,
-        .sparse_hz = sparse_hz(recorder),
-        .collector = recorder->collector,
-        .sideband = &recorder->sideband,
-        .epoll_fd = recorder->epoll_fd,
-    };
-    const source_list *sources = &recorder->collector->sources;
-    if (sources->count) {
-        vector_for_each (source, sources)
-            (*source)->type->configure(*source, &options);
-        struct error *error = wanted->engine == ENGINE_PERF
-                                  ? error_new("that needs the BPF engine, not --engine perf")
-                                  : bpf_engine.open(&options, &recorder->engine);
-        return error_wrap(error, "cannot record %s", sources->items[0]->type->name);
-    }
-    if (has_broker)
-        return bpf_engine.open(&options, &recorder->engine);
-    if (wanted->engine != ENGINE_PERF) {
-        struct error *error = bpf_engine.open(&options, &recorder->engine);
-        if (!error || wanted->engine == ENGINE_BPF)
-            return error_advise(error, "--engine perf works without BPF");
-        recorder->fallback_cause = error;
-    }
-
-    if (!can_see_kernel && !wanted->user_only)
-        warnings_add(wanted->warnings,
-                     "time in the kernel is not sampled: that needs privilege; "
-                     "run with sudo or --broker to see it, or with -U to silence this");
-    return perf_engine.open(&options, &recorder->engine);
 }
 
 static void describe(const struct recorder *recorder)
@@ -156,9 +88,16 @@ static struct error *set_up(struct recorder *recorder)
 
     recorder->collector->processes.modules.warnings =
         options->no_runtimes ? NULL : options->warnings;
-    TRY(sideband_init(&recorder->sideband, &recorder->collector->processes, options->warnings,
-                      recorder->epoll_fd, options->target->broker, sparse_hz(recorder)));
-    TRY(open_engine(recorder));
+    struct engine_options parts = {
+        .counters = &recorder->counters,
+        .sparse_hz = engine_choose_sparse_hz(options, &recorder->counters, sources),
+        .collector = recorder->collector,
+        .sideband = &recorder->sideband,
+        .epoll_fd = recorder->epoll_fd,
+    };
+    TRY(sideband_init(&recorder->sideband, options->target, &recorder->collector->processes,
+                      options->warnings, recorder->epoll_fd, parts.sparse_hz));
+    TRY(engine_choose(options, parts, &recorder->engine, &recorder->fallback_cause));
     describe(recorder);
     if (sources->count) {
         struct source_context context = {options->target, recorder->collector,
@@ -198,7 +137,7 @@ void recorder_omit_offcpu(struct recorder *recorder)
 static struct error *attach_events(struct recorder *recorder)
 {
     target_watch_init(&recorder->watch, recorder->options.target, recorder->epoll_fd);
-    return attach_target(recorder->engine, recorder->options.target);
+    return attach_target(recorder->engine, recorder->options.target, &recorder->cpus);
 }
 
 /* If sampling has begun, the rings are emptied on the way. */
@@ -241,6 +180,7 @@ struct error *recorder_start(struct recorder *recorder)
         start_clock(recorder);
     if (recorder->options.target->kind != TARGET_COMMAND)
         perf_events_enable(recorder->engine->events, true);
+    recorder->is_sampling = true;
     return sources_start(&recorder->collector->sources);
 }
 
@@ -279,17 +219,19 @@ void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lo
         collector->samples++;
         collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].stop_reason;
     }
-    recorder->lost_earlier += lost;
+    collector->lost_earlier += lost;
 }
 
 static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until_ns)
 {
     struct engine *engine = recorder->engine;
     uint64_t interval_ns = engine->type->drain(engine, until_ns);
+    gaps_count_throttles(&recorder->gaps, engine);
 
     struct profile_totals *totals = &recorder->options.profile->totals;
     totals->duration_ns = now_ns - recorder->collector->start_ns + recorder->collector->lead_ns;
-    totals->lost = engine->lost + recorder->source_state.lost + recorder->lost_earlier;
+    totals->lost = engine->lost + recorder->source_state.lost + recorder->gaps.lost +
+                   recorder->collector->lost_earlier;
     totals->fast_path = engine->fast_path;
     totals->slow_path = engine->slow_path;
     totals->processes = recorder->collector->processes.seen;
@@ -311,20 +253,47 @@ static void wait_for_work(const struct recorder *recorder, int other_fd, uint64_
         epoll_wait(recorder->epoll_fd, events, MAX_EPOLL_EVENTS, 0);
 }
 
+static void follow_cpus(struct recorder *recorder)
+{
+    uint64_t missed_ns = attached_cpus_update(&recorder->cpus, recorder->options.warnings);
+    if (!missed_ns)
+        return;
+    processes_on_loss(&recorder->collector->processes, clock_now_ns());
+    /* With another target, only the side band's events belong to CPUs. */
+    if (target_is_wide(recorder->options.target))
+        gaps_count_time(&recorder->gaps, recorder->engine, missed_ns);
+}
+
+static void tidy(struct recorder *recorder, uint64_t now_ns)
+{
+    recorder->next_tidy_ns = now_ns + TIDY_INTERVAL_NS;
+    if (recorder->is_sampling)
+        follow_cpus(recorder);
+
+    /* No record tells of the end of a process that has left the cgroup. */
+    if (recorder->options.target->kind == TARGET_CGROUP &&
+        ++recorder->tidy_count % TIDIES_PER_SWEEP == 0)
+        recorder->collector->processes.needs_sweep = true;
+    collector_tidy(recorder->collector, now_ns);
+}
+
+static uint64_t begin_drain(struct recorder *recorder)
+{
+    uint64_t now_ns = clock_now_ns();
+    uint64_t last_ns = MAX(recorder->drained_ns, recorder->collector->start_ns);
+    if (recorder->is_sampling)
+        recorder->longest_pause_ns = MAX(recorder->longest_pause_ns, now_ns - last_ns);
+    return recorder->drained_ns = now_ns;
+}
+
 struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t deadline_ns)
 {
     wait_for_work(recorder, other_fd, MIN(deadline_ns, recorder->next_drain_ns));
 
-    uint64_t now_ns = recorder->drained_ns = clock_now_ns();
+    uint64_t now_ns = begin_drain(recorder);
     recorder->next_drain_ns = now_ns + drain(recorder, now_ns, now_ns);
-    if (now_ns >= recorder->next_tidy_ns) {
-        recorder->next_tidy_ns = now_ns + TIDY_INTERVAL_NS;
-        /* No record tells of the end of a process that has left the cgroup. */
-        if (recorder->options.target->kind == TARGET_CGROUP &&
-            ++recorder->tidy_count % TIDIES_PER_SWEEP == 0)
-            recorder->collector->processes.needs_sweep = true;
-        collector_tidy(recorder->collector, now_ns);
-    }
+    if (now_ns >= recorder->next_tidy_ns)
+        tidy(recorder, now_ns);
 
     TRY(sources_step(&recorder->collector->sources, recorder->engine->drained_until_ns,
                      &recorder->source_state));
@@ -352,7 +321,8 @@ struct error *recorder_stop(struct recorder *recorder)
     perf_events_enable(recorder->engine->events, false);
     perf_events_enable(&recorder->sideband.rings.events, false);
 
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = begin_drain(recorder);
+    recorder->is_sampling = false;
     while (!drain(recorder, now_ns, UINT64_MAX))
         continue;
 
@@ -362,6 +332,11 @@ struct error *recorder_stop(struct recorder *recorder)
 uint64_t recorder_overflows(const struct recorder *recorder)
 {
     return recorder->engine->lost;
+}
+
+uint64_t recorder_longest_pause_ns(const struct recorder *recorder)
+{
+    return recorder->longest_pause_ns;
 }
 
 const struct error *recorder_fallback_cause(const struct recorder *recorder)

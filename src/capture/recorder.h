@@ -74,6 +74,8 @@ MUST_USE struct error *recorder_stop(struct recorder *recorder);
 
 /* How many samples found no room in the kernel's rings. */
 uint64_t recorder_overflows(const struct recorder *recorder);
+/* The longest time in which those rings were not read. */
+uint64_t recorder_longest_pause_ns(const struct recorder *recorder);
 /* Why `auto` did not take BPF, or NULL. */
 const struct error *recorder_fallback_cause(const struct recorder *recorder);
 struct collector *recorder_collector(const struct recorder *recorder);

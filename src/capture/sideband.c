@@ -1,5 +1,7 @@
 #include "capture/sideband.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@ enum {
     ALL_POLLED_RINGS_BYTES = 4 << 20,
     MIN_RING_BYTES = 16 << 10,
     RECORD_BUILD_ID_BYTES = 20,
+    MAX_RECORD_BYTES = PATH_MAX + 256, /* a mapping's, after a record of loss */
 };
 
 static size_t ring_bytes(bool is_polled)
@@ -22,8 +25,8 @@ static size_t ring_bytes(bool is_polled)
     return bytes;
 }
 
-struct error *sideband_init(struct sideband *sideband, struct processes *processes,
-                            struct warnings *warnings, int epoll_fd, struct broker *broker,
+struct error *sideband_init(struct sideband *sideband, const struct target *target,
+                            struct processes *processes, struct warnings *warnings, int epoll_fd,
                             bool is_polled)
 {
     sideband->processes = processes;
@@ -35,9 +38,11 @@ struct error *sideband_init(struct sideband *sideband, struct processes *process
      */
     struct perf_rings_options options = {.max_bytes = ring_bytes(is_polled),
                                          .min_bytes = MIN_RING_BYTES,
+                                         .record_bytes = MAX_RECORD_BYTES,
                                          .wake_at_once = !is_polled,
+                                         .is_for_cpus = target_is_wide(target),
                                          .epoll_fd = epoll_fd,
-                                         .broker = broker};
+                                         .broker = target->broker};
     return perf_rings_init(&sideband->rings, &options);
 }
 
@@ -51,13 +56,20 @@ struct error *sideband_attach(struct sideband *sideband, const struct perf_scope
     struct perf_event_attr attribute =
         perf_event_attribute(scope, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attribute.exclude_kernel = true;
-    attribute.mmap = attribute.mmap2 = attribute.build_id = true;
+    attribute.mmap = attribute.mmap2 = true;
+    attribute.build_id = !sideband->lacks_build_ids;
     attribute.comm = attribute.comm_exec = attribute.task = true;
 
     /* Enabled only once it has a ring, or its first records would vanish without a count. */
     int_vector *events = &sideband->rings.events;
     size_t first = events->count;
     struct error *error = perf_rings_attach(&sideband->rings, &attribute, scope);
+    if (error && error->code == EINVAL && !events->count && attribute.build_id) {
+        error_free(error);
+        sideband->lacks_build_ids = true;
+        attribute.build_id = false;
+        error = perf_rings_attach(&sideband->rings, &attribute, scope);
+    }
     if (!scope->start_at_exec && events->count > first)
         perf_events_enable(&(int_vector){events->items + first, events->count - first, 0}, true);
     return error;
@@ -77,7 +89,7 @@ static bool concerns_target(const struct sideband *sideband, struct perf_record 
     struct task_id pids = read_task(&record.body);
     pid_t pid = record.type == PERF_RECORD_FORK ? pids.tid : pids.pid;
     const struct process *process = table_get_pointer(&sideband->processes->by_pid, pid);
-    return record.type == PERF_RECORD_LOST || (process && process->living_count);
+    return process && process->living_count;
 }
 
 static void on_mmap(struct processes *processes, struct perf_record *record)
@@ -136,24 +148,34 @@ void sideband_refresh(struct sideband *sideband)
     perf_rings_refresh(&sideband->rings);
 }
 
+static void apply(struct processes *processes, struct perf_record *record)
+{
+    processes->now_ns = record->time_ns;
+    if (record->type == PERF_RECORD_MMAP2)
+        on_mmap(processes, record);
+    else if (record->type == PERF_RECORD_COMM)
+        on_comm(processes, record);
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+        on_task(processes, record);
+}
+
+static void on_loss(struct sideband *sideband, uint64_t until_ns)
+{
+    processes_on_loss(sideband->processes, until_ns);
+    warnings_add(sideband->warnings,
+                 "the kernel dropped records of new processes and mappings; the stacks of "
+                 "processes that ended before /proc could be read are marked as truncated");
+}
+
 void sideband_advance(struct sideband *sideband, uint64_t time_ns)
 {
     struct perf_record record;
     while (perf_rings_next(&sideband->rings, time_ns, &record)) {
-        if (sideband->sifts && !concerns_target(sideband, record))
-            continue;
-        sideband->processes->now_ns = record.time_ns;
-        if (record.type == PERF_RECORD_MMAP2) {
-            on_mmap(sideband->processes, &record);
-        } else if (record.type == PERF_RECORD_COMM) {
-            on_comm(sideband->processes, &record);
-        } else if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT) {
-            on_task(sideband->processes, &record);
-        } else if (record.type == PERF_RECORD_LOST) {
-            processes_on_loss(sideband->processes);
-            warnings_add(sideband->warnings,
-                         "the kernel dropped records of new processes and mappings; the stacks of "
-                         "processes that ended before /proc could be read are marked as truncated");
-        }
+        if (record.type == PERF_RECORD_LOST)
+            on_loss(sideband, record.time_ns);
+        else if (!sideband->sifts || concerns_target(sideband, record))
+            apply(sideband->processes, &record);
+        if (record.precedes_loss)
+            on_loss(sideband, clock_now_ns());
     }
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/warnings.h"
 #include "capture/perf/rings.h"
+#include "capture/target.h"
 #include "process/processes.h"
 
 struct sideband {
@@ -12,13 +13,15 @@ struct sideband {
     struct warnings *warnings;
     /* Records come from all processes, but only those of known ones and their children count. */
     bool sifts;
+    bool lacks_build_ids; /* as before Linux 5.12 */
 };
 
-/* With `is_polled`, records wake nobody until they pile up: read them at this interval. */
 #define SIDEBAND_POLL_NS (100 * NS_PER_MS)
-MUST_USE struct error *sideband_init(struct sideband *sideband, struct processes *processes,
-                                     struct warnings *warnings, int epoll_fd, struct broker *broker,
-                                     bool is_polled);
+
+/* With `is_polled`, records wake nobody until they pile up: read them every SIDEBAND_POLL_NS. */
+MUST_USE struct error *sideband_init(struct sideband *sideband, const struct target *target,
+                                     struct processes *processes, struct warnings *warnings,
+                                     int epoll_fd, bool is_polled);
 void sideband_deinit(struct sideband *sideband);
 
 /* Records flow from now on, or from the exec that `scope` waits for. */

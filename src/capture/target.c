@@ -39,26 +39,36 @@ struct error *target_explain(const struct target *target, pid_t id, struct error
                           target->broker ? "the broker lends only your own processes"
                                          : "run with sudo, or use --broker as that user");
     }
-    return error_wrap(error, "cannot profile %s %d", target->kind == TARGET_THREADS ? "tid" : "pid",
-                      id);
+    return error_wrap(error, "cannot profile %s %d", target_id_name(target), id);
+}
+
+/* In doubt it runs: a lack of descriptors must not end a recording. */
+static bool thread_runs(pid_t tid)
+{
+    struct task_status status;
+    AUTO_ERROR struct error *error = procfs_status(tid, &status);
+    return error ? !procfs_means_gone(error) : !status.is_dead;
 }
 
 /* A process whose main thread has ended shows as a zombie, though its other threads run. */
-static bool is_running(enum target_kind kind, pid_t id)
+bool target_id_runs(enum target_kind kind, pid_t id)
 {
-    AUTO_VECTOR pid_vector tids = {0};
-    if (kind == TARGET_THREADS)
-        vector_push(&tids, id);
-    else
-        procfs_list_threads(id, &tids);
+    if (thread_runs(id))
+        return true;
 
+    AUTO_VECTOR pid_vector tids = {0};
+    if (kind != TARGET_THREADS)
+        procfs_list_threads(id, &tids);
     vector_for_each (tid, &tids) {
-        struct task_status status;
-        AUTO_ERROR struct error *gone = procfs_status(*tid, &status);
-        if (!gone && !status.is_dead)
+        if (thread_runs(*tid))
             return true;
     }
     return false;
+}
+
+const char *target_id_name(const struct target *target)
+{
+    return target->kind == TARGET_THREADS ? "tid" : "pid";
 }
 
 static struct error *check_id(enum target_kind kind, pid_t id)
@@ -68,7 +78,7 @@ static struct error *check_id(enum target_kind kind, pid_t id)
     if (kind == TARGET_PROCESSES && status.pid != id)
         return error_new("it is a thread of process %d; use -p %d or -t %d", status.pid, status.pid,
                          id);
-    return is_running(kind, id) ? NULL : error_new("it has already ended");
+    return target_id_runs(kind, id) ? NULL : error_new("it has already ended");
 }
 
 void target_deinit(struct target *target)
@@ -115,7 +125,7 @@ static bool still_runs(struct target_watch *watch, size_t index)
         return false;
 
     if (*fd >= 0 ? poll(&(struct pollfd){.fd = *fd, .events = POLLIN}, 1, 0) <= 0
-                 : is_running(watch->target->kind, watch->target->ids.items[index]))
+                 : target_id_runs(watch->target->kind, watch->target->ids.items[index]))
         return true;
     file_close(fd);
     *fd = ENDED;

@@ -32,6 +32,9 @@ MUST_USE struct error *target_prepare(struct target *target);
 void target_deinit(struct target *target);
 /* Adds which process or thread `error` is about, and who owns it if that is the trouble. */
 MUST_USE struct error *target_explain(const struct target *target, pid_t id, struct error *error);
+/* "pid" or "tid". */
+const char *target_id_name(const struct target *target);
+bool target_id_runs(enum target_kind kind, pid_t id);
 
 struct target_watch {
     const struct target *target;

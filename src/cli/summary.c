@@ -1,13 +1,24 @@
 #include "cli/summary.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
+
+/* Several times what the reader ever sleeps. */
+#define LONG_PAUSE_NS NS_PER_SECOND
 
 /* An event source says for itself why it missed events. */
 static void advise_on_loss(const struct session *session)
 {
     if (!recorder_overflows(session->recorder))
         return;
+
+    uint64_t pause_ns = recorder_longest_pause_ns(session->recorder);
+    if (pause_ns >= LONG_PAUSE_NS) {
+        message_warning("samples were lost while hotwick was stopped or held up for %s",
+                        text_duration(pause_ns).text);
+        return;
+    }
 
     bool has_timer = false;
     bool has_count = false;

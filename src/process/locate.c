@@ -11,12 +11,15 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 
 #define DELETED " (deleted)"
 
 enum {
-    MAX_DESCRIPTORS = 4096
+    MAX_DESCRIPTORS = 4096,
+    /* Objects stay open. They leave this many descriptors for /proc, debug files and the output. */
+    SPARE_DESCRIPTORS = 12,
 };
 
 struct search {
@@ -91,6 +94,9 @@ static struct error *take_object(struct search *search, int *fd)
     if (*record->build_id && strcmp(record->build_id, object->build_id) != 0)
         return error_new("the file that now has its path has another build id");
 
+    if (descriptors_near_limit(object->file.fd, SPARE_DESCRIPTORS))
+        return error_errno(EMFILE, "cannot keep it open");
+
     search->found = TAKE(object);
     return NULL;
 }
@@ -101,10 +107,15 @@ static bool try_path(struct search *search, int root_fd, const char *path, bool 
     AUTO_CLOSE int fd = -1;
     struct error *error = file_open_regular(root_fd, path, &fd) ?: search->take(search, &fd);
     search->is_over = !error;
-    if (error && telling && !search->error)
-        search->error = error;
-    else
+    if (error && error->code == EMFILE) {
         error_free(error);
+        error_free(search->error);
+        search->error = error_errno(EMFILE, "cannot open it");
+    } else if (error && telling && !search->error) {
+        search->error = error;
+    } else {
+        error_free(error);
+    }
     return search->is_over;
 }
 
@@ -156,7 +167,8 @@ static int foreign_root(const struct file_views *views)
             statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours))
             continue;
         bool same = theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
-        return same ? -1 : file_take(&root_fd);
+        return same || descriptors_near_limit(root_fd, SPARE_DESCRIPTORS) ? -1
+                                                                          : file_take(&root_fd);
     }
     return -1;
 }

@@ -1,6 +1,7 @@
 #include "process/modules.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -108,6 +109,7 @@ static struct module *open_module(struct modules *modules, const struct mapping_
         snprintf(module->build_id, sizeof(module->build_id), "%s", record->build_id);
         error_free(module->failure);
         module->failure = error;
+        modules->lacks_descriptors |= error->code == EMFILE;
         return module;
     }
 
@@ -188,10 +190,11 @@ void modules_trim(struct modules *modules, uint64_t now_ns,
     }
     vector_sort(&unused, compare_age);
 
+    size_t max_unused = modules->lacks_descriptors ? 0 : MAX_UNUSED_MODULES;
+    modules->lacks_descriptors = false;
     for (size_t i = 0; i < unused.count; i++) {
         struct module *module = unused.items[i].module;
-        if (unused.count - i <= MAX_UNUSED_MODULES &&
-            now_ns - module->unused_since_ns < KEEP_UNUSED_NS)
+        if (unused.count - i <= max_unused && now_ns - module->unused_since_ns < KEEP_UNUSED_NS)
             break;
         forget(context, module);
         table_remove(&modules->by_identity, unused.items[i].key);

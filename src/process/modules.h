@@ -33,6 +33,7 @@ struct modules {
     struct table by_identity; /* hash → module */
     struct table by_proc_identity;
     uint64_t next_code_base;
+    bool lacks_descriptors;    /* since the last modules_trim() */
     struct warnings *warnings; /* about runtimes; NULL to look for none */
 };
 

@@ -14,6 +14,13 @@ static void set_name(char name[THREAD_NAME_SIZE], const char *text)
     name[length] = 0;
 }
 
+/* Another CPU's records of a process that begins in a time of loss may be among the lost. */
+static void distrust_if_lossy(const struct processes *processes, struct process *process)
+{
+    if (processes->now_ns < processes->lossy_until_ns)
+        process->trusted_since = processes->losses - 1;
+}
+
 /* The process goes with its last thread. */
 static void remove_thread(struct processes *processes, struct thread *thread)
 {
@@ -119,7 +126,7 @@ static void end_if_gone(struct processes *processes, struct thread *thread)
 {
     struct task_status status;
     AUTO_ERROR struct error *gone = procfs_status(thread->tid, &status);
-    if (!thread->exit_ns && (gone ? gone->code == ENOENT || gone->code == ESRCH : status.is_dead))
+    if (!thread->exit_ns && (gone ? procfs_means_gone(gone) : status.is_dead))
         mark_ended(processes, thread, clock_now_ns());
 }
 
@@ -244,6 +251,7 @@ void processes_on_fork(struct processes *processes, struct task_id parent, struc
     struct process *process = add_process(processes, child.pid, creator->name);
     process->parent = parent.pid;
     process->trusted_since = creator->process->trusted_since;
+    distrust_if_lossy(processes, process);
     mappings_copy(&process->mappings, &creator->process->mappings);
     process_jit_on_fork(process, creator->process);
     process->runtime = creator->process->runtime;
@@ -280,6 +288,7 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
     }
     mappings_clear(&process->mappings);
     process->trusted_since = processes->losses;
+    distrust_if_lossy(processes, process);
     process->in_exec = true;
     announce(processes, process, PROCESS_REPLACED);
     process_jit_on_exec(process);
@@ -301,8 +310,9 @@ void processes_on_exit(struct processes *processes, struct task_id id, uint64_t 
         mark_ended(processes, thread, time_ns);
 }
 
-void processes_on_loss(struct processes *processes)
+void processes_on_loss(struct processes *processes, uint64_t until_ns)
 {
+    processes->lossy_until_ns = MAX(processes->lossy_until_ns, until_ns);
     processes->losses++;
     processes->needs_sweep = true;
 }

@@ -72,7 +72,8 @@ struct processes {
     VECTOR(struct thread_exit) exits;
     uint32_t seen; /* how many processes there have been */
     uint64_t losses;
-    bool needs_sweep; /* threads may have ended without a record; processes_expire() looks */
+    uint64_t lossy_until_ns; /* up to this time, other records may be missing too */
+    bool needs_sweep;        /* threads may have ended without a record; processes_expire() looks */
     bool ignores_children;
     /* Processes whose runtime changed, or whose code was replaced, until someone empties this. */
     pid_vector changed;
@@ -97,8 +98,11 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
 void processes_on_map(struct processes *processes, struct task_id id,
                       const struct mapping_record *record);
 void processes_on_exit(struct processes *processes, struct task_id id, uint64_t time_ns);
-/* Records were lost: each process is read from /proc again before its next sample. */
-void processes_on_loss(struct processes *processes);
+/*
+ * Records are missing from now until `until_ns`. Each process, also one that starts or execs in
+ * that time, is read from /proc again before its next sample.
+ */
+void processes_on_loss(struct processes *processes, uint64_t until_ns);
 
 /* Never NULL: an unknown thread is looked up in /proc, or at worst has no name and no mappings. */
 struct thread *processes_thread(struct processes *processes, struct task_id id);

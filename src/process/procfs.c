@@ -53,7 +53,15 @@ void procfs_list_threads(pid_t pid, pid_vector *tids)
 static struct error *read_entry(pid_t tid, const char *name, struct buffer *contents)
 {
     AUTO_FREE char *path = xformat("/proc/%d/%s", tid, name);
-    return error_wrap(file_read(path, MAX_FILE_BYTES, contents), "%s", path);
+    AUTO_ERROR struct error *error = file_read(path, MAX_FILE_BYTES, contents);
+    if (error && error->code)
+        return error_errno(error->code, "%s", path);
+    return error_wrap(TAKE(error), "%s", path);
+}
+
+bool procfs_means_gone(const struct error *error)
+{
+    return error->code == ENOENT || error->code == ESRCH;
 }
 
 static const char *field(const char *text, const char *label)
@@ -89,6 +97,18 @@ struct error *procfs_status(pid_t tid, struct task_status *status)
     return NULL;
 }
 
+/* A newline is the only character that the kernel escapes in a mapping's path. */
+static char *restore_newlines(char *path)
+{
+    static const char escape[] = "\\012";
+    for (char *at = path; (at = strstr(at, escape));) {
+        const char *rest = at + strlen(escape);
+        *at++ = '\n';
+        memmove(at, rest, strlen(rest) + 1);
+    }
+    return path;
+}
+
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH" */
 static bool parse_mapping(char *line, struct mapping_record *record)
 {
@@ -102,7 +122,7 @@ static bool parse_mapping(char *line, struct mapping_record *record)
     unsigned major = strtoul(line, &line, 16);
     record->device = makedev(major, strtoul(line + (*line == ':'), &line, 16));
     record->inode = strtoull(line, &line, 10);
-    record->path = line + strspn(line, " ");
+    record->path = restore_newlines(line + strspn(line, " "));
     return true;
 }
 

@@ -46,6 +46,7 @@ MUST_USE struct error *procfs_match_namespace(void);
 void procfs_list_processes(pid_vector *pids);
 void procfs_list_threads(pid_t pid, pid_vector *tids);
 
+bool procfs_means_gone(const struct error *error);
 MUST_USE struct error *procfs_status(pid_t tid, struct task_status *status);
 
 typedef void mapping_visitor(void *context, const struct mapping_record *record);

@@ -170,7 +170,7 @@ TEST(test_lost_records_void_the_mappings)
 {
     PROCESSES processes = {0};
     start(&processes, shell, "sh", 100);
-    processes_on_loss(&processes);
+    processes_on_loss(&processes, 0);
     processes_on_fork(&processes, shell, child);
     assert_false(has_code(&processes, child, 100));
     assert_false(has_code(&processes, shell, 100));

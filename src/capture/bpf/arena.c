@@ -36,6 +36,8 @@ static void start_next_part(struct arena *arena)
 
     /* A program that still has an old slot's value has read the generation before this. */
     __atomic_add_fetch(&arena->programs->shared->arena_generation, 1, __ATOMIC_SEQ_CST);
+    /* On arm64, plain stores that follow could otherwise be seen first. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
 void *arena_allocate(struct arena *arena, size_t size)

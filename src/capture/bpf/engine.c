@@ -126,8 +126,10 @@ static struct error *bpf_open(const struct engine_options *options, struct engin
     return error;
 }
 
-static struct error *attach_on(struct bpf_state *state, const struct perf_scope *scope, int cpu)
+static struct error *bpf_attach(struct engine *engine, const struct perf_scope *scope)
 {
+    struct bpf_state *state = (struct bpf_state *)engine;
+    int cpu = scope->tid < 0 ? scope->cpu : -1;
     vector_for_each (counter, state->engine.options.counters) {
         struct perf_event_attr attribute = engine_attribute(&state->engine.options, counter, scope);
         if (scope->broker) {
@@ -143,17 +145,6 @@ static struct error *attach_on(struct bpf_state *state, const struct perf_scope 
             return error_errno(errno, "cannot attach the BPF program to a perf event");
         engine_note_events(&state->engine, last, counter);
     }
-    return NULL;
-}
-
-static struct error *bpf_attach(struct engine *engine, const struct perf_scope *scope)
-{
-    struct bpf_state *state = (struct bpf_state *)engine;
-    if (scope->tid > 0)
-        return attach_on(state, scope, -1);
-
-    vector_for_each (ring, &engine->options.sideband->rings.rings)
-        TRY(attach_on(state, scope, ring->cpu));
     return NULL;
 }
 
@@ -191,6 +182,8 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
         sample->lane = sample->series = engine_series_of(engine, sample->source);
     if (!engine->options.want_source)
         sample->source = 0;
+    sample->kernel_stack_cut |=
+        sample->kernel_count && sample->kernel_count >= engine->options.max_kernel_frames;
 
     struct rule_listener listener = tables_rule_listener(&state->arena);
     struct process *process = collector_add(engine->options.collector, sample, &listener);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "bpf/sample.bpf.o.h"
 #include "capture/bpf/kernel_types.h"
@@ -25,6 +26,7 @@ enum {
     RING_BYTES_PER_CPU = 512 << 10,
     MIN_SPARSE_RING_BYTES = 2 << 20, /* holds the largest copy of a stack */
     SPARSE_RING_BYTES_PER_HZ = 8 << 10,
+    LOAD_DESCRIPTORS = 32, /* for all maps and programs, and libbpf's own trials */
     SPARE_SCRATCHES = 2,
     SPARE_PROBE_SCRATCHES = 30, /* a probe can be preempted while it has one */
 };
@@ -138,6 +140,9 @@ static struct bpf_object *open_for_this_kernel(int *types_fd)
 
 static struct error *load(struct bpf_programs *programs, const struct bpf_wishes *wishes)
 {
+    /* libbpf takes a trial that fails for want of a descriptor for a feature that is missing. */
+    TRY(error_wrap(descriptors_require(LOAD_DESCRIPTORS), "cannot load BPF programs"));
+
     libbpf_set_print(print_log);
     AUTO_CLOSE int types_fd = -1;
     programs->object = open_for_this_kernel(&types_fd);
@@ -164,6 +169,8 @@ static struct error *load(struct bpf_programs *programs, const struct bpf_wishes
     struct error *error = error_errno(-result, "cannot load BPF programs");
     if (result == -EPERM)
         return error_advise(error, "run with sudo, or use --broker");
+    if (result == -ENOMEM || result == -EMFILE || result == -ENFILE)
+        return error;
     return error_advise(error, "they need Linux 6.1 with BTF; HOTWICK_BPF_LOG=1 shows the details");
 }
 

@@ -42,7 +42,8 @@ void runtimes_share(struct bpf_shared *shared, struct intern *layouts, pid_t pid
     if (!memcmp(slot, &entry, sizeof(entry)))
         return;
 
-    __atomic_store_n(&slot->pid, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&slot->pid, 0, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     entry.pid = 0;
     *slot = entry;
     __atomic_store_n(&slot->pid, pid, __ATOMIC_RELEASE);

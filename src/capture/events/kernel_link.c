@@ -64,8 +64,6 @@ static struct error *explain(int code, const struct kernel_site *site)
     }
 
     struct error *error = error_errno(code, "the kernel refused the probe");
-    if (code == EMFILE)
-        return error_advise(error, "raise the limit on open files (ulimit -n)");
     if ((code == EACCES || code == EPERM) && geteuid() != 0)
         return error_advise(error, "run with sudo, or use --broker");
     return error;

@@ -160,6 +160,7 @@ static struct error *open_waiting(struct event_source *source, const struct sour
     struct perf_rings_options rings = {.broker = context->target->broker,
                                        .max_bytes = MAX_RING_BYTES,
                                        .min_bytes = MIN_RING_BYTES,
+                                       .is_for_cpus = target_is_wide(context->target),
                                        .epoll_fd = context->epoll_fd};
     return perf_rings_init(&waiting->switches, &rings);
 }

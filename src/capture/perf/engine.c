@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "capture/engine.h"
 #include "capture/registers.h"
 
@@ -22,10 +21,10 @@ enum {
 struct perf_state {
     struct engine engine;
     struct perf_rings rings;
-    size_t max_kernel_frames;
     bool counts_loss; /* the events can be asked; else only the rings' records tell */
     bool has_cgroups;
     uint64_t lost_in_records;
+    uint64_t lost_by_hardware;
 };
 
 static void perf_close(struct engine *engine)
@@ -45,13 +44,12 @@ static struct error *perf_open(const struct engine_options *options, struct engi
     struct perf_state *state = xcalloc(1, sizeof(*state));
     state->engine =
         (struct engine){.type = &perf_engine, .options = *options, .events = &state->rings.events};
-    long max_stack =
-        file_read_number("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
-    state->max_kernel_frames = MIN(max_stack, PERF_MAX_STACK_DEPTH);
     state->counts_loss = state->has_cgroups = true;
 
-    struct perf_rings_options rings = {
-        .max_bytes = MAX_RING_BYTES, .min_bytes = MIN_RING_BYTES, .epoll_fd = options->epoll_fd};
+    struct perf_rings_options rings = {.max_bytes = MAX_RING_BYTES,
+                                       .min_bytes = MIN_RING_BYTES,
+                                       .is_for_cpus = target_is_wide(options->target),
+                                       .epoll_fd = options->epoll_fd};
     struct error *error = perf_rings_init(&state->rings, &rings);
     if (error)
         perf_close(&state->engine);
@@ -76,7 +74,7 @@ static struct error *attach_counter(struct engine *engine, const struct counter 
             MIN(state->rings.ring_bytes / MIN_SAMPLES_PER_RING, MAX_COPY_BYTES);
     }
 
-    attribute.sample_max_stack = state->max_kernel_frames;
+    attribute.sample_max_stack = engine->options.max_kernel_frames;
 
     /* Kernels before 6.0 refuse the first, and those without CONFIG_CGROUP_PERF the second. */
     for (;;) {
@@ -115,7 +113,7 @@ static void read_kernel_frames(const struct perf_state *state, struct cursor *bo
     /* The first entry only says that the kernel's frames follow. */
     sample->kernel_frames = (const uint64_t *)chain.data + 1;
     sample->kernel_count = count - 1;
-    sample->kernel_stack_cut = sample->kernel_count >= state->max_kernel_frames;
+    sample->kernel_stack_cut = sample->kernel_count >= state->engine.options.max_kernel_frames;
 }
 
 static void read_user_stack(struct cursor *body, struct raw_sample *sample,
@@ -196,16 +194,17 @@ static uint64_t perf_drain(struct engine *engine, uint64_t until_ns)
         } else if (record.type == PERF_RECORD_LOST) {
             cursor_u64(&record.body); /* the event's id */
             state->lost_in_records += cursor_u64(&record.body);
+        } else if (record.type == PERF_RECORD_LOST_SAMPLES) {
+            state->lost_by_hardware += cursor_u64(&record.body);
         } else if (record.type == PERF_RECORD_THROTTLE) {
-            warnings_add(engine->options.collector->warnings,
-                         "the kernel throttled sampling, so some time is missing; lower -F");
+            engine->throttles++;
         }
     }
     sideband_advance(engine->options.sideband, until_ns);
     engine->options.collector->processes.changed.count = 0;
 
     uint64_t at_end = until_ns == UINT64_MAX ? lost_by_events(state) : 0;
-    engine->lost = MAX(state->lost_in_records, at_end);
+    engine->lost = MAX(state->lost_in_records, at_end) + state->lost_by_hardware;
     return IDLE_INTERVAL_NS;
 }
 

@@ -9,10 +9,6 @@
 #include "base/file.h"
 #include "capture/broker/client.h"
 
-enum {
-    MAX_CPUS = 1 << 16
-};
-
 struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint32_t type,
                                             uint64_t config)
 {
@@ -30,11 +26,13 @@ struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint
     };
 }
 
-static struct error *explain(int code)
+static struct error *explain(int code, const struct perf_event_attr *attribute)
 {
     struct error *error = error_errno(code, "cannot open a perf event");
-    if (code == EMFILE)
-        return error_advise(error, "raise the limit on open files (ulimit -n)");
+    if (code == EINVAL && attribute->inherit_thread)
+        return error_advise(error, "--no-inherit needs Linux 5.13");
+    if (code == EINVAL && attribute->freq)
+        return error_advise(error, "-F may be above kernel.perf_event_max_sample_rate");
     if (code == ENOSYS)
         return error_advise(error, "this kernel or sandbox has no perf events");
     if (code != EACCES && code != EPERM)
@@ -58,8 +56,10 @@ struct error *perf_event_open(struct perf_event_attr *attribute, const struct pe
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (scope->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0);
     int fd = (int)syscall(SYS_perf_event_open, attribute, watched, cpu, -1, flags);
     if (fd < 0)
-        return explain(errno);
+        return explain(errno, attribute);
     vector_push(fds, fd);
+    if (scope->log)
+        vector_push(scope->log, (struct perf_event_entry){fds, fd});
     return NULL;
 }
 
@@ -79,6 +79,20 @@ void perf_events_close(int_vector *fds)
     vector_deinit(fds);
 }
 
+void perf_event_log_close(perf_event_log *log)
+{
+    vector_for_each (entry, log) {
+        size_t kept = 0;
+        vector_for_each (fd, entry->list) {
+            if (*fd != entry->fd)
+                entry->list->items[kept++] = *fd;
+        }
+        entry->list->count = kept;
+        close(entry->fd);
+    }
+    log->count = 0;
+}
+
 struct error *perf_event_try(const struct perf_scope *scope, bool with_kernel)
 {
     struct perf_event_attr attribute =
@@ -86,22 +100,4 @@ struct error *perf_event_try(const struct perf_scope *scope, bool with_kernel)
     attribute.exclude_kernel = !with_kernel;
     CLEANUP(perf_events_close) int_vector fds = {0};
     return perf_event_open(&attribute, scope, sched_getcpu(), &fds);
-}
-
-/* The list reads "0-3,5". */
-void perf_event_online_cpus(int_vector *cpus)
-{
-    AUTO_BUFFER struct buffer list = {0};
-    error_free(file_read("/sys/devices/system/cpu/online", MAX_CPUS, &list));
-
-    for (char *at = buffer_string(&list); *at >= '0' && *at <= '9'; at += *at == ',') {
-        long first = strtol(at, &at, 10);
-        long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
-        for (long cpu = first; cpu <= MIN(last, MAX_CPUS); cpu++)
-            vector_push(cpus, (int)cpu);
-    }
-    if (cpus->count)
-        return;
-    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
-        vector_push(cpus, cpu);
 }

@@ -9,13 +9,22 @@
 
 typedef VECTOR(int) int_vector;
 
+/* Says which list holds which descriptor, so that some can be closed before the others. */
+struct perf_event_entry {
+    int_vector *list;
+    int fd;
+};
+typedef VECTOR(struct perf_event_entry) perf_event_log;
+
 /* What an event watches. */
 struct perf_scope {
-    pid_t tid;             /* with all that it starts; -1 for every thread, CPU by CPU */
+    pid_t tid; /* with all that it starts; -1 for every thread on `cpu` */
+    int cpu;
     const int *cgroup_fd;  /* unless NULL, narrows -1 to the threads in and below that cgroup */
     bool threads_only;     /* what it starts is followed only within its process */
     bool start_at_exec;    /* it waits to run the command */
     struct broker *broker; /* unless NULL, it opens the event */
+    perf_event_log *log;   /* unless NULL, gets an entry for each event */
 };
 
 /* An attribute with hotwick's clock, disabled, and with what `scope` implies. */
@@ -28,7 +37,8 @@ MUST_USE struct error *perf_event_open(struct perf_event_attr *attribute,
 /* With their inherited copies. A descriptor may be a broker's lease. */
 void perf_events_enable(const int_vector *fds, bool enable);
 void perf_events_close(int_vector *fds);
+/* Closes the events, and takes them out of their lists and of the log. */
+void perf_event_log_close(perf_event_log *log);
 
 /* Whether this user may open such an event; tid 0 is hotwick itself. It never counts anything. */
 MUST_USE struct error *perf_event_try(const struct perf_scope *scope, bool with_kernel);
-void perf_event_online_cpus(int_vector *cpus);

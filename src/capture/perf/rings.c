@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "capture/perf/cpus.h"
+
 enum {
     MAX_RECORD_BYTES = 1 << 16,
     TIME_IN_SAMPLE = 16
@@ -30,9 +32,9 @@ void perf_rings_deinit(struct perf_rings *rings)
 
 /* The ring belongs to an idle event on hotwick itself: one on the target hangs up when that ends.
  */
-static struct error *add_ring(struct perf_rings *rings, const struct perf_rings_options *options,
-                              int cpu)
+static struct error *add_ring(struct perf_rings *rings, int cpu)
 {
+    const struct perf_rings_options *options = &rings->options;
     struct perf_scope self = {.broker = options->broker};
     struct perf_event_attr attribute =
         perf_event_attribute(&self, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
@@ -44,7 +46,11 @@ static struct error *add_ring(struct perf_rings *rings, const struct perf_rings_
     int fd = rings->owners.items[rings->owners.count - 1];
     uint8_t *mapped = mmap(NULL, mapped_size(rings), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (mapped == MAP_FAILED) {
-        struct error *error = error_errno(errno, "cannot map a perf ring");
+        int code = errno;
+        close(rings->owners.items[--rings->owners.count]);
+        struct error *error = error_errno(code, "cannot map a perf ring");
+        if (code != EPERM)
+            return error;
         error->code = ENOMEM;
         return error_advise(error, "raise the limit on locked memory (ulimit -l)");
     }
@@ -61,35 +67,24 @@ static struct error *add_ring(struct perf_rings *rings, const struct perf_rings_
 struct error *perf_rings_init(struct perf_rings *rings, const struct perf_rings_options *options)
 {
     AUTO_VECTOR int_vector cpus = {0};
-    perf_event_online_cpus(&cpus);
+    TRY(options->is_for_cpus ? cpus_list_online(&cpus) : cpus_list_present(&cpus));
 
-    for (size_t bytes = options->max_bytes;; bytes /= 2) {
-        *rings = (struct perf_rings){.ring_bytes = bytes, .unwrapped = xmalloc(MAX_RECORD_BYTES)};
+    /* The kernel rounds a smaller ring up to a page, which on arm64 may have 64 kB. */
+    size_t min_bytes = MAX(options->min_bytes, (size_t)sysconf(_SC_PAGESIZE));
+    for (size_t bytes = MAX(options->max_bytes, min_bytes);; bytes /= 2) {
+        *rings = (struct perf_rings){
+            .options = *options, .ring_bytes = bytes, .unwrapped = xmalloc(MAX_RECORD_BYTES)};
         struct error *error = NULL;
         for (size_t i = 0; !error && i < cpus.count; i++)
-            error = add_ring(rings, options, cpus.items[i]);
+            error = add_ring(rings, cpus.items[i]);
         if (!error)
             return NULL;
 
         perf_rings_deinit(rings);
-        if (error->code != ENOMEM || bytes <= options->min_bytes)
+        if (error->code != ENOMEM || bytes <= min_bytes)
             return error;
         error_free(error);
     }
-}
-
-struct error *perf_rings_attach(struct perf_rings *rings, struct perf_event_attr *attribute,
-                                const struct perf_scope *scope)
-{
-    attribute->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
-    attribute->sample_id_all = true;
-    vector_for_each (ring, &rings->rings) {
-        TRY(perf_event_open(attribute, scope, ring->cpu, &rings->events));
-        int fd = rings->events.items[rings->events.count - 1];
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
-            return error_errno(errno, "cannot share a perf ring");
-    }
-    return NULL;
 }
 
 /* Records are 8-byte aligned, so no word wraps around. */
@@ -120,11 +115,62 @@ static bool peek(const struct perf_rings *rings, struct perf_ring *ring)
     return true;
 }
 
+/* The head is read after the store, so that no moment at which the ring was full goes unseen. */
+static void give_back_room(const struct perf_rings *rings, struct perf_ring *ring)
+{
+    uint64_t old_tail = ring->given_back;
+    ring->given_back = ring->tail;
+    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+    if (!rings->options.record_bytes)
+        return;
+
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_SEQ_CST);
+    if (head - old_tail + rings->options.record_bytes < rings->ring_bytes)
+        return;
+    ring->last_full = head;
+    if (ring->first_full <= ring->tail)
+        ring->first_full = head;
+}
+
 static void release_current(struct perf_rings *rings)
 {
     struct perf_ring *ring = TAKE(rings->current);
     if (ring)
-        __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+        give_back_room(rings, ring);
+}
+
+static struct error *attach_to_ring(struct perf_rings *rings, const struct perf_ring *ring,
+                                    struct perf_event_attr *attribute,
+                                    const struct perf_scope *scope)
+{
+    TRY(perf_event_open(attribute, scope, ring->cpu, &rings->events));
+    int fd = rings->events.items[rings->events.count - 1];
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+        return error_errno(errno, "cannot share a perf ring");
+    return NULL;
+}
+
+struct error *perf_rings_attach(struct perf_rings *rings, struct perf_event_attr *attribute,
+                                const struct perf_scope *scope)
+{
+    attribute->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attribute->sample_id_all = true;
+    if (scope->tid >= 0) {
+        vector_for_each (ring, &rings->rings)
+            TRY(attach_to_ring(rings, ring, attribute, scope));
+        return NULL;
+    }
+
+    vector_for_each (ring, &rings->rings) {
+        if (ring->cpu == scope->cpu)
+            return attach_to_ring(rings, ring, attribute, scope);
+    }
+
+    /* A new ring moves the others. */
+    release_current(rings);
+    rings->ready.count = 0;
+    TRY(add_ring(rings, scope->cpu));
+    return attach_to_ring(rings, &rings->rings.items[rings->rings.count - 1], attribute, scope);
 }
 
 void perf_rings_refresh(struct perf_rings *rings)
@@ -173,6 +219,7 @@ bool perf_rings_next(struct perf_rings *rings, uint64_t until_ns, struct perf_re
     };
 
     ring->tail += header->size;
+    record->precedes_loss = ring->tail == ring->first_full || ring->tail == ring->last_full;
     if (!peek(rings, ring))
         *oldest = rings->ready.items[--rings->ready.count];
     return true;

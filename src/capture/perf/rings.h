@@ -10,11 +10,27 @@ struct perf_ring {
     struct perf_event_mmap_page *page;
     const uint8_t *data;
     uint64_t tail;
+    uint64_t given_back; /* the tail that the kernel knows */
+    /* The first and the last head at which it was found full, and that have not been read. */
+    uint64_t first_full;
+    uint64_t last_full;
     uint64_t head;         /* as of perf_rings_refresh() */
     uint64_t next_time_ns; /* of the record at `tail` */
 };
 
+struct perf_rings_options {
+    size_t max_bytes; /* for each CPU; halved down to `min_bytes` until the kernel allows it */
+    size_t min_bytes;
+    size_t record_bytes; /* of the largest record, for `precedes_loss`; 0 to do without */
+    bool wake_at_once;   /* else when a ring is a quarter full */
+    /* An offline CPU then gets its ring with its first event. A thread may run on any CPU. */
+    bool is_for_cpus;
+    int epoll_fd;
+    struct broker *broker; /* or NULL */
+};
+
 struct perf_rings {
+    struct perf_rings_options options;
     VECTOR(struct perf_ring) rings;
     size_t ring_bytes;
     int_vector owners;
@@ -27,17 +43,11 @@ struct perf_rings {
 struct perf_record {
     uint32_t type;
     uint16_t misc;
+    /* The ring was full after it. The kernel tells of a loss only with the next record, if any. */
+    bool precedes_loss;
     int cpu;
     uint64_t time_ns;
     struct cursor body; /* after the header; valid until the next call */
-};
-
-struct perf_rings_options {
-    size_t max_bytes; /* for each CPU; halved down to `min_bytes` until the kernel allows it */
-    size_t min_bytes;
-    bool wake_at_once; /* else when a ring is a quarter full */
-    int epoll_fd;
-    struct broker *broker; /* or NULL */
 };
 
 MUST_USE struct error *perf_rings_init(struct perf_rings *rings,
@@ -45,8 +55,8 @@ MUST_USE struct error *perf_rings_init(struct perf_rings *rings,
 void perf_rings_deinit(struct perf_rings *rings);
 
 /*
- * Opens the event on every CPU, and has it write into these rings. TID, TIME and ID are added to
- * its sample_type, and must come first in a sample.
+ * Opens the event on each CPU of the scope, and has it write into these rings. TID, TIME and ID are
+ * added to its sample_type, and must come first in a sample.
  */
 MUST_USE struct error *perf_rings_attach(struct perf_rings *rings,
                                          struct perf_event_attr *attribute,
