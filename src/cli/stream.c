@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/sources.h"
 #include "cli/session.h"
+#include "process/unmapped.h"
 #include "profile/transfer.h"
 
 /* Names are cheaper in batches. */
@@ -71,7 +72,9 @@ bool stream_free_or_abandon(struct stream *stream)
 /* Gives back memory that was needed for a moment, or for code that no longer runs. */
 static void rest(struct session *session)
 {
-    modules_rest(&recorder_collector(session->recorder)->processes.modules, RESTS_UNTIL_COLD);
+    struct processes *processes = &recorder_collector(session->recorder)->processes;
+    unmapped_sweep(processes);
+    modules_rest(&processes->modules, RESTS_UNTIL_COLD);
     namer_rest(session->namer, RESTS_UNTIL_COLD);
     malloc_trim(0);
 }

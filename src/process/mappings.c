@@ -78,10 +78,12 @@ static void splice(struct mappings *mappings, size_t first, size_t last,
 bool mappings_add(struct mappings *mappings, const struct mapping_record *record,
                   struct module *module)
 {
-    struct mapping added = {record->start, record->end, record->offset, module, 0, 0};
+    struct mapping added = {
+        .start = record->start, .end = record->end, .offset = record->offset, .module = module};
     const struct mapping *items = mappings->list.items;
     const struct mapping *outer = mappings_find(mappings, added.start);
-    if (added.start >= added.end || (outer && outer->end >= added.end && same_code(outer, &added)))
+    bool is_known = outer && !outer->is_gone && outer->end >= added.end && same_code(outer, &added);
+    if (added.start >= added.end || is_known)
         return false;
 
     mappings->version++;
@@ -112,6 +114,25 @@ bool mappings_add(struct mappings *mappings, const struct mapping_record *record
     }
     splice(mappings, first, last, pieces, count);
     return replaces;
+}
+
+void mappings_drop_gone(struct mappings *mappings)
+{
+    size_t kept = 0;
+    vector_for_each (mapping, &mappings->list) {
+        if (mapping->is_gone)
+            let_go(mapping);
+        else
+            mappings->list.items[kept++] = *mapping;
+    }
+    mappings->version += kept != mappings->list.count;
+    mappings->list.count = kept;
+}
+
+bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end)
+{
+    size_t index = search(mappings, start);
+    return index < mappings->list.count && mappings->list.items[index].start < end;
 }
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)

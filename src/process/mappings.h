@@ -8,6 +8,7 @@ struct mapping {
     uint64_t end;
     uint64_t offset;
     struct module *module; /* NULL for anonymous memory, which is taken to hold JIT code */
+    bool is_gone;          /* /proc no longer lists it; it stays for the samples under way */
     /* The list's version, and the time, at which it took the place of other code; else 0. */
     uint32_t replaced_version;
     uint64_t replaced_ns;
@@ -25,6 +26,9 @@ void mappings_copy(struct mappings *to, const struct mappings *from);
 /* Returns whether it took the place of other code. */
 bool mappings_add(struct mappings *mappings, const struct mapping_record *record,
                   struct module *module);
+void mappings_drop_gone(struct mappings *mappings);
+
+bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end);
 /* NULL if there is none. Valid until the next change. */
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
 

@@ -7,4 +7,5 @@ sources += files(
   'processes.c',
   'procfs.c',
   'runtime.c',
+  'unmapped.c',
 )

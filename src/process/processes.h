@@ -14,6 +14,7 @@ struct process {
     uint32_t serial; /* never given twice, unlike a pid */
     char name[THREAD_NAME_SIZE];
     struct mappings mappings;
+    size_t swept_mapping_count; /* for unmapped_sweep() */
     struct process_jit jit;
     struct process_runtime runtime;
     struct thread *threads;

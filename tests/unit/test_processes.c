@@ -1,6 +1,9 @@
 /* Which code is mapped where, in which process, as the kernel's records arrive. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/clock.h"
-#include "process/processes.h"
+#include "process/unmapped.h"
 #include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 
@@ -177,6 +180,36 @@ TEST(test_lost_records_void_the_mappings)
     assert_int_equal(processes.changed.count, 2);
 }
 
+TEST(test_unmapped_code_goes_at_the_second_sweep_unless_it_is_back)
+{
+    enum {
+        PAGES = 64
+    };
+    size_t page = sysconf(_SC_PAGESIZE);
+    char *area = mmap(NULL, PAGES * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(area, page, PROT_READ | PROT_EXEC), 0);
+    uint64_t kept = (uintptr_t)area, back = kept + page, gone = back + page;
+
+    struct module module = {0};
+    PROCESSES processes = {0};
+    processes_on_name(&processes, (struct task_id){getpid(), getpid()}, "self", true);
+    struct process *process = table_get_pointer(&processes.by_pid, getpid());
+    add(&process->mappings, kept, back, 0, &module);
+    unmapped_sweep(&processes);
+    for (size_t i = 1; i < PAGES; i++)
+        add(&process->mappings, kept + i * page, back + i * page, 0, &module);
+
+    unmapped_sweep(&processes);
+    assert_non_null(mappings_find(&process->mappings, gone));
+    add(&process->mappings, back, gone, 0, &module);
+    unmapped_sweep(&processes);
+    assert_null(mappings_find(&process->mappings, gone));
+    assert_non_null(mappings_find(&process->mappings, kept));
+    assert_non_null(mappings_find(&process->mappings, back));
+    assert_int_equal(module.mapping_count, 2);
+    munmap(area, PAGES * page);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +221,7 @@ int main(void)
         cmocka_unit_test(test_reused_pid_is_a_new_process),
         cmocka_unit_test(test_process_goes_a_while_after_its_last_thread),
         cmocka_unit_test(test_lost_records_void_the_mappings),
+        cmocka_unit_test(test_unmapped_code_goes_at_the_second_sweep_unless_it_is_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,6 +61,9 @@ static uint32_t *view_slot(const struct arena *arena, pid_t pid)
 
 static void add_mapping(struct bpf_view *view, const struct mapping *mapping, uint64_t time_ns)
 {
+    if (mapping->is_gone)
+        return;
+
     uint64_t trusted_ns = mapping->replaced_ns + REPLACED_QUARANTINE_NS;
     if (mapping->replaced_ns && time_ns < trusted_ns) {
         view->refresh_ns = MIN(view->refresh_ns, trusted_ns);
