@@ -15,6 +15,7 @@
 #include "capture/bpf/kernel_types.h"
 #include "capture/broker/client.h"
 #include "capture/probe/links.h"
+#include "unwind/snapshot.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -212,6 +213,7 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
         MAX(possible_cpus, 1) +
         (wishes->heap || wishes->uprobes ? SPARE_PROBE_SCRATCHES : SPARE_SCRATCHES);
     programs->settings.pid_namespace = own_pid_namespace();
+    programs->settings.signature_bits = unwind_signature_bits();
 
     TRY(load(programs, wishes));
     programs->overflow_fd = bpf_program__fd(program_named(programs, "on_overflow"));

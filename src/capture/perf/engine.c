@@ -119,11 +119,13 @@ static void read_kernel_frames(const struct perf_state *state, struct cursor *bo
 static void read_user_stack(struct cursor *body, struct raw_sample *sample,
                             struct unwind_region *region)
 {
-    if (cursor_u64(body) == PERF_SAMPLE_REGS_ABI_NONE) {
+    uint64_t abi = cursor_u64(body);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE) {
         cursor_u64(body); /* the size of no stack */
         return;
     }
     registers_from_perf(sample, body);
+    sample->is_32_bit |= abi == PERF_SAMPLE_REGS_ABI_32;
 
     struct bytes room = cursor_bytes(body, cursor_u64(body));
     uint64_t used = room.size ? cursor_u64(body) : 0;
