@@ -98,11 +98,14 @@ static uint64_t close_if_ended(struct attached_cpu *cpu, uint64_t now_ns)
 static uint64_t take_back(struct attached_cpus *cpus, struct attached_cpu *cpu, uint64_t since_ns,
                           struct warnings *warnings)
 {
-    warnings_add_error(
-        warnings,
-        error_wrap(attach_cpu(cpus, cpu), "cannot record CPU %d, which came online", cpu->number));
+    struct error *error = attach_cpu(cpus, cpu);
+    if (!error && !cpu->events.count)
+        return 0;
+
     vector_for_each (event, &cpu->events)
         ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+    warnings_add_error(warnings,
+                       error_wrap(error, "cannot record CPU %d, which came online", cpu->number));
     if (cpu->events.count)
         warnings_add(warnings,
                      "CPU %d came online; the samples that it may have missed until it was noticed "
