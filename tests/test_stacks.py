@@ -267,3 +267,22 @@ def test_steady_program_is_unwound_in_the_kernel(hotwick, build):
 
     assert info["fast_path"] >= 0.95 * info["samples"] > 0
     assert info["fast_path"] + info["slow_path"] <= info["samples"]
+
+
+I386 = ("-m32", "-nostdlib", "-static")
+
+
+@every_compiler
+@pytest.mark.parametrize("frame_pointers", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_i386_process_has_whole_stacks(hotwick, build, engine, compiler, frame_pointers):
+    program = build("chain_32_bit.c", compiler=compiler, flags=[*I386, frame_pointers])
+
+    assert_chain(hotwick.record(program, engine=engine).stacks, ("main", "outer", "leaf"))
+
+
+def test_i386_code_without_cfi_has_its_sampled_function_and_a_reason(hotwick, build, engine):
+    recording = hotwick.record(build("chain_32_bit.c", flags=[*I386, *NO_EH_FRAME]), engine=engine)
+
+    in_leaf = sampled(recording.stacks, "leaf")
+    assert_all(in_leaf, lambda stack: stack.user == ("[truncated]", "leaf"), "the leaf alone")
+    assert recording.info["stop_reasons"]["unsupported_abi"] >= in_leaf.total

@@ -20,3 +20,6 @@ void registers_to_pt_regs(uint64_t *values, uint64_t pc, uint64_t sp);
 
 /* As in struct unwind_registers, for a thread that keeps the system's default. */
 uint16_t registers_vector_granules(void);
+
+/* Renumbers a 32-bit thread's registers for its CFI. False if its stacks cannot be unwound. */
+bool registers_narrow(struct unwind_registers *registers);

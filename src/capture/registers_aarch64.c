@@ -46,3 +46,10 @@ uint16_t registers_vector_granules(void)
     int setting = prctl(PR_SVE_GET_VL);
     return setting < 0 ? 0 : (setting & PR_SVE_VL_LEN_MASK) / sizeof(uint64_t);
 }
+
+/* 32-bit ARM has tables of its own kind, and no one layout of frame records. */
+bool registers_narrow(struct unwind_registers *registers)
+{
+    (void)registers;
+    return false;
+}

@@ -81,3 +81,14 @@ uint16_t registers_vector_granules(void)
 {
     return 0;
 }
+
+bool registers_narrow(struct unwind_registers *registers)
+{
+    static const uint8_t order[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, RIP};
+    struct unwind_registers wide = *registers;
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+        registers->values[i] = (uint32_t)wide.values[order[i]];
+    registers->known = BITS(0, UNWIND_I386_PC) | BITS(RIP, RIP);
+    registers->are_i386 = true;
+    return true;
+}

@@ -20,7 +20,7 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
         return UNWIND_CONTINUE;
 
     struct unwind_table *table = module_table(mapping->module);
-    if (!table)
+    if (!table || !code_is_native(mapping->module->object))
         return UNWIND_UNREADABLE_FILE;
 
     bool inferred;
@@ -37,6 +37,20 @@ static bool find_row(void *context, uint64_t address, struct unwind_row *row)
     const struct mapping *mapping = mappings_find(view->mappings, address);
     struct unwind_table *table = mapping && mapping->module ? module_table(mapping->module) : NULL;
     return table && unwind_table_row(table, mapping_offset_of(mapping, address), row);
+}
+
+/* Compact rules assume words of 8 bytes, and a guess might skip a caller: only full rows count. */
+static enum unwind_stop find_32_bit_rule(void *context, const struct unwind_state *state,
+                                         union unwind_rule *rule)
+{
+    const struct code_view *view = context;
+    uint64_t address = unwind_lookup_address(state);
+    if (!mappings_find(view->mappings, address))
+        return UNWIND_UNKNOWN_MAPPING;
+
+    struct unwind_row row;
+    *rule = (union unwind_rule){.kind = UNWIND_COMPLEX};
+    return find_row(context, address, &row) ? UNWIND_CONTINUE : UNWIND_UNSUPPORTED_ABI;
 }
 
 /*
@@ -76,7 +90,8 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         return UNWIND_COMPLETE;
     process->in_exec = false;
 
-    if (sample->is_32_bit) {
+    struct unwind_registers registers = sample->registers;
+    if (sample->is_32_bit && !registers_narrow(&registers)) {
         stack->addresses[0] = pc;
         stack->count = 1;
         return UNWIND_UNSUPPORTED_ABI;
@@ -84,10 +99,9 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
 
     struct code_view view = {&process->mappings, listener};
     struct unwind_memory memory = sample->memory;
-    struct unwind_registers registers = sample->registers;
     registers.vector_granules = registers_vector_granules();
-    return unwind_walk(&registers, &memory, &(struct unwind_code){&view, find_rule, find_row},
-                       stack);
+    struct unwind_code code = {&view, sample->is_32_bit ? find_32_bit_rule : find_rule, find_row};
+    return unwind_walk(&registers, &memory, &code, stack);
 }
 
 /*

@@ -154,6 +154,11 @@ static struct unwind_page *compile(const struct unwind_table *table, uint64_t in
     return pack(&builder);
 }
 
+bool unwind_table_supports(const struct object *object)
+{
+    return code_is_native(object) || object->machine == EM_386;
+}
+
 struct unwind_table *unwind_table_new(struct object *object)
 {
     struct unwind_table *table = xcalloc(1, sizeof(*table));

@@ -8,6 +8,9 @@
 #include "unwind/page.h"
 #include "unwind/row.h"
 
+/* A native file, or one for i386, of which only unwind_table_row() may be asked. */
+bool unwind_table_supports(const struct object *object);
+
 struct unwind_table *unwind_table_new(struct object *object);
 void unwind_table_free(struct unwind_table *table);
 

@@ -8,6 +8,17 @@ struct frame {
     const uint64_t *cfa; /* NULL while it is being found */
 };
 
+static unsigned sp_number(const struct unwind_registers *registers)
+{
+    return registers->are_i386 ? UNWIND_I386_SP : UNWIND_REGISTER_SP;
+}
+
+/* The stack is read 8 bytes at a time whatever the process, and sums do not wrap by themselves. */
+static uint64_t narrow(const struct unwind_registers *registers, uint64_t value)
+{
+    return registers->are_i386 ? (uint32_t)value : value;
+}
+
 /* What the location says, before any load from the stack. */
 static enum unwind_stop evaluate(const struct frame *frame, const struct unwind_location *location,
                                  uint64_t *value)
@@ -25,9 +36,13 @@ static enum unwind_stop evaluate(const struct frame *frame, const struct unwind_
         *value += location->offset;
         return UNWIND_CONTINUE;
     case UNWIND_AT_EXPRESSION:
-    case UNWIND_IS_EXPRESSION:
-        return unwind_expression_evaluate(location, frame->registers, frame->memory, frame->cfa,
-                                          value);
+    case UNWIND_IS_EXPRESSION: {
+        enum unwind_stop stop = unwind_expression_evaluate(location, frame->registers,
+                                                           frame->memory, frame->cfa, value);
+        if (stop == UNWIND_CONTINUE)
+            *value = narrow(frame->registers, *value);
+        return stop;
+    }
     default:
         return UNWIND_BAD_UNWIND_INFO;
     }
@@ -36,7 +51,7 @@ static enum unwind_stop evaluate(const struct frame *frame, const struct unwind_
 static enum unwind_stop recover(const struct frame *frame, const struct unwind_location *location,
                                 unsigned number, uint64_t *value)
 {
-    if (location->kind == UNWIND_SAME && number == UNWIND_REGISTER_SP) {
+    if (location->kind == UNWIND_SAME && number == sp_number(frame->registers)) {
         *value = *frame->cfa;
         return UNWIND_CONTINUE;
     }
@@ -49,8 +64,8 @@ static enum unwind_stop recover(const struct frame *frame, const struct unwind_l
             return stop;
 
         /* A slot below sp has been popped into its register already. */
-        same =
-            !frame->registers->after_call && *value < frame->registers->values[UNWIND_REGISTER_SP];
+        same = !frame->registers->after_call &&
+               *value < frame->registers->values[sp_number(frame->registers)];
         if (!same)
             return UNWIND_UNREADABLE_STACK;
     }
@@ -72,18 +87,21 @@ enum unwind_stop unwind_row_step(const struct unwind_row *row, struct unwind_reg
         return stop;
     frame.cfa = &cfa;
 
-    struct unwind_registers caller = {.after_call = !row->is_signal_frame};
+    struct unwind_registers caller = {.after_call = !row->is_signal_frame,
+                                      .are_i386 = registers->are_i386};
     for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++) {
         uint64_t value;
         stop = recover(&frame, &row->registers[number], number, &value);
         if (stop == UNWIND_CONTINUE) {
-            caller.values[number] = value;
+            caller.values[number] = narrow(registers, value);
             caller.known |= UINT64_C(1) << number;
-        } else if (number == UNWIND_REGISTER_PC || number == UNWIND_REGISTER_SP) {
+        } else if (number == UNWIND_REGISTER_PC || number == sp_number(registers)) {
             return stop;
         }
     }
 
+    if (caller.are_i386)
+        caller.values[UNWIND_I386_PC] = caller.values[UNWIND_REGISTER_PC];
 #if UNWIND_HAS_LINK_REGISTER
     if (caller.after_call) {
         caller.values[UNWIND_REGISTER_PC] =

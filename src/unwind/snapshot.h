@@ -6,12 +6,18 @@
 
 #include "unwind/arch.h"
 
+enum {
+    UNWIND_I386_SP = 4,
+    UNWIND_I386_PC = 8
+};
+
 /* By DWARF number. */
 struct unwind_registers {
     uint64_t values[UNWIND_REGISTER_COUNT];
     uint64_t known; /* a bit for each */
     bool after_call;
     bool sp_is_bound;
+    bool are_i386;            /* then they have that architecture's numbers, and the pc has both */
     uint16_t vector_granules; /* the words in an SVE vector, by which frames may grow; or 0 */
 };
 

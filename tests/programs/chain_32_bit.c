@@ -1,13 +1,9 @@
-/* Spends its time in _start > outer > leaf, on i386 or 32-bit ARM. Needs no C library. */
+/* Spends its time in _start > main > outer > leaf, on i386 or 32-bit ARM. Needs no C library. */
 #define FRAME __attribute__((noinline))
 
 #ifndef STEPS
-#define STEPS 300000000
+#define STEPS 100000000
 #endif
-
-enum {
-    SYS_EXIT = 1
-};
 
 FRAME void leaf(void)
 {
@@ -21,12 +17,18 @@ FRAME void outer(void)
     __asm__ volatile("");
 }
 
-void _start(void) // NOLINT(bugprone-reserved-identifier)
+/* On i386, gcc realigns the stack here and gives the CFA by an expression. */
+int main(void)
 {
+    _Alignas(32) volatile int aligned[1] = {0};
     outer();
-#if defined(__i386__)
-    __asm__ volatile("int $0x80" ::"a"(SYS_EXIT), "b"(0));
-#else
-    __asm__ volatile("mov r0, #0; mov r7, %0; svc #0" ::"i"(SYS_EXIT));
-#endif
+    return aligned[0];
 }
+
+#if defined(__i386__)
+__asm__(
+    ".text; .globl _start; .type _start, @function; _start: .cfi_startproc; .cfi_undefined eip;"
+    "call main; mov %eax, %ebx; mov $1, %eax; int $0x80; .cfi_endproc; .size _start, . - _start");
+#else
+__asm__(".text; .globl _start; _start: bl main; mov r7, #1; svc #0");
+#endif
