@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench import table
 from bench.cases import all_cases
-from bench.commands import CannotRun
+from bench.commands import CannotRun, stop
 from bench.harness import Case, Result, Series, Verdict, interleave
 from bench.profilers import HOTWICK
 
@@ -56,12 +56,6 @@ def run_cases(cases: Sequence[Case], output: Path) -> bool:
     tally = ", ".join(f"{verdict.value}: {count}" for verdict, count in verdicts.most_common())
     print(f"\n{table.text(results)}\n\n{tally}; {time.monotonic() - start:.0f} s; see {output}")
     return set(verdicts) == {Verdict.HOLDS}
-
-
-def stop(number: int, _: object) -> None:
-    """Running programs and the scratch folder go too. A second signal must not cut that short."""
-    signal.signal(number, lambda *_: None)
-    sys.exit(128 + number)
 
 
 def main() -> int:

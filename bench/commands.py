@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,6 +58,12 @@ def _run(command: Command, destination: int) -> Finished:
         reason = " ".join(stderr.strip().splitlines()[:REASON_LINES])
         raise CannotRun(f"{name} exited with {process.returncode}: {reason}")
     return Finished(stdout or "", seconds)
+
+
+def stop(number: int, _: object) -> None:
+    """Running programs and the scratch folder go too. A second signal must not cut that short."""
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)
 
 
 def compile_templates(scratch: Path) -> Command:

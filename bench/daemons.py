@@ -94,8 +94,11 @@ def timed_bpf_programs() -> Iterator[None]:
 
 
 class Accepting(BaseHTTPRequestHandler):
+    def take(self, body: bytes) -> None:
+        pass
+
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
+        self.take(self.rfile.read(int(self.headers["Content-Length"])))
         self.send_response(200)
         self.send_header("Content-Length", "0")
         self.end_headers()
@@ -105,9 +108,9 @@ class Accepting(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def store() -> Iterator[str]:
+def store(handler: type[Accepting] = Accepting) -> Iterator[str]:
     """The address of a server that accepts every push."""
-    with HTTPServer(("127.0.0.1", 0), Accepting) as server:
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -120,24 +123,24 @@ class Daemon:
         self.process = process
         self.log = log
 
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         if self.process.poll() is not None:
             raise CannotRun(f"hotwick ended early: {self.log.read_text().strip()}")
         return Path(f"/proc/{self.process.pid}")
 
     def cpu_seconds(self) -> float:
         """Of its threads, and of its BPF programs, which run on the target's time."""
-        folder = self._folder()
+        folder = self.folder()
         return threads_cpu_s(folder) + total("run_time_ns", bpf_descriptors(folder)) / 1e9
 
     def heap_mb(self) -> float:
-        return total("RssAnon", (self._folder() / "status").read_text()) * 1024 / MB
+        return total("RssAnon", (self.folder() / "status").read_text()) * 1024 / MB
 
     def peak_mb(self) -> float:
         """Peak resident memory plus BPF maps. Those that it has mapped count once."""
-        maps = unmapped_bpf_bytes(bpf_descriptors(self._folder()),
-                                  (self._folder() / "smaps").read_text())
-        return (total("VmHWM", (self._folder() / "status").read_text()) * 1024 + maps) / MB
+        maps = unmapped_bpf_bytes(bpf_descriptors(self.folder()),
+                                  (self.folder() / "smaps").read_text())
+        return (total("VmHWM", (self.folder() / "status").read_text()) * 1024 + maps) / MB
 
 
 @contextmanager
