@@ -302,11 +302,6 @@ struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t de
     return NULL;
 }
 
-int recorder_fd(const struct recorder *recorder)
-{
-    return recorder->epoll_fd;
-}
-
 bool recorder_target_ended(struct recorder *recorder)
 {
     return target_watch_ended(&recorder->watch);

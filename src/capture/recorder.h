@@ -66,8 +66,6 @@ void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lo
  * profile up to date.
  */
 MUST_USE struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t deadline_ns);
-/* Is readable when a step has urgent work. */
-int recorder_fd(const struct recorder *recorder);
 bool recorder_target_ended(struct recorder *recorder);
 /* Ends sampling and collects what is left. */
 MUST_USE struct error *recorder_stop(struct recorder *recorder);

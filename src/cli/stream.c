@@ -108,11 +108,6 @@ struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline
     return NULL;
 }
 
-int stream_fd(const struct stream *stream)
-{
-    return recorder_fd(stream->session.recorder);
-}
-
 /* Goes on recording meanwhile. */
 static struct error *await_names(struct session *session)
 {
@@ -234,7 +229,8 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
     move_samples(live, count, since_ns, slice);
     slice->finished = true;
     size_t limit = MAX(MIN_RENEWAL_ENTRIES, SLICES_PER_RENEWAL * entry_count(slice));
-    if (!is_last && entry_count(live) >= (stream->options.renewal_entries ?: limit))
+    bool is_full = entry_count(live) >= (stream->options.renewal_entries ?: limit);
+    if (!is_last && (is_full || jit_namer_is_bloated(session->jit_namer)))
         renew(session);
     stream->next_names_ns = clock_now_ns() + NAMES_INTERVAL_NS;
     if (start_ns)

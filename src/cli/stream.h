@@ -23,8 +23,6 @@ bool stream_free_or_abandon(struct stream *stream);
  */
 MUST_USE struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline_ns,
                                    bool *ended);
-/* Is readable when stream_step() has urgent work. For a caller that waits elsewhere. */
-int stream_fd(const struct stream *stream);
 
 /*
  * Fills a freshly initialised profile with all that came since the last slice: a finished profile

@@ -9,6 +9,7 @@ enum {
     SHIFT_STEP = 3,
     LEVELS = 9, /* the last one's buckets take any 32-bit size */
     MAX_CHAIN_STEPS = 4096,
+    MAX_COVERING_PIECES = 64, /* code that more have overwritten is kept */
     MAX_INDEX_MEGABYTES = 512,
 };
 
@@ -39,15 +40,14 @@ const char *jit_index_string(struct jit_index *index, struct bytes text)
     return intern_string(&index->strings, id);
 }
 
-struct error *jit_index_add(struct jit_index *index, struct jit_code code)
+size_t jit_index_bytes(const struct jit_index *index)
 {
-    size_t bytes = index->codes.count * sizeof(code) + index->string_bytes +
-                   index->lines.count * sizeof(struct jit_line);
-    if (bytes >> 20 >= MAX_INDEX_MEGABYTES)
-        return error_new("its names pass the limit of %d MB", MAX_INDEX_MEGABYTES);
-    if (!code.size || code.start + code.size < code.start)
-        return NULL;
+    return index->codes.count * sizeof(struct jit_code) + index->string_bytes +
+           index->lines.count * sizeof(struct jit_line);
+}
 
+static void insert(struct jit_index *index, struct jit_code code)
+{
     unsigned level = 0;
     while (code.size > UINT64_C(1) << shift_of(level))
         level++;
@@ -61,6 +61,14 @@ struct error *jit_index_add(struct jit_index *index, struct jit_code code)
     vector_push(&index->codes, code);
     index->levels_used |= 1U << level;
     index->latest_ns = MAX(index->latest_ns, code.arrival.latest_ns);
+}
+
+struct error *jit_index_add(struct jit_index *index, struct jit_code code)
+{
+    if (jit_index_bytes(index) >> 20 >= MAX_INDEX_MEGABYTES)
+        return error_new("its names pass the limit of %d MB", MAX_INDEX_MEGABYTES);
+    if (code.size && code.start + code.size >= code.start)
+        insert(index, code);
     return NULL;
 }
 
@@ -129,4 +137,59 @@ const struct jit_line *jit_match_line(const struct jit_match *match, uint64_t ad
             high = middle;
     }
     return low > code->first_line ? &lines[low - 1] : NULL;
+}
+
+static bool covers(const struct jit_index *index, const struct jit_code *code)
+{
+    uint64_t address = code->start;
+    for (size_t i = 0; i < MAX_COVERING_PIECES && address < code->start + code->size; i++) {
+        const struct jit_code *piece = jit_index_find(index, address, UINT64_MAX).code;
+        if (!piece)
+            return false;
+        address = piece->start + piece->size;
+    }
+    return address >= code->start + code->size;
+}
+
+static const char *copy_string(struct jit_index *index, const char *text)
+{
+    return text ? jit_index_string(index, (struct bytes){(const uint8_t *)text, strlen(text)})
+                : NULL;
+}
+
+/* Code that was moved shares its lines, so `places` has where those were copied to, + 1. */
+static void copy_code(struct jit_index *into, const struct jit_index *from, struct jit_code code,
+                      struct table *places)
+{
+    if (code.line_count && !table_get(places, code.first_line)) {
+        table_set(places, code.first_line, into->lines.count + 1);
+        for (size_t i = 0; i < code.line_count; i++) {
+            struct jit_line line = from->lines.items[code.first_line + i];
+            line.file = copy_string(into, line.file);
+            vector_push(&into->lines, line);
+        }
+    }
+    code.first_line = code.line_count ? table_get(places, code.first_line) - 1 : 0;
+    code.name = copy_string(into, code.name);
+    insert(into, code);
+}
+
+void jit_index_prune(struct jit_index *index, uint64_t time_ns)
+{
+    CLEANUP(jit_index_deinit) struct jit_index old = *index;
+    CLEANUP(jit_index_deinit) struct jit_index newer = {0};
+    for (size_t i = old.codes.count; i--;) {
+        struct jit_code *code = &old.codes.items[i];
+        if (covers(&newer, code))
+            code->size = 0;
+        else if (code->arrival.latest_ns <= time_ns)
+            insert(&newer, *code);
+    }
+
+    *index = (struct jit_index){0};
+    AUTO_TABLE struct table places = {0};
+    vector_for_each (code, &old.codes) {
+        if (code->size)
+            copy_code(index, &old, *code, &places);
+    }
 }

@@ -1,4 +1,4 @@
-/* Which JIT code lay at which address at which time. Code is only added. All zeros is empty. */
+/* Which JIT code lay at which address at which time. All zeros is empty. */
 #pragma once
 
 #include "base/error.h"
@@ -49,6 +49,14 @@ void jit_index_deinit(struct jit_index *index);
 const char *jit_index_string(struct jit_index *index, struct bytes text);
 /* Add in order of arrival. Code of no size is left out. Fails when the index is full. */
 MUST_USE struct error *jit_index_add(struct jit_index *index, struct jit_code code);
+
+/* Roughly. */
+size_t jit_index_bytes(const struct jit_index *index);
+/*
+ * Forgets the code that was wholly overwritten by `time_ns`; answers for later times stay the same.
+ * All strings move, and lines that no code refers to are lost.
+ */
+void jit_index_prune(struct jit_index *index, uint64_t time_ns);
 
 struct jit_match jit_index_find(const struct jit_index *index, uint64_t address, uint64_t time_ns);
 /* NULL if the code has no line for the address. */

@@ -125,6 +125,15 @@ void jit_namer_finish(struct jit_namer *namer)
     }
 }
 
+bool jit_namer_is_bloated(const struct jit_namer *namer)
+{
+    vector_for_each (space, &namer->spaces) {
+        if (jit_space_is_bloated(*space))
+            return true;
+    }
+    return false;
+}
+
 void jit_namer_forget_frames(struct jit_namer *namer)
 {
     vector_for_each (space, &namer->spaces) {

@@ -21,5 +21,7 @@ uint32_t jit_namer_frame(struct jit_namer *namer, struct jit_files *files, uint6
 void jit_namer_update(struct jit_namer *namer);
 /* Reads all files to their ends, and names all frames for good. */
 void jit_namer_finish(struct jit_namer *namer);
+/* Whether jit_namer_forget_frames() is due, since it also forgets code that was overwritten. */
+bool jit_namer_is_bloated(const struct jit_namer *namer);
 /* Names all frames as well as is possible now, and forgets them: the profile is to start anew. */
 void jit_namer_forget_frames(struct jit_namer *namer);

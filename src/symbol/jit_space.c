@@ -5,6 +5,11 @@
 /* Code described this long after it ran may be a successor of what ran. */
 #define LATE_NS NS_PER_SECOND
 
+enum {
+    MIN_PRUNED_BYTES = 256 << 10,
+    OWN_REFERENCES = 2, /* to the files: the process's and the space's */
+};
+
 /* What tells one occupant of an address from the next. */
 struct occupant {
     const char *name;
@@ -31,7 +36,7 @@ struct jit_space *jit_space_new(struct jit_files *files, struct jit_space *paren
     return space;
 }
 
-void jit_space_forget_frames(struct jit_space *space)
+static void forget_sightings(struct jit_space *space)
 {
     vector_deinit(&space->sightings);
     vector_deinit(&space->objects);
@@ -39,12 +44,36 @@ void jit_space_forget_frames(struct jit_space *space)
     space->named_count = 0;
 }
 
+static size_t bytes_of(const struct jit_space *space)
+{
+    return jit_index_bytes(&space->map.index) + jit_index_bytes(&space->dump.index);
+}
+
+bool jit_space_is_bloated(const struct jit_space *space)
+{
+    return bytes_of(space) > MAX(MIN_PRUNED_BYTES, 2 * space->pruned_bytes);
+}
+
+void jit_space_forget_frames(struct jit_space *space)
+{
+    forget_sightings(space);
+    if (!jit_space_is_bloated(space))
+        return;
+
+    /* A child runs the code of the moment of its fork, however long ago that was. */
+    uint64_t time_ns = space->alone_ns - MIN(space->alone_ns, LATE_NS);
+    jit_index_prune(&space->map.index, time_ns);
+    if (!space->dump.dump.line_count) /* lines that await their code */
+        jit_index_prune(&space->dump.index, time_ns);
+    space->pruned_bytes = bytes_of(space);
+}
+
 void jit_space_free(struct jit_space *space)
 {
     jit_feed_deinit(&space->map);
     jit_feed_deinit(&space->dump);
     jit_files_release(&space->files);
-    jit_space_forget_frames(space);
+    forget_sightings(space);
     free(space);
 }
 
@@ -117,6 +146,8 @@ uint32_t jit_space_frame(struct jit_space *space, struct profile *profile, uint3
     /* Samples come in batches, so this is one look at the files for each batch. */
     if (time_ns > space->read_ns)
         jit_space_read(space);
+    if (space->files->references == OWN_REFERENCES)
+        space->alone_ns = time_ns;
 
     size_t known = table_get(&space->latest, address);
     struct jit_sighting *sighting = known ? &space->sightings.items[known - 1] : NULL;

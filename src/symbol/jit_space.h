@@ -15,6 +15,8 @@ struct jit_space {
     struct jit_feed map;
     struct jit_feed dump;
     uint64_t read_ns;
+    uint64_t alone_ns;   /* of the last sample at which no child had inherited its code */
+    size_t pruned_bytes; /* what the last pruning left */
 
     VECTOR(struct jit_sighting) sightings;
     struct table latest;      /* address → its newest sighting + 1 */
@@ -43,5 +45,7 @@ uint32_t jit_space_frame(struct jit_space *space, struct profile *profile, uint3
 void jit_space_name(struct jit_space *space, struct profile *profile, bool revise);
 /* Names all frames for good. */
 struct jit_outcome jit_space_finish(struct jit_space *space, struct profile *profile);
-/* For a profile that is about to be started anew. The code that was read stays. */
+/* Whether so much code has come that jit_space_forget_frames() would prune it. */
+bool jit_space_is_bloated(const struct jit_space *space);
+/* For a profile that is about to be started anew. Code that may still be sampled stays. */
 void jit_space_forget_frames(struct jit_space *space);

@@ -1,4 +1,6 @@
 #include "base/buffer.h"
+#include "base/clock.h"
+#include "symbol/jit_space.h"
 #include "symbol/jitdump.h"
 #include "symbol/perf_map.h"
 #include "unit.h"
@@ -108,6 +110,85 @@ TEST(test_damage_spares_the_records_before_it)
     }
 }
 
+TEST(test_pruning_keeps_every_later_answer_and_a_flat_size)
+{
+    enum {
+        CACHE_BYTES = 4096,
+        ROUNDS = 20,
+        CODES_PER_ROUND = 500,
+        LAG_NS = 50,
+    };
+    AUTO_INDEX struct jit_index whole = {0};
+    AUTO_INDEX struct jit_index pruned = {0};
+    uint64_t now_ns = 0;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < CODES_PER_ROUND; i++) {
+            now_ns++;
+            AUTO_FREE char *line = xformat("%zx %zx f%zu\n", (size_t)(now_ns * 2531 % CACHE_BYTES),
+                                           (size_t)(1 + now_ns * 37 % 300), (size_t)now_ns);
+            struct jit_span written = {now_ns - 1, now_ns};
+            parse_map(&(struct perf_map){0}, &whole, line, written);
+            parse_map(&(struct perf_map){0}, &pruned, line, written);
+        }
+
+        jit_index_prune(&pruned, now_ns - LAG_NS);
+        assert_in_range(pruned.codes.count, LAG_NS, CODES_PER_ROUND / 2);
+        assert_int_equal(intern_count(&pruned.strings), pruned.codes.count);
+        for (uint64_t address = 0; address < CACHE_BYTES; address++) {
+            for (uint64_t time_ns = now_ns - LAG_NS; time_ns <= now_ns; time_ns += LAG_NS / 2)
+                assert_string_equal(name_at(&pruned, address, time_ns),
+                                    name_at(&whole, address, time_ns));
+        }
+    }
+}
+
+TEST(test_pruning_keeps_the_lines_of_moved_code)
+{
+    AUTO_BUFFER struct buffer file = {0};
+    AUTO_INDEX struct jit_index index = {0};
+    make_dump(&file);
+    struct cursor input = cursor_over(buffer_bytes(&file));
+    assert_ok(jitdump_parse(&(struct jitdump){0}, &input, (struct jit_span){0}, &index));
+    jit_index_prune(&index, 30);
+
+    assert_int_equal(index.codes.count, 2);
+    struct jit_match moved = jit_index_find(&index, 0x2004, 30);
+    assert_int_equal(jit_match_line(&moved, 0x2004)->line, 7);
+    assert_string_equal(jit_match_line(&moved, 0x2004)->file, "abcdefg");
+}
+
+enum {
+    OVERWRITES = 10000
+};
+
+static size_t codes_left_after_renewal(bool has_child)
+{
+    struct jit_files *files =
+        xmemdup(&(struct jit_files){.references = 1 + has_child, .root_fd = -1}, sizeof(*files));
+    struct jit_space *space = jit_space_new(files, NULL);
+    for (uint64_t time_ns = 1; time_ns <= OVERWRITES; time_ns++)
+        parse_map(&space->map.map, &space->map.index, "1000 10 f\n",
+                  (struct jit_span){time_ns, time_ns});
+    assert_true(jit_space_is_bloated(space));
+
+    AUTO_PROFILE struct profile profile;
+    profile_init(&profile);
+    jit_space_frame(space, &profile, &(uint32_t){0}, 0x1000, 2 * NS_PER_SECOND);
+    jit_space_forget_frames(space);
+    assert_false(jit_space_is_bloated(space));
+
+    size_t count = space->map.index.codes.count;
+    jit_space_free(space);
+    free(files);
+    return count;
+}
+
+TEST(test_overwritten_code_is_forgotten_unless_a_child_may_run_it)
+{
+    assert_int_equal(codes_left_after_renewal(false), 1);
+    assert_int_equal(codes_left_after_renewal(true), OVERWRITES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +196,9 @@ int main(void)
         cmocka_unit_test(test_reuse_is_in_doubt_only_between_two_looks),
         cmocka_unit_test(test_dump_that_grows_byte_by_byte),
         cmocka_unit_test(test_damage_spares_the_records_before_it),
+        cmocka_unit_test(test_pruning_keeps_every_later_answer_and_a_flat_size),
+        cmocka_unit_test(test_pruning_keeps_the_lines_of_moved_code),
+        cmocka_unit_test(test_overwritten_code_is_forgotten_unless_a_child_may_run_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
