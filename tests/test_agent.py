@@ -105,7 +105,8 @@ def test_outage_loses_nothing_and_holds_up_no_other_store(agent, store):
     pytest.param(HANG, id="hang"),
     pytest.param(b"", id="no reply"),
     pytest.param(b"HTTP/1.1 200 OK\r\nServer: x\r\n", id="cut in the head"),
-    pytest.param(reply(200, b"0123456789")[:-5], id="cut in the body"),
+    pytest.param(b"HTTP/1.1 100 Continue\r\n\r\n", id="only an interim reply"),
+    pytest.param(reply(503, b"0123456789")[:-5], id="503 cut in the body"),
     pytest.param(b"\0\0\0\4\0 no HTTP", id="garbage"),
 ])
 def test_passing_fault_loses_nothing(agent, store, fault):
@@ -113,6 +114,25 @@ def test_passing_fault_loses_nothing(agent, store, fault):
     agent.run("--push", f"otlp={otlp.url}", "--timeout", "500ms" if fault is HANG else "30s")
     assert otlp.attempts[0].body == otlp.attempts[1].body
     assert_nothing_lost(agent, otlp)
+
+
+@pytest.mark.parametrize("answer, outcome", [
+    pytest.param(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nA: b\r\n\r\n", None,
+                 id="trailer"),
+    pytest.param(b"HTTP/1.1 103 Early Hints\r\n\r\n" + reply(200), None, id="interim reply"),
+    pytest.param(reply(200, b"0123456789")[:-5], "its reply was cut off", id="200 cut"),
+    pytest.param(reply(400, b"0123456789")[:-5], "samples refused", id="400 cut"),
+    pytest.param(reply(200, b"<p>Log in", Content_Type="text/html"), "web page", id="web page"),
+    pytest.param(reply(200, bytes(5 << 20)), "limit of 4 MiB", id="huge reply"),
+    # Its message takes 128 KiB.
+    pytest.param(reply(200, b"\x0a\x86\x80\x08\x08\x01\x12\x80\x80\x08" + b"x" * (1 << 17)),
+                 "1 profiles rejected", id="long partial success"),
+])
+def test_request_that_got_a_final_status_is_not_repeated(agent, store, answer, outcome):
+    otlp = store(answer)
+    log = agent.run("--push", f"otlp={otlp.url}")
+    assert sum(push.samples for push in otlp.attempts) == agent.recorded_samples
+    assert outcome in log if outcome else "warning: otlp" not in log
 
 
 @pytest.mark.parametrize("form", ["seconds", "date"])

@@ -18,6 +18,7 @@
     X(easy_strerror);       \
     X(multi_init);          \
     X(multi_cleanup);       \
+    X(multi_setopt);        \
     X(multi_add_handle);    \
     X(multi_remove_handle); \
     X(multi_perform);       \

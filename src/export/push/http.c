@@ -1,15 +1,16 @@
 #include "export/push/http.h"
 
-#include <ctype.h>
-#include <poll.h>
-
 #include "base/clock.h"
 
 enum {
-    MAX_REPLY_BYTES = 64 * 1024,
     MAX_RETRY_AFTER_SECONDS = 3600,
     POLL_MS = 1000,
+    FIRST_FINAL_STATUS = 200,
 };
+
+/* By number, since the library that is loaded may be newer than its headers here. */
+#define OPTION_QUICK_EXIT ((CURLoption)322)
+#define MULTI_OPTION_QUICK_EXIT ((CURLMoption)21)
 
 struct http_client {
     const struct curl_library *curl;
@@ -40,15 +41,24 @@ static uint64_t parse_retry_after(const struct curl_library *curl, const char *t
     return seconds > 0 ? MIN(seconds, MAX_RETRY_AFTER_SECONDS) * NS_PER_SECOND : 0;
 }
 
+static const char *skip_prefix(const char *text, const char *prefix)
+{
+    return strncasecmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+/* It gets the head of each interim reply too, and after the body any trailers. */
 static size_t take_header(char *data, size_t size, size_t count, void *context)
 {
-    static const char retry_after[] = "Retry-After:";
     struct http_client *client = context;
     AUTO_FREE char *line = xstrndup(data, size * count);
 
-    client->has_whole_head = !strcmp(line, "\r\n") || !strcmp(line, "\n");
-    if (!strncasecmp(line, retry_after, strlen(retry_after)))
-        client->reply->retry_after_ns = parse_retry_after(client->curl, line + strlen(retry_after));
+    const char *retry_after = skip_prefix(line, "Retry-After:");
+    if (retry_after)
+        client->reply->retry_after_ns = parse_retry_after(client->curl, retry_after);
+    else if (skip_prefix(line, "HTTP/"))
+        client->has_whole_head = false;
+    else if (!strcmp(line, "\r\n") || !strcmp(line, "\n"))
+        client->has_whole_head = true;
     return size * count;
 }
 
@@ -56,7 +66,7 @@ static size_t take_header(char *data, size_t size, size_t count, void *context)
 static size_t take_body(char *data, size_t size, size_t count, void *context)
 {
     struct buffer *body = &((struct http_client *)context)->reply->body;
-    size_t taken = MIN(size * count, MAX_REPLY_BYTES - body->size);
+    size_t taken = MIN(size * count, HTTP_MAX_REPLY_BYTES - body->size);
     buffer_append(body, data, taken);
     return taken;
 }
@@ -76,10 +86,12 @@ static void configure(struct http_client *client)
     SET(CURLOPT_HEADERDATA, client);
     SET(CURLOPT_WRITEFUNCTION, take_body);
     SET(CURLOPT_WRITEDATA, client);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* Or a name server that does not answer would hold up the exit. */
-    SET(CURLOPT_QUICK_EXIT, 1L);
-#endif
+    /*
+     * Or a name server that does not answer would hold up the exit. The option came in 7.87 and
+     * later moved to the multi handle; a library ignores the one that it does not know.
+     */
+    SET(OPTION_QUICK_EXIT, 1L);
+    client->curl->multi_setopt(client->multi, MULTI_OPTION_QUICK_EXIT, 1L);
 
     if (store->files[STORE_CA_FILE]) {
         SET(CURLOPT_CAINFO, store->files[STORE_CA_FILE]);
@@ -191,6 +203,22 @@ static char *describe_failure(const struct http_client *client, CURLcode code)
     }
 }
 
+static void read_outcome(const struct http_client *client, CURLcode code, struct http_reply *reply)
+{
+    client->curl->easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
+    /* libcurl takes a connection that closes among the headers for a success. */
+    if (!client->has_whole_head || reply->status < FIRST_FINAL_STATUS) {
+        reply->failure = describe_failure(client, code);
+        return;
+    }
+
+    const char *type = NULL;
+    client->curl->easy_getinfo(client->easy, CURLINFO_CONTENT_TYPE, &type);
+    reply->is_web_page = reply->body.size && type && skip_prefix(type, "text/html");
+    reply->is_too_large = code == CURLE_WRITE_ERROR;
+    reply->is_cut = code != CURLE_OK;
+}
+
 void http_post(struct http_client *client, const struct parcel *parcel, struct http_reply *reply)
 {
     const struct curl_library *curl = client->curl;
@@ -208,10 +236,7 @@ void http_post(struct http_client *client, const struct parcel *parcel, struct h
     client->detail[0] = 0;
     CURLcode code =
         curl->multi_add_handle(client->multi, client->easy) ? CURLE_FAILED_INIT : transfer(client);
-    curl->easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
-    /* libcurl takes a connection that closes among the headers for a success. */
-    if ((code && code != CURLE_WRITE_ERROR) || !client->has_whole_head)
-        reply->failure = describe_failure(client, code);
+    read_outcome(client, code, reply);
 
     curl->multi_remove_handle(client->multi, client->easy);
     curl->slist_free_all(headers);

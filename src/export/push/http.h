@@ -5,11 +5,18 @@
 #include "export/push/queue.h"
 #include "export/push/store.h"
 
+enum {
+    HTTP_MAX_REPLY_BYTES = 4 << 20 /* as OTLP recommends */
+};
+
 struct http_reply {
-    char *failure; /* why no whole reply came, in words that hold no secret; or NULL */
+    char *failure; /* why no status and headers came, in words that hold no secret; or NULL */
     long status;
     uint64_t retry_after_ns; /* 0 if the store names no time */
     struct buffer body;      /* its start; untrusted */
+    bool is_cut;             /* the body ended early */
+    bool is_too_large;
+    bool is_web_page;
 };
 
 void http_reply_deinit(struct http_reply *reply);

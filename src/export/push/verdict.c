@@ -60,8 +60,25 @@ static void append_quote(struct buffer *reason, const struct store *store, struc
     buffer_format(reason, ": \"%.*s%s\"", (int)length, text, is_long ? "…" : "");
 }
 
+static struct verdict refusal(char *reason)
+{
+    return (struct verdict){VERDICT_REFUSED, .reason = reason};
+}
+
 static struct verdict read_success(const struct store *store, const struct http_reply *reply)
 {
+    if (reply->is_web_page)
+        return refusal(xformat("it answered %ld with a web page (check that the URL is the store's "
+                               "base address, and that no login page stands before it)",
+                               reply->status));
+    if (reply->is_too_large)
+        return refusal(
+            xformat("its reply is larger than the limit of %d MiB", HTTP_MAX_REPLY_BYTES >> 20));
+    if (reply->is_cut)
+        return (struct verdict){
+            VERDICT_DELIVERED,
+            .reason = xstrdup("it took a request, but the rest of its reply was cut off")};
+
     struct push_remark remark = {0};
     if (store->protocol->read_reply)
         store->protocol->read_reply(buffer_bytes(&reply->body), &remark);
