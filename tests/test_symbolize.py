@@ -214,6 +214,16 @@ def test_kallsyms_overrides_kernel_names(hotwick, folder, text):
     assert "replaced the names of 1 kernel" in result.stderr
 
 
+def test_kallsyms_may_be_a_pipe(hotwick, folder):
+    profile = hwk.Profile()
+    profile.sample(profile.frame(kind=hwk.KERNEL, address=0x1010))
+    profile.save(folder / "in.hwk")
+    hotwick.run("symbolize", "in.hwk", "--kallsyms", "/dev/stdin", "-o", "out.folded",
+                input="1000 T first\n2000 T _etext\n")
+
+    assert (folder / "out.folded").read_text() == "app;first_[k] 1\n"
+
+
 def test_unknown_chunks_and_an_unfinished_state_survive(hotwick, folder):
     novelty = bytes(range(200, 230))
     (folder / "in.hwk").write_bytes(hwk.pack([*hwk.example().chunks(), (200, novelty)]))

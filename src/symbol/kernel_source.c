@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <xxhash.h>
@@ -27,13 +28,16 @@ struct kernel_source {
     struct buffer others_answer;
 };
 
-/* Whether this is the running kernel's own list, and kptr_restrict lets this user see it. */
-static bool is_live_and_open(int fd)
+/* Whether this is the running kernel's own list. */
+static bool is_in_proc(int fd)
 {
     struct statfs system;
-    if (fstatfs(fd, &system) || system.f_type != PROC_SUPER_MAGIC)
-        return false;
+    return !fstatfs(fd, &system) && system.f_type == PROC_SUPER_MAGIC;
+}
 
+/* kptr_restrict may hide them from this user. */
+static bool shows_addresses(int fd)
+{
     AUTO_FREE uint8_t *head = xmalloc(HEAD_BYTES);
     size_t size = 0;
     for (ssize_t got; size < HEAD_BYTES && (got = read(fd, head + size, HEAD_BYTES - size)) > 0;)
@@ -46,9 +50,14 @@ static bool is_live_and_open(int fd)
 
 static struct error *load(struct kernel_source *kernel)
 {
-    AUTO_CLOSE int fd = -1;
-    TRY(file_open_regular(-1, kernel->path, &fd));
-    kernel->asks_kernel = is_live_and_open(fd) && kernel_lookup_init(&kernel->lookup);
+    /* The path is the user's own, and may be a pipe. */
+    AUTO_CLOSE int fd = open(kernel->path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(errno, "cannot open it");
+    if (!is_in_proc(fd))
+        return kallsyms_read_fd(&kernel->kallsyms, fd);
+
+    kernel->asks_kernel = shows_addresses(fd) && kernel_lookup_init(&kernel->lookup);
     if (kernel->asks_kernel)
         return NULL;
     return lseek(fd, 0, SEEK_SET) ? error_errno(errno, "cannot read it")

@@ -18,6 +18,7 @@ struct lane {
     struct name_batch batch;
     uint64_t started_ns;
     uint32_t idle_rests; /* calls of namer_rest() since its last batch */
+    uint32_t warm_rests; /* and since its source was last told that it is cold */
     bool is_running;
     bool is_outdated; /* the running batch is for the profile before its renewal */
     bool is_dropped;
@@ -193,8 +194,14 @@ void namer_rest(struct namer *namer, uint32_t patience)
 {
     table_for_each (entry, &namer->lanes) {
         struct lane *lane = entry->pointer;
-        if (lane->source && lane->source->rest && !lane->is_running && lane->idle_rests <= patience)
-            lane->source->rest(lane->source, lane->idle_rests++ == patience);
+        if (!lane->source || !lane->source->rest || lane->is_running || lane->idle_rests > patience)
+            continue;
+
+        bool is_stale = ++lane->warm_rests >= patience * NAMER_PATIENCES_UNTIL_STALE;
+        bool is_cold = lane->idle_rests++ == patience || is_stale;
+        if (is_cold)
+            lane->warm_rests = 0;
+        lane->source->rest(lane->source, is_cold);
     }
 }
 

@@ -11,6 +11,10 @@
 #include "profile/transfer.h"
 #include "symbol/source.h"
 
+enum {
+    NAMER_PATIENCES_UNTIL_STALE = 10
+};
+
 struct namer_options {
     struct profile *profile;
     struct pool *pool;
@@ -36,7 +40,10 @@ void namer_drop_object(struct namer *namer, uint32_t id);
 void namer_update(struct namer *namer);
 /* Whether names are still to come from a source that began its present work after `since_ns`. */
 bool namer_is_busy(const struct namer *namer, uint64_t since_ns);
-/* Gives back caches, and the DWARF of the files that `patience` calls in a row found unused. */
+/*
+ * Gives back caches, and the DWARF of the files that `patience` calls in a row found unused. A file
+ * in constant use loses it after NAMER_PATIENCES_UNTIL_STALE times as many, or all would gather.
+ */
 void namer_rest(struct namer *namer, uint32_t patience);
 /* The profile has been started anew. Symbols that were read stay, and unnamed frames are asked for
  * again. */

@@ -120,6 +120,31 @@ TEST(test_a_dropped_object_is_named_then_released_and_may_return)
     }
 }
 
+/* Open DWARF shows as one more reference to the file. */
+TEST(test_dwarf_of_a_file_in_constant_use_is_read_anew_at_times)
+{
+    enum {
+        PATIENCE = 2,
+        ROUNDS = 3,
+    };
+    FIXTURE(f);
+    AUTO_CLOSE int fd = -1;
+    AUTO_OBJECT struct object *self = NULL;
+    assert_ok(file_open_regular(-1, "/proc/self/exe", &fd));
+    assert_ok(object_open(fd, "self", &self));
+    namer_add_object(f.namer, f.library_id, self);
+
+    size_t closings = 0;
+    for (uint64_t i = 0; i < (uint64_t)ROUNDS * PATIENCE * NAMER_PATIENCES_UNTIL_STALE; i++) {
+        library_frame(&f, i);
+        namer_finish(f.namer);
+        size_t before = self->references;
+        namer_rest(f.namer, PATIENCE);
+        closings += self->references < before;
+    }
+    assert_int_equal(closings, ROUNDS);
+}
+
 TEST(test_a_file_cut_while_mapped_gives_one_warning)
 {
     FIXTURE(f);
@@ -170,8 +195,8 @@ TEST(test_unreadable_kallsyms_gives_one_warning)
         assert_string_equal(name_of(&f, frame), "");
     }
     assert_string_equal(warnings_take(&f.warnings), "kernel frames have no names: "
-                                                    "/proc/self/no_kallsyms: No such file or "
-                                                    "directory");
+                                                    "/proc/self/no_kallsyms: cannot open it: "
+                                                    "No such file or directory");
     assert_null(warnings_take(&f.warnings));
 }
 
@@ -183,6 +208,7 @@ int main(void)
         cmocka_unit_test(test_frames_wait_for_their_object),
         cmocka_unit_test(test_frames_that_come_while_a_job_runs_are_named),
         cmocka_unit_test(test_a_dropped_object_is_named_then_released_and_may_return),
+        cmocka_unit_test(test_dwarf_of_a_file_in_constant_use_is_read_anew_at_times),
         cmocka_unit_test(test_kallsyms_is_read_once_and_only_for_a_kernel_frame),
         cmocka_unit_test(test_unreadable_kallsyms_gives_one_warning),
     };
