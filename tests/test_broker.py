@@ -19,7 +19,7 @@ from support.host import REPOSITORY, require, unavailable, wait_until
 
 pytestmark = pytest.mark.root
 
-PACKAGING = REPOSITORY / "packaging"
+UNITS = REPOSITORY / "packaging" / "systemd"
 MAX_CONNECTIONS = 16
 MAX_DESCRIPTORS = 16384
 SPARE_DESCRIPTORS = 512
@@ -445,12 +445,12 @@ def test_requests_past_the_rate_wait(broker):
 
 
 def unit_setting(unit, name):
-    return re.search(f"^{name}=(.*)$", (PACKAGING / unit).read_text(), re.MULTILINE)[1]
+    return re.search(f"^{name}=(.*)$", (UNITS / unit).read_text(), re.MULTILINE)[1]
 
 
 def test_activation_by_systemd_with_the_units_capabilities(hotwick, program):
     assert unit_setting("hotwick-broker.socket", "ListenSequentialPacket")
-    capabilities = unit_setting("hotwick-broker.service", "CapabilityBoundingSet")
+    capabilities = unit_setting("hotwick-broker.service.in", "CapabilityBoundingSet")
     bounds = ",".join(["-all", *capabilities.lower().replace("cap_", "+").split()])
     path = hotwick.folder / "socket"
     broker = Broker(hotwick, "--allow-group", "65534", is_ready=False, prefix=[

@@ -1,10 +1,9 @@
-"""The systemd units, the DaemonSet and the image's recipe, against their tools and the binary."""
+"""The systemd units and the DaemonSet, against their tools and the binary."""
 
 import json
 import platform
 import re
 import shlex
-import shutil
 import subprocess
 
 import pytest
@@ -49,8 +48,13 @@ cp /var/lib/hotwick/stall-*.hwk /out/watch.hwk
 """
 
 
+def source(name):
+    [path] = (PACKAGING / "systemd").glob(f"{name}*")
+    return path.read_text().replace("@sysconfdir@", "/etc")
+
+
 def setting(unit, name):
-    return re.search(f"^{name}=(.*)$", (PACKAGING / unit).read_text(), re.MULTILINE)[1]
+    return re.search(f"^{name}=(.*)$", source(unit), re.MULTILINE)[1]
 
 
 def unit_capabilities(command):
@@ -68,11 +72,11 @@ def unit_arguments(command):
 def verify(hotwick, spoil=lambda text: text):
     """What systemd says about the units. A mistyped setting is only a warning."""
     for name in UNITS:
-        text = spoil((PACKAGING / name).read_text())
-        (hotwick.folder / name).write_text(
-            text.replace("ExecStart=hotwick ", f"ExecStart={hotwick.binary} "))
+        text = spoil(source(name)).replace("@bindir@", str(hotwick.binary.parent))
+        (hotwick.folder / name).write_text(text)
     paths = [hotwick.folder / name for name in UNITS]
-    result = hotwick.finish(hotwick.spawn(require("systemd-analyze"), "verify", *paths), None)
+    command = [require("systemd-analyze"), "verify", "--man=no", *paths]
+    result = hotwick.finish(hotwick.spawn(*command), None)
     return [line for line in (result.stdout + result.stderr).splitlines() if "hotwick" in line]
 
 
@@ -127,7 +131,7 @@ def results(hotwick_binary, build, pod, tmp_path_factory):
 
 
 def test_systemd_accepts_every_unit(hotwick):
-    assert sorted(UNITS) == sorted(path.name for path in PACKAGING.glob("hotwick-*"))
+    assert set(UNITS) == {path.name.removesuffix(".in") for path in PACKAGING.glob("*/hotwick-*")}
     assert verify(hotwick) == []
 
 
@@ -177,23 +181,3 @@ def test_the_arguments_and_capabilities_give_named_stacks(hotwick, results, name
     folded = hotwick.run("report", results / f"{name}.hwk", "-f", "folded").stdout
     assert "main;outer;middle;leaf" in folded, log
     assert "_[k]" in folded and "kernel frames have no names" not in log
-
-
-def test_the_image_copies_all_that_the_build_needs(hotwick):
-    stage = (PACKAGING / "Containerfile").read_text().split("\nFROM ")[1]
-    for source in re.findall(r"^COPY (\S+) \S+$", stage, re.MULTILINE):
-        (hotwick.folder / source).parent.mkdir(parents=True, exist_ok=True)
-        copy = shutil.copytree if (REPOSITORY / source).is_dir() else shutil.copy
-        copy(REPOSITORY / source, hotwick.folder / source)
-    hotwick.finish(hotwick.spawn(require("meson"), "setup", "build"))
-    hotwick.finish(hotwick.spawn(require("ninja"), "-C", "build", "-n", "hotwick"))
-
-
-def test_the_image_gets_a_package_for_each_library(hotwick):
-    require("dpkg-query")
-    packages = hotwick.finish(hotwick.spawn(PACKAGING / "runtime-packages.sh", hotwick.binary))
-    files = hotwick.finish(hotwick.spawn("dpkg-query", "--listfiles", *packages.stdout.split()))
-    dynamic = hotwick.finish(hotwick.spawn(require("readelf"), "--dynamic", hotwick.binary))
-    needed = re.findall(r"Shared library: \[(.*)\]", dynamic.stdout)
-    assert "libbpf.so.1" in needed
-    assert [name for name in needed if f"/{name}\n" not in files.stdout] == []

@@ -3,9 +3,13 @@
 
 # Go's own cache makes both steps quick after the first time.
 install_go_tools() {
-    [ -x "${cache:?}/collector" ] ||
-        say "building pprof and the OpenTelemetry Collector's receiver in $cache"
     go tool -n pprof >/dev/null || do_without "go has no pprof"
+    if ! has_version 1.26 go version; then
+        do_without "the OpenTelemetry Collector needs Go 1.26 or later, so its tests are skipped"
+        return
+    fi
+
+    [ -x "${cache:?}/collector" ] || say "building the OpenTelemetry Collector's receiver in $cache"
     (cd "${root:?}/tests/collector" && go build -buildvcs=false -o "$cache/collector" .) >&2 ||
-        do_without "the Collector's receiver could not be built; it needs Go 1.26"
+        do_without "the Collector's receiver could not be built"
 }

@@ -1,19 +1,11 @@
 # shellcheck shell=bash
 # Installs what the Python tests and benchmarks need beyond Debian's packages. Sourced by ./dev.
 
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/hotwick-dev
-
-# Says what is missing, and goes on. In CI, where nothing may be missing, fails.
-do_without() {
-    say "$*"
-    [ "${CI:-}" != true ]
-}
-
 install_conda_pythons() {
     local name specification prefix
     while read -r name specification; do
         case $name in '' | '#'*) continue ;; esac
-        prefix=$cache/python/$name
+        prefix=${cache:?}/python/$name
         [ ! -x "$prefix/bin/python3" ] || continue
         if ! command -v micromamba >/dev/null; then
             do_without "micromamba is not on PATH, so conda-forge's Pythons are not installed"

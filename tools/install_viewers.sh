@@ -20,10 +20,15 @@ install_inferno() {
     local folder=${cache:?}/inferno
     [ ! -x "$folder/bin/inferno-flamegraph" ] || return 0
 
+    if ! has_version 1.71 cargo --version; then
+        do_without "inferno needs cargo 1.71 or later, so what compares with it is skipped"
+        return
+    fi
+
     say "building inferno in $folder"
     nice -n 19 cargo install inferno --version 0.12.8 --locked --quiet --root "$folder" \
         --no-default-features --features cli --bin inferno-flamegraph >&2 ||
-        do_without "inferno could not be built; it needs a newer cargo than Debian 12's"
+        do_without "inferno could not be built"
 }
 
 install_viewers() {

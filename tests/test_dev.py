@@ -1,0 +1,91 @@
+"""How ./dev finds what to install, on systems that stand-in programs make up."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from support.host import REPOSITORY, TIMEOUT_S, require
+
+LISTS = REPOSITORY / "tools" / "packages"
+TOOLS = ["bash", "dirname", "readlink", "sort"]
+INSTALLER = 'echo "$0 was run" >&2; exit 9'
+# As on Fedora or Arch with their own package of dpkg.
+EMPTY_DPKG = "exit 1"
+DPKG_WITHOUT_ZSTD = '[ "$4" != libzstd-dev ] && echo installed'
+
+
+@pytest.fixture
+def system(tmp_path):
+    """`system(command, dnf="…")` runs in a checkout, with only those scripts and TOOLS on PATH."""
+    shutil.copy(REPOSITORY / "dev", tmp_path)
+    (tmp_path / "tools").symlink_to(REPOSITORY / "tools")
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    for name in TOOLS:
+        (programs / name).symlink_to(require(name))
+
+    def run(command, environment={}, **scripts):
+        for name, text in {"meson": "", "ninja": "echo built >&2", **scripts}.items():
+            (programs / name).write_text(f"#!/bin/sh\n{text}\n")
+            (programs / name).chmod(0o755)
+        return subprocess.run(
+            [programs / "bash", "-ec", command], cwd=tmp_path, capture_output=True, text=True,
+            env={"PATH": programs, "HOME": tmp_path, **environment}, timeout=TIMEOUT_S)
+
+    return run
+
+
+@pytest.mark.parametrize("others", [{}, {"dpkg-query": EMPTY_DPKG, "apt-get": INSTALLER}])
+@pytest.mark.parametrize("installer, line, names", [
+    ("dnf", "dnf install", {"libbpf-devel", "binutils-devel", "zydis-devel", "ninja-build"}),
+    ("pacman", "pacman -S --needed", {"libbpf", "binutils", "zydis", "ninja"}),
+    ("apk", "apk add", {"libbpf-dev", "linux-headers", "binutils-dev", "zydis-dev"})])
+def test_another_system_gets_its_own_command_and_the_build_goes_on(
+        system, installer, line, names, others):
+    result = system("./dev build", **{installer: INSTALLER}, **others)
+    doubt, advice, built = result.stderr.splitlines()
+    assert (result.returncode, built) == (0, "built")
+    assert "cannot be checked" in doubt and "missing" not in result.stderr
+    listed = advice.split(line)[1].split()
+    assert names <= set(listed) and len(listed) == len(set(listed))
+
+
+def test_an_unknown_system_gets_debians_names(system):
+    result = system("./dev build")
+    assert result.returncode == 0
+    assert "equivalents of Debian's clang gcc libbpf-dev " in result.stderr
+
+
+def test_what_has_no_other_name_keeps_debians_and_what_is_on_path_is_left_out(system):
+    said = system("root=. && . tools/install.sh && install_packages demo test",
+                  dnf=INSTALLER, chromium="").stderr
+    assert "dnf install gcc-c++\n" in said
+    assert " python3-pytest " in said and "chromium" not in said
+
+
+def test_dpkg_without_apt_names_only_what_is_missing(system):
+    result = system("./dev build", **{"dpkg-query": DPKG_WITHOUT_ZSTD})
+    assert result.stderr.endswith("missing packages: libzstd-dev\nbuilt\n")
+
+
+def test_each_package_of_the_demo_has_a_name_on_each_system():
+    def rows(name):
+        lines = (LISTS / f"{name}.txt").read_text().splitlines()
+        return {line.split()[0]: line.split()[1:] for line in lines if not line.startswith("#")}
+
+    others = rows("other-systems")
+    assert set(rows("build") | rows("demo")) <= set(others)
+    assert {len(names) for names in others.values()} == {3}
+
+
+@pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])
+@pytest.mark.parametrize("step, reason", [
+    ("install_go_tools", "Go 1.26"), ("install_inferno", "cargo 1.71"),
+    ("install_conda_pythons", "micromamba")])
+def test_debian_12s_old_tools_are_done_without_but_not_in_ci(system, step, reason, ci, status):
+    result = system(f'root=. && for file in tools/install*.sh; do . "$file"; done; {step}',
+                    {"CI": ci}, go="echo go version go1.19.8 linux/amd64",
+                    cargo="echo cargo 1.65.0")
+    [said] = result.stderr.splitlines()
+    assert result.returncode == status and reason in said
