@@ -11,7 +11,8 @@ enum {
     MAX_RELOCATIONS = 1 << 24
 };
 
-static const struct plt_architecture *const architectures[] = {&plt_x86_64, &plt_i386};
+static const struct plt_architecture *const architectures[] = {&plt_x86_64, &plt_i386,
+                                                               &plt_aarch64};
 static const char *const section_names[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
 
 struct relocations {

@@ -22,3 +22,4 @@ struct plt_architecture {
 
 extern const struct plt_architecture plt_x86_64;
 extern const struct plt_architecture plt_i386;
+extern const struct plt_architecture plt_aarch64;

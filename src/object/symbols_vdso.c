@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "object/aarch64/decode.h"
 #include "object/symbols_text.h"
 
 enum {
@@ -24,11 +25,8 @@ bool vdso_is(const struct object *object)
     return bytes_start_with(soname, "linux-vdso.so") || bytes_start_with(soname, "linux-gate.so");
 }
 
-bool vdso_jump_target(const struct object *object, uint64_t address, uint64_t *target)
+static bool x86_jump_target(const struct object *object, uint64_t address, uint64_t *target)
 {
-    if (object->machine != EM_X86_64)
-        return false;
-
     struct cursor code = cursor_over(object_bytes_at(object, address));
     cursor_accept(&code, X86_ENDBR64);
     cursor_accept(&code, X86_EMPTY_FRAME);
@@ -40,4 +38,22 @@ bool vdso_jump_target(const struct object *object, uint64_t address, uint64_t *t
         opcode == X86_JUMP_NEAR ? (int32_t)cursor_u32(&code) : (int8_t)cursor_u8(&code);
     *target = address + code.position + distance;
     return !code.failed;
+}
+
+static bool aarch64_jump_target(const struct object *object, uint64_t address, uint64_t *target)
+{
+    struct instruction instruction;
+    if (instruction_at(object, address, &instruction) && instruction.operation == OPERATION_HINT)
+        address += INSTRUCTION_BYTES;
+    if (!instruction_at(object, address, &instruction) || instruction.operation != OPERATION_JUMP)
+        return false;
+    *target = instruction.target;
+    return true;
+}
+
+bool vdso_jump_target(const struct object *object, uint64_t address, uint64_t *target)
+{
+    if (object->machine == EM_AARCH64)
+        return aarch64_jump_target(object, address, target);
+    return object->machine == EM_X86_64 && x86_jump_target(object, address, target);
 }

@@ -3,12 +3,12 @@
 
 #include <elf.h>
 
+#include "object/entry.h"
 #include "object/x86_64/decode.h"
 #include "object/x86_64/prologue.h"
 #include "object/x86_64/return_path.h"
 
 enum {
-    MAX_ENTRY_BYTES = 128,
     MAX_CALL_BYTES = 7
 };
 
@@ -59,11 +59,7 @@ static bool is_sigreturn(const struct object *object, uint64_t address)
 
 static bool is_in_entry_code(const struct object *object, uint64_t lookup)
 {
-    /* A library's entry point, if it has one, is just the start of its text. */
-    uint64_t unused;
-    bool is_program =
-        object_segment(object, PT_INTERP) || !object_dynamic_value(object, DT_NEEDED, &unused);
-    if (!is_program || !object->entry || lookup - object->entry >= MAX_ENTRY_BYTES)
+    if (!entry_is_near(object, lookup))
         return false;
 
     struct instruction instruction;

@@ -3,66 +3,23 @@
  * way back is in the frame pointer, or in what the function left on the new stack.
  */
 #include "object/go/rules.h"
+#include "object/go_roles.h"
 #include "object/x86_64/decode.h"
 #include "unwind/snapshot.h"
 
 enum {
     WORD = 8,
-    MAX_SWITCHER_BYTES = 1024,
     /* Where asmcgocall keeps the goroutine's depth, in the releases that give it no frame. */
     FRAMELESS_DEPTH_AT = 40,
-    MAX_FUNCTIONS_TO_SYSTEMSTACK = 8,
-};
-
-enum role {
-    ORDINARY,
-    ROOT,
-    LEAVES_FOR_GOOD, /* once on the new stack, it has no caller */
-    SIGNAL_HANDLER,  /* Go's own tracebacks end here, but the kernel's frame follows */
-    SIGNAL_RETURN,
-    INJECTED, /* a signal handler made it look called from the interrupted instruction */
-    CALLS_C,
-    GROWS_STACK,
-    USES_SYSTEM_STACK,
-};
-
-static const struct {
-    const char *name;
-    enum role role;
-} roles[] = {
-    {"runtime.goexit", ROOT},
-    {"runtime.mstart", ROOT},
-    {"runtime.rt0_go", ROOT},
-    {"runtime.mcall", LEAVES_FOR_GOOD},
-    {"runtime.clone", LEAVES_FOR_GOOD},
-    {"runtime.gogo", LEAVES_FOR_GOOD},
-    {"gogo", LEAVES_FOR_GOOD},
-    {"runtime.sigtramp", SIGNAL_HANDLER},
-    {"runtime.sigreturn", SIGNAL_RETURN},
-    {"runtime.sigreturn__sigaction", SIGNAL_RETURN},
-    {"runtime.asyncPreempt", INJECTED},
-    {"runtime.sigpanic", INJECTED},
-    {"runtime.asmcgocall", CALLS_C},
-    {"runtime.morestack", GROWS_STACK},
-    {"runtime.systemstack", USES_SYSTEM_STACK},
 };
 
 struct visit {
     const struct object *object;
-    enum role role;
+    enum go_role role;
     union unwind_rule resume; /* leads back to the goroutine, or is UNWIND_DEAD_END */
     go_rule_visitor *emit;
     void *context;
 };
-
-static enum role role_of(const struct go_function *function)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-        if (!strcmp(function->name, roles[i].name))
-            return roles[i].role;
-    }
-    return function->is_top_frame ? ROOT : ORDINARY;
-}
 
 static bool decode_at(const struct visit *visit, uint64_t address, struct instruction *instruction)
 {
@@ -73,7 +30,7 @@ static bool decode_at(const struct visit *visit, uint64_t address, struct instru
 static uint64_t find_switch(const struct visit *visit, const struct go_function *function)
 {
     struct instruction instruction;
-    uint64_t end = MIN(function->end, function->start + MAX_SWITCHER_BYTES);
+    uint64_t end = MIN(function->end, function->start + GO_MAX_SWITCHER_BYTES);
     for (uint64_t at = function->start; at < end && decode_at(visit, at, &instruction);) {
         at += instruction.decoded.length;
         ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
@@ -92,7 +49,7 @@ static union unwind_rule read_resume_rule(const struct visit *visit,
     int64_t tls_offset = 0;
     unsigned comparisons = 0;
     struct instruction instruction;
-    uint64_t end = MIN(systemstack->end, systemstack->start + MAX_SWITCHER_BYTES);
+    uint64_t end = MIN(systemstack->end, systemstack->start + GO_MAX_SWITCHER_BYTES);
     for (uint64_t at = systemstack->start; at < end && decode_at(visit, at, &instruction);) {
         at += instruction.decoded.length;
         const ZydisDecodedOperand *source = &instruction.operands[1];
@@ -115,27 +72,22 @@ static union unwind_rule read_resume_rule(const struct visit *visit,
     return (union unwind_rule){.kind = UNWIND_DEAD_END};
 }
 
-/* systemstack comes shortly before morestack, in the same source file. */
 static union unwind_rule find_resume_rule(const struct visit *visit, const struct pclntab *table,
                                           const struct go_function *function)
 {
-    uint32_t index = go_function_index(table, function->start);
-    struct go_function other;
-    for (uint32_t back = 0; back <= MIN(index, MAX_FUNCTIONS_TO_SYSTEMSTACK); back++) {
-        if (!go_function_read(table, index - back, &other) || role_of(&other) != USES_SYSTEM_STACK)
-            continue;
+    struct go_function systemstack;
+    if (!go_find_systemstack(table, function, &systemstack))
+        return (union unwind_rule){.kind = UNWIND_DEAD_END};
 
-        union unwind_rule rule = read_resume_rule(visit, &other);
-        if (rule.kind == UNWIND_SYSTEM_STACK && visit->role == USES_SYSTEM_STACK)
-            rule.extra |= UNWIND_RETURNS_FROM_SAVED_SP;
-        return rule;
-    }
-    return (union unwind_rule){.kind = UNWIND_DEAD_END};
+    union unwind_rule rule = read_resume_rule(visit, &systemstack);
+    if (rule.kind == UNWIND_SYSTEM_STACK && visit->role == GO_USES_SYSTEM_STACK)
+        rule.extra |= UNWIND_RETURNS_FROM_SAVED_SP;
+    return rule;
 }
 
 static void emit_by_size(const struct visit *visit, uint64_t start, uint64_t end, int32_t size)
 {
-    union unwind_rule rule = {.kind = visit->role == INJECTED ? UNWIND_INJECTED : UNWIND_SP,
+    union unwind_rule rule = {.kind = visit->role == GO_INJECTED ? UNWIND_INJECTED : UNWIND_SP,
                               .cfa_offset = size + WORD};
 
     /* Some prologues make room first, and then save the frame pointer: mov %rbp, n(%rsp). */
@@ -158,7 +110,7 @@ static void emit_c_calls(const struct visit *visit, uint64_t start, uint64_t end
                               .fp_offset = size ? -2 * WORD : 0,
                               .extra = size ? 2 * WORD : WORD};
     struct instruction instruction;
-    end = MIN(end, start + MAX_SWITCHER_BYTES);
+    end = MIN(end, start + GO_MAX_SWITCHER_BYTES);
     for (uint64_t at = start; at < end && decode_at(visit, at, &instruction);) {
         at += instruction.decoded.length;
         bool is_call = instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
@@ -170,15 +122,15 @@ static void emit_switched(const struct visit *visit, uint64_t start, uint64_t en
                           bool has_frame)
 {
     union unwind_rule rule = visit->resume;
-    if (visit->role == LEAVES_FOR_GOOD)
+    if (visit->role == GO_LEAVES_FOR_GOOD)
         rule.kind = UNWIND_ROOT;
     else if (has_frame && !size)
         rule = (union unwind_rule){.kind = UNWIND_SP, .cfa_offset = WORD};
-    else if (has_frame && visit->role != GROWS_STACK)
+    else if (has_frame && visit->role != GO_GROWS_STACK)
         rule =
             (union unwind_rule){.kind = UNWIND_FP, .cfa_offset = 2 * WORD, .fp_offset = -2 * WORD};
 
-    if (visit->role == CALLS_C && (size || !has_frame))
+    if (visit->role == GO_CALLS_C && (size || !has_frame))
         emit_c_calls(visit, start, end, size, rule);
     visit->emit(visit->context, end, rule);
 }
@@ -187,8 +139,8 @@ void go_rules_visit(const struct pclntab *table, const struct go_function *funct
                     go_rule_visitor *emit, void *context)
 {
     struct visit visit = {
-        table->object, role_of(function), {.kind = UNWIND_DEAD_END}, emit, context};
-    if (visit.role == GROWS_STACK || visit.role == USES_SYSTEM_STACK)
+        table->object, go_role_of(function), {.kind = UNWIND_DEAD_END}, emit, context};
+    if (visit.role == GO_GROWS_STACK || visit.role == GO_USES_SYSTEM_STACK)
         visit.resume = find_resume_rule(&visit, table, function);
 
     bool switches = function->writes_sp || table->format == PCLNTAB_GO_1_16;
@@ -200,9 +152,9 @@ void go_rules_visit(const struct pclntab *table, const struct go_function *funct
         uint64_t end = MIN(run.end, function->end);
         if (run.value < 0 || run.value > INT32_MAX - WORD)
             return;
-        if (visit.role == ROOT || visit.role == SIGNAL_RETURN) {
+        if (visit.role == GO_ROOT || visit.role == GO_SIGNAL_RETURN) {
             emit(context, end,
-                 (union unwind_rule){.kind = visit.role == ROOT ? UNWIND_ROOT : UNWIND_SIGNAL});
+                 (union unwind_rule){.kind = visit.role == GO_ROOT ? UNWIND_ROOT : UNWIND_SIGNAL});
             continue;
         }
 

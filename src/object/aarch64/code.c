@@ -1,0 +1,126 @@
+/* The pieces of start-up and signal code that C libraries and the vDSO write without CFI. */
+#include "object/code.h"
+
+#include <elf.h>
+#include <sys/syscall.h>
+
+#include "object/aarch64/decode.h"
+#include "object/aarch64/prologue.h"
+#include "object/aarch64/return_path.h"
+#include "object/entry.h"
+
+enum {
+    SYSTEM_CALL_REGISTER = 8,
+    SYSTEM_CALL_BYTES = 2 * INSTRUCTION_BYTES,
+    /* After clone come a test and two branches; then the child loads an argument, and calls. */
+    PARTING_BYTES = 3 * INSTRUCTION_BYTES,
+    THREAD_START_BYTES = 3 * INSTRUCTION_BYTES,
+    SETCONTEXT_BYTES = 48,
+    NEXT_CONTEXT_REGISTER = 19,
+};
+
+/* OPERATION_TRAP outside the file. */
+static struct instruction decode(const struct object *object, uint64_t address)
+{
+    struct instruction instruction;
+    return instruction_at(object, address, &instruction) ? instruction : instruction_decode(0, 0);
+}
+
+/* Whether mov x8, #number; svc begins at one of the addresses from `first` to `last`. */
+static bool has_system_call(const struct object *object, uint64_t first, uint64_t last, int number)
+{
+    for (uint64_t into = 0; into <= last - first; into += INSTRUCTION_BYTES) {
+        struct instruction move = decode(object, first + into);
+        if (move.operation == OPERATION_CONSTANT && move.first == SYSTEM_CALL_REGISTER &&
+            move.immediate == number &&
+            decode(object, first + into + INSTRUCTION_BYTES).operation == OPERATION_SYSTEM_CALL)
+            return true;
+    }
+    return false;
+}
+
+bool code_is_native(const struct object *object)
+{
+    return object->is_64_bit && object->machine == EM_AARCH64;
+}
+
+bool code_is_fiber_start(const struct object *object, uint64_t address)
+{
+    if (decode(object, address).operation == OPERATION_HINT)
+        address += INSTRUCTION_BYTES;
+
+    /* mov x0, x19; cbnz x0, setcontext, which begins by setting the signal mask. */
+    struct instruction move = decode(object, address);
+    if (move.operation != OPERATION_ADD || move.first || move.base != NEXT_CONTEXT_REGISTER)
+        return false;
+    struct instruction branch = decode(object, address + INSTRUCTION_BYTES);
+    return branch.operation == OPERATION_BRANCH && !branch.base &&
+           has_system_call(object, branch.target, branch.target + SETCONTEXT_BYTES,
+                           SYS_rt_sigprocmask);
+}
+
+bool code_is_after_clone(const struct object *object, uint64_t address)
+{
+    uint64_t last = address - SYSTEM_CALL_BYTES;
+    return has_system_call(object, last - PARTING_BYTES, last, SYS_clone) ||
+           has_system_call(object, last - PARTING_BYTES, last, SYS_clone3);
+}
+
+/* A sample inside the call has its pc just past it, where musl has another function. */
+static bool is_sigreturn(const struct object *object, uint64_t address)
+{
+    struct instruction here = decode(object, address);
+    bool is_filler = here.operation == OPERATION_TRAP || here.operation == OPERATION_HINT;
+    uint64_t first = address - (is_filler ? SYSTEM_CALL_BYTES : INSTRUCTION_BYTES);
+    return has_system_call(object, first, address, SYS_rt_sigreturn);
+}
+
+/* The child of clone calls the thread's function, and exits with its result. */
+static bool is_thread_start(const struct object *object, uint64_t lookup)
+{
+    for (uint64_t into = 0; into < THREAD_START_BYTES; into += INSTRUCTION_BYTES) {
+        struct instruction instruction = decode(object, lookup + into);
+        uint64_t next = lookup + into + INSTRUCTION_BYTES;
+        if (instruction_ends_flow(&instruction) || instruction.operation == OPERATION_BRANCH)
+            break;
+        if (instruction.operation == OPERATION_CALL_REGISTER)
+            return has_system_call(object, next, next, SYS_exit);
+    }
+    return false;
+}
+
+static bool is_in_entry_code(const struct object *object, uint64_t lookup)
+{
+    if (!entry_is_near(object, lookup))
+        return false;
+
+    /* glibc's ends with two calls, neither of which returns. */
+    unsigned calls = 0;
+    for (uint64_t at = object->entry; at < lookup; at += INSTRUCTION_BYTES) {
+        struct instruction instruction = decode(object, at);
+        calls = instruction_is_call(&instruction) ? calls + 1 : 0;
+        if (calls == 2 || instruction_ends_flow(&instruction))
+            return false;
+    }
+    return decode(object, lookup).operation != OPERATION_RETURN;
+}
+
+union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call)
+{
+    uint64_t lookup = address - (after_call ? INSTRUCTION_BYTES : 0);
+    if (is_sigreturn(object, address))
+        return (union unwind_rule){.kind = UNWIND_SIGNAL};
+    if (after_call && code_is_fiber_start(object, address))
+        return (union unwind_rule){.kind = UNWIND_FIBER_ROOT};
+    if (is_in_entry_code(object, lookup) || is_thread_start(object, lookup))
+        return (union unwind_rule){.kind = UNWIND_ROOT};
+
+    union unwind_rule rule;
+    enum return_path path = return_path_find(object, address, after_call, &rule);
+    bool has_frame = path == RETURN_PATH_HAS_FRAME;
+    if (path == RETURN_PATH_FOUND || prologue_find(object, address, has_frame, &rule))
+        return rule;
+
+    /* In a leaf, fp points at the caller's record: to follow it would skip the caller. */
+    return (union unwind_rule){.kind = has_frame ? UNWIND_FRAME_POINTER : UNWIND_DEAD_END};
+}
