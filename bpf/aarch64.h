@@ -8,6 +8,7 @@ struct registers {
 };
 
 enum {
+    GOROUTINE_REGISTER = 28,
     PSTATE_32_BIT = 0x10,
     RED_ZONE_BYTES = 16,       /* the ABI has none, but Go keeps a frame pointer below sp */
     MAX_INSTRUCTION_BYTES = 8, /* a probed one, and the breakpoint after its copy */
@@ -28,6 +29,14 @@ UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 UNWIND_INLINE __u64 task_thread_pointer(const struct task_struct *task)
 {
     return task->thread.uw.tp_value;
+}
+
+UNWIND_INLINE __u64 task_goroutine_register(struct task_struct *task)
+{
+    const struct registers *saved = (const void *)bpf_task_pt_regs(task);
+    __u64 value = 0;
+    bpf_probe_read_kernel(&value, sizeof(value), &saved->x[GOROUTINE_REGISTER]);
+    return value;
 }
 
 /* What a probe needs of its context, which the verifier lets it read only field by field. */

@@ -36,7 +36,7 @@ UNWIND_INLINE bool unwind_read(struct unwind_memory *window, uint64_t address, u
 
 UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwind_memory *window)
 {
-    return task_thread_pointer(bpf_get_current_task_btf());
+    return task_goroutine_register(bpf_get_current_task_btf());
 }
 
 #if UNWIND_HAS_LINK_REGISTER

@@ -36,6 +36,11 @@ UNWIND_INLINE __u64 task_thread_pointer(const struct task_struct *task)
     return task->thread.fsbase;
 }
 
+UNWIND_INLINE __u64 task_goroutine_register(const struct task_struct *task)
+{
+    return task_thread_pointer(task);
+}
+
 /* What a probe needs of its context, which the verifier lets it read only field by field. */
 UNWIND_INLINE struct call_registers registers_of_call(const struct registers *context)
 {
