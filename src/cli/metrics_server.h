@@ -2,15 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/options.h"
-
-struct metrics_address {
-    char *host;    /* the owner frees it */
-    uint16_t port; /* 0 takes any free one */
-};
-
-/* Reads HOST:PORT, [IPv6]:PORT, :PORT or PORT into a struct metrics_address. */
-option_parser metrics_address_parse;
+#include "cli/metrics_address.h"
 
 /* Appends Prometheus's text format. It is called on the server's thread. */
 typedef void metrics_renderer(void *context, struct buffer *out);

@@ -5,90 +5,18 @@
 #include "export/svg.h"
 
 #include "export/export.h"
-#include "export/heap_figures.h"
-#include "export/json_text.h"
+#include "export/svg_data.h"
 #include "web/flame_graph.css.h"
 #include "web/flame_graph.js.h"
 
-/* In pixels. The script takes those it needs from the JSON. */
+/* In pixels, but for the title's width. */
 enum {
     HEAD_HEIGHT = 108,
-    FOOT_HEIGHT = 16,
-    ROW_HEIGHT = 18,
-    BASELINE = 13,
-    PADDING = 4,
     LEGEND_Y = 70,
     REMARKS_Y = 92,
     SWATCH_SIZE = 10,
-    ASSUMED_WIDTH = 1200,
-    PAGE_WIDTH = ASSUMED_WIDTH * 98 / 100,
     TITLE_CELLS = 90,
-    MIN_LABEL_CELLS = 3,
-    SHADES = 4,
 };
-enum {
-    MAX_ZOOM_NODES = 200000 /* a tree with more loses its narrowest */
-};
-#define CELL_WIDTH 7.25
-#define MIN_FRAME_WIDTH 0.5
-
-struct picture {
-    struct sink *sink;
-    const struct view *view; /* either this or the overlay is NULL */
-    const struct svg_overlay *overlay;
-    struct call_tree tree;
-    struct heap_caveats caveats;
-    unsigned head_height;
-    uint64_t min_total; /* of a node that the script gets, unless it is visible */
-    size_t left_out;
-};
-
-static double share_of(const struct picture *picture, uint64_t amount)
-{
-    uint64_t total = picture->tree.nodes.items[0].total;
-    return total ? (double)amount / (double)total : 0;
-}
-
-static bool is_visible(const struct picture *picture, const struct call_node *node)
-{
-    return share_of(picture, node->total) * PAGE_WIDTH >= MIN_FRAME_WIDTH;
-}
-
-static bool is_kept(const struct picture *picture, const struct call_node *node)
-{
-    return node->total >= picture->min_total || is_visible(picture, node);
-}
-
-/* Chooses the lowest power of two that leaves few enough nodes, and makes room to say so. */
-static void limit_nodes(struct picture *picture)
-{
-    enum {
-        TOP_BIT = 63
-    };
-    if (picture->tree.nodes.count <= MAX_ZOOM_NODES)
-        return;
-
-    size_t counts[TOP_BIT + 1] = {0};
-    vector_for_each (node, &picture->tree.nodes)
-        counts[TOP_BIT - __builtin_clzll(node->total | 1)]++;
-    unsigned bit = TOP_BIT;
-    for (size_t kept = counts[bit]; bit && kept + counts[bit - 1] <= MAX_ZOOM_NODES;)
-        kept += counts[--bit];
-    picture->min_total = UINT64_C(1) << bit;
-
-    vector_for_each (node, &picture->tree.nodes)
-        picture->left_out += !is_kept(picture, node);
-    picture->head_height += picture->left_out ? ROW_HEIGHT : 0;
-}
-
-/* A function has the same shade in every picture. */
-static unsigned shade_of(const struct label *label)
-{
-    unsigned hash = 0;
-    for (const char *at = label->text; *at; at++)
-        hash = hash * 31 + (uint8_t)*at;
-    return (hash ^ hash >> 7) % SHADES;
-}
 
 static void put_fitted(struct buffer *out, const char *text, size_t cells)
 {
@@ -98,7 +26,7 @@ static void put_fitted(struct buffer *out, const char *text, size_t cells)
 }
 
 /* Returns where the next one goes. */
-static double put_key(struct picture *picture, double x, const char *classes, const char *name)
+static double put_key(struct svg_picture *picture, double x, const char *classes, const char *name)
 {
     buffer_format(&picture->sink->text,
                   "<g class='legend %s'><rect x='%.0f' y='%d' width='%d' height='%d'/>"
@@ -108,7 +36,7 @@ static double put_key(struct picture *picture, double x, const char *classes, co
     return x + SWATCH_SIZE + (double)(strlen(name) + 3) * CELL_WIDTH;
 }
 
-static void put_remark(struct picture *picture, size_t row, const char *text)
+static void put_remark(struct svg_picture *picture, size_t row, const char *text)
 {
     struct buffer *out = &picture->sink->text;
     buffer_format(out, "<text class='remark' y='%zu'>", REMARKS_Y + row * ROW_HEIGHT);
@@ -116,9 +44,10 @@ static void put_remark(struct picture *picture, size_t row, const char *text)
     buffer_text(out, "</text>\n");
 }
 
-static void put_omission(struct picture *picture)
+static void put_omission(struct svg_picture *picture)
 {
-    double share = MIN(share_of(picture, picture->min_total), MIN_FRAME_WIDTH / PAGE_WIDTH);
+    double share =
+        MIN(svg_picture_share(picture, picture->min_total), MIN_FRAME_WIDTH / PAGE_WIDTH);
     AUTO_FREE char *text =
         xformat("%s frames below %.2g%% each are left out, also of zoom and search; "
                 "-f html has them all.",
@@ -126,7 +55,7 @@ static void put_omission(struct picture *picture)
     put_remark(picture, (picture->head_height - HEAD_HEIGHT) / ROW_HEIGHT - 1, text);
 }
 
-static void put_legend(struct picture *picture)
+static void put_legend(struct svg_picture *picture)
 {
     bool is_used[LABEL_KIND_COUNT] = {0};
     vector_for_each (node, &picture->tree.nodes)
@@ -139,7 +68,7 @@ static void put_legend(struct picture *picture)
     }
 }
 
-static void put_heap_remarks(struct picture *picture)
+static void put_heap_remarks(struct svg_picture *picture)
 {
     AUTO_BUFFER struct buffer total = {0};
     heap_put_total(&total, picture->view);
@@ -147,12 +76,12 @@ static void put_heap_remarks(struct picture *picture)
         put_remark(picture, i, i ? picture->caveats.items[i - 1] : buffer_string(&total));
 }
 
-static void put_opening(struct picture *picture, const char *title, const char *summary,
+static void put_opening(struct svg_picture *picture, const char *title, const char *summary,
                         const char *details)
 {
     uint32_t depth = 0;
     vector_for_each (node, &picture->tree.nodes) {
-        if (is_visible(picture, node))
+        if (svg_picture_shows(picture, node))
             depth = MAX(depth, node->depth);
     }
 
@@ -174,7 +103,7 @@ static void put_opening(struct picture *picture, const char *title, const char *
                   details);
 }
 
-static void put_head(struct picture *picture)
+static void put_head(struct svg_picture *picture)
 {
     AUTO_BUFFER struct buffer title = {0};
     AUTO_BUFFER struct buffer summary = {0};
@@ -190,7 +119,7 @@ static void put_head(struct picture *picture)
         put_heap_remarks(picture);
 }
 
-static void open_overlaid_frame(struct picture *picture, const struct call_node *node)
+static void open_overlaid_frame(struct svg_picture *picture, const struct call_node *node)
 {
     struct buffer *out = &picture->sink->text;
     AUTO_BUFFER struct buffer figures = {0};
@@ -202,19 +131,19 @@ static void open_overlaid_frame(struct picture *picture, const struct call_node 
     text_markup(out, buffer_string(&figures));
 }
 
-static void put_frame(struct picture *picture, const struct call_node *node, uint64_t start)
+static void put_frame(struct svg_picture *picture, const struct call_node *node, uint64_t start)
 {
     struct buffer *out = &picture->sink->text;
     const struct label *label = call_tree_label(&picture->tree, node);
-    double left = 100 * share_of(picture, start);
-    double share = share_of(picture, node->total);
+    double left = 100 * svg_picture_share(picture, start);
+    double share = svg_picture_share(picture, node->total);
     unsigned y = picture->head_height + node->depth * ROW_HEIGHT;
 
     if (picture->overlay) {
         open_overlaid_frame(picture, node);
     } else {
         buffer_format(out, "<g class='%s s%u'><title>", label_kind_name(label->kind),
-                      shade_of(label));
+                      svg_shade_of(label));
         text_markup(out, label->text);
         buffer_format(out, " (%s ", text_count(node->total).text);
         text_markup(out, picture->view->metric);
@@ -235,7 +164,7 @@ static void put_frame(struct picture *picture, const struct call_node *node, uin
     sink_drain(picture->sink);
 }
 
-static void put_frames(struct picture *picture)
+static void put_frames(struct svg_picture *picture)
 {
     const struct call_tree *tree = &picture->tree;
     AUTO_VECTOR VECTOR(uint64_t) next_starts = {0}; /* for each depth */
@@ -249,115 +178,20 @@ static void put_frames(struct picture *picture)
         next_starts.count = node->depth + 1;
         vector_push(&next_starts, start);
 
-        if (is_visible(picture, node))
+        if (svg_picture_shows(picture, node))
             put_frame(picture, node, start);
-        i += is_visible(picture, node) ? 1 : node->size;
+        i += svg_picture_shows(picture, node) ? 1 : node->size;
     }
     buffer_text(&picture->sink->text, "</g>\n</svg>\n");
 }
 
-/* A JSON string inside XML. */
-static void put_string(struct buffer *out, const char *text)
-{
-    AUTO_BUFFER struct buffer printable = {0};
-    AUTO_BUFFER struct buffer escaped = {0};
-    text_printable(&printable, text);
-    for (const char *at = buffer_string(&printable); *at; at++) {
-        if (*at == '"' || *at == '\\')
-            buffer_u8(&escaped, '\\');
-        buffer_u8(&escaped, *at);
-    }
-    buffer_u8(out, '"');
-    text_markup(out, buffer_string(&escaped));
-    buffer_u8(out, '"');
-}
-
-/* Most nodes are small and read alike, so they share their notes. */
-static void put_notes(struct picture *picture)
-{
-    struct buffer *out = &picture->sink->text;
-    AUTO_INTERN struct intern notes = {0};
-    AUTO_BUFFER struct buffer figures = {0};
-    AUTO_BUFFER struct buffer note = {0};
-
-    buffer_text(out, ",\n\"nodeNotes\":[");
-    for (size_t i = 0; i < picture->tree.nodes.count; i++) {
-        if (!is_kept(picture, &picture->tree.nodes.items[i]))
-            continue;
-        figures.size = note.size = 0;
-        const char *classes = picture->overlay->describe(picture->overlay->context, i, &figures);
-        buffer_format(&note, "\"%s\",", classes);
-        put_string(&note, buffer_string(&figures));
-        buffer_format(out, "%s%u", i ? "," : "", intern_add(&notes, note.data, note.size));
-        sink_drain(picture->sink);
-    }
-
-    buffer_text(out, "],\"notes\":[");
-    for (size_t i = 0; i < intern_count(&notes); i++)
-        buffer_format(out, "%s\n[%s]", i ? "," : "", intern_string(&notes, i));
-    buffer_u8(out, ']');
-}
-
-static void put_nodes(struct picture *picture)
-{
-    const struct call_node *nodes = picture->tree.nodes.items;
-    size_t count = picture->tree.nodes.count;
-    AUTO_FREE uint32_t *sizes = xcalloc(count, sizeof(*sizes)); /* of the subtrees that are kept */
-    for (size_t i = count - 1; i; i--) {
-        if (is_kept(picture, &nodes[i]))
-            sizes[nodes[i].parent] += ++sizes[i];
-    }
-    sizes[0]++;
-
-    struct buffer *out = &picture->sink->text;
-    for (size_t i = 0; i < count; i++) {
-        if (!sizes[i])
-            continue;
-        const uint64_t numbers[] = {nodes[i].label, sizes[i], nodes[i].total};
-        for (size_t field = 0; field < ARRAY_SIZE(numbers); field++) {
-            json_text_comma(out, i + field);
-            json_text_number(out, numbers[field]);
-        }
-        sink_drain(picture->sink);
-    }
-}
-
-static void put_data(struct picture *picture)
-{
-    const struct call_tree *tree = &picture->tree;
-    struct buffer *out = &picture->sink->text;
-    buffer_format(out,
-                  "<metadata id='data'>{\"layout\":{\"head\":%u,\"foot\":%d,\"row\":%d,"
-                  "\"baseline\":%d,\"padding\":%d,\"cell\":%g,\"minWidth\":%g,\"minCells\":%d},"
-                  "\"metric\":",
-                  picture->head_height, FOOT_HEIGHT, ROW_HEIGHT, BASELINE, PADDING, CELL_WIDTH,
-                  MIN_FRAME_WIDTH, MIN_LABEL_CELLS);
-    put_string(out, picture->view ? picture->view->metric : "");
-    if (picture->overlay)
-        put_notes(picture);
-
-    buffer_text(out, ",\"labels\":[");
-    vector_for_each (label, &tree->labels.list) {
-        buffer_text(out, label == tree->labels.list.items ? "\n[" : ",\n[");
-        put_string(out, label->text);
-        buffer_u8(out, ',');
-        put_string(out, label->module);
-        buffer_format(out, ",\"%s s%u\"]", label_kind_name(label->kind), shade_of(label));
-        sink_drain(picture->sink);
-    }
-
-    buffer_text(out, "],\n\"nodes\":[");
-    put_nodes(picture);
-    buffer_text(out, "]}</metadata>\n");
-}
-
-static void put_body(struct picture *picture)
+static void put_body(struct svg_picture *picture)
 {
     if (picture->left_out)
         put_omission(picture);
     put_frames(picture);
     if (picture->tree.nodes.items[0].total) {
-        put_data(picture);
+        svg_data_write(picture);
         buffer_format(&picture->sink->text, "<script><![CDATA[\n%s]]></script>\n", flame_graph_js);
     }
     buffer_text(&picture->sink->text, "</svg>\n");
@@ -366,11 +200,11 @@ static void put_body(struct picture *picture)
 void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
                         const struct svg_overlay *overlay)
 {
-    struct picture picture = {
+    struct svg_picture picture = {
         .sink = sink, .overlay = overlay, .tree = *tree, .head_height = HEAD_HEIGHT};
     for (size_t i = 0; overlay->remarks[i]; i++)
         picture.head_height += ROW_HEIGHT;
-    limit_nodes(&picture);
+    svg_picture_limit_nodes(&picture);
 
     put_opening(&picture, overlay->title, overlay->summary, "");
     double x = 0;
@@ -384,12 +218,12 @@ void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
 void export_svg(struct sink *sink, const struct view *view, const struct export_options *options)
 {
     (void)options;
-    struct picture picture = {.sink = sink, .view = view, .head_height = HEAD_HEIGHT};
+    struct svg_picture picture = {.sink = sink, .view = view, .head_height = HEAD_HEIGHT};
     picture.caveats = heap_caveats_of(view->profile, view);
     if (view->is_heap)
         picture.head_height += (1 + picture.caveats.count) * ROW_HEIGHT;
     call_tree_init(&picture.tree, view, &(struct call_tree_options){0});
-    limit_nodes(&picture);
+    svg_picture_limit_nodes(&picture);
 
     put_head(&picture);
     put_body(&picture);
