@@ -4,7 +4,11 @@
 #define LIBIBERTY_H
 #include <stddef.h>
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <sys/resource.h>
 
 #include "object/symbols_text.h"
