@@ -148,7 +148,8 @@ def daemon(arguments: Command, cgroup: Cgroup, scratch: Path) -> Iterator[Daemon
     log = scratch / f"{arguments[0]}.log"
     with log.open("w") as stderr:
         process = subprocess.Popen([HOTWICK, *arguments, "--cgroup", cgroup.path], cwd=scratch,
-                                   stdin=subprocess.DEVNULL, stderr=stderr)
+                                   stdin=subprocess.DEVNULL, stderr=stderr,
+                                   env=os.environ | {"no_proxy": "127.0.0.1"})
     try:
         yield Daemon(process, log)
     finally:

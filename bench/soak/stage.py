@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.daemons import MB, total
+from bench.daemons import MB, bpf_descriptors, total, unmapped_bpf_bytes
 from bench.soak.workload import PARTS
 
 # How far a later stage's peak may lie above that of the first stage after the warm-up.
-MAX_GROWTH = {"resident MB": 2, "descriptors": 16, "mappings": 32, "threads": 4}
+MAX_GROWTH = {"memory MB": 2, "descriptors": 16, "mappings": 32, "threads": 4}
 # Up to 1% are marked by design: as Python starts, and where one library took another's place.
 MIN_COMPLETE_PERCENT = 98
 MIN_NAMED_PERCENT = 99
@@ -19,8 +19,10 @@ TRUNCATED = "[truncated]"
 
 
 def usage(process: Path) -> dict[str, float]:
+    """BPF maps count whole: the kernel holds them from the start, whatever is touched later."""
     status = (process / "status").read_text()
-    return {"resident MB": total("VmRSS", status) * 1024 / MB,
+    maps = unmapped_bpf_bytes(bpf_descriptors(process), (process / "smaps").read_text())
+    return {"memory MB": (total("VmRSS", status) * 1024 + maps) / MB,
             "descriptors": len(list((process / "fd").iterdir())),
             "mappings": (process / "maps").read_text().count("\n"),
             "threads": total("Threads", status)}

@@ -1,4 +1,4 @@
-/* churn.c makes ever new libraries of this one, by replacing the serial in its names and build id. */
+/* churn.c makes new libraries of this one, by replacing the serial in its names and build id. */
 static inline __attribute__((always_inline)) void library_inline_SERIAL00(void (*work)(void))
 {
     work();
