@@ -1,10 +1,9 @@
 """Without a target, the agent profiles the whole machine."""
 
-import ctypes
 import gzip
-from pathlib import Path
 
 import guest
+from support.agent import libcurl
 from support.mock_store import Push
 
 SCRIPT = r"""
@@ -22,13 +21,6 @@ chain 600000 &
 hotwick agent --push otlp=http://127.0.0.1:4318 -d 3 --interval 1h --timeout 2m \
     --flush-timeout 2m -o /out/kept.hwk
 """
-
-
-def libcurl():
-    """The link by which it is loaded."""
-    ctypes.CDLL("libcurl.so.4")
-    mapped = Path("/proc/self/maps").read_text().split()
-    return Path(next(word for word in mapped if "/libcurl.so" in word)).with_name("libcurl.so.4")
 
 
 def test_default_target_is_the_machine(hotwick, hotwick_binary, build, folder):

@@ -22,4 +22,3 @@ struct tracks {
 /* Takes the samples that have a weight. */
 void tracks_init(struct tracks *tracks, const struct view *view);
 void tracks_deinit(struct tracks *tracks);
-#define AUTO_TRACKS CLEANUP(tracks_deinit)

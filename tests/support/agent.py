@@ -1,14 +1,23 @@
 """Fixtures for the tests of `hotwick agent`."""
 
+import ctypes
 import json
 import os
 import re
 import urllib.request
+from pathlib import Path
 
 import pytest
 
 from support.mock_store import MockStore
 from support.processes import ENDLESS_MS
+
+
+def libcurl():
+    """The link by which it is loaded."""
+    ctypes.CDLL("libcurl.so.4")
+    mapped = Path("/proc/self/maps").read_text().split()
+    return Path(next(word for word in mapped if "/libcurl.so" in word)).with_name("libcurl.so.4")
 
 
 @pytest.fixture
