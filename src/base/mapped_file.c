@@ -55,6 +55,15 @@ static void catch_bus_errors(void)
     sigaction(SIGBUS, &action, NULL);
 }
 
+/* A fault's signal kills if it is blocked, as hotwick may have inherited it. */
+static void unblock_bus_errors(void)
+{
+    sigset_t bus_error;
+    sigemptyset(&bus_error);
+    sigaddset(&bus_error, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus_error, NULL);
+}
+
 static struct mapped_region *claim_region(const void *start, size_t size)
 {
     for (size_t i = 0; i < MAX_REGIONS; i++) {
@@ -89,6 +98,7 @@ struct error *mapped_file_init(struct mapped_file *file, int fd)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, catch_bus_errors);
+    unblock_bus_errors();
 
     *file = (struct mapped_file){0};
     struct stat status;

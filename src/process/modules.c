@@ -8,7 +8,6 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "object/code.h"
 
 #define VDSO "[vdso]"
 #define KEEP_UNUSED_NS (30 * NS_PER_SECOND)
@@ -218,7 +217,7 @@ void modules_rest(struct modules *modules, uint32_t patience)
 struct unwind_table *module_table(struct module *module)
 {
     module->idle_rests = 0;
-    if (!module->table && module->object && code_is_native(module->object))
+    if (!module->table && module->object && unwind_table_supports(module->object))
         module->table = unwind_table_new(module->object);
     return module->table;
 }

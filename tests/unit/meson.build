@@ -15,6 +15,7 @@ unit_tests = [
   'ledger',
   'live',
   'namer',
+  'perf_rings',
   'pressure',
   'probe_site',
   'processes',

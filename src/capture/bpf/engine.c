@@ -219,6 +219,7 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
          (record = bpf_records_next(&state->records, &sample));)
         on_sample(state, record, &sample);
     engine->lost = __atomic_load_n(&shared->lost, __ATOMIC_RELAXED);
+    engine->throttles = __atomic_load_n(&shared->throttles, __ATOMIC_RELAXED);
 
     /* Samples behind a half-written record may be older than the side band's next records. */
     if (bpf_records_blocked(&state->records))

@@ -47,8 +47,7 @@ static struct error *receive(const struct broker *broker, struct answer *answer,
         return error;
     }
     if (answer->fds.count != fd_count)
-        return error_advise(error_errno(EMFILE, "cannot take the broker's descriptors"),
-                            "raise the limit on open files (ulimit -n)");
+        return error_errno(EMFILE, "cannot take the broker's descriptors");
     return NULL;
 }
 

@@ -1,12 +1,16 @@
 #include "capture/events/waiting.h"
 
+#include "base/clock.h"
 #include "capture/events/blocked.h"
 
+/* The record of a switch follows its sample this soon. */
+#define OWN_RECORD_NS NS_PER_MS
 #define RUNNABLE_NAME "[waiting for CPU]"
 
 enum {
     MAX_RING_BYTES = 2 << 20,
     MIN_RING_BYTES = 64 << 10,
+    MAX_RECORD_BYTES = 128, /* an exit's, after a record of loss */
     RUNNABLE_OBJECT = 1
 };
 
@@ -19,6 +23,7 @@ struct absence {
     uint64_t run_delay_ns;
     bool is_snapshot;
     bool was_preempted;
+    bool is_doubtful; /* it began while records were lost, so its end may be among them */
 };
 
 struct waiting {
@@ -31,8 +36,17 @@ struct waiting {
     struct table absences; /* by tid */
     uint32_t runnable_frame;
     uint64_t stepped_ns;
+    uint64_t lossy_until_ns;
     uint64_t lost;
 };
+
+static void count_lost(struct waiting *waiting)
+{
+    if (!waiting->lost++)
+        warnings_add(waiting->context.collector->warnings,
+                     "threads switched faster than could be read, and some waits are lost; "
+                     "record fewer processes");
+}
 
 static void add_sample(struct waiting *waiting, struct profile_sample sample, uint64_t start_ns,
                        uint64_t length_ns)
@@ -49,6 +63,12 @@ static void add_sample(struct waiting *waiting, struct profile_sample sample, ui
 static void enter(struct waiting *waiting, const struct absence *absence, uint64_t end_ns,
                   uint64_t run_delay_ns)
 {
+    if (absence->is_doubtful) {
+        if (absence->sample.count)
+            count_lost(waiting);
+        return;
+    }
+
     uint64_t length_ns = MAX(end_ns, absence->entered_ns) - absence->entered_ns;
     if (!length_ns && !absence->sample.count)
         return;
@@ -93,16 +113,21 @@ static void on_record(struct waiting *waiting, struct perf_record *record)
     struct absence *absence = table_get_pointer(&waiting->absences, cursor_u32(body));
     if (!absence || absence->back_ns || record->time_ns < absence->left_ns)
         return;
-    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
         absence->was_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    else
+        absence->is_doubtful &= record->time_ns > absence->left_ns + OWN_RECORD_NS;
+    } else {
         absence->back_ns = record->time_ns;
+    }
 }
 
 static void advance(struct waiting *waiting, uint64_t time_ns)
 {
-    for (struct perf_record record; perf_rings_next(&waiting->switches, time_ns, &record);)
+    for (struct perf_record record; perf_rings_next(&waiting->switches, time_ns, &record);) {
         on_record(waiting, &record);
+        if (record.precedes_loss)
+            waiting->lossy_until_ns = clock_now_ns();
+    }
 }
 
 static void on_sample(struct event_source *source, const struct raw_sample *raw,
@@ -129,16 +154,14 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
         enter(waiting, absence, absence->back_ns,
               absence->is_snapshot ? 0 : raw->run_delay_ns - absence->run_delay_ns);
     } else if (!absence->is_snapshot) {
-        if (!waiting->lost++)
-            warnings_add(waiting->context.collector->warnings,
-                         "threads switched faster than could be read, and some waits are lost; "
-                         "record fewer processes");
+        count_lost(waiting);
     }
     *absence = (struct absence){.sample = *sample,
                                 .left_ns = raw->time_ns,
                                 .entered_ns = raw->time_ns,
                                 .run_delay_ns = raw->run_delay_ns,
-                                .is_snapshot = raw->is_snapshot};
+                                .is_snapshot = raw->is_snapshot,
+                                .is_doubtful = raw->time_ns < waiting->lossy_until_ns};
 }
 
 static void configure(struct event_source *source, struct engine_options *options)
@@ -160,6 +183,7 @@ static struct error *open_waiting(struct event_source *source, const struct sour
     struct perf_rings_options rings = {.broker = context->target->broker,
                                        .max_bytes = MAX_RING_BYTES,
                                        .min_bytes = MIN_RING_BYTES,
+                                       .record_bytes = MAX_RECORD_BYTES,
                                        .is_for_cpus = target_is_wide(context->target),
                                        .epoll_fd = context->epoll_fd};
     return perf_rings_init(&waiting->switches, &rings);
