@@ -109,6 +109,8 @@ def test_debug_link_leads_into_the_roots_debug_folder(hotwick, folder, pair):
 
 
 def debuginfod_environment(folder, port):
+    # Root uses no cache in a folder that others can write to.
+    folder.chmod(0o755)
     direct = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     return direct | {
         "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
@@ -174,6 +176,7 @@ def test_hanging_debuginfod_server_is_given_up(hotwick, folder, pair, hanging_po
     environment = debuginfod_environment(folder, hanging_port)
 
     assert_unnamed(hotwick.record(pair[0], SPIN_MS, env=environment), "timed out")
+    assert not list((folder / "cache").glob("*/debuginfo"))
 
 
 def test_agent_does_not_wait_for_a_slow_download_at_exit(hotwick, folder, pair, store,
@@ -201,3 +204,37 @@ def test_wrong_download_is_refused_and_not_kept(hotwick, folder, pair, other_deb
     assert f"{cached}: its build id is {build_id(other_debug)}" in result.stderr
     assert "leaf" not in hotwick.read("named.hwk").stacks.frames
     assert not cached.exists()
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("planted", ["cache", "cache/cache_clean_interval_s", "cache/{}", None])
+def test_root_uses_no_cache_that_another_user_can_change(hotwick, folder, pair, hanging_port,
+                                                         planted):
+    """Root's own cache, in a home that is this test's, has the file."""
+    program, debug = pair
+    place(debug, folder / "home/.cache/debuginfod_client" / build_id(program) / "debuginfo")
+    debug.unlink()
+    (folder / "passwd").write_text(f"root:x:0:0::{folder}/home:/bin/sh\n")
+    (folder / "private").mkdir()
+    if planted:
+        link = folder / planted.format(build_id(program))
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(folder / "private" / ("new" if "interval" in planted else "."))
+    else:
+        link = folder / "cache"
+        link.mkdir()
+    os.lchown(link, 1, 1)
+
+    bare = hotwick.record(program, SPIN_MS, options=["--no-symbols"])
+    for library in bare.info["objects"]:
+        if library["path"].startswith("/") and library["path"] != str(program):
+            for cache in "home/.cache/debuginfod_client", *["cache"] * (planted == "cache/{}"):
+                place(library["path"], folder / cache / library["build_id"] / "debuginfo")
+    result = hotwick.finish(hotwick.spawn(
+        require("unshare"), "--mount", "sh", "-ec", 'mount --bind passwd /etc/passwd; exec "$@"',
+        "sh", hotwick.binary, "symbolize", bare.path, "-o", "named.hwk",
+        env=debuginfod_environment(folder, hanging_port)))
+
+    assert f"root does not use the debuginfod cache {folder}/cache" in result.stderr
+    assert not os.listdir(folder / "private")
+    assert ("leaf" in hotwick.read("named.hwk").stacks.frames) == (planted != "cache/{}")

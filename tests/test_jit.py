@@ -139,6 +139,8 @@ def test_code_gets_its_own_name(toy, steps, names):
     ("truncate -s 100G $MAP", "larger than the limit"),
     ("truncate -s 1G $MAP", "line 1 is longer than the limit"),
     ("echo $CODE b one >real; ln -s /proc/1/cwd/real $MAP", "link"),
+    ("echo $CODE b one >/tmp/real; ln -s real $MAP", "it is a link"),
+    ("echo $CODE b one >/tmp/real; ln /tmp/real $MAP", "hard link"),
     ("echo $CODE b one >m; chown 65534 m; cp -p m $MAP", "belongs to user 65534"),
     ("echo $CODE b one >$MAP; touch -d yesterday $MAP", "earlier holder of the pid"),
     ("echo hello >$MAP", "line 1"),

@@ -147,7 +147,8 @@ def test_calm_gives_nothing(hotwick, cgroup):
 def test_signal_finishes_the_burst(hotwick, cgroup, stall):
     stall()
     watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "--memory", 99, "-d", "1h")
-    wait_until(lambda: any(path.stat().st_size for path in hotwick.folder.iterdir()),
+    (part,) = wait_until(lambda: list(hotwick.folder.glob("*.part")), "the burst has begun")
+    wait_until(lambda: "during_stall" in hotwick.run("report", part, status=None).stdout,
                "the burst is on disk in part")
     watch.terminate()
     recording = hotwick.read(hotwick.finish(watch).stdout.strip())

@@ -2,19 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 enum {
     READ_SIZE = 64 * 1024,
-    OPEN_RETRIES = 8
+    OPEN_RETRIES = 8,
+    READER_PATIENCE_MS = 3000,
 };
 
-static struct error *system_error(void)
+struct error *file_error(int code)
 {
-    int code = errno;
     char text[128];
     struct error *error = error_new("%s", strerror_r(code, text, sizeof(text)));
     error->code = code;
@@ -50,14 +53,14 @@ struct error *file_open_regular(int root_fd, const char *path, int *fd)
     AUTO_CLOSE int handle = open_path(root_fd, path);
     struct stat status;
     if (handle < 0 || fstat(handle, &status))
-        return system_error();
+        return file_error(errno);
     if (!S_ISREG(status.st_mode))
         return error_new("not a regular file");
 
     char link[64];
     snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
     *fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return *fd < 0 ? system_error() : NULL;
+    return *fd < 0 ? file_error(errno) : NULL;
 }
 
 struct error *file_read_fd(int fd, size_t limit, struct buffer *contents)
@@ -70,7 +73,7 @@ struct error *file_read_fd(int fd, size_t limit, struct buffer *contents)
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0)
-            return got ? system_error() : NULL;
+            return got ? file_error(errno) : NULL;
         contents->size += got;
         total += got;
     }
@@ -80,7 +83,7 @@ struct error *file_read_fd(int fd, size_t limit, struct buffer *contents)
 struct error *file_read(const char *path, size_t limit, struct buffer *contents)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? system_error() : file_read_fd(fd, limit, contents);
+    return fd < 0 ? file_error(errno) : file_read_fd(fd, limit, contents);
 }
 
 long file_read_number(const char *path, long fallback)
@@ -93,12 +96,46 @@ long file_read_number(const char *path, long fallback)
     return error || end == text ? fallback : value;
 }
 
+bool file_has_reader(int fd)
+{
+    struct stat status;
+    return !fstat(fd, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+bool file_has_room(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 0) > 0;
+}
+
+static bool is_asked_to_stop(void)
+{
+    sigset_t pending;
+    return !sigpending(&pending) &&
+           (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
+static bool await_room(int fd)
+{
+    while (!poll(&(struct pollfd){fd, POLLOUT, 0}, 1, READER_PATIENCE_MS)) {
+        if (is_asked_to_stop())
+            return false;
+    }
+    return true;
+}
+
 struct error *file_write_all(int fd, const void *bytes, size_t size)
 {
+    bool waits = file_has_reader(fd);
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)bytes + done, size - done);
-        if (written < 0 && errno != EINTR)
-            return system_error();
+        if (waits && !await_room(fd))
+            return error_new("its reader has stopped reading, and the last %zu bytes are lost",
+                             size - done);
+        ssize_t written =
+            write(fd, (const char *)bytes + done, MIN(size - done, waits ? PIPE_BUF : size));
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            return file_error(errno);
+        /* Another program may have made a terminal non-blocking. */
+        waits |= written < 0 && errno == EAGAIN;
         done += MAX(written, 0);
     }
     return NULL;

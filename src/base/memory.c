@@ -1,15 +1,19 @@
 #include "base/memory.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 void memory_exhausted(void)
 {
+    /* Another thread may be ending the process already. */
+    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&is_ending))
+        pause();
+
     /* Nothing can be allocated to carry this up to the command line's printer. */
-    fputs("hotwick: out of memory; raise the memory limit. What was recorded so far is in the "
-          ".part file beside the output\n",
-          stderr);
+    fputs("hotwick: out of memory; raise the limit (ulimit -v, ulimit -d)\n", stderr);
     quick_exit(1);
 }
 

@@ -13,5 +13,6 @@ sources += files(
   'protobuf.c',
   'table.c',
   'text.c',
+  'trusted_path.c',
   'warnings.c',
 )

@@ -1,49 +1,41 @@
 #include "cli/agent_archive.h"
 
 #include "cli/messages.h"
-#include "cli/report.h"
 #include "profile/copy.h"
 #include "profile/transfer.h"
 
 struct error *archive_open(struct archive *archive, const char *path)
 {
-    bool is_report = report_is_implied(path);
-    TRY(output_file_open(&archive->file, path, is_report ? OUTPUT_SHARED : OUTPUT_PRIVATE));
+    TRY(destination_open(&archive->destination, path));
     profile_init(&archive->profile);
-    archive->writer = is_report ? NULL : profile_writer_new(archive->file.fd);
+    profile_init(&archive->unpushed);
+    archive->writer = profile_writer_new_queued(archive->destination.recording.fd);
     archive->is_open = true;
     return NULL;
 }
 
 void archive_deinit(struct archive *archive)
 {
+    destination_deinit(&archive->destination);
     if (!archive->is_open)
         return;
     profile_writer_free(archive->writer);
     profile_deinit(&archive->profile);
-    output_file_deinit(&archive->file);
+    profile_deinit(&archive->unpushed);
     error_free(archive->error);
     *archive = (struct archive){0};
 }
 
-static void copy_descriptions(struct profile *profile, const struct profile *slice)
+static void append(struct profile *profile, const struct profile *slice)
 {
+    struct profile_totals *totals = &profile->totals;
     AUTO_TRANSFER struct transfer transfer = {.into = profile, .from = slice};
-    if (!profile->totals.start_unix_ns) {
-        profile->totals.start_unix_ns = slice->totals.start_unix_ns;
+    if (!totals->start_unix_ns) {
+        totals->start_unix_ns = slice->totals.start_unix_ns;
         transfer_description(&transfer);
     }
     transfer_remarks(&transfer);
-}
 
-void archive_add(struct archive *archive, const struct profile *slice)
-{
-    if (!archive->is_open || archive->error)
-        return;
-
-    struct profile *profile = &archive->profile;
-    struct profile_totals *totals = &profile->totals;
-    copy_descriptions(profile, slice);
     profile_copy(profile, slice,
                  &(struct profile_copy_options){.samples = slice->samples.items,
                                                 .sample_count = slice->samples.count,
@@ -53,11 +45,55 @@ void archive_add(struct archive *archive, const struct profile *slice)
     totals->fast_path += slice->totals.fast_path;
     totals->slow_path += slice->totals.slow_path;
     totals->processes += slice->totals.processes;
+}
 
-    archive->error = archive->writer ? profile_writer_flush(archive->writer, profile) : NULL;
-    if (archive->error)
-        message_warning("cannot write %s: %s; pushing goes on", output_file_name(&archive->file),
-                        archive->error->message);
+static struct error *write_slice(struct archive *archive, const struct profile *slice)
+{
+    if (profile_writer_is_behind(archive->writer))
+        return error_new("its reader has stopped reading");
+    append(&archive->profile, slice);
+    return profile_writer_flush(archive->writer, &archive->profile);
+}
+
+/* Takes `error`. */
+static void note_failure(struct archive *archive, struct error *error)
+{
+    archive->error = error;
+    if (error)
+        message_warning("%s; pushing goes on", error->message);
+}
+
+void archive_add(struct archive *archive, const struct profile *slice)
+{
+    if (!archive->is_open)
+        return;
+    append(&archive->unpushed, slice);
+    if (!archive->error && !archive->profile.totals.start_unix_ns)
+        note_failure(archive, destination_begin(&archive->destination, archive->writer));
+    if (!archive->error)
+        note_failure(archive,
+                     destination_blame(&archive->destination, write_slice(archive, slice)));
+}
+
+void archive_take_unpushed(struct archive *archive, struct profile *slice)
+{
+    if (!archive->is_open)
+        return;
+    profile_deinit(slice);
+    *slice = archive->unpushed;
+    slice->finished = true;
+    profile_init(&archive->unpushed);
+}
+
+static struct error *complete(struct archive *archive)
+{
+    CLEANUP(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings);
+    TRY(TAKE(archive->error));
+    TRY(destination_blame(&archive->destination,
+                          profile_writer_finish(archive->writer, &archive->profile)));
+    TRY(destination_complete(&archive->destination, archive->writer, &warnings));
+    return output_file_commit(destination_output(&archive->destination));
 }
 
 struct error *archive_finish(struct archive *archive)
@@ -65,18 +101,11 @@ struct error *archive_finish(struct archive *archive)
     if (!archive->is_open)
         return NULL;
 
-    if (archive->writer) {
-        struct error *error = TAKE(archive->error);
-        if (!error)
-            error = profile_writer_finish(archive->writer, &archive->profile);
-        if (error)
-            return output_file_keep(&archive->file, error_wrap(error, "cannot write %s",
-                                                               output_file_name(&archive->file)));
-    } else {
-        archive->profile.finished = true;
-        TRY(report_write_implied(&archive->profile, &archive->file));
-    }
-    TRY(output_file_commit(&archive->file));
-    message_note("wrote %s", output_file_name(&archive->file));
+    struct destination *destination = &archive->destination;
+    struct error *error = complete(archive);
+    if (error)
+        return destination_keep(destination, error);
+    message_note("wrote %s", output_file_name(destination_output(destination)));
+    destination_deinit(destination);
     return NULL;
 }

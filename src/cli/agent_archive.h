@@ -1,21 +1,28 @@
 /* The agent's -o: all slices as one recording, or as one report. */
 #pragma once
 
-#include "cli/output_file.h"
-#include "profile/writer.h"
+#include "base/clock.h"
+#include "cli/destination.h"
+
+/* An archive wants a slice this often, so that a killed agent loses less than a second. */
+#define ARCHIVE_INTERVAL_NS (500 * NS_PER_MS)
 
 /* All zeros keeps nothing. */
 struct archive {
-    struct output_file file;
+    struct destination destination;
     struct profile profile;
-    struct profile_writer *writer; /* NULL for a report, which is written at the end */
+    struct profile_writer *writer;
+    struct profile unpushed; /* the slices since the last archive_take_unpushed(), as one */
     bool is_open;
     struct error *error; /* the first failure to write */
 };
 
+/* Deinit after a failure too. */
 MUST_USE struct error *archive_open(struct archive *archive, const char *path);
 void archive_deinit(struct archive *archive);
 
 /* A failure gets a warning and ends the file, since pushing matters more. */
 void archive_add(struct archive *archive, const struct profile *slice);
+/* Puts the slices that were added since the last call in the place of `*slice`. */
+void archive_take_unpushed(struct archive *archive, struct profile *slice);
 MUST_USE struct error *archive_finish(struct archive *archive);

@@ -1,35 +1,33 @@
 #include "cli/lifetime.h"
 
-#include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/file.h"
+#include "cli/last_resort.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
+#include "object/debuginfod_cache.h"
 
 enum {
     COMMAND_PATIENCE_MS = 500
 };
 
-/* Or a message would go into whichever file got descriptor 2. The command finds them closed. */
-static void occupy_standard_streams(void)
-{
-    int fd;
-    do {
-        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    } while (fd >= 0 && fd <= STDERR_FILENO);
-    file_close(&fd);
-}
-
 struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options)
 {
-    occupy_standard_streams();
     if (options->command) {
         TRY(launch_prepare(&lifetime->launch, options->command, options->environment,
                            record_options_account(options)));
         vector_push(&options->target.ids, lifetime->launch.pid);
+        last_resort_set_command(&lifetime->launch);
     }
+
+    /* This changes the environment: after the command has its own, and before there are threads. */
+    AUTO_ERROR struct error *moved = options->no_symbols ? NULL : debuginfod_cache_secure();
+    if (moved)
+        message_note("%s", moved->message);
     return stop_signals_open(&lifetime->signal_fd);
 }
 
@@ -50,8 +48,41 @@ int lifetime_wait(struct lifetime *lifetime)
     return launch_wait(&lifetime->launch);
 }
 
+struct error *lifetime_end(struct lifetime *lifetime, struct error *error, int *status)
+{
+    if (!lifetime->launch.pid)
+        return error;
+
+    AUTO_ERROR struct error *failure = error;
+    if (failure)
+        message_error(failure);
+    *status = lifetime_wait(lifetime);
+    if (failure)
+        *status = failure->status;
+    return NULL;
+}
+
+struct error *lifetime_resume(int argc, char **argv, int *status)
+{
+    uint64_t pid;
+    if (argc != 3)
+        return error_usage(LAST_RESORT_ARGUMENT " is for hotwick's own use");
+    TRY(option_integer(argv[1], 1, INT32_MAX, &pid));
+    *status = STATUS_FAILURE;
+    if (waitpid((pid_t)pid, NULL, WNOHANG))
+        return NULL;
+
+    prctl(PR_SET_NAME, "hotwick");
+    CLEANUP(lifetime_deinit)
+    struct lifetime lifetime = {.launch = {.name = argv[2], .pid = (pid_t)pid, .channel_fd = -1}};
+    TRY(stop_signals_open(&lifetime.signal_fd));
+    lifetime_wait(&lifetime);
+    return NULL;
+}
+
 void lifetime_deinit(struct lifetime *lifetime)
 {
+    last_resort_set_command(NULL);
     launch_deinit(&lifetime->launch);
     file_close(&lifetime->signal_fd);
 }

@@ -16,4 +16,11 @@ struct lifetime {
 MUST_USE struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options);
 /* Waits for a released command, passing signals on to it, and returns its status. */
 int lifetime_wait(struct lifetime *lifetime);
+/*
+ * Ends a run that may have failed, and takes `error`. With a command, that is printed at once, the
+ * command is waited for, and `*status` is the error's or else the command's.
+ */
+MUST_USE struct error *lifetime_end(struct lifetime *lifetime, struct error *error, int *status);
+/* The command behind LAST_RESORT_ARGUMENT. */
+MUST_USE struct error *lifetime_resume(int argc, char **argv, int *status);
 void lifetime_deinit(struct lifetime *lifetime);

@@ -1,9 +1,14 @@
 /* Finds the command and turns its result into an exit status. */
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/near_names.h"
 #include "cli/commands.h"
+#include "cli/last_resort.h"
+#include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 
@@ -76,6 +81,8 @@ static struct error *run(int argc, char **argv, int *status)
         *status = STATUS_USAGE;
     } else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
         puts("hotwick " HOTWICK_VERSION);
+    } else if (!strcmp(argv[1], LAST_RESORT_ARGUMENT)) {
+        return lifetime_resume(argc - 1, argv + 1, status);
     } else if (!asks_for_help(argv[1])) {
         return run_command(argc - 1, argv + 1, status);
     } else if (argc > 2 && !asks_for_help(argv[2])) {
@@ -93,9 +100,30 @@ static struct error *flush_output(void)
     return ferror(stdout) ? error_new("cannot write standard output") : NULL;
 }
 
-/* Signal dispositions stay as they are: a launched command inherits them. */
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* A launched command inherits neither: exec resets a handler, and closes these descriptors. */
+static void prepare_for_writing(void)
+{
+    /* A file over ulimit -f is an error to report. */
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+
+    /* Or a message would go into whichever file got descriptor 2. These take no reads or writes. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    last_resort_install();
+    prepare_for_writing();
+
     int status = 0;
     AUTO_ERROR struct error *error = run(argc, argv, &status);
     if (!error)

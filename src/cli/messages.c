@@ -1,5 +1,7 @@
 #include "cli/messages.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 
 #include "base/file.h"
@@ -53,7 +55,17 @@ static bool shows_progress(void)
 /* One write, so that a launched command's output cannot split the line. */
 static void emit(const struct buffer *line)
 {
-    error_free(file_write_all(STDERR_FILENO, line->data, line->size));
+    /* The results are still wanted when the messages have lost their reader. */
+    sigset_t broken_pipe;
+    sigset_t before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+
+    AUTO_ERROR struct error *error = file_write_all(STDERR_FILENO, line->data, line->size);
+    if (error && error->code == EPIPE)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void say(const char *color, const char *prefix, const char *text)

@@ -2,81 +2,51 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/options.h"
+#include "base/trusted_path.h"
+#include "capture/account.h"
+#include "cli/output_stream.h"
 
 enum {
     NAME_TRIES = 16,
     FIRST_FREE_FD = 3,
+    COPY_BYTES = 1 << 30,
 };
 
-static bool parse_id(const char *text, uint64_t *id)
+static struct error *cannot_write(const struct output_file *output, struct error *error)
 {
-    if (!text)
-        return false;
-    AUTO_ERROR struct error *error = option_integer(text, 0, UINT32_MAX - 1, id);
-    return !error;
+    return error_wrap(error, "cannot write %s", output_file_name(output));
 }
 
-/* The descriptor of ours that `path` stands for, or -1. */
-static int descriptor_named(const char *path)
+static const char *last_part(const struct output_file *output)
 {
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
-        return STDOUT_FILENO;
-    if (!strcmp(path, "/dev/stderr"))
-        return STDERR_FILENO;
-
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        size_t length = strlen(folders[i]);
-        uint64_t fd;
-        if (!strncmp(path, folders[i], length) && parse_id(path + length, &fd))
-            return (int)MIN(fd, INT_MAX);
-    }
-    return -1;
+    const char *name = file_base_name(output->path);
+    return *name ? name : ".";
 }
 
-static struct error *cannot_write(const struct output_file *output, int code)
+/* Returns -1 and sets errno if it fails, as does create_as(). */
+static int link_as(struct output_file *output, const char *name)
 {
-    return error_errno(code, "cannot write %s", output_file_name(output));
+    char by_descriptor[32];
+    snprintf(by_descriptor, sizeof(by_descriptor), "/proc/self/fd/%d", output->fd);
+    return linkat(AT_FDCWD, by_descriptor, output->folder_fd, name, AT_SYMLINK_FOLLOW);
 }
 
-static bool is_stream(const struct stat *status)
+static int create_as(struct output_file *output, const char *name)
 {
-    return S_ISCHR(status->st_mode) || S_ISFIFO(status->st_mode);
+    output->fd =
+        openat(output->folder_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
+    return output->fd;
 }
 
-static struct error *open_in_place(struct output_file *output, bool through_link)
-{
-    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | (through_link ? 0 : O_NOFOLLOW);
-    output->fd = open(output->path, flags);
-    struct stat status;
-    if (output->fd < 0 || fstat(output->fd, &status))
-        return cannot_write(output, errno);
-    if (!is_stream(&status))
-        return error_new("cannot write %s: it changed while it was opened", output->path);
-    return NULL;
-}
-
-static struct error *give_to_sudo_user(const struct output_file *output)
-{
-    uint64_t user;
-    uint64_t group;
-    if (geteuid() || !parse_id(getenv("SUDO_UID"), &user) || !parse_id(getenv("SUDO_GID"), &group))
-        return NULL;
-
-    /* Some file systems and user namespaces cannot give a file away; it is still of use. */
-    bool failed = fchown(output->fd, user, group);
-    return failed && errno == EDQUOT ? cannot_write(output, errno) : NULL;
-}
-
-static struct error *create_part(struct output_file *output, mode_t mode)
+static struct error *take_part_name(struct output_file *output,
+                                    int (*take)(struct output_file *output, const char *name))
 {
     for (int tries = 0; tries < NAME_TRIES; tries++) {
         uint32_t random;
@@ -84,80 +54,179 @@ static struct error *create_part(struct output_file *output, mode_t mode)
             random = clock_now_ns();
 
         AUTO_FREE char *part_path = xformat("%s.%08x.part", output->path, random);
-        output->fd = open(part_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (output->fd >= 0) {
+        if (take(output, file_base_name(part_path)) >= 0) {
             output->part_path = TAKE(part_path);
-            return give_to_sudo_user(output);
+            return NULL;
         }
         if (errno != EEXIST)
-            return error_advise(cannot_write(output, errno), "choose another place with -o");
+            return file_error(errno);
     }
-    return cannot_write(output, EEXIST);
+    return file_error(EEXIST);
 }
 
-static struct error *open_path(struct output_file *output, mode_t mode)
+static struct error *create(struct output_file *output)
 {
-    const char *path = output->path;
-    struct stat entry;
-    struct stat target;
-    if (lstat(path, &entry) || stat(path, &target))
-        return create_part(output, mode);
+    /* Only some file systems have files without a name, and giving them one takes /proc. */
+    if (!access("/proc/self/fd", X_OK))
+        output->fd = openat(output->folder_fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, output->mode);
+    if (output->fd < 0)
+        TRY(take_part_name(output, create_as));
 
-    if (S_ISDIR(target.st_mode))
-        return error_new("cannot write %s: it is a folder; give -o a file's name", path);
-    if (S_ISLNK(entry.st_mode)) {
-        bool is_trusted = !entry.st_uid || entry.st_uid == geteuid();
-        return is_trusted && is_stream(&target) ? open_in_place(output, true)
-                                                : create_part(output, mode);
+    /* Some file systems and user namespaces have no modes or owners; the file is still of use. */
+    if (output->mode == OUTPUT_PRIVATE)
+        fchmod(output->fd, OUTPUT_PRIVATE);
+    uid_t user;
+    gid_t group;
+    if (account_sudo_ids(&user, &group) && fchown(output->fd, user, group) && errno == EDQUOT)
+        return file_error(errno);
+    return NULL;
+}
+
+static struct error *check_earlier_file(const struct output_file *output)
+{
+    const char *name = last_part(output);
+    struct stat status;
+    if (!fstatat(output->folder_fd, name, &status, 0) && S_ISDIR(status.st_mode))
+        return error_new("it is a folder; give -o a file's name");
+    if (fstatat(output->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW))
+        return errno == ENOENT ? NULL : file_error(errno);
+    if (S_ISLNK(status.st_mode))
+        return NULL;
+    if (!S_ISREG(status.st_mode))
+        return error_new("it is a disk or a socket; give -o a file's name");
+    if (faccessat(output->folder_fd, name, W_OK, 0) && errno != ETXTBSY)
+        return error_advise(file_error(errno), "remove it, or choose another with -o");
+    return NULL;
+}
+
+static struct error *open_path(struct output_file *output)
+{
+    static const char advice[] = "choose another place with -o";
+    const char *path = output->path;
+    AUTO_FREE char *folder = xformat("%.*s.", (int)(file_base_name(path) - path), path);
+    TRY(error_advise(trusted_path_open(folder, &output->folder_fd), advice));
+    TRY(output_stream_open(path, output->folder_fd, last_part(output), &output->fd));
+    if (output->fd >= 0) {
+        file_close(&output->folder_fd);
+        return NULL;
     }
-    if (is_stream(&entry))
-        return open_in_place(output, false);
-    if (!S_ISREG(entry.st_mode))
-        return error_new("cannot write %s: it is a disk or a socket; give -o a file's name", path);
-    if (access(path, W_OK) && errno != ETXTBSY)
-        return error_advise(cannot_write(output, errno), "remove it, or choose another with -o");
-    return create_part(output, mode);
+    TRY(check_earlier_file(output));
+    return error_advise(create(output), advice);
 }
 
 struct error *output_file_open(struct output_file *output, const char *path, mode_t mode)
 {
-    *output = (struct output_file){.fd = -1, .path = xstrdup(path)};
-    int fd = descriptor_named(path);
+    *output = (struct output_file){.fd = -1, .folder_fd = -1, .mode = mode, .path = xstrdup(path)};
+    int fd = output_stream_descriptor(path);
     struct error *error = NULL;
     if (fd < 0)
-        error = open_path(output, mode);
+        error = open_path(output);
     else if ((output->fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FREE_FD)) < 0)
-        error = cannot_write(output, errno);
+        error = file_error(errno);
 
+    error = cannot_write(output, error);
     if (error)
         output_file_deinit(output);
     return error;
 }
 
-struct error *output_file_commit(struct output_file *output)
+struct error *output_file_show(struct output_file *output)
 {
-    /* A network file system may report a full disk only now. */
-    if (close(file_take(&output->fd)) && errno != EINTR)
-        return output_file_keep(output, cannot_write(output, errno));
-    if (output->part_path && rename(output->part_path, output->path))
-        return output_file_keep(output, cannot_write(output, errno));
+    if (output->folder_fd < 0 || output->part_path)
+        return NULL;
+    return cannot_write(output, take_part_name(output, link_as));
+}
+
+static struct error *rename_part(struct output_file *output, bool replaces)
+{
+    int folder_fd = output->folder_fd;
+    const char *part = file_base_name(output->part_path);
+    const char *name = last_part(output);
+    if (!replaces && !renameat2(folder_fd, part, folder_fd, name, RENAME_NOREPLACE))
+        return NULL;
+
+    /* Every file system can claim a name with an empty file. */
+    if (!replaces) {
+        if (errno == ENOENT)
+            return file_error(errno);
+        AUTO_CLOSE int fd =
+            openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_PRIVATE);
+        if (fd < 0)
+            return file_error(errno);
+    }
+    return renameat(folder_fd, part, folder_fd, name) ? file_error(errno) : NULL;
+}
+
+static struct error *give_name(struct output_file *output, bool replaces)
+{
+    /* A network file system may report a full disk only when a descriptor is closed. */
+    int copy = dup(output->fd);
+    if (copy >= 0 && close(copy) && errno != EINTR)
+        return file_error(errno);
+    if (output->folder_fd < 0 || (!output->part_path && !link_as(output, last_part(output))))
+        return NULL;
+
+    if (!output->part_path)
+        TRY(take_part_name(output, link_as));
+    TRY(rename_part(output, replaces));
     free(TAKE(output->part_path));
     return NULL;
 }
 
-struct error *output_file_keep(struct output_file *output, struct error *error)
+/* For a file or folder that was removed meanwhile, as by a profiled `make clean`. */
+static struct error *copy_anew(struct output_file *output)
 {
-    AUTO_FREE char *part_path = TAKE(output->part_path);
-    return part_path ? error_advise(error, "what was written is in %s", part_path) : error;
+    free(TAKE(output->part_path));
+    AUTO_OUTPUT_FILE struct output_file fresh = {0};
+    TRY(output_file_open(&fresh, output->path, output->mode));
+    off_t offset = 0;
+    for (ssize_t size; (size = sendfile(fresh.fd, output->fd, &offset, COPY_BYTES));) {
+        if (size < 0)
+            return cannot_write(output, file_error(errno));
+    }
+
+    struct output_file removed = *output;
+    *output = fresh;
+    fresh = removed;
+    return NULL;
+}
+
+static struct error *commit(struct output_file *output, bool replaces)
+{
+    struct error *error = give_name(output, replaces);
+    if (error && error->code == ENOENT) {
+        error_free(error);
+        TRY(copy_anew(output));
+        error = give_name(output, replaces);
+    }
+    if (!error)
+        file_close(&output->fd);
+    return cannot_write(output, error);
+}
+
+struct error *output_file_commit(struct output_file *output)
+{
+    return commit(output, true);
+}
+
+struct error *output_file_commit_new(struct output_file *output)
+{
+    return commit(output, false);
+}
+
+void output_file_keep(struct output_file *output)
+{
+    free(TAKE(output->part_path));
 }
 
 void output_file_deinit(struct output_file *output)
 {
     if (!output->path)
         return;
-    file_close(&output->fd);
     if (output->part_path)
-        unlink(output->part_path);
+        unlinkat(output->folder_fd, file_base_name(output->part_path), 0);
+    file_close(&output->fd);
+    file_close(&output->folder_fd);
     free(output->part_path);
     free(output->path);
     *output = (struct output_file){0};
@@ -172,6 +241,6 @@ bool output_file_would_replace(const char *path, const char *other)
 {
     struct stat entry;
     struct stat target;
-    return descriptor_named(path) < 0 && !lstat(path, &entry) && S_ISREG(entry.st_mode) &&
+    return output_stream_descriptor(path) < 0 && !lstat(path, &entry) && S_ISREG(entry.st_mode) &&
            !stat(other, &target) && entry.st_dev == target.st_dev && entry.st_ino == target.st_ino;
 }

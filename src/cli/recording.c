@@ -1,112 +1,75 @@
 #include "cli/recording.h"
 
-#include <errno.h>
-
-#include "base/file.h"
+#include "cli/destination.h"
 #include "cli/lifetime.h"
-#include "cli/messages.h"
-#include "cli/report.h"
 #include "cli/stop_signals.h"
 #include "cli/summary.h"
-#include "profile/reader.h"
 
 struct run {
     struct record_options *options;
     struct lifetime lifetime;
-    bool is_report;
-    struct output_file recording;
-    struct output_file report;
+    struct destination destination;
     struct session session;
 };
 
 static void run_deinit(struct run *run)
 {
     session_deinit(&run->session);
-    output_file_deinit(&run->report);
-    output_file_deinit(&run->recording);
+    destination_deinit(&run->destination);
     lifetime_deinit(&run->lifetime);
 }
 
-/* A report is made from a recording like any other, which is only not kept. */
-static struct error *open_outputs(struct run *run)
+/* A disk that is full already is found out before the command runs. */
+static struct error *start(struct run *run)
 {
-    const char *path = run->options->output;
-    if (!run->is_report)
-        return output_file_open(&run->recording, path, OUTPUT_PRIVATE);
-
-    TRY(output_file_open(&run->report, path, OUTPUT_SHARED));
-    AUTO_FREE char *beside = xformat("%s.hwk", path);
-    return output_file_open(&run->recording, beside, OUTPUT_PRIVATE);
+    TRY(lifetime_begin(&run->lifetime, run->options));
+    TRY(destination_open(&run->destination, run->options->output));
+    TRY(session_init(&run->session, run->options, run->destination.recording.fd));
+    TRY(destination_advise(&run->destination,
+                           destination_begin(&run->destination, run->session.writer)));
+    TRY(session_start(&run->session));
+    return run->options->command ? launch_release(&run->lifetime.launch) : NULL;
 }
 
-struct error *recording_write_report(const struct output_file *recording,
-                                     const struct output_file *report, struct warnings *warnings)
+static struct error *sample(struct run *run)
 {
-    AUTO_PROFILE struct profile profile;
-    profile_init(&profile);
-    if (lseek(recording->fd, 0, SEEK_SET))
-        return error_errno(errno, "cannot read %s", recording->path);
-    TRY(profile_read(&profile, recording->fd, recording->path, warnings));
-    return report_write_implied(&profile, report);
-}
-
-static struct error *write_report(struct run *run)
-{
-    TRY(recording_write_report(&run->recording, &run->report, &run->session.warnings));
-    return output_file_commit(&run->report);
+    for (bool done = false; !done;) {
+        TRY(session_step(&run->session, run->lifetime.signal_fd, &done));
+        if (stop_signals_take(run->lifetime.signal_fd, run->lifetime.launch.pid)) {
+            stop_signals_hurry();
+            break;
+        }
+    }
+    return session_finish(&run->session);
 }
 
 static struct error *record(struct run *run)
 {
-    struct error *error = NULL;
-    for (bool done = false; !done && !error;) {
-        error = session_step(&run->session, run->lifetime.signal_fd, &done);
-        done |= stop_signals_take(run->lifetime.signal_fd, run->lifetime.launch.pid);
-    }
-    if (!error)
-        error = session_finish(&run->session);
-
-    if (error && !run->session.has_write_error)
+    struct destination *destination = &run->destination;
+    struct session *session = &run->session;
+    struct error *error = sample(run);
+    if (session->has_write_error)
+        error = destination_blame(destination, error);
+    else if (error && !recorder_collector(session->recorder)->samples)
         return error;
 
-    error = error_wrap(error, "cannot write %s", output_file_name(&run->recording));
-    if (!error && run->is_report)
-        error = write_report(run);
+    if (!error)
+        error = destination_complete(destination, session->writer, &session->warnings);
+    if (!error)
+        error = output_file_commit(destination_output(destination));
     if (error)
-        return output_file_keep(&run->recording, error);
+        return destination_keep(destination, session_count_unwritten(session, error));
 
-    if (!run->is_report)
-        TRY(output_file_commit(&run->recording));
-    summary_print(&run->session, run->is_report);
-    return NULL;
-}
-
-static struct error *run_recording(struct run *run, int *status)
-{
-    TRY(lifetime_begin(&run->lifetime, run->options));
-    TRY(open_outputs(run));
-    TRY(session_init(&run->session, run->options, run->recording.fd));
-
-    TRY(session_start(&run->session));
-    if (!run->options->command)
-        return record(run);
-
-    TRY(launch_release(&run->lifetime.launch));
-    AUTO_ERROR struct error *error = record(run);
-    if (error)
-        message_error(error);
-    session_deinit(&run->session);
-    output_file_deinit(&run->recording);
-
-    *status = lifetime_wait(&run->lifetime);
-    if (error)
-        *status = error->status;
+    summary_print(session, destination->report.path);
     return NULL;
 }
 
 struct error *recording_run(struct record_options *options, int *status)
 {
     CLEANUP(run_deinit) struct run run = {.options = options, .lifetime.signal_fd = -1};
-    run.is_report = report_is_implied(options->output);
-    return run_recording(&run, status);
+    TRY(start(&run));
+    struct error *error = record(&run);
+    session_deinit(&run.session);
+    destination_deinit(&run.destination);
+    return lifetime_end(&run.lifetime, error, status);
 }

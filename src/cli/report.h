@@ -4,7 +4,8 @@
 #include "cli/output_file.h"
 #include "cli/report_input.h"
 
-#define DEFAULT_RECORDING "hotwick.hwk"
+#define RECORDING_SUFFIX ".hwk"
+#define DEFAULT_RECORDING "hotwick" RECORDING_SUFFIX
 
 /* Whether `path` asks for a report (.svg, .folded) rather than for a recording. */
 bool report_is_implied(const char *path);

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "capture/events/event.h"
+#include "cli/leftovers.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/report_filters.h"
@@ -60,6 +62,18 @@ struct error *report_input_check(const struct report_input *input, const struct 
     return report_filters_check(filter);
 }
 
+static struct error *advise_on_missing(struct error *error, const char *path)
+{
+    AUTO_FREE char *leftover = leftover_find(path);
+    if (!leftover)
+        return error_advise(error, "'hotwick record -- COMMAND' makes a recording");
+
+    AUTO_BUFFER struct buffer word = {0};
+    text_shell_word(&word, leftover);
+    return error_advise(error, "a recording that has not finished is beside it: hotwick report %s",
+                        buffer_string(&word));
+}
+
 struct error *report_load(struct profile *profile, const char *path)
 {
     bool is_input = !strcmp(path, "-");
@@ -67,9 +81,7 @@ struct error *report_load(struct profile *profile, const char *path)
     const char *name = is_input ? "standard input" : path;
     if (fd < 0) {
         struct error *error = error_errno(errno, "cannot read %s", name);
-        if (error->code == ENOENT)
-            return error_advise(error, "'hotwick record -- COMMAND' makes a recording");
-        return error;
+        return error->code == ENOENT ? advise_on_missing(error, path) : error;
     }
 
     CLEANUP(warnings_deinit) struct warnings warnings;

@@ -1,8 +1,10 @@
 #include "cli/session.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/broker/client.h"
 #include "cli/messages.h"
@@ -85,7 +87,8 @@ struct error *session_load(struct session *session, const struct record_options 
 struct error *session_init(struct session *session, const struct record_options *options, int fd)
 {
     TRY(session_load(session, options));
-    session->writer = fd < 0 ? NULL : profile_writer_new(fd);
+    if (fd >= 0)
+        session_write_to(session, fd);
     TRY(recorder_attach(session->recorder));
 
     const struct error *cause = recorder_fallback_cause(session->recorder);
@@ -132,7 +135,7 @@ struct error *session_start_at_once(struct session *session, uint64_t lead_ns)
 
 void session_write_to(struct session *session, int fd)
 {
-    session->writer = profile_writer_new(fd);
+    session->writer = profile_writer_new_queued(fd);
 }
 
 static struct error *written(struct session *session, struct error *error)
@@ -141,12 +144,33 @@ static struct error *written(struct session *session, struct error *error)
     return error;
 }
 
+static struct error *flush(struct session *session)
+{
+    TRY(written(session, profile_writer_flush(session->writer, &session->profile)));
+    session->written_samples = recorder_collector(session->recorder)->samples;
+    session->written_ns = session->profile.totals.duration_ns;
+    return NULL;
+}
+
+struct error *session_count_unwritten(const struct session *session, struct error *error)
+{
+    if (!session->has_write_error)
+        return error;
+    uint64_t samples = recorder_collector(session->recorder)->samples;
+    return error_advise(
+        error, "the recording ends after %s, and up to %s of its %s samples are lost",
+        text_duration(session->written_ns).text,
+        text_count(samples - session->written_samples).text, text_count(samples).text);
+}
+
 void session_update_names(struct session *session)
 {
     pool_collect(session->pool);
     jit_namer_update(session->jit_namer);
     namer_update(session->namer);
-    pass_on_warnings(session);
+    /* A reader of the messages who has stopped must not stop the recording. */
+    if (!session->writer || file_has_room(STDERR_FILENO))
+        pass_on_warnings(session);
 }
 
 static struct error *tick(struct session *session)
@@ -159,9 +183,9 @@ static struct error *tick(struct session *session)
                      text_count(recorder_collector(session->recorder)->samples).text,
                      text_count(totals->lost).text);
 
-    if (++session->ticks % TICKS_PER_FLUSH)
-        return NULL;
-    return written(session, profile_writer_flush(session->writer, &session->profile));
+    /* A file's first names take longer than a tick, so they do not wait for another. */
+    bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0 || session->profile.changed_objects.count;
+    return is_due ? flush(session) : NULL;
 }
 
 struct error *session_step(struct session *session, int other_fd, bool *done)
@@ -173,11 +197,35 @@ struct error *session_step(struct session *session, int other_fd, bool *done)
     uint64_t now_ns = clock_now_ns();
     *done = recorder_target_ended(session->recorder) || now_ns >= end_ns;
     if (session->profile.samples.count > MAX_UNWRITTEN_SAMPLES)
-        TRY(written(session, profile_writer_flush(session->writer, &session->profile)));
+        TRY(flush(session));
+    if (profile_writer_is_behind(session->writer)) {
+        warnings_add(&session->warnings,
+                     "the recording ended early: the reader of its output was %s behind",
+                     text_size(profile_writer_backlog(session->writer)).text);
+        *done = true;
+    }
     if (*done || now_ns < session->next_tick_ns)
         return NULL;
     session->next_tick_ns = now_ns + TICK_NS;
     return tick(session);
+}
+
+/* Names can take long, and all else should be on disk if hotwick is killed meanwhile. */
+static struct error *flush_while_naming(struct session *session)
+{
+    struct pollfd names = {pool_event_fd(session->pool), POLLIN, 0};
+    struct timespec timeout = clock_timespec(TICK_NS);
+    namer_update(session->namer);
+    while (names.fd >= 0 && namer_is_busy(session->namer, 0)) {
+        ppoll(&names, 1, &timeout, NULL);
+        pool_collect(session->pool);
+        bool has_news = session->profile.samples.count || session->profile.renamed_frames.count;
+        if (!has_news || clock_now_ns() < session->next_tick_ns)
+            continue;
+        session->next_tick_ns = clock_now_ns() + TICK_NS;
+        TRY(flush(session));
+    }
+    return NULL;
 }
 
 struct error *session_finish(struct session *session)
@@ -185,6 +233,8 @@ struct error *session_finish(struct session *session)
     TRY(recorder_stop(session->recorder));
     message_progress_end();
     jit_namer_finish(session->jit_namer);
+    if (session->writer)
+        TRY(flush_while_naming(session));
     namer_finish(session->namer);
     pass_on_warnings(session);
     if (!session->writer)

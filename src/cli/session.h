@@ -19,6 +19,8 @@ struct session {
     uint64_t start_ns;
     uint64_t next_tick_ns;
     uint64_t ticks;
+    uint64_t written_samples;
+    uint64_t written_ns; /* of the recording's time */
     bool has_write_error;
 };
 
@@ -46,5 +48,7 @@ MUST_USE struct error *session_start(struct session *session);
 MUST_USE struct error *session_step(struct session *session, int other_fd, bool *done);
 /* Takes in the names that are ready, asks for those of new frames, and prints new warnings. */
 void session_update_names(struct session *session);
+/* After a write error, says in `error`, which it returns, how much of the recording is missing. */
+MUST_USE struct error *session_count_unwritten(const struct session *session, struct error *error);
 /* Stops sampling, and completes the file. */
 MUST_USE struct error *session_finish(struct session *session);

@@ -30,8 +30,14 @@ bool stop_signals_take(int fd, pid_t command)
     bool any = false;
     for (struct signalfd_siginfo info; read(fd, &info, sizeof(info)) == sizeof(info); any = true) {
         /* The terminal signals the command itself, and a command's own signal needs no echo. */
-        if (command && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != command)
+        if (command && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != command &&
+            (pid_t)info.ssi_pid != getpid())
             kill(command, (int)info.ssi_signo);
     }
     return any;
+}
+
+void stop_signals_hurry(void)
+{
+    raise(SIGTERM);
 }

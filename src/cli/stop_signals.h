@@ -14,3 +14,5 @@ MUST_USE struct error *stop_signals_open(int *fd);
  * is 0: it was meant for what hotwick stands in for.
  */
 bool stop_signals_take(int fd, pid_t command);
+/* After one was taken: leaves another pending, for which file_write_all() waits only so long. */
+void stop_signals_hurry(void);

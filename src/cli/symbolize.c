@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/report.h"
+#include "object/debuginfod_cache.h"
 #include "profile/writer.h"
 
 struct request {
@@ -128,5 +129,9 @@ struct error *command_symbolize(int argc, char **argv, int *status)
         return error_usage("symbolize takes one file, but also got '%s'", line.operands[1]);
     if (!request.output)
         return error_usage("symbolize needs -o OUT, which may be the recording itself");
+
+    AUTO_ERROR struct error *moved = debuginfod_cache_secure();
+    if (moved)
+        message_note("%s", moved->message);
     return symbolize_file(line.operand_count ? line.operands[0] : DEFAULT_RECORDING, &request);
 }

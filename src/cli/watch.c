@@ -1,7 +1,6 @@
 /* hotwick watch */
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 
 #include "base/clock.h"
@@ -32,7 +31,7 @@ struct watch {
 
     uint64_t bursts;
     uint64_t failed_bursts;
-    char *salvaged_path;        /* what was written of the last burst that failed, or NULL */
+    struct output_file remnant; /* what was written of the last burst that failed */
     uint64_t recorded_until_ns; /* earlier stalls start no burst */
     uint64_t resting_until_ns;
     bool is_over;
@@ -53,7 +52,8 @@ static void watch_deinit(struct watch *watch)
     target_watch_deinit(&watch->target);
     lifetime_deinit(&watch->lifetime);
     file_close(&watch->target_fd);
-    free(watch->salvaged_path);
+    output_file_keep(&watch->remnant);
+    output_file_deinit(&watch->remnant);
     watch_options_deinit(&watch->options);
 }
 
@@ -138,17 +138,21 @@ static void give_up_burst(struct watch *watch, struct error *error)
     rest_after(watch, burst->session.start_ns + watch->options.record.duration_ns);
     watch->failed_bursts++;
 
-    char *path = burst_abandon(burst);
-    if (path) {
-        if (watch->salvaged_path)
-            unlink(watch->salvaged_path);
-        free(watch->salvaged_path);
-        watch->salvaged_path = path;
-        error = error_advise(error, "what was written is in %s", path);
-    }
+    error = burst_abandon(burst, &watch->remnant, error);
     message_progress_end();
     message_error(error);
     error_free(error);
+}
+
+/* The files are what matters, so the watch outlives the reader of their names. */
+static void print_path(const char *path)
+{
+    AUTO_FREE char *line = xformat("%s\n", path);
+    AUTO_ERROR struct error *error = file_has_reader(STDOUT_FILENO) && !file_has_room(STDOUT_FILENO)
+                                         ? error_new("its reader has stopped reading")
+                                         : file_write_all(STDOUT_FILENO, line, strlen(line));
+    if (error)
+        message_warning("cannot write standard output: %s", error->message);
 }
 
 static struct error *run_burst(struct watch *watch, enum pressure_resource resource, double percent)
@@ -167,8 +171,7 @@ static struct error *run_burst(struct watch *watch, enum pressure_resource resou
         give_up_burst(watch, error);
     } else {
         watch_folder_prune(&watch->folder, options->keep, options->max_bytes);
-        puts(watch->burst.options.output);
-        fflush(stdout);
+        print_path(watch->burst.options.output);
     }
 
     watch->is_over |= ++watch->bursts == options->count;
@@ -288,15 +291,7 @@ struct error *command_watch(int argc, char **argv, int *status)
         return NULL;
 
     TRY(set_up(&watch));
-    AUTO_ERROR struct error *error = keep_watch(&watch);
-    if (!watch.options.record.command)
-        return TAKE(error);
-
-    if (error)
-        message_error(error);
+    struct error *error = keep_watch(&watch);
     stop_sampling(&watch);
-    *status = lifetime_wait(&watch.lifetime);
-    if (error)
-        *status = error->status;
-    return NULL;
+    return lifetime_end(&watch.lifetime, error, status);
 }

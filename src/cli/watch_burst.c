@@ -1,8 +1,5 @@
 #include "cli/watch_burst.h"
 
-#include <sys/stat.h>
-
-#include "cli/recording.h"
 #include "cli/summary.h"
 
 static void set_ids(struct target *target, const pid_vector *running)
@@ -54,8 +51,7 @@ void burst_deinit(struct burst *burst)
     if (!burst->options.recorder.target)
         return;
     session_deinit(&burst->session);
-    output_file_deinit(&burst->report);
-    output_file_deinit(&burst->recording);
+    destination_deinit(&burst->destination);
     watch_options_free_derived(&burst->options);
     *burst = (struct burst){0};
 }
@@ -103,26 +99,16 @@ struct error *burst_begin(struct burst *burst, const struct burst_start *start)
 struct error *burst_open_files(struct burst *burst, const struct watch_folder *folder)
 {
     AUTO_FREE char *path = watch_folder_path(folder, burst->moment);
-    AUTO_FREE char *recording_path = xformat("%s%s", path, folder->is_report ? ".hwk" : "");
-    if (folder->is_report)
-        TRY(output_file_open(&burst->report, path, OUTPUT_SHARED));
-    TRY(output_file_open(&burst->recording, recording_path, OUTPUT_PRIVATE));
-    session_write_to(&burst->session, burst->recording.fd);
-    return NULL;
-}
-
-static struct error *name_file(const struct burst *burst, struct error *error)
-{
-    if (!burst->session.has_write_error)
-        return error;
-    return error_wrap(error, "cannot write %s", burst->recording.path);
+    TRY(destination_open(&burst->destination, path));
+    session_write_to(&burst->session, burst->destination.recording.fd);
+    return destination_begin(&burst->destination, burst->session.writer);
 }
 
 struct error *burst_step(struct burst *burst, int other_fd, bool *done)
 {
     if (burst->history && history_is_ready(burst->history, &burst->session))
         history_copy(TAKE(burst->history), &burst->session);
-    return name_file(burst, session_step(&burst->session, other_fd, done));
+    return session_step(&burst->session, other_fd, done);
 }
 
 void burst_add_pressure(struct burst *burst, struct profile_pressure_point point)
@@ -139,23 +125,29 @@ struct error *burst_finish(struct burst *burst, struct watch_folder *folder)
     struct session *session = &burst->session;
     if (burst->history)
         history_copy(TAKE(burst->history), session);
-    TRY(name_file(burst, session_finish(session)));
-    if (folder->is_report)
-        TRY(recording_write_report(&burst->recording, &burst->report, &session->warnings));
+    TRY(session_finish(session));
+    TRY(destination_complete(&burst->destination, session->writer, &session->warnings));
 
-    struct output_file *output = folder->is_report ? &burst->report : &burst->recording;
+    struct output_file *output = destination_output(&burst->destination);
     TRY(watch_folder_commit(folder, output, burst->moment));
     burst->options.output = output->path;
     summary_print(session, folder->is_report);
     return NULL;
 }
 
-char *burst_abandon(struct burst *burst)
+struct error *burst_abandon(struct burst *burst, struct output_file *remnant, struct error *error)
 {
     if (burst->history)
         history_release(TAKE(burst->history));
 
-    struct stat status;
-    const char *path = burst->recording.part_path;
-    return path && !stat(path, &status) && status.st_size ? TAKE(burst->recording.part_path) : NULL;
+    struct destination *destination = &burst->destination;
+    if (burst->session.has_write_error)
+        error = destination_blame(destination, error);
+    error = destination_advise(destination, session_count_unwritten(&burst->session, error));
+    if (destination->recording.part_path) {
+        struct output_file earlier = *remnant;
+        *remnant = destination->recording;
+        destination->recording = earlier;
+    }
+    return error;
 }

@@ -1,6 +1,7 @@
 /* One recording of a watch. It is prepared while all is calm, and attached when a stall comes. */
 #pragma once
 
+#include "cli/destination.h"
 #include "cli/session.h"
 #include "cli/watch_folder.h"
 #include "cli/watch_history.h"
@@ -15,8 +16,7 @@ struct burst {
     struct history *history; /* until it has been copied; or NULL */
     uint64_t lead_ns;
     time_t moment;
-    struct output_file recording;
-    struct output_file report;
+    struct destination destination;
 };
 
 /* `running` has the target's ids that have not ended. Deinit after a failure too. */
@@ -41,5 +41,9 @@ MUST_USE struct error *burst_step(struct burst *burst, int other_fd, bool *done)
 void burst_add_pressure(struct burst *burst, struct profile_pressure_point point);
 /* Completes the file, and gives it its name, which `options.output` then holds. */
 MUST_USE struct error *burst_finish(struct burst *burst, struct watch_folder *folder);
-/* After a failure. Keeps what reached the disk, and returns its path to be freed, or NULL. */
-char *burst_abandon(struct burst *burst);
+/*
+ * After a failure. What reached the disk, if anything, takes the place of `*remnant`, whose file is
+ * removed; `error`, which it returns, says where it is.
+ */
+MUST_USE struct error *burst_abandon(struct burst *burst, struct output_file *remnant,
+                                     struct error *error);

@@ -1,18 +1,14 @@
 #include "cli/watch_folder.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/report.h"
 #include "export/export.h"
 
 #define DEFAULT_NAME "hotwick"
-#define RECORDING_SUFFIX ".hwk"
 
 static size_t suffix_length(const char *name, const char *suffix)
 {
@@ -77,22 +73,6 @@ char *watch_folder_path(const struct watch_folder *folder, time_t moment)
     }
 }
 
-/* Claims a name with an empty file, which every file system can do, for the commit to replace. */
-static struct error *claim(const struct watch_folder *folder, struct output_file *output,
-                           time_t moment)
-{
-    for (;;) {
-        AUTO_CLOSE int fd =
-            open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_PRIVATE);
-        if (fd >= 0)
-            return NULL;
-        if (errno != EEXIST)
-            return output_file_keep(output, error_errno(errno, "cannot write %s", output->path));
-        free(output->path);
-        output->path = watch_folder_path(folder, ++moment);
-    }
-}
-
 struct error *watch_folder_commit(struct watch_folder *folder, struct output_file *output,
                                   time_t moment)
 {
@@ -101,13 +81,13 @@ struct error *watch_folder_commit(struct watch_folder *folder, struct output_fil
     if (folder->is_report)
         fsetxattr(output->fd, WATCH_REPORT_MARK, "1", 1, 0);
 
-    /* Where the file system can, no empty file shows for a moment. */
-    if (output->part_path &&
-        !renameat2(AT_FDCWD, output->part_path, AT_FDCWD, output->path, RENAME_NOREPLACE))
-        free(TAKE(output->part_path));
-    else
-        TRY(claim(folder, output, moment));
-    TRY(output_file_commit(output));
+    for (struct error *error; (error = output_file_commit_new(output));) {
+        if (error->code != EEXIST)
+            return error;
+        error_free(error);
+        free(output->path);
+        output->path = watch_folder_path(folder, ++moment);
+    }
 
     uint32_t id = intern_add_string(&folder->given, output->path);
     if (status.st_ino)

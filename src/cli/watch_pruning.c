@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/trusted_path.h"
 #include "cli/messages.h"
 #include "profile/chunk.h"
 
@@ -33,30 +34,33 @@ static bool has_burst_name(const struct watch_folder *folder, const char *name)
     return !strcmp(name, folder->suffix);
 }
 
-static bool is_marked(const struct watch_folder *folder, const char *path)
+static bool is_marked(const struct watch_folder *folder, int folder_fd, const char *name)
 {
-    if (folder->is_report)
-        return lgetxattr(path, WATCH_REPORT_MARK, NULL, 0) >= 0;
-
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_CLOSE int fd =
+        openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
         return false;
+    if (folder->is_report)
+        return fgetxattr(fd, WATCH_REPORT_MARK, NULL, 0) >= 0;
+
     CLEANUP(chunk_reader_deinit) struct chunk_reader reader;
     AUTO_ERROR struct error *error = chunk_reader_init(&reader, fd, (struct bytes){0});
     return !error;
 }
 
-static void consider(const struct watch_folder *folder, const char *name, old_files *files)
+static void consider(const struct watch_folder *folder, int folder_fd, const char *name,
+                     old_files *files)
 {
     AUTO_FREE char *path = xformat("%s%s", folder->directory, name);
     struct stat status;
-    if (!has_burst_name(folder, name) || lstat(path, &status) || !S_ISREG(status.st_mode))
+    if (!has_burst_name(folder, name) || fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) ||
+        !S_ISREG(status.st_mode))
         return;
 
     uint32_t id = 0;
     bool is_own = intern_find(&folder->given, path, strlen(path), &id) &&
                   table_get(&folder->inodes, id) == status.st_ino;
-    if (!(is_own && folder->is_report) && !is_marked(folder, path))
+    if (!(is_own && folder->is_report) && !is_marked(folder, folder_fd, name))
         return;
     vector_push(files,
                 (struct old_file){
@@ -76,18 +80,19 @@ static int newest_first(const void *left, const void *right)
                                           ?: strcmp(b->path, a->path);
 }
 
-static void list_files(const struct watch_folder *folder, old_files *files)
+static struct error *list_files(const struct watch_folder *folder, int folder_fd, old_files *files)
 {
-    const char *path = *folder->directory ? folder->directory : ".";
-    DIR *directory = opendir(path);
-    if (!directory) {
-        message_warning("cannot look for old files in %s: %s", path, strerror(errno));
-        return;
-    }
+    AUTO_CLOSE int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory)
+        return file_error(errno);
+    file_take(&fd);
+
     for (const struct dirent *entry; (entry = readdir(directory));)
-        consider(folder, entry->d_name, files);
+        consider(folder, folder_fd, entry->d_name, files);
     closedir(directory);
     vector_sort(files, newest_first);
+    return NULL;
 }
 
 void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max_bytes)
@@ -95,7 +100,12 @@ void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max
     if (!keep && !max_bytes)
         return;
     AUTO_VECTOR old_files files = {0};
-    list_files(folder, &files);
+    AUTO_CLOSE int folder_fd = -1;
+    const char *directory = *folder->directory ? folder->directory : ".";
+    AUTO_ERROR struct error *error =
+        trusted_path_open(directory, &folder_fd) ?: list_files(folder, folder_fd, &files);
+    if (error)
+        message_warning("cannot look for old files in %s: %s", directory, error->message);
 
     uint64_t bytes = 0;
     for (size_t i = 0; i < files.count; i++) {
@@ -106,7 +116,7 @@ void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max
         if (!i)
             message_warning("%s alone is larger than --max-size; it stays until the next burst",
                             path);
-        else if (unlink(path) && errno != ENOENT)
+        else if (unlinkat(folder_fd, file_base_name(path), 0) && errno != ENOENT)
             message_warning("cannot remove %s: %s", path, strerror(errno));
         else if (files.items[i].place)
             table_remove(&folder->inodes, files.items[i].place - 1);

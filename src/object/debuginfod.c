@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "object/debug_candidate.h"
+#include "object/debuginfod_cache.h"
 
 #define LIBRARY_NAME "libdebuginfod.so.1"
 
@@ -68,10 +69,14 @@ static struct debuginfod_library *load_library(void)
 
 static uint64_t timeout_ns(void)
 {
-    const char *text = getenv("DEBUGINFOD_TIMEOUT");
-    long seconds = text ? strtol(text, NULL, 10) : 0;
-    return MIN(seconds > 0 ? seconds : DEFAULT_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS) *
-           NS_PER_SECOND;
+    const char *text = getenv("DEBUGINFOD_TIMEOUT") ?: "";
+    char *end;
+    long seconds = strtol(text, &end, 10);
+    if (end == text)
+        seconds = DEFAULT_TIMEOUT_SECONDS;
+
+    /* To elfutils, zero or less means no limit. */
+    return (seconds > 0 ? MIN(seconds, MAX_TIMEOUT_SECONDS) : MAX_TIMEOUT_SECONDS) * NS_PER_SECOND;
 }
 
 static int on_progress(void *client, long done, long total)
@@ -136,12 +141,19 @@ struct object *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_k
         return NULL;
     }
 
+    struct error *unsafe = debuginfod_cache_check(build_id);
+    if (unsafe) {
+        warnings_add_error(warnings, unsafe);
+        return NULL;
+    }
+
     AUTO_FREE char *path = NULL;
     AUTO_CLOSE int fd = request(library, kind, build_id, &path);
     if (fd >= 0)
         return open_download(fd, path, build_id, warnings);
 
     if (fd == -ETIMEDOUT) {
+        debuginfod_cache_forget_miss(build_id, kind);
         debuginfod->is_off = true;
         warnings_add(warnings, "the server in DEBUGINFOD_URLS timed out and is not asked again; "
                                "set DEBUGINFOD_TIMEOUT to wait more seconds");

@@ -27,13 +27,32 @@ void jit_files_release(struct jit_files **files)
     }
 }
 
-static bool is_link(int root_fd, const char *path)
+/* A link at the end is opened itself, unless `follows`. */
+static int open_handle(int root_fd, const char *path, bool follows)
 {
-    struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW),
+                           .resolve = RESOLVE_IN_ROOT |
+                                      (follows ? RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS)};
+    return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+}
+
+/* The folder itself may be a link of root's, as /tmp is on some systems. */
+static struct error *open_folder(int root_fd, const char *path, int *fd)
+{
+    AUTO_FREE char *folder = xstrndup(path, MAX(file_base_name(path) - path - 1, 1));
     struct stat status;
-    return fd >= 0 && !fstat(fd, &status) && S_ISLNK(status.st_mode);
+    *fd = open_handle(root_fd, folder, false);
+    if (*fd < 0 || fstat(*fd, &status))
+        return errno == ELOOP ? error_new("its path has a link, which is not followed")
+                              : file_error(errno);
+    if (!S_ISLNK(status.st_mode))
+        return NULL;
+    if (status.st_uid)
+        return error_new("%s is a link of user %u, which is not followed", folder, status.st_uid);
+
+    file_close(fd);
+    *fd = open_handle(root_fd, folder, true);
+    return *fd < 0 ? file_error(errno) : NULL;
 }
 
 struct error *jit_files_open(const struct jit_files *files, const char *path, int *fd)
@@ -41,20 +60,22 @@ struct error *jit_files_open(const struct jit_files *files, const char *path, in
     if (files->root_fd < 0)
         return error_errno(ENOENT, "the process's root is out of reach");
 
-    AUTO_CLOSE int opened = -1;
+    AUTO_CLOSE int folder_fd = -1;
+    TRY(open_folder(files->root_fd, path, &folder_fd));
+    AUTO_CLOSE int handle = open_handle(folder_fd, file_base_name(path), false);
     struct stat status;
-    struct error *error = file_open_regular(files->root_fd, path, &opened);
-    if (error && error->code == ENOENT && is_link(files->root_fd, path)) {
-        error_free(error);
-        return error_new("it is a link to nothing inside the process's root");
-    }
-    TRY(error);
-    if (fstat(opened, &status))
-        return error_errno(errno, "cannot tell its owner");
+    if (handle < 0 || fstat(handle, &status))
+        return file_error(errno);
+
+    /* Either kind of link could make root read out a file that the process's user may not see. */
+    if (S_ISLNK(status.st_mode))
+        return error_new("it is a link, which is not followed");
+    if (S_ISREG(status.st_mode) && status.st_nlink > 1)
+        return error_new("it is a hard link, which is not followed");
     if (status.st_uid && status.st_uid != files->user)
         return error_new("it belongs to user %u, who is neither the process's user nor root",
                          status.st_uid);
 
-    *fd = file_take(&opened);
-    return NULL;
+    AUTO_FREE char *by_handle = xformat("/proc/self/fd/%d", handle);
+    return file_open_regular(-1, by_handle, fd);
 }

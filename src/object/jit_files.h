@@ -34,5 +34,6 @@ struct jit_files *jit_files_retain(struct jit_files *files);
 /* Sets `*files`, which may be NULL, to NULL. */
 void jit_files_release(struct jit_files **files);
 
-/* Opens a regular file under the root, if it belongs to the process's user or to root. */
+/* Opens a regular file under the root, if it is no link and belongs to the process's user or to
+ * root. */
 MUST_USE struct error *jit_files_open(const struct jit_files *files, const char *path, int *fd);

@@ -8,6 +8,7 @@ sources += files(
   'debug_file_embedded.c',
   'debug_search.c',
   'debuginfod.c',
+  'debuginfod_cache.c',
   'dwarf/abbreviations.c',
   'dwarf/dwarf.c',
   'dwarf/file.c',

@@ -1,9 +1,13 @@
 #include "profile/writer.h"
 
+#include <limits.h>
+
+#include "base/file.h"
 #include "profile/rows.h"
 
 enum {
-    MAX_PENDING_BYTES = 256 * 1024
+    MAX_PENDING_BYTES = 256 * 1024,
+    MAX_BACKLOG_BYTES = 16 << 20,
 };
 
 struct profile_writer {
@@ -11,6 +15,7 @@ struct profile_writer {
     struct row_writer rows;
     /* The first failure. The zstd stream cannot go on after it. */
     struct error *error;
+    bool is_queued;
 
     /* How much of each table is in the file. */
     size_t strings;
@@ -34,6 +39,13 @@ struct profile_writer *profile_writer_new(int fd)
     return writer;
 }
 
+struct profile_writer *profile_writer_new_queued(int fd)
+{
+    struct profile_writer *writer = profile_writer_new(fd);
+    writer->is_queued = file_has_reader(fd);
+    return writer;
+}
+
 void profile_writer_free(struct profile_writer *writer)
 {
     if (!writer)
@@ -44,12 +56,28 @@ void profile_writer_free(struct profile_writer *writer)
     free(writer);
 }
 
+static struct error *write_what_fits(struct chunk_writer *chunks)
+{
+    struct buffer *pending = &chunks->pending;
+    size_t done = 0;
+    while (done < pending->size && file_has_room(chunks->fd)) {
+        size_t size = MIN(pending->size - done, PIPE_BUF);
+        TRY(file_write_all(chunks->fd, pending->data + done, size));
+        done += size;
+    }
+    pending->size -= done;
+    if (done)
+        memmove(pending->data, pending->data + done, pending->size);
+    return NULL;
+}
+
 static void end_chunk(struct profile_writer *writer, size_t max_pending_bytes)
 {
     if (!writer->error)
         writer->error = row_writer_emit(&writer->rows, &writer->chunks);
     if (!writer->error && writer->chunks.pending.size > max_pending_bytes)
-        writer->error = chunk_writer_flush(&writer->chunks);
+        writer->error = writer->is_queued ? write_what_fits(&writer->chunks)
+                                          : chunk_writer_flush(&writer->chunks);
 }
 
 static void add_row(struct profile_writer *writer, enum chunk_kind kind, const struct row *row)
@@ -224,6 +252,12 @@ static struct error *write_pending(struct profile_writer *writer)
     return copy;
 }
 
+struct error *profile_writer_begin(struct profile_writer *writer)
+{
+    ADD_ROW(writer, CHUNK_TOTALS, 0);
+    return write_pending(writer);
+}
+
 struct error *profile_writer_flush(struct profile_writer *writer, struct profile *profile)
 {
     /* In this order, a row refers only to rows before it. */
@@ -250,4 +284,19 @@ struct error *profile_writer_finish(struct profile_writer *writer, struct profil
     TRY(write_pending(writer));
     profile->finished = true;
     return NULL;
+}
+
+size_t profile_writer_backlog(const struct profile_writer *writer)
+{
+    return writer->chunks.pending.size;
+}
+
+bool profile_writer_is_behind(const struct profile_writer *writer)
+{
+    return profile_writer_backlog(writer) > MAX_BACKLOG_BYTES;
+}
+
+struct error *profile_writer_deliver(struct profile_writer *writer)
+{
+    return chunk_writer_flush(&writer->chunks);
 }

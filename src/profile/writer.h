@@ -6,8 +6,15 @@
 
 /* The writer does not own `fd`, and only ever appends to it. */
 struct profile_writer *profile_writer_new(int fd);
+/*
+ * The same, but it never waits for the reader of a pipe. What that has not taken is the backlog,
+ * and profile_writer_deliver() has to follow profile_writer_finish().
+ */
+struct profile_writer *profile_writer_new_queued(int fd);
 void profile_writer_free(struct profile_writer *writer);
 
+/* Makes the file a readable, empty recording ahead of the first flush. */
+MUST_USE struct error *profile_writer_begin(struct profile_writer *writer);
 /*
  * Appends all that is new in `profile` since the last call, then empties its samples, levels,
  * timelines and lists of changes. After an error, the whole chunks before it can still be read.
@@ -16,3 +23,10 @@ MUST_USE struct error *profile_writer_flush(struct profile_writer *writer, struc
 /* Flushes, and marks the recording as finished. */
 MUST_USE struct error *profile_writer_finish(struct profile_writer *writer,
                                              struct profile *profile);
+
+/* In bytes. */
+size_t profile_writer_backlog(const struct profile_writer *writer);
+/* Whether the backlog is so large that the recording should end. */
+bool profile_writer_is_behind(const struct profile_writer *writer);
+/* Writes the backlog, as file_write_all() does. */
+MUST_USE struct error *profile_writer_deliver(struct profile_writer *writer);

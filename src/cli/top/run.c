@@ -129,14 +129,5 @@ struct error *top_run(struct top_options *options, int *status)
     run.browser.since_start = options->since_start;
 
     TRY(start(&run));
-    if (!options->record.command)
-        return show(&run);
-
-    AUTO_ERROR struct error *error = show(&run);
-    if (error)
-        message_error(error);
-    *status = lifetime_wait(&run.lifetime);
-    if (error)
-        *status = error->status;
-    return NULL;
+    return lifetime_end(&run.lifetime, show(&run), status);
 }

@@ -1,0 +1,64 @@
+#include "cli/last_resort.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    STACK_BYTES = 32 << 10,
+    STACK_ALIGNMENT = 16,
+};
+
+static char recording_note[PATH_MAX];
+static const struct launch *command;
+
+static int become_waiter(void *unused)
+{
+    (void)unused;
+    char pid[16];
+    snprintf(pid, sizeof(pid), "%d", command->pid);
+    execl("/proc/self/exe", "hotwick", LAST_RESORT_ARGUMENT, pid, command->name, NULL);
+    _exit(STATUS_FAILURE);
+}
+
+/*
+ * An exec keeps the child, and lets go of all else: memory, threads, probes and events. It is made
+ * on a new thread, since a thread that survived it would go on holding what it holds by ptrace.
+ */
+static void act(void)
+{
+    static _Alignas(STACK_ALIGNMENT) char stack[STACK_BYTES];
+    fputs(recording_note, stderr);
+    if (!command || !command->pid || command->channel_fd >= 0)
+        return;
+
+    int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+    if (clone(become_waiter, stack + sizeof(stack), flags, NULL) < 0)
+        become_waiter(NULL);
+    for (;;)
+        pause();
+}
+
+void last_resort_install(void)
+{
+    at_quick_exit(act);
+}
+
+void last_resort_set_recording(const char *path)
+{
+    *recording_note = '\0';
+    if (!path)
+        return;
+    AUTO_BUFFER struct buffer printable = {0};
+    text_printable(&printable, path);
+    snprintf(recording_note, sizeof(recording_note), "hotwick: what was written is in %s\n",
+             buffer_string(&printable));
+}
+
+void last_resort_set_command(const struct launch *launch)
+{
+    command = launch;
+}

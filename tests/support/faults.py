@@ -1,0 +1,37 @@
+"""A command that shows whether it was harmed, and the ways to record it."""
+
+import subprocess
+from pathlib import Path
+
+from support.builder import SOURCES
+
+PYTHON = "/usr/bin/python3"
+WHOLE_RUN = "started\nwaiting\nended\n"
+EARLIER = b"an earlier file"
+
+
+def patient(ms=100):
+    """It prints WHOLE_RUN, and before the last line waits until its input is closed."""
+    return (PYTHON, "-IS", "-c", (SOURCES / "patient.py").read_text(), ms)
+
+
+def start_patient(hotwick, *arguments, ms=100, **popen):
+    return hotwick.start(*arguments, "--", *patient(ms), stdin=subprocess.PIPE, **popen)
+
+
+def read_until(stream, text):
+    """One byte at a time, since communicate() does not see what a buffer has taken."""
+    seen = b""
+    while not seen.endswith(text.encode()):
+        byte = stream.buffer.raw.read(1)
+        assert byte, seen
+        seen += byte
+    return seen.decode()
+
+
+def parts_in(folder):
+    return sorted(Path(folder).glob("*.part"))
+
+
+def has_python_names(stacks):
+    return any(frame.startswith("early (") for frame in stacks.frames)

@@ -1,0 +1,270 @@
+"""A full disk, a closed or stalled pipe and a memory cap get a message, and the data is kept."""
+
+import fcntl
+import os
+import re
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import hwk
+from support.chains import CHAIN, assert_chain
+from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, patient, read_until,
+                            start_patient)
+from support.host import require, wait_until
+from support.processes import ENDLESS_MS, wait_for_cpu_time
+
+PAGE = os.sysconf("SC_PAGESIZE")
+MB = 1 << 20
+FAILURE = 1
+
+
+def limited(kind, value):
+    return lambda: resource.setrlimit(kind, (value, resource.RLIM_INFINITY))
+
+
+class Disk:
+    """A small tmpfs in a mount namespace of its own."""
+
+    def __init__(self, hotwick):
+        place = hotwick.folder / "disk"
+        place.mkdir()
+        holder = hotwick.spawn(require("unshare"), "--mount", "sh", "-ec",
+                               "mount -t tmpfs -o size=1m none disk; echo; exec cat",
+                               stdin=subprocess.PIPE)
+        assert holder.stdout.readline() == "\n"
+        self.path = Path(f"/proc/{holder.pid}/root{place}")
+
+    def fill(self, spare_pages=0):
+        status = os.statvfs(self.path)
+        (self.path / "filler").write_bytes(bytes(status.f_bavail * PAGE - spare_pages * PAGE))
+
+
+@pytest.fixture
+def disk(hotwick):
+    return Disk(hotwick)
+
+
+@pytest.fixture
+def closed_pipe():
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with open(write_end, "w") as pipe:
+        yield pipe
+
+
+@pytest.fixture
+def full_pipe():
+    """Its ends. The reader finds a page of zeros first."""
+    read_end, write_end = os.pipe()
+    fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, PAGE)
+    os.write(write_end, bytes(PAGE))
+    with open(read_end, "rb") as reader, open(write_end, "wb") as writer:
+        yield reader, writer
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("name", ["out.hwk", "out.html"])
+def test_disk_that_is_full_already_stops_the_command_from_starting(hotwick, disk, name):
+    (disk.path / name).write_bytes(EARLIER)
+    disk.fill()
+    result = hotwick.run("record", "-o", disk.path / name, "--", *patient(), status=FAILURE)
+
+    assert result.stdout == ""
+    assert re.search(f"{name}.*No space left on device; make room", result.stderr)
+    assert (disk.path / name).read_bytes() == EARLIER and not parts_in(disk.path)
+
+
+def test_full_device_is_an_error(hotwick):
+    assert "/dev/full: No space left" in hotwick.run(
+        "record", "-o", "/dev/full", "--", "true", status=FAILURE).stderr
+
+
+@pytest.mark.root
+def test_disk_that_fills_up_keeps_the_named_part_and_counts_the_loss(hotwick, disk, build, engine):
+    recorder = hotwick.start("record", "--engine", engine, "-F", 4999, "-o", disk.path / "out.hwk",
+                             "--", build("chain.c"), ENDLESS_MS)
+    (part,) = wait_until(lambda: parts_in(disk.path), "the file is begun")
+    wait_until(lambda: "leaf" in hotwick.run("report", part, status=None).stdout, "it is named")
+    disk.fill()
+    message = read_until(recorder.stderr, "waiting for")
+    recorder.terminate()
+    hotwick.finish(recorder, FAILURE)
+
+    assert "No space left on device" in message and f"is in {part}" in message
+    lost, total = (int(number.replace(",", "")) for number in re.search(
+        r"up to ([\d,]+) of its ([\d,]+) samples are lost", message).groups())
+    recording = hotwick.read(part)
+    assert not recording.info["finished"]
+    assert 0 < total - lost <= recording.info["samples"] <= total
+    assert "leaf" in recording.stacks.frames
+
+
+@pytest.mark.root
+def test_report_without_room_leaves_the_whole_recording(hotwick, disk, build):
+    (disk.path / "out.html").write_bytes(EARLIER)
+    disk.fill(spare_pages=max(32768 // PAGE, 1))
+    message = hotwick.run("record", "-o", disk.path / "out.html", "--", build("chain.c"),
+                          status=FAILURE).stderr
+
+    (part,) = parts_in(disk.path)
+    assert "out.html: No space left" in message and f"is in {part}" in message
+    assert (disk.path / "out.html").read_bytes() == EARLIER
+    recording = hotwick.read(part)
+    assert recording.info["finished"]
+    assert_chain(recording.stacks, CHAIN)
+
+
+def test_name_that_cannot_be_taken_at_the_end_leaves_the_part(hotwick, folder):
+    message = hotwick.run("record", "--", "mkdir", "hotwick.hwk", status=FAILURE).stderr
+
+    (part,) = parts_in(folder)
+    assert "Is a directory" in message and part.name in message
+    assert hotwick.read(part).info["finished"]
+
+
+@pytest.mark.parametrize("name", ["out.hwk", "out.folded"])
+def test_output_outlasts_a_command_that_cleans_its_folder(hotwick, folder, build, name):
+    (folder / "build").mkdir()
+    hotwick.run("record", "-o", f"build/{name}", "--", "sh", "-c",
+                'rm -r build; mkdir build; exec "$0"', build("chain.c"))
+
+    assert os.listdir(folder / "build") == [name]
+    assert "leaf" in hotwick.run("report", f"build/{name}").stdout
+
+
+@pytest.mark.parametrize("arguments", [
+    ("report", "in.hwk"), ("diff", "in.hwk", "in.hwk"), ("symbolize", "in.hwk"),
+], ids=lambda arguments: arguments[0])
+def test_file_size_limit_is_an_error_that_leaves_nothing(hotwick, folder, arguments):
+    hwk.example().save(folder / "in.hwk")
+    message = hotwick.run(*arguments, "-o", "out.svg", status=FAILURE,
+                          preexec_fn=limited(resource.RLIMIT_FSIZE, 100)).stderr
+
+    assert "cannot write out.svg: File too large" in message
+    assert os.listdir(folder) == ["in.hwk"]
+
+
+def test_reader_that_leaves_ends_the_recording_and_not_the_command(hotwick, folder):
+    os.mkfifo(folder / "fifo")
+    hotwick.spawn("head", "-c", 1, "fifo")
+    recorder = start_patient(hotwick, "record", "-o", "fifo")
+    message = read_until(recorder.stderr, "waiting for")
+
+    assert "cannot write fifo: Broken pipe" in message
+    assert hotwick.finish(recorder, FAILURE).stdout == WHOLE_RUN
+
+
+def test_closed_standard_error_costs_no_result(hotwick, folder, build, closed_pipe):
+    recording = hotwick.record(build("chain.c"), stderr=closed_pipe)
+    assert_chain(recording.stacks, CHAIN)
+
+    # The cut earns a warning.
+    for streams in {"stderr": closed_pipe}, {"preexec_fn": lambda: os.close(2)}:
+        hotwick.run("report", recording.path, "-f", "folded", "-o", "plain")
+        recording.path.write_bytes(recording.path.read_bytes()[:-1])
+        hotwick.run("report", recording.path, "-f", "folded", "-o", "warned", **streams)
+        assert (folder / "warned").read_text() == (folder / "plain").read_text()
+
+
+def test_watch_outlives_the_reader_of_its_names(hotwick, folder, closed_pipe):
+    target = hotwick.spawn("sleep", 60)
+    message = hotwick.run("watch", "--cpu", 0, "-d", "50ms", "--count", 1, "-p", target.pid,
+                          stdout=closed_pipe).stderr
+
+    assert "cannot write standard output: Broken pipe" in message
+    assert hotwick.read(*folder.iterdir()).info["finished"]
+
+
+def test_reader_that_pauses_loses_nothing(hotwick, folder, build, full_pipe):
+    reader, writer = full_pipe
+    recorder = hotwick.start("record", "-o", "/dev/stdout", "--", build("chain.c"), stdout=writer)
+    writer.close()
+    read_until(recorder.stderr, "waiting for the reader")
+    (folder / "piped.hwk").write_bytes(reader.read()[PAGE:])
+    hotwick.finish(recorder)
+
+    recording = hotwick.read("piped.hwk")
+    assert recording.info["finished"] and recording.info["lost"] == 0
+    assert_chain(recording.stacks, CHAIN)
+
+
+def test_readers_that_never_come_are_given_up(hotwick, folder, build, full_pipe):
+    os.mkfifo(folder / "fifo")
+    unopened = hotwick.start("record", "-o", "fifo", "--", *patient())
+    stalled = hotwick.start("record", "-o", "-", "--", "sh", "-c", 'echo $$ >&2; exec "$0" "$1"',
+                            build("chain.c"), ENDLESS_MS, stdout=full_pipe[1])
+    wait_for_cpu_time(int(read_until(stalled.stderr, "\n").split()[-1]), 10)
+    stalled.terminate()
+
+    assert re.search(r"stopped reading, and the last \d+ bytes are lost",
+                     hotwick.finish(stalled, FAILURE).stderr)
+    result = hotwick.finish(unopened, FAILURE)
+    assert "start its reader first" in result.stderr and result.stdout == ""
+
+
+def test_non_blocking_pipe_gets_the_whole_report(hotwick, folder, full_pipe):
+    reader, writer = full_pipe
+    path = hwk.example().save(folder / "in.hwk")
+    os.set_blocking(writer.fileno(), False)
+    report = hotwick.start("report", path, "-f", "html", stdout=writer)
+    writer.close()
+
+    assert reader.read()[PAGE:].decode() == hotwick.run("report", path, "-f", "html").stdout
+    hotwick.finish(report)
+
+
+@pytest.mark.root
+def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hotwick, folder):
+    """The cap comes when all is named. Then a new program needs more."""
+    script = '"$@"; while [ ! -e stop ]; do /usr/bin/perl -e "1 for 1..1e5"; done; echo last'
+    recorder = hotwick.start("record", "--", "sh", "-c", script, "sh", *patient(),
+                             stdin=subprocess.PIPE, env=os.environ | {"MALLOC_ARENA_MAX": "1"})
+    (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
+    wait_until(lambda: "early (" in hotwick.run("report", part, status=None).stdout, "it is named")
+    data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())[1]
+    resource.prlimit(recorder.pid, resource.RLIMIT_DATA,
+                     (int(data_kb) * 1024 // 8, resource.RLIM_INFINITY))
+    recorder.stdin.close()
+    recorder.stdin = None
+    message = read_until(recorder.stderr, "waiting for")
+    (folder / "stop").touch()
+
+    assert "out of memory" in message and f"is in {part.name}" in message
+    assert hotwick.finish(recorder, FAILURE).stdout == WHOLE_RUN + "last\n"
+    assert has_python_names(hotwick.read(part).stacks)
+
+
+@pytest.mark.parametrize("kind, sizes_mb", [
+    (resource.RLIMIT_AS, (14, 20, 32, 64, 160)), (resource.RLIMIT_DATA, (1, 4, 8, 16, 64)),
+], ids=["address-space", "data"])
+def test_any_memory_cap_gives_a_recording_or_a_message(hotwick, folder, build, engine, kind,
+                                                       sizes_mb):
+    statuses = set()
+    for size_mb in sizes_mb:
+        script = 'echo started; "$0" 30; echo ended >ended'
+        result = hotwick.run("record", "--engine", engine, "--", "sh", "-c", script,
+                             build("chain.c"), status=None, preexec_fn=limited(kind, size_mb * MB))
+        statuses.add(result.returncode)
+        assert result.returncode in (0, FAILURE), (size_mb, result.stderr)
+        assert (folder / "ended").exists() == bool(result.stdout)
+        assert not result.returncode or "memory" in result.stderr, (size_mb, result.stderr)
+        for path in folder.glob("hotwick.hwk*"):
+            recording = hotwick.read(path)
+            assert path.name in result.stderr
+            assert result.returncode or "leaf" in recording.stacks.frames or (
+                "memory" in result.stderr), (size_mb, result.stderr)
+        for path in folder.iterdir():
+            path.unlink()
+    assert statuses == {0, FAILURE}
+
+
+def test_recording_needs_no_thread(hotwick, build):
+    def forbid_threads():
+        """A new thread's stack is as large as the limit on the main one."""
+        limited(resource.RLIMIT_STACK, 4096 * MB)()
+        limited(resource.RLIMIT_AS, 2048 * MB)()
+
+    assert_chain(hotwick.record(build("chain.c"), preexec_fn=forbid_threads).stacks, CHAIN)

@@ -1,0 +1,151 @@
+"""kill -9 at any moment harms no command, and leaves a readable recording and nothing else."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import hwk
+from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, read_until,
+                            start_patient)
+from support.host import require, wait_until
+from support.stacks import Stacks
+
+pytestmark = pytest.mark.root
+
+NS_PER_SECOND = 10**9
+MODES = {
+    "bpf": ("record", "--engine", "bpf", "-o", "out.hwk"),
+    "perf": ("record", "--engine", "perf", "-o", "out.folded"),
+    "heap": ("heap", "-o", "out.html"),
+    "sampled-heap": ("heap", "--sample", "64k", "--as-user=nobody", "-o", "out.hwk"),
+    "watch": ("watch", "--cpu", 0, "-d", "1m", "-o", "out.svg"),
+    "agent": ("agent", "-F", 499, "-o", "out.html"),
+}
+
+
+@pytest.fixture(params=MODES)
+def mode(request, store):
+    arguments = MODES[request.param]
+    if request.param == "agent":
+        return ("agent", "--push", f"otlp={store().url}", *arguments[1:])
+    return arguments
+
+
+def bpf_objects(pid):
+    found = set()
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            found |= set(re.findall(r"^(prog|map|link)_id:\s+(\d+)", path.read_text(), re.M))
+    return found
+
+
+def loaded_bpf_objects():
+    return {(kind, str(row["id"])) for kind in ("prog", "map", "link") for row in json.loads(
+        subprocess.run([require("bpftool"), "-j", kind], capture_output=True).stdout)
+        if "id" in row}
+
+
+def kill(recorder):
+    """Returns the BPF objects that it had. It is not reaped, so the test's end finds its group."""
+    os.kill(recorder.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    objects = bpf_objects(recorder.pid)
+    os.kill(recorder.pid, signal.SIGKILL)
+    return objects
+
+
+def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
+    output = folder / mode[-1]
+    output.write_bytes(EARLIER)
+    recorder = start_patient(hotwick, *mode, ms=300)
+    printed = read_until(recorder.stdout, "waiting\n")
+    (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
+
+    def is_named():
+        metric = "alloc_count" if mode[0] == "heap" else "samples"
+        stacks = Stacks.parse(hotwick.run("report", part, "-f", "folded", "--metric", metric,
+                                          "--all-frames", status=None).stdout)
+        return ("Py_BytesMain" in stacks.frames
+                and (has_python_names(stacks) or "perf" in mode)
+                and (any("random" in "".join(stack.kernel) for stack in stacks)
+                     or mode[0] == "heap"))
+
+    wait_until(is_named, "native, Python and kernel frames have names")
+    killed_ns = time.time_ns()
+    objects = kill(recorder)
+    assert objects or "perf" in mode
+    wait_until(lambda: not objects & loaded_bpf_objects(), "its BPF objects are gone")
+
+    assert printed + hotwick.finish(recorder, -signal.SIGKILL).stdout == WHOLE_RUN
+    assert output.read_bytes() == EARLIER
+    assert set(folder.iterdir()) == {output, part}
+    assert part.name.startswith("out-" if mode[0] == "watch" else output.name)
+    info = json.loads(hotwick.run("info", part, "--json").stdout)
+    assert not info["finished"] and is_named()
+    assert info["start_unix_ns"] + info["duration_ns"] > killed_ns - NS_PER_SECOND
+
+
+def test_any_moment_is_safe(hotwick, folder, mode):
+    """The moments lie in the start, and in the end that follows the command's."""
+    moments = random.Random(mode[0] + mode[-1])
+    output = folder / mode[-1]
+    objects = set()
+    for at_end, latest_s in (False, 0.02), (False, 0.3), (True, 0.03), (True, 0.2):
+        output.write_bytes(EARLIER)
+        recorder = start_patient(hotwick, *mode, ms=10)
+        printed = read_until(recorder.stdout, "waiting\n") if at_end else ""
+        if at_end:
+            recorder.stdin.close()
+            recorder.stdin = None
+        time.sleep(moments.uniform(0, latest_s))
+        objects |= kill(recorder)
+
+        # A command that was not released yet never starts.
+        printed += hotwick.finish(recorder, None).stdout
+        assert re.sub(r"out-.*\n", "", printed) in ("", WHOLE_RUN)
+        for path in set(folder.iterdir()) - {output}:
+            assert path.name.startswith("out")
+            if path.suffix == ".svg":
+                assert path.read_text().rstrip().endswith("</svg>")
+            elif ".hwk" in path.name:
+                hotwick.run("info", path)
+            path.unlink()
+        if output.read_bytes() != EARLIER:
+            assert printed
+            assert output.suffix != ".hwk" or hotwick.read(output).info["finished"]
+            assert output.suffix != ".html" or output.read_text().rstrip().endswith("</html>")
+    wait_until(lambda: not objects & loaded_bpf_objects(), "its BPF objects are gone")
+
+
+@pytest.mark.parametrize("output, part", [
+    ("hotwick.hwk", "hotwick.hwk.0123abcd.part"), ("a b.html", "a b.html.hwk.0123abcd.part"),
+])
+@pytest.mark.parametrize("command", ["report", "info"])
+def test_missing_output_points_to_the_newest_part(hotwick, folder, command, output, part):
+    os.utime(hwk.example().save(folder / part.replace("0123", "ffff")), (1, 1))
+    hwk.example().save(folder / part)
+    (folder / f"{output}.notes.part").touch()
+
+    message = hotwick.run(command, output, status=1).stderr
+    assert re.search(f"hotwick report '?{part}'?$", message)
+
+
+def test_killed_report_leaves_nothing(hotwick, folder):
+    def has_output():
+        with contextlib.suppress(FileNotFoundError):
+            return any(os.readlink(fd).startswith(f"{folder}/")
+                       for fd in Path(f"/proc/{report.pid}/fd").iterdir())
+
+    report = hotwick.start("report", "-", "-o", "out.svg", stdin=subprocess.PIPE)
+    wait_until(has_output, "the output is open")
+    report.kill()
+    report.wait()
+    assert not os.listdir(folder)
