@@ -68,6 +68,11 @@ for engine in {" ".join(ENGINES)}; do
     hotwick record --engine $engine -F {RATE_HZ} -o /out/shallow-$engine.hwk -- kernel_time || exit
     echo 127 >/proc/sys/kernel/perf_event_max_stack
 done
+
+# As if the second CPU were plugged in later.
+echo 0 >one
+mount --bind one /sys/devices/system/cpu/present
+hotwick record --engine perf -- umount -l /sys/devices/system/cpu/present 2>/out/plugged.stderr
 """
 
 
@@ -107,6 +112,10 @@ def test_machine_is_sampled_on_cpus_that_come_online(hotwick, results, engine):
 def test_events_of_a_cpu_that_went_offline_are_closed(results, engine):
     before, after = (results / f"machine-{engine}.descriptors").read_text().split()
     assert before == after
+
+
+def test_cpu_that_is_plugged_in_gets_a_warning(results):
+    assert "a CPU was added to the machine" in (results / "plugged.stderr").read_text()
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -270,10 +270,12 @@ static void tidy(struct recorder *recorder, uint64_t now_ns)
     if (recorder->is_sampling)
         follow_cpus(recorder);
 
-    /* No record tells of the end of a process that has left the cgroup. */
-    if (recorder->options.target->kind == TARGET_CGROUP &&
-        ++recorder->tidy_count % TIDIES_PER_SWEEP == 0)
-        recorder->collector->processes.needs_sweep = true;
+    if (++recorder->tidy_count % TIDIES_PER_SWEEP == 0) {
+        sideband_check_cpus(&recorder->sideband);
+        /* No record tells of the end of a process that has left the cgroup. */
+        if (recorder->options.target->kind == TARGET_CGROUP)
+            recorder->collector->processes.needs_sweep = true;
+    }
     collector_tidy(recorder->collector, now_ns);
 }
 
@@ -313,6 +315,7 @@ struct error *recorder_stop(struct recorder *recorder)
     if (broker && broker_is_gone(broker))
         warnings_add(recorder->options.warnings,
                      "the broker ended before the recording did; what came after is missing");
+    sideband_check_cpus(&recorder->sideband);
     perf_events_enable(recorder->engine->events, false);
     perf_events_enable(&recorder->sideband.rings.events, false);
 

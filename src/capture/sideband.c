@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/hex.h"
+#include "capture/perf/cpus.h"
 
 enum {
     PRIVILEGED_RING_BYTES = 512 << 10,
@@ -73,6 +74,19 @@ struct error *sideband_attach(struct sideband *sideband, const struct perf_scope
     if (!scope->start_at_exec && events->count > first)
         perf_events_enable(&(int_vector){events->items + first, events->count - first, 0}, true);
     return error;
+}
+
+void sideband_check_cpus(const struct sideband *sideband)
+{
+    if (sideband->rings.options.is_for_cpus)
+        return;
+
+    AUTO_VECTOR int_vector present = {0};
+    error_free(cpus_list_present(&present));
+    if (present.count > sideband->rings.rings.count)
+        warnings_add(sideband->warnings,
+                     "a CPU was added to the machine, and what the target did there is missing or "
+                     "incomplete; start hotwick again, or use --cgroup or -a");
 }
 
 static struct task_id read_task(struct cursor *body)

@@ -27,6 +27,9 @@ void sideband_deinit(struct sideband *sideband);
 /* Records flow from now on, or from the exec that `scope` waits for. */
 MUST_USE struct error *sideband_attach(struct sideband *sideband, const struct perf_scope *scope);
 
+/* Warns if a CPU has been plugged in since the events on the target's threads were opened. */
+void sideband_check_cpus(const struct sideband *sideband);
+
 /*
  * Call this after taking note of which samples there are, and before handling them: a record that
  * a sample depends on was written before that sample was.
