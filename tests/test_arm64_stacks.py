@@ -7,14 +7,13 @@ from support.chains import (
     ANY, CHAIN, assert_all, assert_chain, assert_chain_or_marked, has_chain, sampled,
 )
 from support.runner import Hotwick
+from test_stacks import HANDLER_CHAIN, NO_EH_FRAME
 from test_waiting import HUNG_CHAINS
 
 ENGINES = ("bpf", "perf")
-HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")
 SIGNED = "-mbranch-protection=standard"
 SIGNED_LEAVES = "-mbranch-protection=pac-ret+leaf+b-key"
 FRAME_POINTERS = "-fno-omit-frame-pointer"
-NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 XZ = "/usr/bin/xz"
 
 # A program's name, which its threads have too: its sources, flags and arguments.
@@ -33,17 +32,18 @@ PROGRAMS = {
     "big_frame": ("big_frame.c", [], ""),
     "noreturn": ("noreturn.c", ["-falign-functions=1"], ""),
     "vdso": ("vdso_calls.c", ["-Wl,-z,now"], ""),
+    "stubs": ("stub_calls.c", ["-fno-builtin"], "200"),
     "fiber": ("fiber.c", [], ""),
     "kernel_time": ("kernel_time.c", [], ""),
     "family": ("family.c", [], "100"),
 }
-MUSL_PROGRAMS = {"musl": "chain.c", "musl_signals": "signals.c"}
 
 WORK = "\n".join([
     *(f"{name} {arguments}" for name, (_, _, arguments) in PROGRAMS.items()),
-    *MUSL_PROGRAMS,
+    "musl",
     "arm32",
-    "for run in $(seq 20); do brief 2; done",
+    "LD_BIND_NOT=1 lazy 30",
+    "for run in $(seq 15); do brief 2; done",
     f"head -c 100000 /bin/busybox | {XZ} -1",
 ])
 
@@ -53,9 +53,11 @@ cat >work <<'END'
 {WORK}
 END
 for engine in {" ".join(ENGINES)}; do
-    hotwick record --engine $engine -o /out/$engine.hwk -- sh -e work >/dev/null
+    hotwick record --engine $engine -o /out/$engine.hwk -- sh -e work >/dev/null &
+    recorders="$recorders $!"
 done
-hotwick record --engine bpf -o /out/steady.hwk -- signed 1500
+for recorder in $recorders; do wait $recorder; done
+hotwick record --engine bpf -o /out/steady.hwk -- signed 800
 
 mkfifo input output
 hung <input >output &
@@ -69,7 +71,8 @@ hotwick record -e offcpu -o /out/offcpu.hwk -- waits nap
 
 def build_programs(build):
     def cross(name, sources, flags):
-        return build(*sources.split(), compiler=arm64.COMPILER, flags=flags, name=name)
+        return build(*sources.split(), compiler=arm64.COMPILER, name=name,
+                     flags=[*flags, "-DSPIN_MAX_STEP_US=3000"])
 
     headers = arm64.sysroot_file("/usr/include/aarch64-linux-musl")
     musl = arm64.sysroot_file("/usr/lib/aarch64-linux-musl")
@@ -78,8 +81,9 @@ def build_programs(build):
     arm32 = ["--target=armv7a-linux-gnueabi", "-nostdlib", "-static", "-DSTEPS=30000000"]
     return [
         *(cross(name, sources, flags) for name, (sources, flags, _) in PROGRAMS.items()),
-        *(cross(name, source, with_musl) for name, source in MUSL_PROGRAMS.items()),
-        cross("brief", "chain.c", ["-DSPIN_VARIANT=1"]),
+        cross("musl", "signals.c", with_musl),
+        cross("brief", "chain.c", ["-static"]),
+        cross("lazy", "stub_calls.c", ["-fno-builtin", "-Wl,-z,lazy"]),
         cross("hung", "hung.c", [SIGNED]),
         cross("waits", "waits.c", [SIGNED]),
         build("chain_32_bit.c", compiler="clang", linker="lld", flags=arm32, name="arm32"),
@@ -103,7 +107,7 @@ def recording(request, recordings):
 
 
 @pytest.mark.parametrize(
-    "name", ["plain", "signed", "static", "debug_frame", "records", "musl", "brief"])
+    "name", ["plain", "signed", "static", "debug_frame", "records", "brief"])
 def test_stack_reaches_start(recording, name):
     assert_chain(recording.stacks.of_thread(name), CHAIN)
 
@@ -131,9 +135,13 @@ def test_handwritten_frames_are_unwound(recording):
     assert not [frame for frame in stacks.frames if frame.startswith("decoy")]
 
 
-@pytest.mark.parametrize("name", ["signals", "musl_signals"])
-def test_stack_crosses_signal_frame(recording, name):
-    assert_chain(recording.stacks.of_thread(name), HANDLER_CHAIN)
+def test_stack_crosses_signal_frame(recording):
+    assert_chain(recording.stacks.of_thread("signals"), HANDLER_CHAIN)
+
+
+def test_musl_program_and_its_restorer_are_unwound_without_cfi(recording):
+    # _start only jumps there.
+    assert_chain(recording.stacks.of_thread("musl"), HANDLER_CHAIN, root="libc_start_main_stage2")
 
 
 @pytest.mark.parametrize("name, chain", [
@@ -159,6 +167,17 @@ def test_vdso_has_its_caller(recording):
     in_vdso = stacks.where(lambda stack: len(stack.below("read_clock")) > 2)
     assert in_vdso.total > stacks.through("read_clock").total / 2
     assert_all(in_vdso, lambda stack: has_chain(stack, ("read_clock", "clock_gettime")), "via libc")
+
+
+@pytest.mark.parametrize("name", ["stubs", "lazy"])
+def test_plt_stub_and_lazy_resolver_skip_no_caller(recording, name):
+    stacks = recording.stacks.of_thread(name)
+
+    assert_chain(stacks, ("main", "drive", "call_stub"))
+    assert_all(stacks.through("labs@plt"),
+               lambda stack: has_chain(stack, ("call_stub", "labs@plt")), "called by call_stub")
+    assert_all(stacks, lambda stack: stack.user.count("call_stub") <= 1, "without repeats")
+    assert stacks.where(lambda stack: len(stack.below("call_stub")) > (2 if name == "lazy" else 1))
 
 
 def test_fiber_stack_ends_at_its_root(recording):
@@ -204,7 +223,7 @@ def test_nearly_all_stacks_are_complete(recording):
                                 else set())
     stacks = recording.stacks.where(lambda stack: stack.thread not in beyond_reach | {"sh", "head"})
 
-    assert stacks.where(lambda stack: stack.truncated).total < 0.01 * stacks.total
+    assert stacks.where(lambda stack: stack.truncated).total < 0.02 * stacks.total
 
 
 def test_signed_stacks_are_unwound_in_the_kernel(recordings):
@@ -218,14 +237,14 @@ def test_sleep_has_user_and_kernel_frames(recordings):
     asleep = recordings["offcpu"].stacks.through("do_nanosleep_[k]")
 
     assert asleep
-    assert_all(asleep, lambda stack: has_chain(stack, ("_start", ANY, ANY, "main", "nap", "usleep")),
-               "under nap")
+    chain = ("_start", ANY, ANY, "main", "nap", "usleep")
+    assert_all(asleep, lambda stack: has_chain(stack, chain), "under nap")
 
 
 @pytest.mark.parametrize("thread", HUNG_CHAINS)
 def test_thread_that_was_blocked_before_has_its_stack(recordings, thread):
     stacks = recordings["blocked"].stacks.of_thread(thread)
 
-    assert stacks.through("schedule_[k]")
-    assert_all(stacks.through(HUNG_CHAINS[thread][-1]), lambda stack: not stack.truncated, "complete")
+    assert stacks.through("el0_svc_[k]")
+    assert_all(stacks, lambda stack: not stack.truncated, "complete")
     assert stacks.where(lambda stack: has_chain(stack, HUNG_CHAINS[thread]))

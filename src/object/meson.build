@@ -2,6 +2,7 @@ sources += files(
   'aarch64/decode.c',
   'cfi.c',
   'cfi_entry.c',
+  'cfi_errata.c',
   'cfi_program.c',
   'debug_candidate.c',
   'debug_file.c',

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "object/cfi.h"
+#include "object/cfi_errata.h"
 #include "object/code.h"
 #include "object/go/rules.h"
 
@@ -70,8 +71,10 @@ static void cover(struct page_builder *builder, uint64_t end, union unwind_rule 
 
 static void add_row(void *context, uint64_t start, uint64_t end, const struct unwind_row *row)
 {
-    (void)start;
     struct page_builder *builder = context;
+    struct unwind_row corrected;
+    if (row)
+        row = cfi_errata_correct(builder->table->object, start, row, &corrected);
     union unwind_rule rule = row ? unwind_row_to_rule(row) : (union unwind_rule){0};
     uint64_t page_end = end - builder->page_address;
 
@@ -230,5 +233,10 @@ bool unwind_table_row(struct unwind_table *table, uint64_t offset, struct unwind
     if (!object_address_of(table->object, offset, &address))
         return false;
     bool is_go = table->go && go_function_at(table->go, address, &function) && function.frame_sizes;
-    return !is_go && cfi_row_at(table->cfi, address, row);
+    struct unwind_row written;
+    if (is_go || !cfi_row_at(table->cfi, address, &written))
+        return false;
+    struct unwind_row corrected;
+    *row = *cfi_errata_correct(table->object, address, &written, &corrected);
+    return true;
 }

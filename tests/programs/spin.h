@@ -31,7 +31,16 @@ INLINE int64_t thread_cpu_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    int64_t now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
+#ifdef SPIN_MAX_STEP_US
+    /* A guest's clock runs on while its host does other work, and no samples come of that time. */
+    static _Thread_local int64_t last_us, skipped_us;
+    if (now_us - last_us > SPIN_MAX_STEP_US)
+        skipped_us += now_us - last_us - SPIN_MAX_STEP_US;
+    last_us = now_us;
+    now_us -= skipped_us;
+#endif
+    return now_us;
 }
 
 /* Repeats the statement that follows for `ms` milliseconds of this thread's CPU time. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "object/cfi.h"
+#include "object/cfi_errata.h"
 #include "object/code.h"
 #include "object/unwind_table.h"
 #include "tests/unit/code_image.h"
@@ -23,6 +24,7 @@ struct comparison {
     Dwarf_CFI *oracle;
     size_t rows;
     size_t complex_rows;
+    size_t corrections;
 };
 
 static bool is_one(const struct operations *list, uint8_t atom, int64_t number)
@@ -126,6 +128,12 @@ static union unwind_rule compare_at(struct comparison *comparison, uint64_t addr
             EXPECT(same_register(&looked_up.registers[i], &answer, i));
         }
         expected = expected_rule(&answer);
+
+        struct unwind_row corrected;
+        if (cfi_errata_correct(comparison->object, address & ~3, row, &corrected) != row) {
+            comparison->corrections++;
+            expected = unwind_row_to_rule(&corrected);
+        }
     }
 
     uint64_t offset;
@@ -170,6 +178,7 @@ static void compare_file(const char *path, size_t least_rows)
     print_message("%s: %zu rows, %zu complex\n", path, comparison.rows, comparison.complex_rows);
     assert_in_range(comparison.rows, least_rows, SIZE_MAX);
     assert_in_range(comparison.complex_rows, 0, 20 + comparison.rows / 1000);
+    assert_in_range(comparison.corrections, 0, 40);
 
     cfi_close(cfi);
     cfi_close(comparison.cfi);

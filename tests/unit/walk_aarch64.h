@@ -23,7 +23,10 @@ static union unwind_rule frame(enum unwind_rule_kind kind, int32_t cfa_offset, i
 static struct unwind_state state_of_context(const ucontext_t *context)
 {
     const mcontext_t *saved = &context->uc_mcontext;
-    return (struct unwind_state){saved->pc, saved->sp, saved->regs[UNWIND_REGISTER_FP], true};
+    return (struct unwind_state){.pc = saved->pc,
+                                 .sp = saved->sp,
+                                 .fp = saved->regs[UNWIND_REGISTER_FP],
+                                 .after_call = true};
 }
 
 TEST(test_rule_holds_its_offsets_or_is_complex)
