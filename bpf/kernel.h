@@ -13,6 +13,7 @@
 #define RELOCATED __attribute__((preserve_access_index))
 
 enum {
+    PF_FORKNOEXEC = 0x00000040,
     PF_KTHREAD = 0x00200000,
     MAX_PID_LEVELS = 33
 };
@@ -72,7 +73,12 @@ struct sched_info {
     unsigned long long run_delay;
 } RELOCATED;
 
+struct signal_struct {
+    int nr_threads;
+} RELOCATED;
+
 struct task_struct {
+    struct signal_struct *signal;
     struct sched_info sched_info;
     struct uprobe_task *utask;
     unsigned int flags;
