@@ -247,4 +247,6 @@ def test_thread_that_was_blocked_before_has_its_stack(recordings, thread):
 
     assert stacks.through("el0_svc_[k]")
     assert_all(stacks, lambda stack: not stack.truncated, "complete")
-    assert stacks.where(lambda stack: has_chain(stack, HUNG_CHAINS[thread]))
+    # Here epoll_wait only jumps to epoll_pwait.
+    chain = [frame.replace("epoll_wait", "epoll_pwait") for frame in HUNG_CHAINS[thread]]
+    assert stacks.where(lambda stack: has_chain(stack, chain))

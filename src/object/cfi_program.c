@@ -8,7 +8,8 @@ enum {
     PRIMARY_MASK = 0xc0,
     OPERAND_MASK = 0x3f,
     CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
-    MAX_CIE_BYTES = 1024
+    MAX_CIE_BYTES = 1024,
+    MAX_FDE_BYTES = 1 << 20, /* it is replayed for each of its pages */
 };
 
 static struct unwind_location from_register(uint64_t number, int64_t offset)
@@ -201,7 +202,7 @@ void cfi_program_start(struct cfi_program *program, const struct cfi_section *se
     program->initial = program->row;
 
     program->cursor = cursor_over(fde->cie.program);
-    if (fde->cie.program.size > MAX_CIE_BYTES)
+    if (fde->cie.program.size > MAX_CIE_BYTES || fde->program.size > MAX_FDE_BYTES)
         cursor_fail(&program->cursor);
     while (cursor_left(&program->cursor))
         execute(program);

@@ -222,16 +222,37 @@ static void check_order(void *context, uint64_t start, uint64_t end, const struc
     }
 }
 
+/* A header without a table, a CIE, and an FDE for [0x100, 0x180) that ends in random bytes. */
+static const uint8_t intact[96] = "\x01\x1b\xff\xff\x04\0\0\0"
+                                  "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78" CIE_TAIL
+                                  "\x3c\0\0\0\x1c\0\0\0\0\x01\0\0\x80\0\0\0\0\x41\x0e\x10";
+enum {
+    FDE_AT = 32,
+    RANDOM_AT = 52
+};
+
+static bool has_row_when_padded(uint32_t padding)
+{
+    size_t size = sizeof(intact) + padding;
+    AUTO_FREE uint8_t *bytes = xcalloc(1, size);
+    memcpy(bytes, intact, sizeof(intact));
+    memcpy(bytes + FDE_AT, &(uint32_t){intact[FDE_AT] + padding}, sizeof(uint32_t));
+
+    AUTO_OBJECT struct object *object = code_image((struct bytes){bytes, size}, true);
+    struct cfi *cfi = cfi_open(object);
+    bool found = cfi_row_at(cfi, 0x101, &(struct unwind_row){0});
+    cfi_close(cfi);
+    return found;
+}
+
+TEST(test_overlong_fde_is_refused)
+{
+    assert_true(has_row_when_padded(1 << 19));
+    assert_false(has_row_when_padded(1 << 20));
+}
+
 TEST(test_damaged_cfi_still_covers_each_address_once)
 {
-    /* A header without a table, a CIE, and an FDE for [0x100, 0x180) that ends in random bytes. */
-    static const uint8_t intact[96] = "\x01\x1b\xff\xff\x04\0\0\0"
-                                      "\x14\0\0\0\0\0\0\0\x01zR\0\x01\x78" CIE_TAIL
-                                      "\x3c\0\0\0\x1c\0\0\0\0\x01\0\0\x80\0\0\0\0\x41\x0e\x10";
-    enum {
-        RANDOM_AT = 52
-    };
-
     uint64_t seed = 1;
     for (unsigned round = 0; round < 10000; round++) {
         uint8_t bytes[sizeof(intact)];
@@ -265,6 +286,7 @@ int main(void)
         cmocka_unit_test(test_libstdcxx_agrees_with_libdw),
         cmocka_unit_test(test_dynamic_linker_agrees_with_libdw),
         cmocka_unit_test(test_python_agrees_with_libdw),
+        cmocka_unit_test(test_overlong_fde_is_refused),
         cmocka_unit_test(test_damaged_cfi_still_covers_each_address_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
