@@ -84,8 +84,7 @@ static void exchange_deinit(struct exchange *exchange)
     buffer_deinit(&exchange->subject);
 }
 
-/* False if the client has gone, or reads no replies. */
-static bool serve_request(struct worker *worker)
+bool worker_serve_request(struct worker *worker)
 {
     CLEANUP(exchange_deinit) struct exchange exchange = {.reply.version = BROKER_VERSION};
     const struct peer *peer = worker->peer;
@@ -130,7 +129,7 @@ static void serve(struct worker *worker, int lifeline_fd)
             return;
         if (fds[2].revents)
             leases_serve(&worker->leases);
-        if (fds[1].revents && !serve_request(worker))
+        if (fds[1].revents && !worker_serve_request(worker))
             return;
     }
 }

@@ -1,0 +1,55 @@
+/* Perf maps and jitdump files, read in two pieces as if they grew, and the index made of them. */
+#include "fuzz.h"
+#include "symbol/jitdump.h"
+#include "symbol/perf_map.h"
+
+enum {
+    PIECES = 2,
+    PIECE_NS = 1000,
+    MAX_LOOKUPS = 32,
+};
+
+static void look_up(const struct jit_index *index, uint64_t address, uint64_t time_ns)
+{
+    struct jit_match match = jit_index_find(index, address, time_ns);
+    if (!match.code)
+        return;
+
+    REQUIRE(address - match.code->start < match.code->size);
+    fuzz_touch_text(match.code->name);
+    const struct jit_line *line = jit_match_line(&match, address);
+    if (line)
+        fuzz_touch_text(line->file);
+}
+
+static void follow(struct bytes input, bool is_dump)
+{
+    CLEANUP(jit_index_deinit) struct jit_index index = {0};
+    struct jitdump dump = {0};
+    struct perf_map map = {0};
+    struct cursor cursor = cursor_over(input);
+    AUTO_ERROR struct error *error = NULL;
+    for (uint64_t piece = 1; piece <= PIECES && !error; piece++) {
+        struct jit_span written = {(piece - 1) * PIECE_NS, piece * PIECE_NS};
+        cursor.size = input.size * piece / PIECES;
+        error = is_dump ? jitdump_parse(&dump, &cursor, written, &index)
+                        : perf_map_parse(&map, &cursor, written, &index);
+    }
+
+    for (size_t i = 0; i < MIN(index.codes.count, MAX_LOOKUPS); i++) {
+        const struct jit_code *code = &index.codes.items[i];
+        look_up(&index, code->start, 0);
+        look_up(&index, code->start + code->size / 2, code->arrival.earliest_ns);
+        look_up(&index, code->start + code->size, UINT64_MAX);
+    }
+}
+
+void fuzz_jitdump(struct bytes input)
+{
+    follow(input, true);
+}
+
+void fuzz_perf_map(struct bytes input)
+{
+    follow(input, false);
+}

@@ -1,0 +1,87 @@
+/* A recording, folded text or pprof, through one command that reads it. The input's hash chooses.
+ */
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "export/export.h"
+#include "fuzz.h"
+
+typedef VECTOR(char *) word_list;
+
+/* Uses up as much of `*dice` as the choice takes. */
+static size_t roll(uint64_t *dice, size_t sides)
+{
+    size_t side = *dice % sides;
+    *dice /= sides;
+    return side;
+}
+
+#define CHOOSE(dice, ...)                                 \
+    ({                                                    \
+        static const char *const from_[] = {__VA_ARGS__}; \
+        from_[roll(dice, ARRAY_SIZE(from_))];             \
+    })
+
+static void add(word_list *words, const char *word)
+{
+    if (word)
+        vector_push(words, xstrdup(word));
+}
+
+static const char *choose_format(uint64_t *dice)
+{
+    size_t count = 1;
+    while (export_formats[count].name)
+        count++;
+    return export_formats[roll(dice, count)].name;
+}
+
+static void add_view_options(word_list *words, uint64_t *dice)
+{
+    add(words, CHOOSE(dice, NULL, "--lines"));
+    add(words, CHOOSE(dice, NULL, NULL, "--all-frames", "--python-only"));
+    add(words, CHOOSE(dice, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, "--metric=nanoseconds",
+                      "--metric=live_bytes", "--grep=a", "--thread=*p*", "--from=1ms"));
+}
+
+/* Commands that read two files get this profile as the second one half of the time. */
+static const char other_profile[] = "app;main;parse 3\napp;main;app+0x10 1\n";
+
+void fuzz_profile(struct bytes input)
+{
+    AUTO_CLOSE int fd = fuzz_file(input);
+    AUTO_CLOSE int other_fd =
+        fuzz_file((struct bytes){(const uint8_t *)other_profile, strlen(other_profile)});
+    uint64_t dice = XXH3_64bits(input.data, input.size);
+    AUTO_FREE char *path = xformat("/proc/self/fd/%d", fd);
+    AUTO_FREE char *second_path = xformat("/proc/self/fd/%d", roll(&dice, 2) ? fd : other_fd);
+
+    AUTO_VECTOR word_list words = {0};
+    const char *name = CHOOSE(&dice, "report", "report", "report", "report", "diff", "info");
+    __typeof__(command_report) *command = command_report;
+    add(&words, name);
+    add(&words, path);
+    if (!strcmp(name, "info")) {
+        command = command_info;
+        add(&words, CHOOSE(&dice, NULL, "--json"));
+    } else if (!strcmp(name, "diff")) {
+        command = command_diff;
+        add(&words, second_path);
+        add(&words, CHOOSE(&dice, "-ftable", "-ffolded", "-fsvg", "-fhtml", "-fjson"));
+        add(&words, CHOOSE(&dice, NULL, "--absolute"));
+        add_view_options(&words, &dice);
+    } else {
+        add(&words, roll(&dice, 4) ? NULL : second_path);
+        add(&words, "-f");
+        add(&words, choose_format(&dice));
+        add_view_options(&words, &dice);
+    }
+
+    /* A command may reorder its arguments. */
+    vector_push(&words, NULL);
+    AUTO_FREE char **arguments = xmemdup(words.items, words.count * sizeof(*words.items));
+    error_free(command((int)words.count - 1, arguments, &(int){0}));
+    vector_for_each (word, &words)
+        free(*word);
+}
