@@ -1,27 +1,28 @@
 #include <lzma.h>
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "object/debug_file.h"
+#include "object/section.h"
 
 enum {
-    MAX_EMBEDDED_MIB = 256,
+    MAX_EMBEDDED_BYTES = 256 << 20,
     MAX_DECODER_BYTES = 128 << 20,
     STEP_BYTES = 256 * 1024,
 };
 
-static struct error *decompress(struct bytes packed, struct buffer *out)
+static struct error *decompress(struct bytes packed, size_t limit, struct buffer *out)
 {
     CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
     lzma_ret result = lzma_stream_decoder(&stream, MAX_DECODER_BYTES, 0);
     stream.next_in = packed.data;
     stream.avail_in = packed.size;
     while (result == LZMA_OK) {
-        if (out->size >> 20 >= MAX_EMBEDDED_MIB)
-            return error_new("it expands past the limit of %d MiB", MAX_EMBEDDED_MIB);
         stream.next_out = buffer_reserve(out, STEP_BYTES);
         stream.avail_out = STEP_BYTES;
         result = lzma_code(&stream, LZMA_FINISH);
         out->size = stream.total_out;
+        if (out->size > limit)
+            return error_new("it expands past the limit of %s", text_size(limit).text);
     }
     return result == LZMA_STREAM_END ? NULL : error_new("it does not decompress");
 }
@@ -34,7 +35,8 @@ struct object *debug_file_embedded(const struct object *object, struct warnings 
 
     AUTO_BUFFER struct buffer image = {0};
     struct object *embedded = NULL;
-    struct error *error = decompress(section->bytes, &image);
+    struct error *error =
+        decompress(section->bytes, MIN(section_max_unpacked(object), MAX_EMBEDDED_BYTES), &image);
     if (!error)
         error = object_open_memory(buffer_bytes(&image), object->path, &embedded);
     warnings_add_error(warnings, error_wrap(error, "%s: not using .gnu_debugdata", object->path));

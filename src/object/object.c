@@ -9,8 +9,10 @@
 #include "base/hex.h"
 
 enum {
+    MAX_SEGMENTS = 1024, /* each lookup of an address goes through them */
     MAX_SECTIONS = 1 << 20,
-    MAX_NOTE_BYTES = 1 << 16,
+    MAX_NOTE_BYTES = 1 << 16,     /* in one section or segment */
+    MAX_ALL_NOTE_BYTES = 1 << 20, /* headers can name the same bytes any number of times */
     MAX_DYNAMIC_BYTES = 1 << 20
 };
 #define MAX_HASHED_BYTES (UINT64_C(1) << 30)
@@ -60,6 +62,9 @@ static struct error *read_header(struct object *object, struct header_tables *ta
 
 static struct error *read_segments(struct object *object, const struct header_tables *tables)
 {
+    if (tables->segment_count > MAX_SEGMENTS)
+        return error_new("it has more program headers than the limit of %d", MAX_SEGMENTS);
+
     struct cursor cursor = cursor_at(object->image, tables->segments_at);
     for (unsigned i = 0; i < tables->segment_count; i++) {
         struct cursor entry = cursor_over(cursor_bytes(&cursor, tables->segment_size));
@@ -132,34 +137,47 @@ static void read_sections(struct object *object, const struct header_tables *tab
     }
 }
 
-static void scan_notes(struct object *object, struct bytes notes)
+static void scan_aligned_notes(struct object *object, struct bytes notes, size_t alignment)
 {
-    notes.size = MIN(notes.size, MAX_NOTE_BYTES);
     struct cursor cursor = cursor_over(notes);
     while (!object->build_id[0] && cursor_left(&cursor)) {
-        uint64_t name_size = cursor_u32(&cursor);
-        uint64_t size = cursor_u32(&cursor);
-        uint32_t type = cursor_u32(&cursor);
-        struct bytes name = cursor_bytes(&cursor, (name_size + 3) & ~UINT64_C(3));
-        struct bytes id = cursor_bytes(&cursor, size);
+        Elf64_Nhdr header;
+        cursor_read(&cursor, &header, sizeof(header));
+        struct bytes name = cursor_bytes(&cursor, header.n_namesz);
+        cursor_skip(&cursor, -cursor.position % alignment);
+        struct bytes id = cursor_bytes(&cursor, header.n_descsz);
 
-        if (!cursor.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-            !memcmp(name.data, ELF_NOTE_GNU, name_size) && size <= BUILD_ID_MAX_BYTES)
-            hex_encode(object->build_id, id.data, size);
-        cursor_skip(&cursor, -size & 3);
+        if (!cursor.failed && header.n_type == NT_GNU_BUILD_ID &&
+            name.size == sizeof(ELF_NOTE_GNU) && !memcmp(name.data, ELF_NOTE_GNU, name.size) &&
+            id.size <= BUILD_ID_MAX_BYTES)
+            hex_encode(object->build_id, id.data, id.size);
+        cursor_skip(&cursor, -cursor.position % alignment);
     }
+}
+
+/* libelf pads notes to the alignment in their header, and the kernel always to 4 bytes. */
+static void scan_notes(struct object *object, struct bytes notes, size_t *budget)
+{
+    notes.size = MIN(notes.size, MIN(*budget, MAX_NOTE_BYTES));
+    *budget -= notes.size;
+    scan_aligned_notes(object, notes, sizeof(uint32_t));
+    scan_aligned_notes(object, notes, sizeof(uint64_t));
 }
 
 static void read_build_id(struct object *object)
 {
     /* Sections first: a debug file's program headers describe the file that it was split from. */
+    size_t budget = MAX_ALL_NOTE_BYTES;
     vector_for_each (section, &object->sections) {
         if (section->type == SHT_NOTE)
-            scan_notes(object, section->bytes);
+            scan_notes(object, section->bytes, &budget);
     }
+
+    budget = MAX_ALL_NOTE_BYTES;
     vector_for_each (segment, &object->segments) {
         if (segment->type == PT_NOTE)
-            scan_notes(object, bytes_slice(object->image, segment->offset, segment->file_size));
+            scan_notes(object, bytes_slice(object->image, segment->offset, segment->file_size),
+                       &budget);
     }
 }
 
@@ -172,7 +190,8 @@ static void hash_content(struct object *object, const struct header_tables *tabl
             continue;
 
         /* Stripping rewrites the ELF header and may rewrite the program headers after it. */
-        uint64_t headers = tables->header_size + tables->segment_count * tables->segment_size;
+        uint64_t headers =
+            tables->header_size + (uint64_t)tables->segment_count * tables->segment_size;
         uint64_t skipped = segment->offset ? 0 : MIN(headers, segment->file_size);
         struct bytes bytes = bytes_slice(object->image, segment->offset + skipped,
                                          MIN(segment->file_size - skipped, budget));

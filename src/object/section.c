@@ -8,11 +8,17 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/text.h"
 #include "object/symbols_text.h"
+
+#define MAX_UNPACKED_BYTES (UINT64_C(4) << 30)
 
 enum {
     COMPRESSED_WITH_ZSTD = 2, /* older <elf.h> lacks ELFCOMPRESS_ZSTD */
-    MAX_RATIO = 1100,         /* deflate's own limit, and far beyond any real section */
+    /* To the whole file's size, since one section may be as repetitive as it likes. */
+    MAX_RATIO = 64,
+    BYTES_FOR_ANY_FILE = 16 << 20,
+    MAX_WHOLE_BYTES = 256 << 20, /* for section_contents() */
     READ_AHEAD_BYTES = 32 * 1024,
     MAX_STEP_BYTES = 1 << 30, /* zlib counts in 32 bits */
 };
@@ -35,6 +41,17 @@ static bool has_gnu_header(const struct section *section)
 bool section_is_compressed(const struct section *section)
 {
     return (section->flags & SHF_COMPRESSED) || has_gnu_header(section);
+}
+
+uint64_t section_max_unpacked(const struct object *object)
+{
+    return MIN(MAX(object->image.size * MAX_RATIO, BYTES_FOR_ANY_FILE), MAX_UNPACKED_BYTES);
+}
+
+static struct error *too_large(const struct section *section, uint64_t limit)
+{
+    return error_new("section %s expands past the limit of %s", section->name,
+                     text_size(limit).text);
 }
 
 static uint32_t read_header(const struct object *object, const struct section *section,
@@ -67,8 +84,8 @@ struct error *section_stream_init(struct section_stream *stream, const struct ob
     uint64_t size;
     struct cursor packed = cursor_over(section->bytes);
     uint32_t method = read_header(object, section, &packed, &size);
-    if (size > SECTION_MAX_BYTES || size / MAX_RATIO > cursor_left(&packed))
-        return error_new("section %s claims an impossible size", section->name);
+    if (size > section_max_unpacked(object))
+        return too_large(section, section_max_unpacked(object));
     if (packed.failed || (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_WITH_ZSTD))
         return error_new("section %s does not decompress", section->name);
     if (!size)
@@ -131,7 +148,9 @@ static bool step_zlib(struct section_decoder *decoder, size_t *ready, size_t end
 
     cursor_seek(&decoder->packed, zlib->next_in - decoder->packed.data);
     *ready = zlib->next_out - decoder->out;
-    return status == Z_OK || *ready == decoder->capacity;
+
+    /* A section may hold several streams, one after the other. */
+    return status == Z_OK || inflateReset(zlib) == Z_OK;
 }
 
 bool section_stream_reach(struct section_stream *stream, uint64_t end)
@@ -157,6 +176,8 @@ struct error *section_contents(const struct object *object, const struct section
     *contents = (struct bytes){0};
     CLEANUP(section_stream_deinit) struct section_stream stream = {0};
     TRY(section_stream_init(&stream, object, section));
+    if (stream.decoder && stream.size > MAX_WHOLE_BYTES)
+        return too_large(section, MAX_WHOLE_BYTES);
     if (!section_stream_reach(&stream, stream.size))
         return error_new("section %s does not decompress", section->name);
 

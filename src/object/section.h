@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "object/object.h"
 
-#define SECTION_MAX_BYTES (UINT64_C(4) << 30)
+/* The most that one section of this file may decompress to. */
+uint64_t section_max_unpacked(const struct object *object);
 
 bool section_is_compressed(const struct section *section);
 

@@ -70,11 +70,91 @@ TEST(test_a_cut_stream_keeps_its_start)
     }
 }
 
+/* Linkers compress the shards of a section on several threads. */
+TEST(test_streams_may_follow_one_another)
+{
+    AUTO_BUFFER struct buffer content = {0};
+    write_numbers(&content);
+    for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
+        AUTO_BUFFER struct buffer packed = {0};
+        struct section section = pack(methods[i], &content, &packed);
+        size_t stream_size = packed.size - sizeof(Elf64_Chdr);
+        AUTO_FREE uint8_t *again = xmemdup(packed.data + sizeof(Elf64_Chdr), stream_size);
+        buffer_append(&packed, again, stream_size);
+        ((Elf64_Chdr *)packed.data)->ch_size *= 2;
+        section.bytes = buffer_bytes(&packed);
+
+        AUTO_BUFFER struct buffer storage = {0};
+        struct bytes contents;
+        assert_ok(section_contents(&object, &section, &storage, &contents));
+        assert_int_equal(contents.size, 2 * content.size);
+        assert_memory_equal(contents.data + content.size, content.data, content.size);
+    }
+}
+
+/* Thousands of units can have the same abbreviations, which zstd shrinks far more than zlib can. */
+TEST(test_a_repetitive_section_is_read)
+{
+    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer packed = {0};
+    while (content.size < CONTENT_BYTES)
+        buffer_text(&content, "again");
+    struct section section = pack(ZSTD_METHOD, &content, &packed);
+    assert_in_range(packed.size, 1, CONTENT_BYTES / 2000);
+
+    AUTO_BUFFER struct buffer storage = {0};
+    struct bytes contents;
+    assert_ok(section_contents(&object, &section, &storage, &contents));
+    assert_int_equal(contents.size, content.size);
+}
+
+static struct section claiming(const Elf64_Chdr *header)
+{
+    return (struct section){.name = ".test",
+                            .flags = SHF_COMPRESSED,
+                            .bytes = {(const uint8_t *)header, sizeof(*header)}};
+}
+
+TEST(test_the_limit_follows_the_size_of_the_file)
+{
+    static const struct {
+        size_t file_size;
+        uint64_t limit;
+    } cases[] = {{1000, 16 << 20}, {1 << 20, 64 << 20}, {1 << 30, UINT64_C(4) << 30}};
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        for (uint64_t excess = 0; excess <= 1; excess++) {
+            struct object file = {.is_64_bit = true, .image.size = cases[i].file_size};
+            Elf64_Chdr header = {.ch_type = ELFCOMPRESS_ZLIB, .ch_size = cases[i].limit + excess};
+            struct section section = claiming(&header);
+            CLEANUP(section_stream_deinit) struct section_stream stream = {0};
+            AUTO_ERROR struct error *error = section_stream_init(&stream, &file, &section);
+            assert_int_equal(error && strstr(error->message, "past the limit"), excess);
+        }
+    }
+}
+
+TEST(test_a_section_that_is_needed_whole_has_a_lower_limit)
+{
+    struct object file = {.is_64_bit = true, .image.size = 1 << 30};
+    for (uint64_t excess = 0; excess <= 1; excess++) {
+        Elf64_Chdr header = {.ch_type = ELFCOMPRESS_ZLIB, .ch_size = (256 << 20) + excess};
+        struct section section = claiming(&header);
+        AUTO_BUFFER struct buffer storage = {0};
+        AUTO_ERROR struct error *error =
+            section_contents(&file, &section, &storage, &(struct bytes){0});
+        assert_non_null(strstr(error->message, excess ? "past the limit" : "not decompress"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_stream_decompresses_little_more_than_is_asked_for),
         cmocka_unit_test(test_a_cut_stream_keeps_its_start),
+        cmocka_unit_test(test_streams_may_follow_one_another),
+        cmocka_unit_test(test_a_repetitive_section_is_read),
+        cmocka_unit_test(test_the_limit_follows_the_size_of_the_file),
+        cmocka_unit_test(test_a_section_that_is_needed_whole_has_a_lower_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

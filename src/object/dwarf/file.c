@@ -5,6 +5,7 @@
 
 enum {
     STEPS_PER_BYTE = 4,
+    STEPS_PER_STORED_BYTE = 32, /* if that is less: compression must not buy time and memory */
     STEPS_FOR_ANY_FILE = 1 << 20,
     MAX_SECTION_NAME_BYTES = 32,
 };
@@ -63,21 +64,20 @@ static void warn(struct dwarf_file *file, const char *cause)
 
 void dwarf_file_init(struct dwarf_file *file, struct object *object, struct warnings *warnings)
 {
-    *file = (struct dwarf_file){
-        .object = object_retain(object),
-        .warnings = warnings,
-        .steps_left = STEPS_FOR_ANY_FILE,
-    };
+    *file = (struct dwarf_file){.object = object_retain(object), .warnings = warnings};
     find_code(file);
 
+    uint64_t size = 0;
     for (enum dwarf_section id = 0; id < DWARF_SECTIONS; id++) {
         const struct section *section = dwarf_find_section(object, id);
         AUTO_ERROR struct error *error =
             section ? section_stream_init(&file->sections[id], object, section) : NULL;
         if (error)
             warn(file, error->message);
-        file->steps_left += file->sections[id].size * STEPS_PER_BYTE;
+        size += file->sections[id].size;
     }
+    file->steps_left =
+        STEPS_FOR_ANY_FILE + MIN(size * STEPS_PER_BYTE, object->image.size * STEPS_PER_STORED_BYTE);
 }
 
 void dwarf_file_deinit(struct dwarf_file *file)

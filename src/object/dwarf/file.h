@@ -22,6 +22,7 @@ enum dwarf_section {
 enum {
     DWARF_MAX_RECORD_BYTES = 64, /* holds any header, or any few numbers */
     DWARF_MAX_STRING_BYTES = 64 * 1024,
+    DWARF_BYTES_PER_STEP = 16,
 };
 
 struct dwarf_file {
@@ -57,6 +58,13 @@ static inline bool dwarf_file_spend(struct dwarf_file *file, enum dwarf_section 
 {
     file->steps_left -= MIN(steps, file->steps_left);
     return file->steps_left || dwarf_file_damaged(file, id);
+}
+
+/* Pays for memory that is kept. A step stands for about one row of a table. */
+static inline bool dwarf_file_spend_memory(struct dwarf_file *file, enum dwarf_section id,
+                                           size_t bytes)
+{
+    return dwarf_file_spend(file, id, bytes / DWARF_BYTES_PER_STEP);
 }
 
 /* The linker leaves discarded functions in the DWARF, at addresses such as 0 or -1. */

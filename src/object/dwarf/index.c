@@ -15,6 +15,9 @@ static bool read_set(struct dwarf_index *index, uint64_t *offset)
         (address_size != sizeof(uint32_t) && address_size != sizeof(uint64_t)))
         return dwarf_file_damaged(index->file, DWARF_ARANGES);
 
+    if (!dwarf_file_spend(index->file, DWARF_ARANGES, cursor_left(&cursor) / address_size))
+        return false;
+
     size_t pair_size = (size_t)address_size * 2;
     cursor_skip(&cursor, (*offset - cursor.position) % pair_size); /* padding */
     while (cursor_left(&cursor) >= pair_size) {

@@ -36,7 +36,8 @@ static void read_list(struct dwarf_line_list *list, struct dwarf_file *file,
     }
 
     uint64_t count = cursor_uleb(cursor);
-    if (count > cursor_left(cursor) || !dwarf_file_spend(file, DWARF_LINE, count * field_count))
+    if (count > cursor_left(cursor) ||
+        !dwarf_file_spend(file, DWARF_LINE, count * MAX(field_count, 1)))
         cursor_fail(cursor);
     for (; count && !cursor->failed; count--) {
         struct dwarf_line_file item = {0};
@@ -102,6 +103,8 @@ const char *dwarf_line_files_path(struct dwarf_line_files *lists, struct dwarf_u
         descend(&path, dwarf_entry_string(unit, &unit->root, DWARF_FOLDER));
     descend(&path, folder);
     descend(&path, name);
+    if (!dwarf_file_spend_memory(unit->file, DWARF_LINE, path.size))
+        return NULL;
     file->path = intern_string(paths, intern_add(paths, path.data, path.size));
     return file->path;
 }

@@ -83,6 +83,8 @@ static struct bytes qualify(struct dwarf_names *names, const struct declaration 
         append_name(&text, &path[count]);
         buffer_text(&text, count ? "::" : "");
     }
+    if (!dwarf_file_spend_memory(function->unit->file, DWARF_STR, text.size))
+        return function->name;
     return intern_bytes(&names->qualified, intern_add(&names->qualified, text.data, text.size));
 }
 

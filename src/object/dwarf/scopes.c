@@ -39,7 +39,8 @@ static void read_entries(struct dwarf_unit *unit)
     struct cursor cursor = unit->entries;
     struct dwarf_entry entry = {0};
     uint64_t last_function = 0;
-    dwarf_file_spend(unit->file, DWARF_INFO, cursor_left(&cursor));
+    if (!dwarf_file_spend(unit->file, DWARF_INFO, cursor_left(&cursor)))
+        return;
 
     while (cursor_left(&cursor) && dwarf_unit_read(unit, &cursor, &entry)) {
         const struct parent *parent = parents.count ? &parents.items[parents.count - 1] : NULL;

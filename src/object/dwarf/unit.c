@@ -95,7 +95,7 @@ static struct dwarf_unit *open_unit(struct dwarf_file *file, uint64_t offset,
 
     struct dwarf_unit unit = {.file = file, .offset = offset};
     uint64_t abbreviations_at = read_header(&unit) + (place ? place->offsets[DWARF_ABBREV] : 0);
-    if (unit.entries.failed) {
+    if (unit.entries.failed || !dwarf_file_spend_memory(file, DWARF_INFO, sizeof(unit))) {
         dwarf_file_damaged(file, DWARF_INFO);
         return NULL;
     }
@@ -136,7 +136,7 @@ static bool find_next_unit(struct dwarf_file *file)
 
     uint8_t offset_size;
     struct cursor record = dwarf_file_record(file, DWARF_INFO, offset, &offset_size);
-    if (!cursor_left(&record))
+    if (!cursor_left(&record) || !dwarf_file_spend(file, DWARF_INFO, 1))
         return dwarf_file_damaged(file, DWARF_INFO);
     vector_push(&file->unit_ends, record.size);
     return true;
