@@ -20,7 +20,8 @@ void intern_deinit(struct intern *intern)
 /* Returns the id + 1, or 0 with `hash` set to the key under which the bytes belong. */
 static uint64_t search(const struct intern *intern, const void *bytes, size_t size, uint64_t *hash)
 {
-    for (*hash = XXH3_64bits(bytes, size);; ++*hash) {
+    /* Without a seed that changes from run to run, names can be made to collide. */
+    for (*hash = XXH3_64bits_withSeed(bytes, size, (uintptr_t)search);; ++*hash) {
         uint64_t found = table_get(&intern->ids, *hash);
         if (!found)
             return 0;

@@ -62,7 +62,8 @@ uint32_t profile_frame(struct profile *profile, enum frame_kind kind, uint32_t o
                        uint64_t address)
 {
     uint64_t identity[] = {address, table_key(kind, object)};
-    uint64_t key = XXH3_64bits(identity, sizeof(identity));
+    /* As in intern.c, an address is the seed that a file cannot know. */
+    uint64_t key = XXH3_64bits_withSeed(identity, sizeof(identity), (uintptr_t)profile_frame);
 
     /* A frame whose hash is taken has the next free one. */
     for (uint64_t found; (found = table_get(&profile->frame_ids, key)); key++) {
