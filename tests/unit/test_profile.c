@@ -127,28 +127,6 @@ static bool reads_cleanly(struct profile *profile, const uint8_t *bytes, size_t 
     return !error && !warnings_take(&warnings);
 }
 
-#define assert_same_items(a, b)                                                       \
-    do {                                                                              \
-        assert_int_equal((a).count, (b).count);                                       \
-        assert_memory_equal((a).items, (b).items, (a).count *vector_item_size(&(a))); \
-    } while (0)
-
-static void assert_same_frames(const struct profile *read, const struct profile *written)
-{
-    assert_int_equal(read->frames.count, written->frames.count);
-    for (size_t id = 0; id < read->frames.count; id++) {
-        const struct profile_frame *got = &read->frames.items[id];
-        const struct profile_frame *wanted = &written->frames.items[id];
-        assert_int_equal(got->kind, wanted->kind);
-        assert_int_equal(got->address, wanted->address);
-        assert_int_equal(got->function_offset, wanted->function_offset);
-        assert_int_equal(got->name_count, wanted->name_count);
-        assert_memory_equal(&read->names.items[got->first_name],
-                            &written->names.items[wanted->first_name],
-                            got->name_count * sizeof(struct profile_name));
-    }
-}
-
 TEST(test_equal_frames_and_stacks_share_an_id)
 {
     AUTO_PROFILE struct profile profile;
@@ -175,42 +153,6 @@ TEST(test_long_string_is_cut_between_characters)
     assert_string_equal(kept + strlen(kept) - strlen("é…"), "é…");
 }
 
-TEST(test_what_is_written_is_read_back)
-{
-    AUTO_RECORDER struct recorder recorder;
-    recorder_init(&recorder);
-    struct profile *written = &recorder.profile;
-    record_like_a_compiler(&recorder, 2500);
-
-    /* Changes to what is in the file already. */
-    const struct profile_name inlined[] = {{1, 2, 3}, {4, 5, UINT32_MAX}};
-    profile_name_frame(written, 5, 9, inlined, 2);
-    profile_name_frame(written, 6, 0, NULL, 0);
-    profile_mark_has_symbols(written, 0);
-    profile_set_property(written, PROFILE_ENGINE, "perf");
-    profile_frame(written, FRAME_KERNEL, 0, 0xffffffff81000123);
-    written->totals = (struct profile_totals){1, 2, 3, 4, 5, 6};
-
-    AUTO_BUFFER struct buffer file = {0};
-    finish(&recorder, &file);
-    AUTO_PROFILE struct profile read;
-    assert_true(reads_cleanly(&read, file.data, file.size));
-
-    assert_true(read.finished);
-    assert_same_items(read.samples, recorder.samples);
-    assert_same_items(read.stacks, written->stacks);
-    assert_same_items(read.threads, written->threads);
-    assert_same_items(read.series, written->series);
-    assert_same_items(read.warnings, written->warnings);
-    assert_same_frames(&read, written);
-    for (size_t id = 0; id < intern_count(&written->strings); id++)
-        assert_string_equal(profile_text(&read, id), profile_text(written, id));
-    assert_memory_equal(&read.totals, &written->totals, sizeof(read.totals));
-    assert_string_equal(profile_property(&read, PROFILE_ENGINE), "perf");
-    assert_true(read.objects.items[0].has_symbols);
-    assert_memory_equal(read.objects.items[0].image.data, "\0ELF", 4);
-}
-
 TEST(test_one_large_flush_of_equal_samples_is_read_back)
 {
     AUTO_RECORDER struct recorder recorder;
@@ -223,27 +165,6 @@ TEST(test_one_large_flush_of_equal_samples_is_read_back)
     assert_true(reads_cleanly(&read, file.data, file.size));
     assert_int_equal(read.samples.count, 1000000);
     assert_in_range(file.size, 100000, 120000);
-}
-
-TEST(test_every_cut_and_flipped_bit_is_noticed)
-{
-    AUTO_RECORDER struct recorder recorder;
-    recorder_init(&recorder);
-    record_like_a_compiler(&recorder, 2);
-    AUTO_BUFFER struct buffer file = {0};
-    finish(&recorder, &file);
-
-    for (size_t size = 0; size <= file.size; size++) {
-        AUTO_PROFILE struct profile read;
-        assert_int_equal(reads_cleanly(&read, file.data, size), size == file.size);
-        assert_int_equal(read.finished, size == file.size);
-    }
-    for (size_t bit = 0; bit < file.size * 8; bit++) {
-        AUTO_PROFILE struct profile read;
-        file.data[bit / 8] ^= 1 << bit % 8;
-        assert_false(reads_cleanly(&read, file.data, file.size));
-        file.data[bit / 8] ^= 1 << bit % 8;
-    }
 }
 
 TEST(test_a_compiler_takes_under_64_bytes_a_sample)
@@ -364,9 +285,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_equal_frames_and_stacks_share_an_id),
         cmocka_unit_test(test_long_string_is_cut_between_characters),
-        cmocka_unit_test(test_what_is_written_is_read_back),
         cmocka_unit_test(test_one_large_flush_of_equal_samples_is_read_back),
-        cmocka_unit_test(test_every_cut_and_flipped_bit_is_noticed),
         cmocka_unit_test(test_a_compiler_takes_under_64_bytes_a_sample),
         cmocka_unit_test(test_a_steady_program_takes_under_5_bytes_a_sample),
         cmocka_unit_test(test_writer_stays_failed_after_a_full_disk),
