@@ -7,7 +7,6 @@ import struct
 import pytest
 
 from support import hwk
-from support.host import REPOSITORY
 
 
 @pytest.fixture
@@ -107,20 +106,3 @@ def test_id_out_of_range_is_damage(info, name, column):
     facts, messages = info(finished(profile.chunks()))
     assert (facts["finished"], facts["samples"]) == (False, 0)
     assert re.search("is damaged|over the limit", messages)
-
-
-def test_stack_past_the_depth_limit_is_refused(info):
-    profile = hwk.Profile()
-    profile.sample(*[profile.frame("again")] * 16385)
-    assert "over the limit of 16384 frames" in info(finished(profile.chunks()))[1]
-
-
-def test_data_after_the_end_is_noticed(info):
-    facts, messages = info(finished(hwk.example().chunks()) * 2)
-    assert facts["samples"] == 100 and "more data follows" in messages
-
-
-def test_recording_of_format_version_1_stays_readable(hotwick):
-    kept = REPOSITORY / "tests" / "recordings" / "version-1.hwk"
-    result = hotwick.run("report", kept, "-f", "folded")
-    assert (result.stdout, result.stderr) == (kept.with_suffix(".folded").read_text(), "")

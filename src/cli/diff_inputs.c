@@ -4,6 +4,7 @@
 
 #include "cli/messages.h"
 #include "export/diff/align.h"
+#include "export/extent.h"
 #include "export/heap_figures.h"
 
 #define RATE_TOLERANCE 0.005
@@ -134,6 +135,8 @@ struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIF
     bool lines = inputs->views[DIFF_BEFORE].lines && inputs->views[DIFF_AFTER].lines;
     for (int side = 0; side < DIFF_SIDES; side++) {
         inputs->views[side].lines = lines;
+        TRY(error_wrap(extent_check(&inputs->views[side]), "cannot compare %s",
+                       inputs->names[side]));
         warn_of_gaps(&inputs->views[side], inputs->names[side]);
         report_choose_frames(&inputs->profiles[side], &inputs->views[side], input);
     }

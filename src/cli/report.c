@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/report_filters.h"
 #include "export/export.h"
+#include "export/extent.h"
 #include "export/heap_figures.h"
 #include "export/runtime_stacks.h"
 #include "profile/merge.h"
@@ -109,6 +110,7 @@ static struct error *write_report(struct profile *profile, const struct report_o
     AUTO_VIEW struct view view = {0};
     TRY(error_wrap(view_init(&view, profile, &options->input.view),
                    "cannot report on the recording"));
+    TRY(error_wrap(extent_check(&view), "cannot report on the recording"));
     if (format->has_frame_switch)
         view.full_stacks = runtime_stacks_with_plumbing(profile);
     report_choose_frames(profile, &view, &options->input);

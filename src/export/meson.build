@@ -14,6 +14,7 @@ sources += files(
   'diff/svg.c',
   'diff/table.c',
   'export.c',
+  'extent.c',
   'facts_json.c',
   'facts_text.c',
   'filter.c',

@@ -5,6 +5,12 @@
 #include "profile/pressure.h"
 #include "profile/rows.h"
 
+enum {
+    MAX_SERIES = 256,
+    LISTED_BYTES_FOR_ANY_FILE = 64 << 20,
+    LISTED_BYTES_PER_BYTE = 256,
+};
+
 struct reader {
     struct profile *profile;
     struct chunk_reader chunks;
@@ -12,6 +18,7 @@ struct reader {
     VECTOR(uint16_t) depths;           /* of each stack */
     VECTOR(struct profile_name) names; /* of the frame whose rows are being read */
     uint64_t sample_count;
+    uint64_t listed_bytes;
     struct intern level_sites;
     VECTOR(struct profile_sample) levels; /* the latest of each site */
 };
@@ -52,6 +59,21 @@ static bool fit_32_bits(const uint64_t *values, size_t count)
     return all_below(values, count, UINT64_C(1) << 32);
 }
 
+/* Reports list these rows in full, and a row of one byte can name a string of 64 KiB. */
+static struct error *require_listed(struct reader *reader, const uint64_t *strings, size_t count,
+                                    const char *what)
+{
+    TRY(require(are_strings(reader, strings, count), what));
+    for (size_t i = 0; i < count; i++)
+        reader->listed_bytes += intern_bytes(&reader->profile->strings, strings[i]).size;
+
+    uint64_t limit = LISTED_BYTES_FOR_ANY_FILE + reader->chunks.position * LISTED_BYTES_PER_BYTE;
+    if (reader->listed_bytes > limit)
+        return error_new("%s is over the limit of %" PRIu64 " bytes for all such text", what,
+                         limit);
+    return NULL;
+}
+
 static struct error *load_string(struct reader *reader, const struct row *row)
 {
     struct intern *strings = &reader->profile->strings;
@@ -68,14 +90,14 @@ static struct error *load_string(struct reader *reader, const struct row *row)
 static struct error *load_property(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
-    TRY(require(are_strings(reader, cell, 2), "a property"));
+    TRY(require_listed(reader, cell, 2, "a property"));
     vector_push(&reader->profile->properties, (struct profile_property){cell[0], cell[1]});
     return NULL;
 }
 
 static struct error *load_warning(struct reader *reader, const struct row *row)
 {
-    TRY(require(are_strings(reader, row->values, 1), "a warning"));
+    TRY(require_listed(reader, row->values, 1, "a warning"));
     vector_push(&reader->profile->warnings, row->values[0]);
     return NULL;
 }
@@ -84,6 +106,8 @@ static struct error *load_series(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
     TRY(require(are_strings(reader, cell, 4), "an event"));
+    if (reader->profile->series.count == MAX_SERIES)
+        return error_new("the events are over the limit of %d series", MAX_SERIES);
     vector_push(&reader->profile->series,
                 (struct profile_series){cell[0], cell[1], cell[2], cell[3]});
     return NULL;
@@ -101,7 +125,7 @@ static struct error *load_thread(struct reader *reader, const struct row *row)
 static struct error *load_object(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
-    TRY(require(are_strings(reader, cell, 3), "an object"));
+    TRY(require_listed(reader, cell, 3, "an object"));
     profile_add_object(reader->profile, &(struct profile_object){
                                             .path = cell[0],
                                             .build_id = cell[1],
@@ -145,8 +169,9 @@ static struct error *load_has_symbols(struct reader *reader, const struct row *r
 static struct error *load_runtime(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
-    TRY(require(are_strings(reader, cell, 2) && cell[2] < reader->profile->objects.count,
-                "a runtime"));
+    TRY(require(cell[2] < reader->profile->objects.count, "a runtime"));
+    uint64_t strings[] = {cell[0], cell[1], reader->profile->objects.items[cell[2]].path};
+    TRY(require_listed(reader, strings, ARRAY_SIZE(strings), "a runtime"));
     vector_push(&reader->profile->runtimes,
                 (struct profile_runtime){.kind = cell[0], .version = cell[1], .object = cell[2]});
     return NULL;
@@ -265,7 +290,7 @@ static struct error *load_pressure_point(struct reader *reader, const struct row
 static struct error *load_probe(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
-    TRY(require(are_strings(reader, cell, 4), "a probe"));
+    TRY(require_listed(reader, cell, 4, "a probe"));
     vector_push(&reader->profile->probes,
                 (struct profile_probe){cell[0], cell[1], cell[2], cell[3]});
     return NULL;
@@ -274,7 +299,7 @@ static struct error *load_probe(struct reader *reader, const struct row *row)
 static struct error *load_totals(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
-    TRY(require(all_below(cell, 6, INT64_MAX), "a total"));
+    TRY(require(all_below(cell, 6, UINT64_C(1) << 63), "a total"));
     reader->profile->totals =
         (struct profile_totals){cell[0], cell[1], cell[2], cell[3], cell[4], cell[5]};
     return NULL;

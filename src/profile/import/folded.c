@@ -114,10 +114,7 @@ static struct error *add_line(struct reader *reader, struct bytes text)
 static struct error *take_line(struct reader *reader, struct input *input, int line_end,
                                struct bytes *line)
 {
-    if (++reader->line_number > IMPORT_MAX_SAMPLES)
-        return error_new("it has more lines than the limit of %s",
-                         text_count(IMPORT_MAX_SAMPLES).text);
-
+    reader->line_number++;
     for (size_t searched = 0;;) {
         *line = input_bytes(input);
         const uint8_t *end = memchr(line->data + searched, line_end, line->size - searched);
@@ -126,6 +123,9 @@ static struct error *take_line(struct reader *reader, struct input *input, int l
             return folded_line_recognize(*line)
                        ?: error_new("line %zu is longer than the limit of %s bytes",
                                     reader->line_number, text_count(IMPORT_MAX_STACK_BYTES).text);
+        if (reader->line_number > IMPORT_MAX_SAMPLES && (end || line->size))
+            return error_new("it has more lines than the limit of %s",
+                             text_count(IMPORT_MAX_SAMPLES).text);
         if (end || input->has_ended) {
             input->taken += line->size + (end != NULL);
             return NULL;
