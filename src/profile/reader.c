@@ -6,7 +6,6 @@
 #include "profile/rows.h"
 
 enum {
-    MAX_SERIES = 256,
     LISTED_BYTES_FOR_ANY_FILE = 64 << 20,
     LISTED_BYTES_PER_BYTE = 256,
 };
@@ -106,8 +105,8 @@ static struct error *load_series(struct reader *reader, const struct row *row)
 {
     const uint64_t *cell = row->values;
     TRY(require(are_strings(reader, cell, 4), "an event"));
-    if (reader->profile->series.count == MAX_SERIES)
-        return error_new("the events are over the limit of %d series", MAX_SERIES);
+    if (reader->profile->series.count == PROFILE_MAX_SERIES)
+        return error_new("the events are over the limit of %d series", PROFILE_MAX_SERIES);
     vector_push(&reader->profile->series,
                 (struct profile_series){cell[0], cell[1], cell[2], cell[3]});
     return NULL;

@@ -4,6 +4,10 @@
 #include "base/warnings.h"
 #include "profile/profile.h"
 
+enum {
+    PROFILE_MAX_SERIES = 256
+};
+
 /*
  * Fills a freshly initialised `profile` from `fd`, which may be a pipe; `name` is for messages.
  * A cut or damaged file gives its whole chunks up to the fault, and a warning. A foreign file, or

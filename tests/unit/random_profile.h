@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "profile/import/import.h"
 #include "profile/pressure.h"
+#include "profile/reader.h"
 #include "profile/writer.h"
 #include "tests/unit/property.h"
 
@@ -49,7 +50,8 @@ static inline void add_descriptions(struct profile *profile, const struct draw *
     vector_push(&profile->properties, (struct profile_property){text[0], text[1]});
     vector_push(&profile->warnings, text[2]);
     vector_push(&profile->probes, (struct profile_probe){text[3], text[2], text[1], text[0]});
-    vector_push(&profile->series, (struct profile_series){text[0], text[1], text[2], text[3]});
+    if (profile->series.count < PROFILE_MAX_SERIES)
+        vector_push(&profile->series, (struct profile_series){text[0], text[1], text[2], text[3]});
     profile_thread(profile, &(struct profile_thread){small[0], small[1], small[2], text[0], text[1],
                                                      text[2], text[3]});
 }
