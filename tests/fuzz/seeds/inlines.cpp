@@ -2,8 +2,10 @@
 void sink(int value);
 [[gnu::cold]] void complain();
 
-namespace outer {
-namespace {
+namespace outer
+{
+namespace
+{
 struct Counter {
     int total;
 
