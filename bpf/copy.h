@@ -66,11 +66,16 @@ UNWIND_INLINE uint64_t own_stack_top(const struct task_struct *task)
     return task->pid == task->tgid ? task->mm->start_stack : task_thread_pointer(task);
 }
 
+UNWIND_INLINE bool is_on_signal_stack(const struct task_struct *task, uint64_t sp)
+{
+    return sp - task->sas_ss_sp < task->sas_ss_size;
+}
+
 UNWIND_INLINE void copy_stacks(struct scratch *scratch, const struct task_struct *task, uint64_t sp)
 {
     uint64_t own_top = own_stack_top(task);
     uint64_t signal_top = task->sas_ss_sp + task->sas_ss_size;
-    bool on_signal_stack = sp - task->sas_ss_sp < task->sas_ss_size;
+    bool on_signal_stack = is_on_signal_stack(task, sp);
 
     /* A process forked by a thread goes on on that thread's stack. */
     uint64_t top = on_signal_stack ? signal_top : own_top;
@@ -102,7 +107,11 @@ GLOBAL int copy_for_host(struct scratch *scratch)
      * from the top, unless the frames so far would be much to copy, or lie on another stack.
      */
     uint64_t first_sp = registers_state(&scratch->registers).sp;
-    if (scratch->state.sp - first_sp <= COPY_BLIND_BYTES)
+    const struct task_struct *task = bpf_get_current_task_btf();
+    /* Go's signal stacks lie among its goroutines' stacks. */
+    bool has_left_signal_stack =
+        is_on_signal_stack(task, first_sp) && !is_on_signal_stack(task, scratch->state.sp);
+    if (scratch->state.sp - first_sp <= COPY_BLIND_BYTES && !has_left_signal_stack)
         scratch->sample.user_count = 0;
     if (!scratch->sample.user_count)
         scratch->state.after_call = scratch->starts_after_call;
@@ -117,6 +126,6 @@ GLOBAL int copy_for_host(struct scratch *scratch)
     *(struct registers *)header->registers = scratch->registers;
     bpf_ringbuf_submit(header, BPF_RB_NO_WAKEUP);
 
-    copy_stacks(scratch, bpf_get_current_task_btf(), sp);
+    copy_stacks(scratch, task, sp);
     return true;
 }

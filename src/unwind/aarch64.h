@@ -121,8 +121,7 @@ UNWIND_INLINE bool unwind_find_cfa(const struct unwind_state *state, union unwin
     return (int8_t)rule.extra == -1 && *cfa - least <= UNWIND_MAX_GUESSED_FRAME;
 }
 
-/* `*value` holds the register. A slot below sp, which perf's copy lacks, has been loaded already.
- */
+/* `*value` holds the register. A slot below sp, which perf's copy lacks, is in it already. */
 UNWIND_INLINE bool unwind_restore(const struct unwind_state *state, struct unwind_memory *memory,
                                   uint64_t cfa, int64_t offset, uint64_t *value)
 {
@@ -168,7 +167,10 @@ UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unw
     int64_t lr_offset = unwind_rule_lr_offset(rule);
     if (!lr_offset && state->after_call)
         return UNWIND_BAD_UNWIND_INFO;
-    if (!unwind_restore(state, memory, cfa, unwind_rule_fp_offset(rule), &fp) ||
+    /* Go keeps fp just below each frame, so out of a copy's reach, and again in the next. */
+    int64_t fp_offset = unwind_rule_fp_offset(rule);
+    if ((!unwind_restore(state, memory, cfa, fp_offset, &fp) &&
+         cfa + fp_offset != state->sp - UNWIND_WORD) ||
         !unwind_restore(state, memory, cfa, lr_offset, &pc))
         return failure;
 
