@@ -22,6 +22,7 @@ struct cpython_resumer {
 struct cpython_walk {
     /* The search for this thread's states. */
     uint64_t thread_pointer;
+    uint64_t is_only_thread;
     uint64_t interpreter;
     uint64_t interpreter_count;
     uint64_t candidate;

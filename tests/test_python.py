@@ -245,6 +245,15 @@ def test_other_program_named_python_is_no_interpreter(hotwick, build):
     assert "Python" not in recording.result.stderr
 
 
+@some_pythons
+def test_newer_state_without_frames_does_not_hide_the_threads_own(hotwick, c_frames, interpreter):
+    recording = hotwick.record(*command(interpreter, SCENARIOS, c_frames, "mixed", "unused_state"),
+                               engine="bpf")
+
+    assert_nearly_all(labelled(recording.stacks, "unused-state"),
+                      lambda stack: outline(stack)[-2:] == ("run", "burn"), "in run and burn")
+
+
 def record_twice(hotwick, python, c_frames, *options):
     """Checks that two processes get only native frames. Returns what hotwick said of Python."""
     recording = hotwick.record("sh", "-c", '"$@" && "$@"', "sh",

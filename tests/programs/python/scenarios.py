@@ -260,6 +260,21 @@ in_subinterpreter()
     assert C.c_subinterpreter(source.encode()) == 0
 
 
+def unused_state():
+    """As while a thread starts: a newer state has this thread's id."""
+    def run():
+        api = ctypes.pythonapi
+        api.PyInterpreterState_Main.restype = ctypes.c_void_p
+        api.PyThreadState_New(ctypes.c_void_p(api.PyInterpreterState_Main()))
+        burn("unused-state")
+        done.release()
+
+    done = _thread.allocate_lock()
+    done.acquire()
+    _thread.start_new_thread(run, ())
+    done.acquire()
+
+
 def endless():
     print("spinning", flush=True)
     burn("endless", 60)
