@@ -130,6 +130,7 @@ def test_old_version_is_refused_by_name():
     (["-DVERSION=0x040b00f0"], "4.11.0", "knows versions 3.8 to"),
     (["-DVERSION=0x030b00a7"], "3.11.0a7", "pre-release"),
     (["-DVERSION=0x030b00b1"], "3.11.0b1", "pre-release"),
+    (["-DVERSION=0x030d00c1"], "3.13.0rc1", "pre-release"),
     (["-DVERSION=0x030b02f0", "-m32"], "3.11.2", "32-bit"),
     (["-DVERSION=0x030b02f0", "-DCODE_BASIC_SIZE=200"], "3.11.2", "standard build"),
     (["-DVERSION=0x030d01f0"], "3.13.1", "_Py_DebugOffsets are missing"),
@@ -166,6 +167,11 @@ def test_symbols_are_found_in_every_kind_of_table(build, flag):
     runtime = describe(path)
     assert (runtime.version, runtime.is_supported) == ("3.11.0rc2", True)
     assert runtime.anchor == symbols(path)["_PyRuntime"]
+
+
+def test_interpreter_without_any_symbol_is_refused_by_name(build):
+    flags = (*LIBRARY, "-DVERSION=0x030b02f0", "-fvisibility=hidden", "-s")
+    assert_refused(build("fake_python.c", flags=flags), "unknown", "exports no symbols")
 
 
 @pytest.mark.parametrize("style", ["gnu", "sysv"])

@@ -7,6 +7,9 @@ enum {
     MAX_VERSION_BYTES = 16,
 };
 
+/* From 3.10, _PyRuntime has a section of its own, whose name survives stripping. */
+#define STATE_SECTION ".PyRuntime"
+
 /* Py_Version came in 3.11. Each release before it is told by a function that it added. */
 static const struct {
     const char *symbol;
@@ -31,7 +34,7 @@ bool cpython_build_symbol(const struct cpython_build *build, const char *name,
 {
     /* A program that embeds the interpreter need not export it. */
     return symbol_lookup_exported(build->object, name, place) ||
-           (object_section(build->object, ".PyRuntime") &&
+           (object_section(build->object, STATE_SECTION) &&
             symbol_lookup_static(build->object, name, place));
 }
 
@@ -46,7 +49,9 @@ struct bytes cpython_build_variable(const struct cpython_build *build, const cha
 bool cpython_build_debug_header(const struct cpython_build *build,
                                 struct cpython_debug_header *header)
 {
-    struct cursor cursor = cursor_over(cpython_build_variable(build, "_PyRuntime"));
+    const struct section *section = object_section(build->object, STATE_SECTION);
+    struct cursor cursor = cursor_over(
+        build->is_hidden ? section->bytes : cpython_build_variable(build, "_PyRuntime"));
     return cursor_read(&cursor, header, sizeof(*header)) &&
            !memcmp(header->cookie, "xdebugpy", sizeof(header->cookie));
 }
@@ -148,8 +153,9 @@ bool cpython_build_identify(const struct object *object, struct cpython_build *b
 {
     *build = (struct cpython_build){.object = object};
     /* Up to 3.5 the loop has the second name. */
-    if (!cpython_build_symbol(build, "_PyEval_EvalFrameDefault", &build->loop) &&
-        !cpython_build_symbol(build, "PyEval_EvalFrameEx", &build->loop))
+    build->is_hidden = !cpython_build_symbol(build, "_PyEval_EvalFrameDefault", &build->loop) &&
+                       !cpython_build_symbol(build, "PyEval_EvalFrameEx", &build->loop);
+    if (build->is_hidden && !object_section(object, STATE_SECTION))
         return false;
 
     find_version(build);

@@ -14,6 +14,7 @@ enum cpython_level {
 struct cpython_build {
     const struct object *object;
     struct symbol_place loop;
+    bool is_hidden; /* the file names no `loop` */
 
     uint8_t major; /* 0 if the file does not tell */
     uint8_t minor;

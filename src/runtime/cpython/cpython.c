@@ -22,6 +22,8 @@ static const struct {
 
 static struct error *describe(struct cpython *python, const struct cpython_build *build)
 {
+    if (build->is_hidden)
+        return error_new("it is stripped and exports no symbols; keep its symbol table");
     TRY(cpython_table_layout(build, &python->layout));
 
     struct symbol_place state;

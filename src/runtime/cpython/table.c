@@ -29,6 +29,14 @@ static const struct cpython_table *find_table(const struct cpython_build *build)
     return NULL;
 }
 
+/* A layout is frozen with its first release candidate, but 3.13's offsets grew in the second. */
+static bool is_frozen(const struct cpython_build *build)
+{
+    if (build->level == CPYTHON_CANDIDATE)
+        return build->minor != 13 || build->micro || build->serial > 1;
+    return build->level == CPYTHON_FINAL;
+}
+
 static struct error *read_published(const struct cpython_build *build,
                                     const struct cpython_table *table,
                                     struct cpython_layout *layout)
@@ -140,8 +148,7 @@ struct error *cpython_table_layout(const struct cpython_build *build, struct cpy
                          tables[ARRAY_SIZE(tables) - 1]->minor);
     if (!build->object->is_64_bit)
         return error_new("it is a 32-bit build");
-    /* The layout is frozen with the first release candidate. */
-    if (build->level != CPYTHON_FINAL && build->level != CPYTHON_CANDIDATE)
+    if (!is_frozen(build))
         return error_new(build->level ? "it is a pre-release" : "it names no release");
 
     *layout = build->is_free_threaded ? table->free_threaded : table->with_gil;
