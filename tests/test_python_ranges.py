@@ -26,12 +26,16 @@ def symbol_ranges(file, name):
     return {part: (int(start, 16), int(start, 16) + int(size, 16)) for start, size, part in rows}
 
 
+def parse_ranges(text):
+    pairs = (pair.split("-") for pair in text.split())
+    return [(int(start, 16), int(end, 16)) for start, end in pairs]
+
+
 def find_ranges(file, start, end):
     """The ranges that hotwick finds for the function at [start, end), and its warning."""
     done = subprocess.run([LOOP_RANGES, file], input=f"{start:x} {end - start:x}\n", check=True,
                           capture_output=True, text=True, timeout=TIMEOUT_S)
-    pairs = (pair.split("-") for pair in done.stdout.split())
-    return [(int(start, 16), int(end, 16)) for start, end in pairs], done.stderr
+    return parse_ranges(done.stdout), done.stderr
 
 
 def stripped_ranges(program, name, folder):

@@ -13,5 +13,14 @@ bool code_is_fiber_start(const struct object *object, uint64_t address);
 /* Whether `address` follows a clone system call, before parent and child part ways. */
 bool code_is_after_clone(const struct object *object, uint64_t address);
 
-/* The rule at the instruction at `address`; UNWIND_FRAME_POINTER if the code does not prove one. */
+/*
+ * The size of the veneer at `address`, or 0: a few instructions without CFI that a linker adds to
+ * reach far code, or to avoid a CPU's erratum. They end by jumping to `target`.
+ */
+uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t *target);
+
+/*
+ * The rule at the instruction at `address`. If the code proves none, it is
+ * UNWIND_FRAME_POINTER, or UNWIND_DEAD_END where that could skip the caller.
+ */
 union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call);

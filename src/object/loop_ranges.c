@@ -112,6 +112,23 @@ static bool leads_to_part(struct search *search, const struct unwind_row *entry,
     return (has_frame && !is_end_of_part(search, jump.to)) || jumps_back(search, *part);
 }
 
+/* Adds the part that the jump leads to, if any, and the veneer that it takes to get there. */
+static void follow_jump(struct search *search, const struct unwind_row *entry, struct jump jump)
+{
+    struct code_range part;
+    struct code_range veneer = {jump.to, jump.to};
+    if (!cfi_function_at(search->cfi, jump.to, &part.start, &part.end)) {
+        uint64_t target;
+        veneer.end += code_veneer_at(search->object, jump.to, &target);
+        jump.to = veneer.end > veneer.start ? target : jump.to;
+    }
+
+    if (!is_in_part(search, jump.to) && leads_to_part(search, entry, jump, &part))
+        vector_push(search->parts, part);
+    if (veneer.end > veneer.start && is_in_part(search, jump.to) && !overlaps_part(search, veneer))
+        vector_push(search->parts, veneer);
+}
+
 static int compare_targets(const void *a, const void *b)
 {
     return COMPARE(((const struct jump *)a)->to, ((const struct jump *)b)->to);
@@ -134,10 +151,7 @@ static bool follow_jumps(struct search *search, const struct unwind_row *entry,
             note_error(search, error_new("it jumps to more than %d places", LOOP_MAX_TARGETS));
             return false;
         }
-
-        struct code_range part;
-        if (leads_to_part(search, entry, *jump, &part))
-            vector_push(search->parts, part);
+        follow_jump(search, entry, *jump);
     }
     return true;
 }

@@ -26,7 +26,7 @@ sources += files(
   'go/module.c',
   'go/names.c',
   'go/pclntab.c',
-  'go_roles.c',
+  'go/roles.c',
   'jit_files.c',
   'loop_ranges.c',
   'object.c',

@@ -18,7 +18,11 @@ static __attribute__((noinline)) void c_leaf(int count)
 // The frame pointer is C's to use, so it cannot be what leads back into Go.
 static __attribute__((noinline)) void c_calls_go(int work)
 {
+#ifdef __aarch64__
+	__asm__ volatile("mov x28, #0" ::: "x28"); // where Go keeps its goroutine
+#else
 	__asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+#endif
 	calledBack(work);
 	total++;
 }

@@ -5,6 +5,7 @@
 
 #include "object/object.h"
 #include "tests/unit/unit.h"
+#include "unwind/rule.h"
 
 enum {
     CODE_AT = 0x200
@@ -13,6 +14,18 @@ enum {
 #define BYTES(...) \
     ((struct bytes){(const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})})
 
+#ifdef __aarch64__
+/* The bytes of some assembly, which is never run. */
+#define ASSEMBLED(text)                                                                            \
+    ({                                                                                             \
+        const uint8_t *start_;                                                                     \
+        const uint8_t *end_;                                                                       \
+        __asm__(".arch armv8.5-a+sve; adr %0, 8f; adr %1, 9f; b 9f; 8: " text "; 9: .arch armv8-a" \
+                : "=r"(start_), "=r"(end_));                                                       \
+        (struct bytes){start_, end_ - start_};                                                     \
+    })
+#endif
+
 /* With `is_cfi`, the bytes are an .eh_frame_hdr and what follows it. */
 static inline struct object *code_image(struct bytes content, bool is_cfi)
 {
@@ -20,7 +33,7 @@ static inline struct object *code_image(struct bytes content, bool is_cfi)
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = EM_X86_64,
+        .e_machine = UNWIND_HAS_LINK_REGISTER ? EM_AARCH64 : EM_X86_64,
         .e_version = EV_CURRENT,
         .e_phoff = sizeof(header),
         .e_ehsize = sizeof(header),

@@ -15,6 +15,7 @@ enum {
     /* After clone come a test and two branches; then the child loads an argument, and calls. */
     PARTING_BYTES = 3 * INSTRUCTION_BYTES,
     THREAD_START_BYTES = 3 * INSTRUCTION_BYTES,
+    SHORT_VENEER_BYTES = 2 * INSTRUCTION_BYTES,
     SETCONTEXT_BYTES = 48,
     NEXT_CONTEXT_REGISTER = 19,
 };
@@ -66,13 +67,28 @@ bool code_is_after_clone(const struct object *object, uint64_t address)
            has_system_call(object, last - PARTING_BYTES, last, SYS_clone3);
 }
 
-/* A sample inside the call has its pc just past it, where musl has another function. */
-static bool is_sigreturn(const struct object *object, uint64_t address)
+uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t *target)
 {
-    struct instruction here = decode(object, address);
-    bool is_filler = here.operation == OPERATION_TRAP || here.operation == OPERATION_HINT;
-    uint64_t first = address - (is_filler ? SYSTEM_CALL_BYTES : INSTRUCTION_BYTES);
-    return has_system_call(object, first, address, SYS_rt_sigreturn);
+    struct instruction first = decode(object, address);
+    struct instruction second = decode(object, address + INSTRUCTION_BYTES);
+    struct instruction third = decode(object, address + SHORT_VENEER_BYTES);
+
+    /* adrp x16; add x16; br x16 */
+    if (first.operation == OPERATION_ADDRESS && second.operation == OPERATION_ADD &&
+        second.base == first.first && third.operation == OPERATION_JUMP_REGISTER &&
+        third.base == second.first) {
+        *target = first.target + second.immediate;
+        return SHORT_VENEER_BYTES + INSTRUCTION_BYTES;
+    }
+    if (first.operation == OPERATION_JUMP) {
+        *target = first.target;
+        return INSTRUCTION_BYTES;
+    }
+
+    /* One instruction that a Cortex-A53 may get wrong in its own place, and the way back. */
+    *target = second.target;
+    return !instruction_ends_flow(&first) && second.operation == OPERATION_JUMP ? SHORT_VENEER_BYTES
+                                                                                : 0;
 }
 
 /* The child of clone calls the thread's function, and exits with its result. */
@@ -108,7 +124,7 @@ static bool is_in_entry_code(const struct object *object, uint64_t lookup)
 union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call)
 {
     uint64_t lookup = address - (after_call ? INSTRUCTION_BYTES : 0);
-    if (is_sigreturn(object, address))
+    if (has_system_call(object, address - INSTRUCTION_BYTES, address, SYS_rt_sigreturn))
         return (union unwind_rule){.kind = UNWIND_SIGNAL};
     if (after_call && code_is_fiber_start(object, address))
         return (union unwind_rule){.kind = UNWIND_FIBER_ROOT};
@@ -117,8 +133,16 @@ union unwind_rule code_infer_rule(const struct object *object, uint64_t address,
 
     union unwind_rule rule;
     enum return_path path = return_path_find(object, address, after_call, &rule);
+    if (path == RETURN_PATH_FOUND)
+        return rule;
+
+    /* A sample inside sigreturn has its pc just past the call, where another function may begin. */
+    uint64_t before = address - SYSTEM_CALL_BYTES;
+    if (has_system_call(object, before, before, SYS_rt_sigreturn))
+        return (union unwind_rule){.kind = UNWIND_SIGNAL};
+
     bool has_frame = path == RETURN_PATH_HAS_FRAME;
-    if (path == RETURN_PATH_FOUND || prologue_find(object, address, has_frame, &rule))
+    if (prologue_find(object, address, has_frame, &rule))
         return rule;
 
     /* In a leaf, fp points at the caller's record: to follow it would skip the caller. */

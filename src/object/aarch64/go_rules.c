@@ -4,8 +4,8 @@
  * goroutine's saved state, or in what the function left on the new stack.
  */
 #include "object/aarch64/decode.h"
+#include "object/go/roles.h"
 #include "object/go/rules.h"
-#include "object/go_roles.h"
 #include "unwind/snapshot.h"
 
 enum {
@@ -22,6 +22,7 @@ struct visit {
     go_rule_visitor *emit;
     void *context;
 
+    int32_t own_size; /* of the frame that the prologue makes; assembly may add to it later */
     union unwind_rule resume; /* leads back to the goroutine, or is UNWIND_DEAD_END */
     unsigned returns;         /* how many have been passed */
     bool is_switched;
@@ -84,8 +85,9 @@ static union unwind_rule rule_by_size(const struct visit *visit, int32_t size, b
     if (visit->role == GO_INJECTED)
         return (union unwind_rule){.kind = UNWIND_INJECTED, .cfa_offset = size};
 
+    int64_t lr_offset = size >= visit->own_size ? -(int64_t)visit->own_size : 0;
     union unwind_rule rule = unwind_rule_of(
-        UNWIND_SP, size, size && has_saved_fp ? -(int64_t)size - UNWIND_WORD : 0, -size);
+        UNWIND_SP, size, lr_offset && has_saved_fp ? lr_offset - UNWIND_WORD : 0, lr_offset);
     if (rule.kind == UNWIND_SP)
         return rule;
     return (union unwind_rule){
@@ -108,8 +110,8 @@ static union unwind_rule rule_when_switched(const struct visit *visit,
         return rule;
     }
 
-    int64_t cfa_offset = (int64_t)size + UNWIND_WORD;
-    union unwind_rule rule = unwind_rule_of(UNWIND_FP, cfa_offset, -cfa_offset, -size);
+    int64_t cfa_offset = (int64_t)visit->own_size + UNWIND_WORD;
+    union unwind_rule rule = unwind_rule_of(UNWIND_FP, cfa_offset, -cfa_offset, -visit->own_size);
     return size && rule.kind == UNWIND_FP ? rule : (union unwind_rule){.kind = UNWIND_DEAD_END};
 }
 
@@ -158,8 +160,8 @@ static void emit_run(struct visit *visit, uint64_t start, uint64_t end, int32_t 
     struct instruction first;
     if (visit->role == GO_ROOT) {
         visit->emit(visit->context, end, (union unwind_rule){.kind = UNWIND_ROOT});
-    } else if (visit->role == GO_CALLED_BY_C) {
-        /* Its frame is laid out as in C, and left to code_infer_rule(). */
+    } else if (visit->role == GO_ORDINARY && size > 0 && !visit->own_size) {
+        /* A frame made by hand, as crosscall2's, is left to code_infer_rule(). */
         visit->emit(visit->context, end, (union unwind_rule){.kind = UNWIND_NO_RULE});
     } else if (size < 0) {
         visit->emit(visit->context, end, (union unwind_rule){.kind = UNWIND_DEAD_END});
@@ -177,12 +179,34 @@ static void emit_run(struct visit *visit, uint64_t start, uint64_t end, int32_t 
     }
 }
 
+/* The first size that the frame has, if one of the two instructions before that saves lr. */
+static int32_t find_own_size(const struct pclntab *table, const struct go_function *function)
+{
+    struct go_run run = go_run_before(table, function, function->frame_sizes);
+    uint64_t start;
+    do {
+        start = run.end;
+        if (start >= function->end || !go_run_next(&run))
+            return 0;
+    } while (run.value <= 0);
+
+    struct instruction store;
+    for (uint64_t back = 1; back <= 2; back++) {
+        if (instruction_at(table->object, start - back * INSTRUCTION_BYTES, &store) &&
+            store.operation == OPERATION_STORE &&
+            (store.first == REGISTER_LR || store.second == REGISTER_LR))
+            return run.value;
+    }
+    return 0;
+}
+
 void go_rules_visit(const struct pclntab *table, const struct go_function *function,
                     go_rule_visitor *emit, void *context)
 {
     struct visit visit = {.table = table,
                           .function = function,
                           .role = go_role_of(function),
+                          .own_size = find_own_size(table, function),
                           .emit = emit,
                           .context = context};
     if (visit.role == GO_GROWS_STACK || visit.role == GO_USES_SYSTEM_STACK ||

@@ -79,21 +79,26 @@ static struct value load(const struct path *path, struct value address)
         if (slots[i]->address.base == address.base && slots[i]->address.offset == address.offset)
             return slots[i]->value;
     }
+    /* What lies below sp at the start was written later, by a store that was not followed. */
+    if (address.base == FROM_SP && address.offset < 0)
+        return (struct value){0};
     address.loaded = true;
     return address;
 }
 
-/* A slot that sp has passed is given up: a tail call may save the register somewhere else. */
 static void store(struct path *path, unsigned number, struct value address)
 {
-    if ((number != REGISTER_FP && number != REGISTER_LR) || !is_on_stack(address))
-        return;
-
     struct slot *slot = number == REGISTER_FP ? &path->saved_fp : &path->saved_lr;
-    struct value value = path->registers[number];
-    bool is_callers = value.loaded || is_unchanged(value, FROM_FP) || is_unchanged(value, FROM_LR);
-    if (is_callers || slot->address.base == UNKNOWN)
-        *slot = (struct slot){address, value};
+    if ((number == REGISTER_FP || number == REGISTER_LR) && is_on_stack(address) &&
+        slot->address.base == UNKNOWN)
+        *slot = (struct slot){address, path->registers[number]};
+}
+
+/* A function that the path then jumps to may save the register somewhere else. */
+static void forget_if_popped(struct slot *slot, struct value sp)
+{
+    if (slot->address.base == sp.base && slot->address.offset < sp.offset)
+        *slot = (struct slot){0};
 }
 
 static void apply_access(struct path *path, const struct path *before,
@@ -144,6 +149,9 @@ static void apply(struct path *path, const struct instruction *instruction)
     else
         path->registers[instruction->first] = result_of(&before, instruction);
     path->registers[REGISTER_NONE] = (struct value){0};
+
+    forget_if_popped(&path->saved_fp, path->registers[REGISTER_SP]);
+    forget_if_popped(&path->saved_lr, path->registers[REGISTER_SP]);
 }
 
 /* The offset as unwind_rule_of() takes it, given the value that the caller gets back. */

@@ -49,6 +49,14 @@ bool code_is_after_clone(const struct object *object, uint64_t address)
     return false;
 }
 
+uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t *target)
+{
+    /* A jump reaches 2 GB here, and linkers add none. */
+    (void)object;
+    *target = address;
+    return 0;
+}
+
 static bool is_sigreturn(const struct object *object, uint64_t address)
 {
     /* mov $SYS_rt_sigreturn, %rax; syscall. A sample inside that call has its pc just past it. */

@@ -2,8 +2,8 @@
  * Go's frame sizes hold until a function of the runtime moves to another stack. From there on, the
  * way back is in the frame pointer, or in what the function left on the new stack.
  */
+#include "object/go/roles.h"
 #include "object/go/rules.h"
-#include "object/go_roles.h"
 #include "object/x86_64/decode.h"
 #include "unwind/snapshot.h"
 

@@ -15,7 +15,6 @@ enum go_role {
     GO_SIGNAL_RETURN,
     GO_INJECTED, /* a signal handler made it look called from the interrupted instruction */
     GO_CALLS_C,
-    GO_CALLED_BY_C,
     GO_GROWS_STACK,
     GO_USES_SYSTEM_STACK,
 };

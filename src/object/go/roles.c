@@ -1,4 +1,4 @@
-#include "object/go_roles.h"
+#include "object/go/roles.h"
 
 enum {
     /* Its source file goes on with morestack, a function for each size of reflect call, and cgo. */
@@ -22,7 +22,6 @@ static const struct {
     {"runtime.asyncPreempt", GO_INJECTED},
     {"runtime.sigpanic", GO_INJECTED},
     {"runtime.asmcgocall", GO_CALLS_C},
-    {"crosscall2", GO_CALLED_BY_C},
     {"runtime.morestack", GO_GROWS_STACK},
     {"runtime.systemstack", GO_USES_SYSTEM_STACK},
 };
