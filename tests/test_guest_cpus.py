@@ -15,8 +15,10 @@ set_cpu() {{ echo "$1" >/sys/devices/system/cpu/cpu1/online; }}
 cat >spin <<END
 cp $(which chain) \$1 && taskset -c 1 ./\$1 {SPIN_MS}
 END
-attached() {{ ls -l /proc/$1/fd | grep -c perf_event; }}
+attached() {{ ls -l /proc/$1/fd 2>/dev/null | grep -c perf_event; }}
 until_true() {{ until eval "$1"; do sleep 0.1; done; }}
+# It is busy until the kernel has freed the last BPF program.
+set_max_stack() {{ until_true "echo $1 >/proc/sys/kernel/perf_event_max_stack" 2>/dev/null; }}
 start() {{
     name=$1
     shift
@@ -64,9 +66,9 @@ for engine in {" ".join(ENGINES)}; do
         sh -c "echo 250 >$limit; exec chain 1000" 2>/out/throttled-$engine.stderr || exit
     echo 100000 >$limit
 
-    echo 3 >/proc/sys/kernel/perf_event_max_stack || exit
+    set_max_stack 3
     hotwick record --engine $engine -F {RATE_HZ} -o /out/shallow-$engine.hwk -- kernel_time || exit
-    echo 127 >/proc/sys/kernel/perf_event_max_stack
+    set_max_stack 127
 done
 
 # As if the second CPU were plugged in later.
@@ -79,7 +81,7 @@ hotwick record --engine perf -- umount -l /sys/devices/system/cpu/present 2>/out
 @pytest.fixture(scope="module")
 def results(hotwick_binary, build, tmp_path_factory):
     result = guest.run(SCRIPT, [hotwick_binary, build("chain.c"), build("kernel_time.c")], 300)
-    assert result.status == 0, (result.stderr, result.files.keys())
+    assert result.status == 0, f"{result.stderr}{list(result.files)}"
     folder = tmp_path_factory.mktemp("cpus")
     result.save_files(folder)
     return folder
