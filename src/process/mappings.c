@@ -95,7 +95,9 @@ bool mappings_add(struct mappings *mappings, const struct mapping_record *record
         added.replaced_version = MAX(added.replaced_version, items[last].replaced_version);
         added.replaced_ns = MAX(added.replaced_ns, items[last].replaced_ns);
     }
-    if (replaces) {
+    /* Before any code runs, arm64's exec puts the vDSO in room that it first took for ld.so. */
+    bool is_vdso = record->path && !strcmp(record->path, "[vdso]");
+    if (replaces && !is_vdso) {
         added.replaced_version = mappings->version;
         added.replaced_ns = record->time_ns;
     }

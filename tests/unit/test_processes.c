@@ -59,6 +59,18 @@ TEST(test_same_code_again_replaces_nothing)
     assert_true(add(&mappings, 300, 500, 0, &module));
 }
 
+TEST(test_vdso_replaces_no_code_that_ran)
+{
+    struct module linker = {0};
+    struct module vdso = {0};
+    MAPPINGS mappings = {0};
+    add(&mappings, 100, 400, 0, &linker);
+    mappings_add(&mappings, &(struct mapping_record){.start = 200, .end = 300, .path = "[vdso]"},
+                 &vdso);
+    assert_ptr_equal(mappings_find(&mappings, 200)->module, &vdso);
+    assert_int_equal(mappings_find(&mappings, 200)->replaced_version, 0);
+}
+
 TEST(test_mappings_agree_with_a_flat_array)
 {
     enum {
@@ -215,6 +227,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_mapping_carves_an_older_one),
         cmocka_unit_test(test_same_code_again_replaces_nothing),
+        cmocka_unit_test(test_vdso_replaces_no_code_that_ran),
         cmocka_unit_test(test_mappings_agree_with_a_flat_array),
         cmocka_unit_test(test_fork_copies_and_exec_forgets),
         cmocka_unit_test(test_exec_by_a_second_thread_keeps_the_process),
