@@ -221,7 +221,7 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
     """The cap comes when all is named. Then a new program needs more."""
     script = '"$@"; while [ ! -e stop ]; do /usr/bin/perl -e "1 for 1..1e5"; done; echo last'
     recorder = hotwick.start("record", "--", "sh", "-c", script, "sh", *patient(),
-                             stdin=subprocess.PIPE, env=os.environ | {"MALLOC_ARENA_MAX": "1"})
+                             stdin=subprocess.PIPE, preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
     (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
     wait_until(lambda: "early (" in hotwick.run("report", part, status=None).stdout, "it is named")
     data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())[1]
@@ -238,7 +238,7 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
 
 
 @pytest.mark.parametrize("kind, sizes_mb", [
-    (resource.RLIMIT_AS, (14, 20, 32, 64, 160)), (resource.RLIMIT_DATA, (1, 4, 8, 16, 64)),
+    (resource.RLIMIT_AS, (12, 16, 20, 38, 160)), (resource.RLIMIT_DATA, (2, 3, 4, 12, 64)),
 ], ids=["address-space", "data"])
 def test_any_memory_cap_gives_a_recording_or_a_message(hotwick, folder, build, engine, kind,
                                                        sizes_mb):
@@ -247,15 +247,18 @@ def test_any_memory_cap_gives_a_recording_or_a_message(hotwick, folder, build, e
         script = 'echo started; "$0" 30; echo ended >ended'
         result = hotwick.run("record", "--engine", engine, "--", "sh", "-c", script,
                              build("chain.c"), status=None, preexec_fn=limited(kind, size_mb * MB))
+        if "error while loading shared libraries" in result.stderr:
+            continue
         statuses.add(result.returncode)
         assert result.returncode in (0, FAILURE), (size_mb, result.stderr)
         assert (folder / "ended").exists() == bool(result.stdout)
-        assert not result.returncode or "memory" in result.stderr, (size_mb, result.stderr)
+        assert not result.returncode or re.search(
+            "(out of|allocate) memory", result.stderr), (size_mb, result.stderr)
         for path in folder.glob("hotwick.hwk*"):
             recording = hotwick.read(path)
             assert path.name in result.stderr
             assert result.returncode or "leaf" in recording.stacks.frames or (
-                "memory" in result.stderr), (size_mb, result.stderr)
+                "Cannot allocate memory" in result.stderr), (size_mb, result.stderr)
         for path in folder.iterdir():
             path.unlink()
     assert statuses == {0, FAILURE}

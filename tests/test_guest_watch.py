@@ -1,5 +1,7 @@
 """hotwick watch under memory and IO pressure, and on the whole machine. One boot does all."""
 
+import signal
+
 import pytest
 
 import guest
@@ -35,6 +37,20 @@ stall_in io read /dev/nvme0n1
 
 start probes --io 5 -d 1 -e kprobe:vfs_read -e tracepoint:block:block_rq_issue -e cs -c 10
 stall_in io read /dev/nvme0n1
+
+mkdir /sys/fs/cgroup/capped
+stall cpu 60000 0 >/dev/null &
+target=$!
+sh -c "echo 0 >/sys/fs/cgroup/capped/cgroup.procs
+       exec hotwick record -F 99 -o /out/capped -p $target" &
+recorder=$!
+until hotwick report /out/capped.*.part 2>&1 | grep -q before_stall; do
+    kill -0 $recorder || exit; sleep 0.3
+done
+echo 1M >/sys/fs/cgroup/capped/memory.max
+wait $recorder
+echo $? >/out/capped-status
+kill $target || exit
 
 mount -t tmpfs none /proc/pressure
 hotwick watch --cpu 5 -d 1 2>/out/no-psi
@@ -90,3 +106,11 @@ def test_kernel_without_psi_is_named(results):
     message, status = (results / "no-psi").read_text().splitlines()
     assert "psi=1" in message
     assert status == "1"
+
+
+def test_recorder_that_its_cgroup_kills_leaves_a_named_part(hotwick, results):
+    recording = hotwick.read(*results.glob("capped.*.part"))
+
+    assert int((results / "capped-status").read_text()) == 128 + signal.SIGKILL
+    assert not recording.info["finished"]
+    assert "before_stall" in recording.stacks.frames

@@ -251,6 +251,16 @@ def test_a_child_that_outlives_the_command_can_still_write(hotwick):
     wait_until((hotwick.folder / "done").exists, "the child has written")
 
 
+def test_command_can_still_write_when_top_is_killed(hotwick):
+    script = "trap '' HUP; touch on; until [ -e go ]; do sleep 0.1; done; echo late && touch done"
+    terminal = Terminal(hotwick, "--", "sh", "-c", script)
+    wait_until((hotwick.folder / "on").exists, "the command runs")
+    os.kill(terminal.process.pid, signal.SIGKILL)
+    os.waitid(os.P_PID, terminal.process.pid, os.WEXITED | os.WNOWAIT)
+    (hotwick.folder / "go").touch()
+    wait_until((hotwick.folder / "done").exists, "the command has written")
+
+
 def test_a_warning_goes_to_the_header_and_is_printed_afterwards(hotwick):
     python = hotwick.spawn("/usr/bin/python3", "-c", "while True: pass")
     terminal = Terminal(hotwick, "--engine", "perf", "-p", python.pid)

@@ -5,8 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    GRACE_US = 900000
+};
+
 void memory_exhausted(void)
 {
+    /* The main thread may still have enough to write out the samples and names that it holds. */
+    if (gettid() != getpid())
+        usleep(GRACE_US);
+
     /* Another thread may be ending the process already. */
     static atomic_flag is_ending = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&is_ending))

@@ -54,6 +54,7 @@ sources += files(
   'watch_lookout.c',
   'watch_options.c',
   'watch_pruning.c',
+  'watch_run.c',
   'watch_slices.c',
   'watch_stamina.c',
 )

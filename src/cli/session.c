@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 
@@ -14,6 +15,7 @@
 enum {
     TICKS_PER_FLUSH = 2,
     MAX_UNWRITTEN_SAMPLES = 16384, /* or memory would follow the rate of events */
+    TIGHT_MEMORY_BYTES = 128 << 20,
 };
 
 static void name_object(void *context, uint32_t id, struct object *object)
@@ -41,6 +43,42 @@ static void allow_many_descriptors(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static uint64_t memory_limit(void)
+{
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit data = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN(space.rlim_cur, data.rlim_cur);
+}
+
+/* Each thread's stack and heap count against a limit in full, and so does inflated DWARF. */
+static void start_naming(struct session *session)
+{
+    const struct record_options *options = session->options;
+    uint64_t limit = memory_limit();
+    bool is_tight = limit < TIGHT_MEMORY_BYTES;
+    if (limit != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+    if (is_tight && !options->no_symbols)
+        warnings_add(&session->warnings,
+                     "memory is limited to %s, so compressed debug info is not read; some frames "
+                     "may lack lines and inlined functions",
+                     text_size(limit).text);
+
+    session->pool = pool_new(is_tight ? 1 : 0);
+    session->namer = namer_new(&(struct namer_options){
+        .profile = &session->profile,
+        .pool = session->pool,
+        .warnings = &session->warnings,
+        .is_frugal = options->recorder.is_endless,
+        .skips_packed_dwarf = options->skips_packed_dwarf || is_tight,
+        .no_symbols = options->no_symbols,
+        .kernel_names = {session->broker, session->broker ? ask_broker : NULL},
+    });
+    session->jit_namer = jit_namer_new(&session->profile, &session->warnings);
+}
+
 static void pass_on_warnings(struct session *session)
 {
     for (const char *warning; (warning = warnings_take(&session->warnings));) {
@@ -60,17 +98,7 @@ struct error *session_load(struct session *session, const struct record_options 
     *session = (struct session){.options = options, .broker = broker};
     profile_init(&session->profile);
     warnings_init(&session->warnings);
-    session->pool = pool_new(0);
-    session->namer = namer_new(&(struct namer_options){
-        .profile = &session->profile,
-        .pool = session->pool,
-        .warnings = &session->warnings,
-        .is_frugal = options->recorder.is_endless,
-        .skips_packed_dwarf = options->skips_packed_dwarf,
-        .no_symbols = options->no_symbols,
-        .kernel_names = {session->broker, session->broker ? ask_broker : NULL},
-    });
-    session->jit_namer = jit_namer_new(&session->profile, &session->warnings);
+    start_naming(session);
 
     AUTO_FREE char *target = record_options_describe_target(options);
     profile_set_property(&session->profile, PROFILE_COMMAND, target);

@@ -7,35 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/lifetime.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
-#include "cli/watch_burst.h"
-#include "cli/watch_lookout.h"
-#include "cli/watch_pruning.h"
-#include "cli/watch_stamina.h"
-
-/* A file's name has whole seconds. */
-#define MIN_BURST_SPACING_NS NS_PER_SECOND
-
-struct watch {
-    struct watch_options options;
-    struct lifetime lifetime;
-    int target_fd; /* is readable when one of the target's processes has ended */
-    struct target_watch target;
-    struct watch_folder folder;
-    struct lookout lookout;
-    struct history *history; /* or NULL */
-    struct burst burst;
-    struct stamina stamina;
-
-    uint64_t bursts;
-    uint64_t failed_bursts;
-    struct output_file remnant; /* what was written of the last burst that failed */
-    uint64_t recorded_until_ns; /* earlier stalls start no burst */
-    uint64_t resting_until_ns;
-    bool is_over;
-};
+#include "cli/watch_run.h"
 
 static void stop_sampling(struct watch *watch)
 {
@@ -57,131 +30,6 @@ static void watch_deinit(struct watch *watch)
     watch_options_deinit(&watch->options);
 }
 
-static bool takes_stop_signal(struct watch *watch)
-{
-    return stop_signals_take(watch->lifetime.signal_fd, watch->lifetime.launch.pid);
-}
-
-/* A target may end at any moment. What fails for that reason is no failure. */
-static struct error *unless_ended(struct watch *watch, struct error *error)
-{
-    if (!error || !target_watch_ended(&watch->target))
-        return error;
-    error_free(error);
-    watch->is_over = true;
-    return NULL;
-}
-
-static struct error *prepare_burst(struct watch *watch)
-{
-    AUTO_VECTOR pid_vector running = {0};
-    target_watch_list_running(&watch->target, &running);
-    burst_deinit(&watch->burst);
-    return burst_prepare(&watch->burst, &watch->options, &running);
-}
-
-static struct error *begin_burst(struct watch *watch, struct burst_start start)
-{
-    AUTO_VECTOR pid_vector running = {0};
-    target_watch_list_running(&watch->target, &running);
-    start.options = &watch->options;
-    start.running = &running;
-    stamina_release_reserve(&watch->stamina);
-    return burst_begin(&watch->burst, &start);
-}
-
-/* The file starts with the point that tripped, even where it has no room for earlier ones. */
-static void add_past_pressure(struct watch *watch)
-{
-    struct burst *burst = &watch->burst;
-    for (size_t i = 0; i + 1 < watch->lookout.points.count; i++)
-        burst_add_pressure(burst, watch->lookout.points.items[i]);
-
-    struct profile_pressure_point last = lookout_last(&watch->lookout);
-    last.time_ns = burst->session.start_ns;
-    burst_add_pressure(burst, last);
-}
-
-static void rest_after(struct watch *watch, uint64_t end_ns)
-{
-    watch->recorded_until_ns = end_ns;
-    watch->resting_until_ns = MAX(end_ns + watch->options.cooldown_ns,
-                                  watch->burst.session.start_ns + MIN_BURST_SPACING_NS);
-}
-
-static struct error *record_burst(struct watch *watch)
-{
-    struct burst *burst = &watch->burst;
-    TRY(burst_open_files(burst, &watch->folder));
-    add_past_pressure(watch);
-
-    for (bool done = false; !done && !watch->is_over;) {
-        TRY(burst_step(burst, watch->lifetime.signal_fd, &done));
-        watch->is_over = takes_stop_signal(watch);
-        if (!done && clock_now_ns() < watch->lookout.next_ns)
-            continue;
-
-        /* If it lasts, the next wait reports it, when the file is safe. */
-        AUTO_ERROR struct error *error = lookout_look(&watch->lookout);
-        if (!error)
-            burst_add_pressure(burst, lookout_last(&watch->lookout));
-    }
-
-    rest_after(watch, clock_now_ns());
-    return burst_finish(burst, &watch->folder);
-}
-
-/* The disk may have room again by the next stall. One remnant stays, or they would fill it. */
-static void give_up_burst(struct watch *watch, struct error *error)
-{
-    struct burst *burst = &watch->burst;
-    rest_after(watch, burst->session.start_ns + watch->options.record.duration_ns);
-    watch->failed_bursts++;
-
-    error = burst_abandon(burst, &watch->remnant, error);
-    message_progress_end();
-    message_error(error);
-    error_free(error);
-}
-
-/* The files are what matters, so the watch outlives the reader of their names. */
-static void print_path(const char *path)
-{
-    AUTO_FREE char *line = xformat("%s\n", path);
-    AUTO_ERROR struct error *error = file_has_reader(STDOUT_FILENO) && !file_has_room(STDOUT_FILENO)
-                                         ? error_new("its reader has stopped reading")
-                                         : file_write_all(STDOUT_FILENO, line, strlen(line));
-    if (error)
-        message_warning("cannot write standard output: %s", error->message);
-}
-
-static struct error *run_burst(struct watch *watch, enum pressure_resource resource, double percent)
-{
-    const struct watch_options *options = &watch->options;
-    struct burst_start start = {
-        .history = watch->history, .resource = resource, .percent = percent};
-    TRY(unless_ended(watch, begin_burst(watch, start)));
-    if (watch->is_over)
-        return NULL;
-
-    message_note("%s pressure is %.1f%%; recording for %s", pressure_name(resource), percent,
-                 text_duration(options->record.duration_ns).text);
-    struct error *error = record_burst(watch);
-    if (error) {
-        give_up_burst(watch, error);
-    } else {
-        watch_folder_prune(&watch->folder, options->keep, options->max_bytes);
-        print_path(watch->burst.options.output);
-    }
-
-    watch->is_over |= ++watch->bursts == options->count;
-    if (watch->is_over)
-        return NULL;
-    TRY(unless_ended(watch, prepare_burst(watch)));
-    stamina_secure_memory(&watch->stamina);
-    return NULL;
-}
-
 static void sleep_until_next_look(struct watch *watch)
 {
     uint64_t now_ns = clock_now_ns();
@@ -190,7 +38,7 @@ static void sleep_until_next_look(struct watch *watch)
     ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
 
     if (fds[0].revents)
-        watch->is_over |= takes_stop_signal(watch);
+        watch->is_over |= watch_takes_stop_signal(watch);
     if (fds[1].revents)
         epoll_wait(watch->target_fd, &(struct epoll_event){0}, 1, 0);
     /* A removed cgroup shows when its pressure is read. */
@@ -202,28 +50,15 @@ static struct error *step(struct watch *watch)
 {
     sleep_until_next_look(watch);
     if (watch->history)
-        TRY(unless_ended(watch, history_take_error(watch->history)));
-    TRY(unless_ended(watch, lookout_look(&watch->lookout)));
+        TRY(watch_unless_ended(watch, history_take_error(watch->history)));
+    TRY(watch_unless_ended(watch, lookout_look(&watch->lookout)));
 
     enum pressure_resource resource;
     double percent;
     if (watch->is_over || clock_now_ns() < watch->resting_until_ns ||
         !lookout_has_tripped(&watch->lookout, watch->recorded_until_ns, &resource, &percent))
         return NULL;
-    return run_burst(watch, resource, percent);
-}
-
-/* Some faults of a probe show only when it is attached, which should not wait for the incident. */
-static struct error *rehearse_probes(struct watch *watch)
-{
-    bool has_probe = false;
-    vector_for_each (event, &watch->options.record.recorder.events)
-        has_probe |= event->kind > EVENT_COUNTER;
-    if (!has_probe)
-        return NULL;
-
-    TRY(begin_burst(watch, (struct burst_start){0}));
-    return prepare_burst(watch);
+    return watch_run_burst(watch, resource, percent);
 }
 
 static void announce(struct watch *watch)
@@ -258,8 +93,8 @@ static struct error *set_up(struct watch *watch)
     target_watch_init(&watch->target, &record->target, watch->target_fd);
 
     stamina_raise_priority();
-    TRY(prepare_burst(watch));
-    TRY(rehearse_probes(watch));
+    TRY(watch_prepare_burst(watch));
+    TRY(watch_rehearse_probes(watch));
     if (watch->options.before_ns)
         TRY(history_open(&watch->options, &watch->history));
     stamina_secure_memory(&watch->stamina);

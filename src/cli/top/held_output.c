@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
@@ -27,6 +28,7 @@ struct error *held_output_open(struct held_output *output, int destination_fd)
     *output = (struct held_output){.is_open = true,
                                    .read_fd = ends[0],
                                    .write_fd = ends[1],
+                                   .heir_fd = -1,
                                    .destination_fd = file_take(&destination),
                                    .is_holding = isatty(destination_fd)};
     return NULL;
@@ -39,6 +41,7 @@ void held_output_deinit(struct held_output *output)
     file_close(&output->read_fd);
     file_close(&output->write_fd);
     file_close(&output->destination_fd);
+    file_close(&output->heir_fd);
     buffer_deinit(&output->held);
     buffer_deinit(&output->last_line);
     *output = (struct held_output){0};
@@ -113,17 +116,42 @@ void held_output_release(struct held_output *output)
     output->dropped_bytes = 0;
 }
 
-int held_output_hand_over(struct held_output *output)
+static _Noreturn void inherit(struct held_output *output, int lifeline_fd)
 {
-    held_output_collect(output);
-    if (output->read_fd < 0)
-        return -1;
-    pid_t pid = fork();
-    if (pid)
-        return pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
+    /* What the terminal sends is for the command, which may live through it. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    file_close(&output->write_fd);
+    file_close(&output->heir_fd);
 
-    fcntl(output->read_fd, F_SETFL, 0);
+    char nothing;
+    if (!read(lifeline_fd, &nothing, 1))
+        fcntl(output->read_fd, F_SETFL, 0);
+    output->is_holding = false;
     while (output->read_fd >= 0)
         held_output_collect(output);
     _exit(0);
+}
+
+struct error *held_output_appoint_heir(struct held_output *output)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return error_errno(errno, "cannot keep output off the screen");
+    AUTO_CLOSE int lifeline_fd = ends[0];
+    output->heir_fd = ends[1];
+
+    output->heir = fork();
+    if (!output->heir)
+        inherit(output, lifeline_fd);
+    return output->heir < 0 ? error_errno(errno, "cannot keep output off the screen") : NULL;
+}
+
+int held_output_hand_over(struct held_output *output)
+{
+    held_output_collect(output);
+    int ended_fd = output->heir > 0 ? (int)syscall(SYS_pidfd_open, output->heir, 0) : -1;
+    file_close(&output->heir_fd);
+    return ended_fd;
 }

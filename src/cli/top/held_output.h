@@ -9,6 +9,8 @@ struct held_output {
     int read_fd; /* -1 once every writer has gone */
     int write_fd;
     int destination_fd;
+    int heir_fd; /* the heir waits until this is closed; or -1 */
+    pid_t heir;
     bool is_holding; /* otherwise what comes is passed on at once */
     struct buffer held;
     uint64_t dropped_bytes; /* the oldest go when too much is held */
@@ -26,8 +28,10 @@ const char *held_output_last_line(struct held_output *output);
 /* Writes what was held, and holds no more. */
 void held_output_release(struct held_output *output);
 /*
- * If there are still writers, forks a process that passes their output on until the last has gone,
- * so that none meets a broken pipe. Returns a descriptor that is readable once it has ended, or -1.
- * Call it without threads.
+ * Forks a process that takes over the reading when hotwick lets go or is killed, and passes the
+ * output on until the last writer has gone, so that none meets a broken pipe. Call it without
+ * threads.
  */
+MUST_USE struct error *held_output_appoint_heir(struct held_output *output);
+/* Lets go. Returns a descriptor that is readable once the heir has ended, or -1. */
 int held_output_hand_over(struct held_output *output);

@@ -51,6 +51,7 @@ static struct error *begin_command(struct screen *screen, struct lifetime *lifet
                                    struct record_options *options)
 {
     TRY(held_output_open(&screen->command, STDOUT_FILENO));
+    TRY(held_output_appoint_heir(&screen->command));
     AUTO_CLOSE int nothing_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (nothing_fd < 0)
         return error_errno(errno, "cannot open /dev/null");

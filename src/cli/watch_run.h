@@ -1,0 +1,37 @@
+/* What a running watch holds, and what it does about a stall. watch.c decides when. */
+#pragma once
+
+#include "cli/lifetime.h"
+#include "cli/watch_burst.h"
+#include "cli/watch_lookout.h"
+#include "cli/watch_stamina.h"
+
+struct watch {
+    struct watch_options options;
+    struct lifetime lifetime;
+    int target_fd; /* is readable when one of the target's processes has ended */
+    struct target_watch target;
+    struct watch_folder folder;
+    struct lookout lookout;
+    struct history *history; /* or NULL */
+    struct burst burst;
+    struct stamina stamina;
+
+    uint64_t bursts;
+    uint64_t failed_bursts;
+    struct output_file remnant; /* what was written of the last burst that failed */
+    uint64_t recorded_until_ns; /* earlier stalls start no burst */
+    uint64_t resting_until_ns;
+    bool is_over;
+};
+
+bool watch_takes_stop_signal(struct watch *watch);
+/* A target may end at any moment. What fails for that reason is no failure. */
+MUST_USE struct error *watch_unless_ended(struct watch *watch, struct error *error);
+
+MUST_USE struct error *watch_prepare_burst(struct watch *watch);
+/* Some faults of a probe show only when it is attached, which should not wait for the incident. */
+MUST_USE struct error *watch_rehearse_probes(struct watch *watch);
+/* Records one burst and prepares the next. One that cannot be written is logged, and no error. */
+MUST_USE struct error *watch_run_burst(struct watch *watch, enum pressure_resource resource,
+                                       double percent);
