@@ -202,26 +202,6 @@ struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns
     return recorder_start(recorder);
 }
 
-uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid)
-{
-    struct processes *processes = &recorder->collector->processes;
-    if (pid && target_is_wide(recorder->options.target) && !table_get(&processes->by_pid, pid))
-        error_free(processes_load(processes, pid));
-
-    const struct process *process = pid ? table_get_pointer(&processes->by_pid, pid) : NULL;
-    return process && !process->was_forked ? process->serial : ++processes->seen;
-}
-
-void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lost)
-{
-    struct collector *collector = recorder->collector;
-    for (size_t i = first; i < collector->profile->samples.count; i++) {
-        collector->samples++;
-        collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].stop_reason;
-    }
-    collector->lost_earlier += lost;
-}
-
 static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until_ns)
 {
     struct engine *engine = recorder->engine;

@@ -53,13 +53,6 @@ MUST_USE struct error *recorder_start(struct recorder *recorder);
  * clock starts at `lead_ns`, which leaves room for earlier samples.
  */
 MUST_USE struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns);
-/*
- * For those earlier samples: the serial number of the process that had `pid` when sampling began,
- * or else a new one. With 0, always a new one.
- */
-uint32_t recorder_process_serial(struct recorder *recorder, pid_t pid);
-/* Counts them, from index `first` in the profile's samples on, and those lost among them. */
-void recorder_count_earlier(struct recorder *recorder, size_t first, uint64_t lost);
 
 /*
  * Sleeps until there is work, `other_fd` is readable or `deadline_ns` comes, then brings the

@@ -49,10 +49,22 @@ void slices_drop_oldest(struct slices *slices)
 
 /* The stream and the burst number their processes each in their own way. */
 struct serials {
-    struct recorder *recorder;
+    struct processes *processes;
+    bool is_wide;             /* the burst may not have read a process yet */
     struct table last_by_pid; /* the stream's, + 1 */
     struct table in_burst;    /* by the stream's */
 };
+
+/* That of the process that had `pid` when the burst began, or else a new one. */
+static uint32_t serial_of_pid(const struct serials *serials, pid_t pid)
+{
+    struct processes *processes = serials->processes;
+    if (pid && serials->is_wide && !table_get(&processes->by_pid, pid))
+        error_free(processes_load(processes, pid));
+
+    const struct process *process = pid ? table_get_pointer(&processes->by_pid, pid) : NULL;
+    return process && !process->was_forked ? process->serial : ++processes->seen;
+}
 
 static uint32_t serial_in_burst(void *context, const struct profile_thread *thread)
 {
@@ -62,7 +74,7 @@ static uint32_t serial_in_burst(void *context, const struct profile_thread *thre
         return serial;
 
     bool is_last = table_get(&serials->last_by_pid, thread->pid) == thread->process + UINT64_C(1);
-    serial = recorder_process_serial(serials->recorder, is_last ? (pid_t)thread->pid : 0);
+    serial = serial_of_pid(serials, is_last ? (pid_t)thread->pid : 0);
     table_set(&serials->in_burst, thread->process, serial);
     return serial;
 }
@@ -77,6 +89,16 @@ static void find_last_holders(const struct slices *slices, uint64_t end_ns, stru
                 table_set(by_pid, thread->pid, thread->process + UINT64_C(1));
         }
     }
+}
+
+/* Takes the profile's samples from index `first` on into the burst's totals. */
+static void count_copied(struct collector *collector, size_t first, uint64_t lost)
+{
+    for (size_t i = first; i < collector->profile->samples.count; i++) {
+        collector->samples++;
+        collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].stop_reason;
+    }
+    collector->lost_earlier += lost;
 }
 
 static void copy_slice(const struct slice *slice, struct session *session, struct serials *serials)
@@ -97,12 +119,13 @@ static void copy_slice(const struct slice *slice, struct session *session, struc
                                                 .shift_ns = (int64_t)(slice->start_ns - origin_ns),
                                                 .process_serial = serial_in_burst,
                                                 .context = serials});
-    recorder_count_earlier(session->recorder, first, slice->profile.totals.lost);
+    count_copied(recorder_collector(session->recorder), first, slice->profile.totals.lost);
 }
 
 void slices_copy(const struct slices *slices, struct session *session)
 {
-    struct serials serials = {.recorder = session->recorder};
+    struct serials serials = {.processes = &recorder_collector(session->recorder)->processes,
+                              .is_wide = target_is_wide(session->options->recorder.target)};
     find_last_holders(slices, session->start_ns, &serials.last_by_pid);
     vector_for_each (slice, &slices->list)
         copy_slice(slice, session, &serials);
