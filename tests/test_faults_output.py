@@ -221,7 +221,8 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
     """The cap comes when all is named. Then a new program needs more."""
     script = '"$@"; while [ ! -e stop ]; do /usr/bin/perl -e "1 for 1..1e5"; done; echo last'
     recorder = hotwick.start("record", "--", "sh", "-c", script, "sh", *patient(),
-                             stdin=subprocess.PIPE, preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
+                             stdin=subprocess.PIPE,
+                             preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
     (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
     wait_until(lambda: "early (" in hotwick.run("report", part, status=None).stdout, "it is named")
     data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())[1]
@@ -253,7 +254,7 @@ def test_any_memory_cap_gives_a_recording_or_a_message(hotwick, folder, build, e
         assert result.returncode in (0, FAILURE), (size_mb, result.stderr)
         assert (folder / "ended").exists() == bool(result.stdout)
         assert not result.returncode or re.search(
-            "(out of|allocate) memory", result.stderr), (size_mb, result.stderr)
+            "(out of|allocate|not enough) memory", result.stderr), (size_mb, result.stderr)
         for path in folder.glob("hotwick.hwk*"):
             recording = hotwick.read(path)
             assert path.name in result.stderr

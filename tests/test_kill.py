@@ -27,7 +27,7 @@ MODES = {
     "heap": ("heap", "-o", "out.html"),
     "sampled-heap": ("heap", "--sample", "64k", "--as-user=nobody", "-o", "out.hwk"),
     "watch": ("watch", "--cpu", 0, "-d", "1m", "-o", "out.svg"),
-    "agent": ("agent", "-F", 499, "-o", "out.html"),
+    "agent": ("agent", "-F", 499, "--interval", "1h", "-o", "out.html"),
 }
 
 

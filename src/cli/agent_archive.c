@@ -69,7 +69,8 @@ void archive_add(struct archive *archive, const struct profile *slice)
         return;
     append(&archive->unpushed, slice);
     if (!archive->error && !archive->profile.totals.start_unix_ns)
-        note_failure(archive, destination_begin(&archive->destination, archive->writer));
+        note_failure(archive,
+                     destination_begin(&archive->destination, archive->writer, &archive->profile));
     if (!archive->error)
         note_failure(archive,
                      destination_blame(&archive->destination, write_slice(archive, slice)));

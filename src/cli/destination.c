@@ -38,9 +38,10 @@ struct error *destination_blame(const struct destination *destination, struct er
     return error_wrap(error, "cannot write %s", output_file_name(&destination->recording));
 }
 
-struct error *destination_begin(struct destination *destination, struct profile_writer *writer)
+struct error *destination_begin(struct destination *destination, struct profile_writer *writer,
+                                const struct profile *profile)
 {
-    TRY(destination_blame(destination, profile_writer_begin(writer)));
+    TRY(destination_blame(destination, profile_writer_begin(writer, profile)));
     TRY(output_file_show(&destination->recording));
     last_resort_set_recording(destination->recording.part_path);
     return NULL;

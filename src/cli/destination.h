@@ -21,7 +21,8 @@ void destination_deinit(struct destination *destination);
 /* Writes the recording's first bytes. From then on it can be read, and outlasts a killed hotwick.
  */
 MUST_USE struct error *destination_begin(struct destination *destination,
-                                         struct profile_writer *writer);
+                                         struct profile_writer *writer,
+                                         const struct profile *profile);
 /* Waits for a pipe's reader to take the rest, and makes the report. The caller commits. */
 MUST_USE struct error *destination_complete(struct destination *destination,
                                             struct profile_writer *writer,

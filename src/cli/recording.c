@@ -25,9 +25,10 @@ static struct error *start(struct run *run)
     TRY(lifetime_begin(&run->lifetime, run->options));
     TRY(destination_open(&run->destination, run->options->output));
     TRY(session_init(&run->session, run->options, run->destination.recording.fd));
-    TRY(destination_advise(&run->destination,
-                           destination_begin(&run->destination, run->session.writer)));
     TRY(session_start(&run->session));
+    struct error *error =
+        destination_begin(&run->destination, run->session.writer, &run->session.profile);
+    TRY(destination_advise(&run->destination, error));
     return run->options->command ? launch_release(&run->lifetime.launch) : NULL;
 }
 

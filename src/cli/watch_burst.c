@@ -101,7 +101,7 @@ struct error *burst_open_files(struct burst *burst, const struct watch_folder *f
     AUTO_FREE char *path = watch_folder_path(folder, burst->moment);
     TRY(destination_open(&burst->destination, path));
     session_write_to(&burst->session, burst->destination.recording.fd);
-    return destination_begin(&burst->destination, burst->session.writer);
+    return destination_begin(&burst->destination, burst->session.writer, &burst->session.profile);
 }
 
 struct error *burst_step(struct burst *burst, int other_fd, bool *done)

@@ -252,10 +252,13 @@ static struct error *write_pending(struct profile_writer *writer)
     return copy;
 }
 
-struct error *profile_writer_begin(struct profile_writer *writer)
+struct error *profile_writer_begin(struct profile_writer *writer, const struct profile *profile)
 {
     ADD_ROW(writer, CHUNK_TOTALS, 0);
-    return write_pending(writer);
+    TRY(write_pending(writer));
+    write_descriptions(writer, profile);
+    end_chunk(writer, 0);
+    return NULL;
 }
 
 struct error *profile_writer_flush(struct profile_writer *writer, struct profile *profile)

@@ -13,8 +13,12 @@ struct profile_writer *profile_writer_new(int fd);
 struct profile_writer *profile_writer_new_queued(int fd);
 void profile_writer_free(struct profile_writer *writer);
 
-/* Makes the file a readable, empty recording ahead of the first flush. */
-MUST_USE struct error *profile_writer_begin(struct profile_writer *writer);
+/*
+ * Makes the file a readable recording without samples, ahead of the first flush. It fails only if
+ * the file takes next to nothing; a later failure is the next flush's.
+ */
+MUST_USE struct error *profile_writer_begin(struct profile_writer *writer,
+                                            const struct profile *profile);
 /*
  * Appends all that is new in `profile` since the last call, then empties its samples, levels,
  * timelines and lists of changes. After an error, the whole chunks before it can still be read.
