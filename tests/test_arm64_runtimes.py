@@ -21,14 +21,15 @@ MODULE = "<module>"
 UNIT = arm64.HOTWICK.parent / "tests" / "unit"
 NAME_ADDRESSES = REPOSITORY / "build" / "tests" / "unit" / "name-addresses"
 
-GO_MODES = ("compute", "clock", "signals", "grow", "collect", "c", "callback", "c_thread")
+GO_MODES = ("compute", "clock", "signals", "grow", "collect", "c", "callback", "c_thread",
+            "fault")
 
 # A thread is named after the link by which its program was started.
 SCRIPT = f"""
 set -e
 for mode in {" ".join(GO_MODES)}; do
     ln -s $(which go-cgo) $mode
-    echo "./$mode $mode 1000" >>work
+    echo "./$mode $mode 800" >>work
 done
 echo "go-stripped grow 1000; go-stripped compute 500" >>work
 hotwick record --engine bpf -o /out/go.hwk -- sh -e work
@@ -114,6 +115,7 @@ def test_goroutine_is_whole(recordings, recording, thread):
     ("signals", ("main.signals", "syscall.Tgkill", "__kernel_rt_sigreturn")),
     ("c", ("main.callC", "runtime.cgocall", "runtime.asmcgocall", "c_leaf")),
     ("callback", ("main.callBack", "c_calls_go", "runtime.cgocallback", "main.leaf")),
+    ("fault", ("main.repeat", "main.fault", "main.follow", "runtime.sigpanic", "main.leaf")),
     ("c_thread", ("c_thread", "c_calls_go", "runtime.cgocallback", "main.leaf")),
 ])
 def test_stack_crosses_to_the_goroutine(recordings, mode, chain):

@@ -43,6 +43,7 @@ def test_goroutine_is_whole_with_its_inlined_calls(hotwick, go_program, engine, 
 @pytest.mark.parametrize("mode, chain", [
     ("clock", ("main.clock", "time.Now")),
     ("signals", ("main.signals", "runtime.sigtramp")),
+    ("fault", ("main.repeat", "main.fault", "main.follow", "runtime.sigpanic", "main.leaf")),
     ("c", ("main.callC", "runtime.cgocall", "runtime.asmcgocall", "c_leaf")),
     ("callback", ("main.callBack", "c_calls_go", "runtime.cgocallback", "main.leaf")),
 ])

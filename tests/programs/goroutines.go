@@ -19,6 +19,7 @@ var (
 	modes = map[string]func(){
 		"compute": compute, "collect": collect, "channels": channels, "syscalls": syscalls,
 		"clock": clock, "grow": grow, "signals": signals, "threads": threads, "hash": hash,
+		"fault": fault,
 	}
 	caught = make(chan os.Signal, 1)
 )
@@ -101,6 +102,21 @@ func signals() {
 	for i := 0; i < 100; i++ {
 		syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGUSR1)
 	}
+}
+
+//go:noinline
+func follow(from *node) *node { return from.left }
+
+// A signal handler makes a function without a frame call the panic, from one with a large frame.
+func fault() {
+	var room [300000]byte
+	defer func() {
+		recover()
+		leaf()
+	}()
+	room[sum%300000] = 1
+	kept = follow(nil)
+	sum += uint64(room[sum%1000])
 }
 
 var block = make([]byte, 1<<18)
