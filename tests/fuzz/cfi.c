@@ -46,10 +46,8 @@ static void read_rows(const struct fuzz_object *file)
     vector_for_each (address, &file->addresses) {
         uint64_t start;
         uint64_t end;
-        struct unwind_row row;
         if (cfi_function_at(cfi, *address, &start, &end))
             REQUIRE(start <= *address && *address < end);
-        cfi_row_at(cfi, *address, &row);
     }
     cfi_close(cfi);
 }
@@ -62,6 +60,8 @@ static void compile_pages(const struct fuzz_object *file)
         if (!object_offset_of(file->object, *address, &offset))
             continue;
 
+        struct unwind_row row;
+        unwind_table_row(table, offset, &row);
         const struct unwind_page *page = unwind_table_page(table, offset >> UNWIND_PAGE_BITS);
         fuzz_touch((struct bytes){(const uint8_t *)page, page->size});
         unwind_page_find(page, offset);

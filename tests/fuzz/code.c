@@ -19,6 +19,12 @@ static void infer_rules(const struct fuzz_object *file)
         code_is_after_clone(file->object, *address);
         code_infer_rule(file->object, *address, *address & 1);
     }
+
+    /* The few addresses above would seldom be the one after a call. */
+    uint64_t entry = file->object->entry;
+    for (int after_call = 0; after_call <= 1; after_call++) {
+        code_infer_rule(file->object, entry, after_call);
+    }
 }
 
 static void find_parts(struct object *object, struct probe_function function)

@@ -22,6 +22,22 @@ static void look_up(const struct jit_index *index, uint64_t address, uint64_t ti
         fuzz_touch_text(line->file);
 }
 
+static char *last_name_at(const struct jit_index *index, uint64_t address)
+{
+    const struct jit_code *code = jit_index_find(index, address, UINT64_MAX).code;
+    return xformat("%s", code ? code->name : "");
+}
+
+static void prune(struct jit_index *index)
+{
+    uint64_t address = index->codes.items[index->codes.count / 2].start;
+    AUTO_FREE char *before = last_name_at(index, address);
+    jit_index_prune(index, UINT64_MAX);
+    AUTO_FREE char *after = last_name_at(index, address);
+    REQUIRE(!strcmp(before, after));
+    look_up(index, address, UINT64_MAX);
+}
+
 static void follow(struct bytes input, bool is_dump)
 {
     CLEANUP(jit_index_deinit) struct jit_index index = {0};
@@ -42,6 +58,8 @@ static void follow(struct bytes input, bool is_dump)
         look_up(&index, code->start + code->size / 2, code->arrival.earliest_ns);
         look_up(&index, code->start + code->size, UINT64_MAX);
     }
+    if (index.codes.count)
+        prune(&index);
 }
 
 void fuzz_jitdump(struct bytes input)

@@ -57,6 +57,7 @@ def code():
     allocator = f"{LIBRARY} -DALLOCATOR_ONLY"
     return {
         "gcc": build(f"gcc {allocator} -s -fcf-protection"),
+        "start": build(f"gcc {SMALL} start_x86_64.S -Wl,-e,returned"),
         "frames": build(f"gcc {allocator} -O0 -fno-asynchronous-unwind-tables"),
         "clang": build(f"clang {allocator} -s -fno-plt"),
         "arm64": build(f"{ARM64} {allocator} -s -mbranch-protection=standard"),
