@@ -49,6 +49,7 @@ WORK = "\n".join([
 
 SCRIPT = f"""
 set -e
+grep -q paca /proc/cpuinfo
 cat >work <<'END'
 {WORK}
 END
