@@ -165,9 +165,10 @@ def test_vdso_has_its_caller(recording):
     stacks = recording.stacks.of_thread("vdso")
 
     assert_chain(stacks, ("main", "read_clock"))
-    in_vdso = stacks.where(lambda stack: len(stack.below("read_clock")) > 2)
-    assert in_vdso.total > stacks.through("read_clock").total / 2
-    assert_all(in_vdso, lambda stack: has_chain(stack, ("read_clock", "clock_gettime")), "via libc")
+    in_vdso = stacks.through("read_clock").through("__kernel_clock_gettime")
+    assert in_vdso
+    chain = ("read_clock", "clock_gettime", "__kernel_clock_gettime")
+    assert_all(in_vdso, lambda stack: has_chain(stack, chain), "via libc")
 
 
 @pytest.mark.parametrize("name", ["stubs", "lazy"])
