@@ -147,6 +147,18 @@ def test_file_size_limit_is_an_error_that_leaves_nothing(hotwick, folder, argume
     assert os.listdir(folder) == ["in.hwk"]
 
 
+@pytest.mark.root
+def test_report_is_written_where_files_need_a_name(hotwick, folder):
+    """As on NFS. Without /proc, a file that has no name could not be given one."""
+    hwk.example().save(folder / "in.hwk")
+    script = 'mount -t tmpfs none /proc; "$0" report in.hwk -o out; ! "$0" report missing -o other'
+    hotwick.finish(hotwick.spawn(require("unshare"), "--mount", "sh", "-ec", script,
+                                 hotwick.binary))
+
+    assert sorted(os.listdir(folder)) == ["in.hwk", "out"]
+    assert (folder / "out").read_text() == hotwick.run("report", "in.hwk").stdout
+
+
 def test_reader_that_leaves_ends_the_recording_and_not_the_command(hotwick, folder):
     os.mkfifo(folder / "fifo")
     hotwick.spawn("head", "-c", 1, "fifo")

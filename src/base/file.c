@@ -21,7 +21,8 @@ struct error *file_error(int code)
     char text[128];
     struct error *error = error_new("%s", strerror_r(code, text, sizeof(text)));
     error->code = code;
-    return error;
+    return code == EMFILE ? error_advise(error, "raise the limit on open files (ulimit -n)")
+                          : error;
 }
 
 void file_close(int *fd)

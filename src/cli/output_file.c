@@ -99,19 +99,25 @@ static struct error *check_earlier_file(const struct output_file *output)
     return NULL;
 }
 
+static struct error *advise_another_place(struct error *error)
+{
+    if (error && error->code == EMFILE)
+        return error;
+    return error_advise(error, "choose another place with -o");
+}
+
 static struct error *open_path(struct output_file *output)
 {
-    static const char advice[] = "choose another place with -o";
     const char *path = output->path;
     AUTO_FREE char *folder = xformat("%.*s.", (int)(file_base_name(path) - path), path);
-    TRY(error_advise(trusted_path_open(folder, &output->folder_fd), advice));
+    TRY(advise_another_place(trusted_path_open(folder, &output->folder_fd)));
     TRY(output_stream_open(path, output->folder_fd, last_part(output), &output->fd));
     if (output->fd >= 0) {
         file_close(&output->folder_fd);
         return NULL;
     }
     TRY(check_earlier_file(output));
-    return error_advise(create(output), advice);
+    return advise_another_place(create(output));
 }
 
 struct error *output_file_open(struct output_file *output, const char *path, mode_t mode)
