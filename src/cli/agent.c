@@ -78,12 +78,17 @@ static struct error *start(struct agent *agent)
     return options->record.command ? launch_release(&agent->lifetime.launch) : NULL;
 }
 
-static struct error *push_slice(struct agent *agent, bool is_last)
+/* A slice that is not due is only for -o, and is pushed as part of a later one. */
+static struct error *take_slice(struct agent *agent, bool is_due, bool is_last)
 {
     AUTO_PROFILE struct profile slice;
     profile_init(&slice);
     TRY(stream_take(agent->stream, is_last, &slice, NULL));
     archive_add(&agent->archive, &slice);
+    if (!is_due)
+        return NULL;
+
+    archive_take_unpushed(&agent->archive, &slice);
     outlets_submit(&agent->outlets, &slice);
     return NULL;
 }
@@ -94,21 +99,26 @@ static struct error *record(struct agent *agent)
     uint64_t duration_ns = agent->options.record.duration_ns;
     uint64_t start_ns = clock_now_ns();
     uint64_t end_ns = duration_ns ? start_ns + duration_ns : UINT64_MAX;
+    uint64_t save_ns = agent->archive.is_open ? start_ns + ARCHIVE_INTERVAL_NS : UINT64_MAX;
     int signal_fd = agent->lifetime.signal_fd;
 
     for (uint64_t due_ns = start_ns + interval_ns;;) {
         bool ended = false;
-        TRY(stream_step(agent->stream, signal_fd, MIN(due_ns, end_ns), &ended));
+        TRY(stream_step(agent->stream, signal_fd, MIN(MIN(due_ns, save_ns), end_ns), &ended));
         uint64_t now_ns = clock_now_ns();
         if (stop_signals_take(signal_fd, agent->lifetime.launch.pid) || ended || now_ns >= end_ns)
-            return push_slice(agent, true);
-        if (now_ns < due_ns)
-            continue;
+            return take_slice(agent, true, true);
 
         /* An interval that is passed over becomes part of the next. */
-        due_ns = now_ns + interval_ns - (now_ns - start_ns) % interval_ns;
-        if (!outlets_are_behind(&agent->outlets))
-            TRY(push_slice(agent, false));
+        bool is_due = now_ns >= due_ns && !outlets_are_behind(&agent->outlets);
+        if (now_ns >= due_ns)
+            due_ns = now_ns + interval_ns - (now_ns - start_ns) % interval_ns;
+        if (!is_due && now_ns < save_ns)
+            continue;
+
+        if (agent->archive.is_open)
+            save_ns = now_ns + ARCHIVE_INTERVAL_NS;
+        TRY(take_slice(agent, is_due, false));
     }
 }
 
