@@ -1,5 +1,5 @@
 /*
- * churn LIBRARY COMMAND...: without end, ten times a second, starts a short process, runs a new
+ * churn LIBRARY COMMAND...: without end, five times a second, starts a short process, runs a new
  * copy of LIBRARY on a new thread and deletes it, and replaces JIT code. Once a second it runs
  * COMMAND. The copies go into the current folder.
  */
@@ -17,15 +17,16 @@
 #include <unistd.h>
 
 #define SERIAL "SERIAL00"
-#define WORK_NS 1500000L
-#define ROUND_NS 100000000L
+#define WORK_NS 3000000L
+#define ROUND_NS 200000000L
+#define NS_PER_SECOND 1000000000L
 
 enum {
-    ROUNDS_PER_COMMAND = 10,
+    ROUNDS_PER_COMMAND = 5,
     MAX_LIBRARY_BYTES = 1 << 20,
     JIT_SLOTS = 1024,
     JIT_SLOT_BYTES = 64,
-    JIT_FUNCTIONS_PER_ROUND = 20,
+    JIT_FUNCTIONS_PER_ROUND = 40,
 };
 
 /* Calls its argument, in a frame with a frame pointer. */
@@ -35,16 +36,17 @@ static const uint8_t jit_code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc
 static const uint32_t jit_code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
 #endif
 
-static long cpu_ns(void)
+static long read_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 static void work(void)
 {
-    for (long end_ns = cpu_ns() + WORK_NS; cpu_ns() < end_ns;) {
+    long end_ns = read_ns(CLOCK_THREAD_CPUTIME_ID) + WORK_NS;
+    while (read_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns) {
         for (volatile int step = 0; step < 20000; step++) {
         }
     }
@@ -134,12 +136,17 @@ int main(int argc, char **argv)
     if (!map || cache == MAP_FAILED)
         err(1, "cannot set up the JIT");
 
+    /* The agent keeps the last 30 s of libraries, so their rate must not follow the load. */
+    long due_ns = read_ns(CLOCK_MONOTONIC);
     for (unsigned round = 0;; round++) {
         run_process((char *[]){argv[0], NULL});
         run_library(argv[1], round);
         run_jit(cache, map, round);
         if (round % ROUNDS_PER_COMMAND == 0)
             run_process(argv + 2);
-        nanosleep(&(struct timespec){.tv_nsec = ROUND_NS}, NULL);
+
+        due_ns += ROUND_NS;
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                        &(struct timespec){due_ns / NS_PER_SECOND, due_ns % NS_PER_SECOND}, NULL);
     }
 }
