@@ -39,8 +39,6 @@ static struct error *why_not_preload(const struct record_options *options,
         return error_new("the sampling library does not see mappings");
     if (options->target.threads_only)
         return error_new("the sampling library would follow children");
-    if (record_options_account(options))
-        return error_new("another user cannot open the sampling library");
     return preload_can_work(options->command[0]);
 }
 
@@ -48,7 +46,8 @@ static void choose_sampler(struct record_options *options, struct heap_options *
                            struct preload *preload)
 {
     AUTO_ERROR struct error *obstacle =
-        why_not_preload(options, heap) ?: preload_prepare(preload, heap->sample_bytes);
+        why_not_preload(options, heap)
+            ?: preload_prepare(preload, heap->sample_bytes, record_options_account(options));
     if (obstacle) {
         message_note("sampling in BPF, where every call still costs a probe: %s",
                      obstacle->message);

@@ -91,7 +91,8 @@ static struct error *plan_markers(struct probe_plan *plan, const struct object *
     return plan_marker(plan, library, "hotwick_mark_sampled", sampled);
 }
 
-static struct error *describe_file(int fd, struct preload_settings *settings)
+static struct error *describe_file(int fd, const struct keeper *keeper,
+                                   struct preload_settings *settings)
 {
     /* Not getpid(): /proc may belong to another pid namespace. */
     char pid[16] = "";
@@ -101,7 +102,8 @@ static struct error *describe_file(int fd, struct preload_settings *settings)
 
     settings->device = status.st_dev;
     settings->inode = status.st_ino;
-    snprintf(settings->path, sizeof(settings->path), "/proc/%s/fd/%d", pid, fd);
+    snprintf(settings->path, sizeof(settings->path), "/proc/%s/fd/%d",
+             keeper->pid ? keeper->proc_name : pid, fd);
     return NULL;
 }
 
@@ -133,7 +135,8 @@ static char **environment_for(const char *path)
     return entries;
 }
 
-static struct error *prepare(struct preload *preload, uint64_t interval_bytes)
+static struct error *prepare(struct preload *preload, uint64_t interval_bytes,
+                             const struct account *account)
 {
     AUTO_OBJECT struct object *library = NULL;
     struct bytes image = {(const uint8_t *)libsampler_so, LIBRARY_SIZE};
@@ -143,7 +146,9 @@ static struct error *prepare(struct preload *preload, uint64_t interval_bytes)
     if (fd < 0)
         return error_errno(errno, "cannot create its file");
     struct preload_settings settings = {.interval_bytes = MAX(interval_bytes, 1)};
-    TRY(describe_file(fd, &settings));
+    if (account)
+        TRY(keeper_start(&preload->keeper, account, fd));
+    TRY(describe_file(fd, &preload->keeper, &settings));
     TRY(write_copy(fd, library, &settings));
     TRY(plan_markers(&preload->plan, library));
 
@@ -152,10 +157,12 @@ static struct error *prepare(struct preload *preload, uint64_t interval_bytes)
     return NULL;
 }
 
-struct error *preload_prepare(struct preload *preload, uint64_t interval_bytes)
+struct error *preload_prepare(struct preload *preload, uint64_t interval_bytes,
+                              const struct account *account)
 {
     *preload = (struct preload){0};
-    return error_wrap(prepare(preload, interval_bytes), "cannot prepare the sampling library");
+    return error_wrap(prepare(preload, interval_bytes, account),
+                      "cannot prepare the sampling library");
 }
 
 void preload_deinit(struct preload *preload)
@@ -168,6 +175,7 @@ void preload_deinit(struct preload *preload)
             free(*entry);
         free(preload->environment);
     }
+    keeper_deinit(&preload->keeper);
     probe_plan_deinit(&preload->plan);
     *preload = (struct preload){0};
 }

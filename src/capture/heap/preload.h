@@ -1,7 +1,7 @@
 /* The library that samples a launched command's allocations from inside it; see preload/. */
 #pragma once
 
-#include "base/error.h"
+#include "capture/launch_keeper.h"
 #include "capture/probe/plan.h"
 
 #define PRELOAD_FILE_NAME "hotwick-preload"
@@ -11,12 +11,14 @@ struct preload {
     int fd;                 /* this run's own copy of the library, which has no name on any disk */
     struct probe_plan plan; /* its markers: attach them to `fd` with pid 0 */
     char **environment;     /* "NAME=VALUE" entries to set for the command, and then NULL */
+    struct keeper keeper;   /* of `fd`, if the command runs as another user */
 };
 
 /* NULL if the program that execvp(command) runs will load the library, or else the reason. */
 MUST_USE struct error *preload_can_work(const char *command);
 
-/* One block is sampled in every `interval_bytes`, on average. */
-MUST_USE struct error *preload_prepare(struct preload *preload, uint64_t interval_bytes);
+/* One block is sampled in every `interval_bytes`, on average. `account` may be NULL. */
+MUST_USE struct error *preload_prepare(struct preload *preload, uint64_t interval_bytes,
+                                       const struct account *account);
 /* Programs that start after this do not get the library. */
 void preload_deinit(struct preload *preload);
