@@ -3,6 +3,7 @@
 
 #include "bpf/heap_event.h"
 #include "runtime/frames.h"
+#include "unwind/detours.h"
 #include "unwind/page.h"
 
 enum {
@@ -14,7 +15,6 @@ enum {
     BPF_VIEW_MAX_MAPPINGS = 2048,
     BPF_STACK_PIECE_BYTES = 4096,
     BPF_MAX_REGISTERS = 34,
-    BPF_MAX_DETOURS = 8,
     BPF_GATES = 1024,
     BPF_GATE_SYSCALL = 64, /* the gate whose first argument is a system call's number */
     BPF_MAX_TOKENS = 1 << 15,
@@ -191,22 +191,12 @@ struct bpf_record {
     uint32_t scratch;
 };
 
-/* The return addresses on the stack that return probes have replaced with `trampoline`. */
-struct bpf_detours {
-    uint64_t count;
-    uint64_t trampoline;
-    struct bpf_detour {
-        uint64_t address;
-        uint64_t value;
-    } list[BPF_MAX_DETOURS];
-};
-
 struct bpf_registers_record {
     struct bpf_record record;
     /* The walk goes on from `state`. If the sample has no user frames, all registers hold there. */
     struct unwind_state state;
     uint64_t registers[BPF_MAX_REGISTERS]; /* struct pt_regs */
-    struct bpf_detours detours;
+    struct unwind_detours detours;
 };
 
 struct bpf_stack_record {

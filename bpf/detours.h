@@ -6,16 +6,14 @@
 
 #include "bpf/maps.h"
 
-/* Corrects `scratch->registers`, and lists the return addresses that were swapped. */
+/* For a task that has a `utask`: corrects `scratch->registers`, and lists the return addresses that
+ * were swapped. */
 GLOBAL int detours_find(struct scratch *scratch)
 {
     if (!scratch)
         return 0;
 
     const struct task_struct *task = bpf_get_current_task_btf();
-    if (!bpf_core_field_exists(task->utask) || !task->utask)
-        return 0;
-
     const struct uprobe_task *probes = task->utask;
     if (probes->active_uprobe) {
         uint64_t past = scratch->registers.ip - probes->xol_vaddr;
@@ -24,8 +22,9 @@ GLOBAL int detours_find(struct scratch *scratch)
     }
 
     const struct return_instance *instance = probes->return_instances;
-    for (int i = 0; i < BPF_MAX_DETOURS && instance; i++) {
-        scratch->detours.list[i] = (struct bpf_detour){instance->stack, instance->orig_ret_vaddr};
+    for (int i = 0; i < UNWIND_MAX_DETOURS && instance; i++) {
+        scratch->detours.list[i] =
+            (struct unwind_detour){instance->stack, instance->orig_ret_vaddr};
         scratch->detours.count = i + 1;
         instance = instance->next;
     }
@@ -34,14 +33,9 @@ GLOBAL int detours_find(struct scratch *scratch)
     return 0;
 }
 
-/* After a step that has found the trampoline as the return address. */
 GLOBAL int detours_undo(struct scratch *scratch)
 {
-    for (uint64_t i = 0; scratch && i < BPF_MAX_DETOURS && i < scratch->detours.count; i++) {
-        if (scratch->detours.list[i].address == scratch->state.sp - sizeof(uint64_t)) {
-            scratch->state.pc = scratch->detours.list[i].value;
-            break;
-        }
-    }
+    if (scratch)
+        unwind_detour_undo(&scratch->detours, &scratch->state);
     return 0;
 }

@@ -40,7 +40,7 @@ struct scratch {
     uint64_t copy_left;
     uint64_t copy_skips_holes;
     struct registers registers;
-    struct bpf_detours detours;
+    struct unwind_detours detours;
     uint64_t trail_tag;
     uint64_t trail_epoch;
 

@@ -4,11 +4,17 @@
  */
 #pragma once
 
+#include <asm/unistd.h>
+
 #include "bpf/sample.h"
 
+#if defined(__TARGET_ARCH_aarch64)
+#define FIRST_ARGUMENT x[0]
+#else
+#define FIRST_ARGUMENT di
+#endif
+
 enum {
-    SYSCALL_EXECVE = 59,
-    SYSCALL_EXECVEAT = 322,
     WAIT_MAX_SPINS = 1 << 23,
     FUTEX_OWNER_DIED_BIT = 0x40000000
 };
@@ -74,8 +80,8 @@ UNWIND_INLINE bool wait_is_asked_for_exec(void)
 {
     const struct registers *registers = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
     uint32_t number = 0;
-    bpf_probe_read_kernel(&number, sizeof(number), &registers->di);
-    return number == SYSCALL_EXECVE || number == SYSCALL_EXECVEAT;
+    bpf_probe_read_kernel(&number, sizeof(number), &registers->FIRST_ARGUMENT);
+    return number == __NR_execve || number == __NR_execveat;
 }
 
 /*
@@ -98,6 +104,7 @@ UNWIND_INLINE void wait_at_gate(uint64_t sp, uint64_t gate)
 
     if (!bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
         bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
+    memory_barrier();
     if (!wait.is_over)
         __sync_fetch_and_add(&state->missed_gates, 1);
 }

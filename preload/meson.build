@@ -8,7 +8,7 @@ sampler = shared_module('sampler',
   c_args: [
     '-g0', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fcf-protection=none',
     '-fomit-frame-pointer', '-fasynchronous-unwind-tables', '-fno-builtin-malloc',
-  ],
+  ] + cc.get_supported_arguments('-mno-outline-atomics'),
   # initfirst: the environment is restored before any other library's constructor reads it.
   # separate-code: the symbol table, which the library edits, shares no page with code.
   link_args: ['-nostdlib', '-Wl,-z,initfirst,-z,now,-z,separate-code,--build-id,--hash-style=gnu'],

@@ -54,15 +54,21 @@ static struct relocations dynamic_relocations(const struct object *object, int64
     return (struct relocations){cursor_over(entries), have_addends};
 }
 
+const struct plt_architecture *plt_architecture_of(const struct object *object)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
+        if (architectures[i]->machine == object->machine)
+            return architectures[i];
+    }
+    return NULL;
+}
+
 struct plt *plt_new(const struct object *object, const struct symbols *symbols)
 {
     struct plt *plt = xcalloc(1, sizeof(*plt));
     plt->object = object;
     plt->symbols = symbols;
-    for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
-        if (architectures[i]->machine == object->machine)
-            plt->architecture = architectures[i];
-    }
+    plt->architecture = plt_architecture_of(object);
     for (size_t i = 0; i < ARRAY_SIZE(section_names); i++)
         plt->sections[i] = object_section(object, section_names[i]);
 

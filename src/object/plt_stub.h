@@ -20,6 +20,9 @@ struct plt_architecture {
     bool (*decode)(const struct object *object, uint64_t address, struct plt_stub *stub);
 };
 
+/* NULL for a machine that has none. */
+const struct plt_architecture *plt_architecture_of(const struct object *object);
+
 extern const struct plt_architecture plt_x86_64;
 extern const struct plt_architecture plt_i386;
 extern const struct plt_architecture plt_aarch64;

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "object/cfi.h"
 #include "object/code.h"
@@ -45,11 +46,13 @@ static void read_slots(struct probe_file *file, int64_t address_tag, int64_t siz
         !object_dynamic_value(file->object, size_tag, &size))
         return;
 
+    const struct plt_architecture *architecture = plt_architecture_of(file->object);
     struct bytes entries = bytes_slice(object_bytes_at(file->object, address), 0, size);
     struct cursor cursor = cursor_at(entries, skipped * sizeof(Elf64_Rela));
     for (Elf64_Rela entry; cursor_read(&cursor, &entry, sizeof(entry));) {
         uint32_t type = ELF64_R_TYPE(entry.r_info);
-        if ((type == plt_x86_64.jump_slot || type == plt_x86_64.global_data) &&
+        if (architecture &&
+            (type == architecture->jump_slot || type == architecture->global_data) &&
             ELF64_R_SYM(entry.r_info))
             table_set(&file->slots, entry.r_offset, ELF64_R_SYM(entry.r_info));
     }
@@ -77,6 +80,26 @@ bool probe_file_slot(struct probe_file *file, uint64_t slot, struct probe_callee
     callee->address = is_here ? symbol.address : 0;
     callee->name = symbol_name_unversioned(symbol_table_name_head(&file->imports, &symbol));
     return true;
+}
+
+bool probe_file_is_far_target(struct probe_file *file, uint64_t address, probe_target_marker *mark)
+{
+    struct bytes image = file->object->image;
+    if (!file->far_targets) {
+        file->far_targets = xcalloc(image.size / CHAR_BIT + 1, 1);
+        uint64_t budget = image.size; /* a damaged file's segments may overlap */
+        vector_for_each (segment, &file->object->segments) {
+            struct bytes code = bytes_slice(image, segment->offset, segment->file_size);
+            if (segment->type != PT_LOAD || !(segment->flags & PF_X) || code.size > budget)
+                continue;
+            budget -= code.size;
+            mark(code, segment->offset, file->far_targets);
+        }
+    }
+
+    uint64_t offset;
+    return object_offset_of(file->object, address, &offset) && offset < image.size &&
+           file->far_targets[offset / CHAR_BIT] & 1U << offset % CHAR_BIT;
 }
 
 struct error *probe_site_offset(const struct object *object, uint64_t address, uint64_t *offset)

@@ -13,11 +13,15 @@ struct code_range probe_file_range(struct probe_file *file, struct probe_functio
 /* The function that the loader puts into this GOT slot. */
 bool probe_file_slot(struct probe_file *file, uint64_t slot, struct probe_callee *callee);
 
+/* Sets a bit for each offset in the file to which a jump in `code`, which is at `offset`, leads. */
+typedef void probe_target_marker(struct bytes code, uint64_t offset, uint8_t *marks);
+bool probe_file_is_far_target(struct probe_file *file, uint64_t address, probe_target_marker *mark);
+
 /* The architecture's: whether code outside the function may jump past its entry, up to `site`. */
 bool probe_file_has_intruder(struct probe_file *file, struct probe_function function,
                              uint64_t site);
 
-/* The architecture's: appends the addresses that an IFUNC's resolver can return. */
+/* Appends the addresses that an IFUNC's resolver can return. */
 MUST_USE struct error *probe_resolver_results(struct probe_file *file,
                                               struct probe_function resolver,
                                               probe_address_list *results);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "unwind/arch.h"
+#include "unwind/detours.h"
 
 enum {
     UNWIND_I386_SP = 4,
@@ -30,6 +31,7 @@ struct unwind_region {
 struct unwind_memory {
     const struct unwind_region *regions;
     size_t region_count;
+    const struct unwind_detours *detours; /* or NULL */
 };
 
 /* Leaves `*value` alone on failure. */

@@ -39,6 +39,17 @@ static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
     return stop == UNWIND_NEEDS_HOST ? UNWIND_BAD_UNWIND_INFO : stop;
 }
 
+static void undo_detour(struct walk *walk)
+{
+    const struct unwind_detours *detours = walk->memory->detours;
+    if (!detours || walk->state.pc != detours->trampoline)
+        return;
+
+    unwind_detour_undo(detours, &walk->state);
+    if (walk->all_registers)
+        walk->all_registers->values[UNWIND_REGISTER_PC] = walk->state.pc;
+}
+
 static enum unwind_stop run(struct walk *walk, struct unwind_stack *stack)
 {
     /* What to blame if the address that the last step found turns out to be no code at all. */
@@ -58,6 +69,7 @@ static enum unwind_stop run(struct walk *walk, struct unwind_stack *stack)
         enum unwind_stop stop = step(walk, rule);
         if (stop != UNWIND_CONTINUE)
             return found == UNWIND_CONTINUE || stop == UNWIND_NEEDS_HOST ? stop : found;
+        undo_detour(walk);
 
         if (found != UNWIND_CONTINUE)
             doubt = found;

@@ -97,27 +97,15 @@ static void add_piece(struct sample_parts *parts, const struct bpf_stack_record 
     buffer_append(&parts->bytes, piece->bytes, sizeof(piece->bytes));
 }
 
-static void undo_detours(const struct bpf_detours *detours, const struct unwind_region *region,
-                         uint8_t *data)
-{
-    for (size_t i = 0; i < MIN(detours->count, BPF_MAX_DETOURS); i++) {
-        const struct bpf_detour *detour = &detours->list[i];
-        uint64_t at = detour->address - region->address;
-        if (at <= region->size - sizeof(detour->value) &&
-            !memcmp(data + at, &detours->trampoline, sizeof(detour->value)))
-            memcpy(data + at, &detour->value, sizeof(detour->value));
-    }
-}
-
 static void join_parts(struct sample_parts *parts, struct raw_sample *sample)
 {
     uint8_t *data = parts->bytes.data;
     vector_for_each (region, &parts->regions) {
-        undo_detours(&parts->header.detours, region, data);
         region->data = data;
         data += region->size;
     }
-    sample->memory = (struct unwind_memory){parts->regions.items, parts->regions.count};
+    sample->memory =
+        (struct unwind_memory){parts->regions.items, parts->regions.count, &parts->header.detours};
 
     if (sample->user_count)
         sample->registers = unwind_registers_of(&parts->header.state);

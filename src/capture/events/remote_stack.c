@@ -70,5 +70,5 @@ struct unwind_memory remote_stack_copy(struct remote_stack *stack, struct remote
         is_on_signal_stack(sleeper, sp) ? interrupted_sp(&stack->regions[0], sleeper) : 0;
     if (outer_sp)
         stack->regions[1] = copy_from(&stack->copies[1], memory, sleeper, outer_sp);
-    return (struct unwind_memory){stack->regions, outer_sp ? 2 : 1};
+    return (struct unwind_memory){.regions = stack->regions, .region_count = outer_sp ? 2 : 1};
 }

@@ -131,7 +131,7 @@ static void read_user_stack(struct cursor *body, struct raw_sample *sample,
     uint64_t used = room.size ? cursor_u64(body) : 0;
     *region = (struct unwind_region){sample->registers.values[UNWIND_REGISTER_SP], room.data,
                                      MIN(used, room.size)};
-    sample->memory = (struct unwind_memory){region, 1};
+    sample->memory = (struct unwind_memory){.regions = region, .region_count = 1};
 
     /* A thread that has just made a call has a stack, unless exec or exit has taken it away. */
     bool has_none = sample->in_kernel && !used && registers_in_system_call(&sample->registers);

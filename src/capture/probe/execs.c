@@ -1,5 +1,6 @@
 #include "capture/probe/execs.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
@@ -7,10 +8,11 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 
 #include "base/file.h"
+#include "capture/probe/abi.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 
@@ -126,10 +128,11 @@ static char *privileged_name_at(pid_t tid, int folder_fd, uint64_t address)
 char *exec_privileged_program(pid_t tid, enum bpf_gate gate)
 {
     struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, tid, 0, &registers))
+    struct iovec space = {&registers, sizeof(registers)};
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &space) || space.iov_len != sizeof(registers))
         return NULL;
 
-    const uint64_t all[] = {registers.rdi, registers.rsi, registers.rdx};
+    const uint64_t all[] = {ABI_FIRST_ARGUMENTS(registers)};
     const uint64_t *arguments = all;
     if (gate == GATE_SYSCALL)
         gate = (int)*arguments++ == SYS_execve ? GATE_EXECVE : GATE_EXECVEAT;

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "capture/probe/abi.h"
+#include "object/code.h"
 #include "object/probe_site.h"
 #include "object/symbol_lookup.h"
 #include "object/symbols_text.h"
@@ -61,9 +63,9 @@ static void plan_gate(struct probe_file *file, struct probe_function function, e
 /* A stripped static program has no name for its execve(), but every C library's has this code. */
 static void plan_bare_execs(const struct object *object, struct probe_plan *plan)
 {
-    static const uint8_t code[] = {0xb8, 59, 0, 0, 0, 0x0f, 0x05}; /* mov $59, %eax; syscall */
+    static const uint8_t code[] = {ABI_EXECVE_CODE};
     vector_for_each (segment, &object->segments) {
-        if (object->machine != EM_X86_64 || segment->type != PT_LOAD || !(segment->flags & PF_X))
+        if (!code_is_native(object) || segment->type != PT_LOAD || !(segment->flags & PF_X))
             continue;
         struct bytes text = object_bytes_at(object, segment->address);
         for (size_t at = 0; at < text.size; at += sizeof(code)) {

@@ -2,6 +2,9 @@ sources += files(
   'code.c',
   'go_rules.c',
   'jumps.c',
+  'probe_intruders.c',
+  'probe_resolver.c',
+  'probe_step.c',
   'prologue.c',
   'return_path.c',
 )

@@ -32,3 +32,16 @@ static inline bool is_register(const ZydisDecodedOperand *operand, ZydisRegister
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
 }
+
+/* The address in a memory operand that is relative to rip, or 0. */
+static inline uint64_t operand_relative_address(const ZydisDecodedOperand *operand, uint64_t rip)
+{
+    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
+        return 0;
+    return rip + (uint64_t)operand->mem.disp.value;
+}
+
+static inline ZydisRegister whole_register(ZydisRegister part)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+}

@@ -1,8 +1,7 @@
 /* Assembly code shares its tails: glibc's mempcpy jumps to the second instruction of memmove. */
-#include <elf.h>
 #include <limits.h>
 
-#include "object/x86_64/probe_flow.h"
+#include "object/probe/step.h"
 
 enum {
     OPCODE_JMP_FAR = 0xe9,
@@ -29,26 +28,6 @@ static void mark_far_targets(struct bytes code, uint64_t offset, uint8_t *marks)
     }
 }
 
-static bool is_far_target(struct probe_file *file, uint64_t address)
-{
-    struct bytes image = file->object->image;
-    if (!file->far_targets) {
-        file->far_targets = xcalloc(image.size / CHAR_BIT + 1, 1);
-        uint64_t budget = image.size; /* a damaged file's segments may overlap */
-        vector_for_each (segment, &file->object->segments) {
-            struct bytes code = bytes_slice(image, segment->offset, segment->file_size);
-            if (segment->type != PT_LOAD || !(segment->flags & PF_X) || code.size > budget)
-                continue;
-            budget -= code.size;
-            mark_far_targets(code, segment->offset, file->far_targets);
-        }
-    }
-
-    uint64_t offset;
-    return object_offset_of(file->object, address, &offset) && offset < image.size &&
-           file->far_targets[offset / CHAR_BIT] & 1U << offset % CHAR_BIT;
-}
-
 static bool jumps_into(const struct object *object, struct code_range from, struct code_range to)
 {
     struct step step = {.next = from.start};
@@ -65,7 +44,7 @@ bool probe_file_has_intruder(struct probe_file *file, struct probe_function func
 {
     struct code_range skipped = {function.address + 1, site + 1};
     for (uint64_t address = skipped.start; address < skipped.end; address++) {
-        if (is_far_target(file, address))
+        if (probe_file_is_far_target(file, address, mark_far_targets))
             return true;
     }
 

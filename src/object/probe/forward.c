@@ -1,5 +1,5 @@
 /* Tells a wrapper from a function that has a way of its own to do the work. */
-#include "object/x86_64/probe_flow.h"
+#include "object/probe/step.h"
 
 struct paths {
     struct probe_file *file;
@@ -9,30 +9,6 @@ struct paths {
     struct table seen;
     bool has_forwarded;
 };
-
-static bool tests_first_argument(const struct step *step)
-{
-    return step->instruction.decoded.mnemonic == ZYDIS_MNEMONIC_TEST &&
-           is_register(&step->instruction.operands[0], ZYDIS_REGISTER_RDI) &&
-           is_register(&step->instruction.operands[1], ZYDIS_REGISTER_RDI);
-}
-
-/* Where a function that opens with a test for NULL goes on with any other argument. */
-static uint64_t past_null_test(const struct object *object, uint64_t entry)
-{
-    struct step step;
-    if (!step_decode(object, entry, &step))
-        return entry;
-    if (step.instruction.decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64 &&
-        !step_decode(object, step.next, &step))
-        return entry;
-    if (!tests_first_argument(&step) || !step_decode(object, step.next, &step))
-        return entry;
-
-    if (step.instruction.decoded.mnemonic == ZYDIS_MNEMONIC_JZ)
-        return step.next;
-    return step.instruction.decoded.mnemonic == ZYDIS_MNEMONIC_JNZ ? step.target : entry;
-}
 
 static bool hands_over(struct paths *paths, struct probe_callee callee)
 {
@@ -79,7 +55,7 @@ bool probe_site_forwards(struct probe_file *file, struct probe_function function
 {
     struct paths paths = {.file = file, .function = function, .forwarding = forwarding};
     vector_push(&paths.pending, forwarding->ignores_null
-                                    ? past_null_test(file->object, function.address)
+                                    ? step_past_null_test(file->object, function.address)
                                     : function.address);
     bool forwards = true;
     while (forwards && paths.pending.count)

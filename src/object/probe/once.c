@@ -1,17 +1,11 @@
 /* Finds the places that count a function's calls, also where its first instruction is in a loop. */
 #include <inttypes.h>
 
-#include "object/x86_64/probe_flow.h"
+#include "object/probe/step.h"
 
 enum {
     MAX_CHECK_INSTRUCTIONS = 8, /* in Go's check of the stack's size */
     MAX_RETRY_INSTRUCTIONS = 64,
-    OPCODE_BRANCH_FIRST = 0x70,
-    OPCODE_BRANCH_LAST = 0x7f,
-    OPCODE_NOP = 0x90,
-    OPCODE_CALL = 0xe8,
-    OPCODE_JMP = 0xe9,
-    OPCODE_JMP_SHORT = 0xeb,
 };
 
 struct outline {
@@ -43,30 +37,12 @@ static void outline_read(const struct object *object, struct code_range range,
 
         bool may_leave = is_jump && !code_range_has(range, step.target);
         bool is_tail_call =
-            may_leave && step.kind == STEP_JUMP &&
-            (step.target || step_relative_address(&step, &step.instruction.operands[0]));
+            may_leave && step.kind == STEP_JUMP && (step.target || step_jumps_through_slot(&step));
         if (step.kind == STEP_RETURN || is_tail_call)
             vector_push(&outline->returns, step.address);
         else
             outline->has_unknown_exit |= may_leave;
     }
-}
-
-/* Linux picks what to emulate by the opcode's byte alone, so it would skip these or jump. */
-static struct error *check_emulation(const struct object *object, uint64_t address)
-{
-    struct step step;
-    if (!step_decode(object, address, &step))
-        return error_new("the bytes at 0x%" PRIx64 " are no instruction", address);
-
-    uint8_t opcode = step.instruction.decoded.opcode;
-    bool looks_emulated = (opcode >= OPCODE_BRANCH_FIRST && opcode <= OPCODE_BRANCH_LAST) ||
-                          opcode == OPCODE_NOP || opcode == OPCODE_CALL || opcode == OPCODE_JMP ||
-                          opcode == OPCODE_JMP_SHORT;
-    if (!looks_emulated || step.instruction.decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
-        return NULL;
-    return error_new("the kernel would take the vector instruction at 0x%" PRIx64 " for a jump",
-                     address);
 }
 
 static bool retries(const struct object *object, uint64_t address, uint64_t entry)
@@ -156,7 +132,7 @@ struct error *probe_site_once(struct probe_file *file, struct probe_function fun
         outline.restarts ? after_check(file->object, range.start, &outline) : range.start;
     if (start) {
         uint64_t place = slide(file, function, start, reason);
-        TRY(check_emulation(file->object, place));
+        TRY(step_check_probe(file->object, place));
         vector_push(places, place);
         return NULL;
     }
@@ -164,6 +140,8 @@ struct error *probe_site_once(struct probe_file *file, struct probe_function fun
     if (!outline.returns.count || outline.has_unknown_exit || comes_back(file, range, &outline))
         return error_new("it jumps back to its first instruction and has no clear exits, so its "
                          "calls cannot be counted; NAME+0 counts each pass");
+    vector_for_each (address, &outline.returns)
+        TRY(step_check_probe(file->object, *address));
     vector_for_each (address, &outline.returns)
         vector_push(places, *address);
     buffer_format(reason, "at %zu exit%s: it jumps back to its first instruction",
@@ -187,15 +165,8 @@ struct error *probe_site_check_offset(struct probe_file *file, struct probe_func
                              step.next - function.address);
     }
     if (step.next - function.address == offset)
-        return check_emulation(file->object, step.next);
+        return step_check_probe(file->object, step.next);
     return error_new("that is inside an instruction; the nearest ones start at +0x%" PRIx64
                      " and +0x%" PRIx64,
                      step.address - function.address, step.next - function.address);
-}
-
-bool probe_site_is_nop(const struct object *object, uint64_t address)
-{
-    struct step step;
-    return step_decode(object, address, &step) &&
-           step.instruction.decoded.mnemonic == ZYDIS_MNEMONIC_NOP;
 }

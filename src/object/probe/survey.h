@@ -1,0 +1,16 @@
+/* What is in a function, its cold parts, and the functions that it ends by jumping to. */
+#pragma once
+
+#include "object/probe/step.h"
+
+struct survey {
+    probe_address_list returns;
+    probe_address_list targets; /* of direct jumps and branches */
+    bool has_jump_table;        /* in the function itself */
+};
+
+void survey_deinit(struct survey *survey);
+
+/* Stops at the file's other `entries`. An error tells of code that cannot be read. */
+MUST_USE struct error *survey_function(struct probe_file *file, struct probe_function function,
+                                       struct survey *survey);
