@@ -18,6 +18,10 @@ enum {
     WAIT_MAX_SPINS = 1 << 23,
     FUTEX_OWNER_DIED_BIT = 0x40000000
 };
+/* In `reader_is_stuck`, until the host reads again. 1 only says that the ring stayed full. */
+enum {
+    READER_MISSED_A_GATE = 2
+};
 #define GATE_TIMEOUT_NS 2000000000
 #define ROOM_TIMEOUT_NS 250000000
 
@@ -102,9 +106,14 @@ UNWIND_INLINE void wait_at_gate(uint64_t sp, uint64_t gate)
     record.source = wait.ticket;
     task_identify(bpf_get_current_task_btf(), &record);
 
-    if (!bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP))
+    /* A host that is stopped holds the target up once, and not at every gate. */
+    if (!bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP) &&
+        READ_ONCE(state->reader_is_stuck) != READER_MISSED_A_GATE) {
         bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
-    memory_barrier();
+        memory_barrier();
+        if (!wait.is_over)
+            state->reader_is_stuck = READER_MISSED_A_GATE;
+    }
     if (!wait.is_over)
         __sync_fetch_and_add(&state->missed_gates, 1);
 }

@@ -218,6 +218,15 @@ def test_wait_whose_end_was_dropped_is_lost_and_not_endless(hotwick, build):
     assert 0 < waits.through("trade_turns").total / 1e9 < 2 * lifetime_s
 
 
+@pytest.mark.root
+def test_stopped_heap_profiler_holds_its_target_up_only_once(hotwick):
+    """A wait at each fork would take longer than the test's patience."""
+    script = "kill -STOP $PPID; for run in $(seq 100); do /bin/true; done; kill -CONT $PPID"
+    result = hotwick.run("heap", "-o", "out.hwk", "--", "sh", "-c", script)
+    assert "these totals are not exact" in result.stderr
+    assert re.search(r"[1-9][\d,]* lost", result.stderr)
+
+
 def descriptor_count(pid):
     with contextlib.suppress(FileNotFoundError):
         return len(os.listdir(f"/proc/{pid}/fd"))

@@ -97,7 +97,8 @@ static void walk(struct world *world)
     registers.values[UNWIND_REGISTER_SP] = below(world, 4) ? STACK : any_word(world);
 
     world->stack.count = 0;
-    struct unwind_memory memory = {&(struct unwind_region){STACK, copy, size}, 1};
+    struct unwind_memory memory = {.regions = &(struct unwind_region){STACK, copy, size},
+                                   .region_count = 1};
     struct unwind_code code = {.context = world, .find_rule = find_rule, .find_row = find_row};
     enum unwind_stop stop = unwind_walk(&registers, &memory, &code, &world->stack);
 

@@ -152,8 +152,9 @@ static enum unwind_stop evaluate(struct bytes bytes, uint64_t *value)
     struct unwind_region region = {STACK, (const uint8_t *)&(uint64_t){0x1234}, sizeof(uint64_t)};
     struct unwind_registers registers = unwind_registers_of(&(struct unwind_state){.sp = STACK});
     struct unwind_location location = {.expression = bytes.data, .expression_size = bytes.size};
-    return unwind_expression_evaluate(&location, &registers, &(struct unwind_memory){&region, 1},
-                                      &(uint64_t){100}, value);
+    return unwind_expression_evaluate(
+        &location, &registers, &(struct unwind_memory){.regions = &region, .region_count = 1},
+        &(uint64_t){100}, value);
 }
 
 static uint64_t value_of(struct bytes bytes)
@@ -276,7 +277,8 @@ TEST(test_own_stack_reaches_its_root)
     call_with_variable_frame(own);
     own->returns[2] = (uintptr_t)__builtin_return_address(0);
 
-    assert_int_equal(unwind_walk(&own->registers, &(struct unwind_memory){&own->copy, 1},
+    assert_int_equal(unwind_walk(&own->registers,
+                                 &(struct unwind_memory){.regions = &own->copy, .region_count = 1},
                                  &(struct unwind_code){.find_rule = own_rule}, &own->stack),
                      UNWIND_COMPLETE);
     for (size_t i = 0; i < ARRAY_SIZE(own->returns); i++)

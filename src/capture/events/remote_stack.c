@@ -47,7 +47,7 @@ static struct unwind_region copy_from(struct buffer *copy, struct remote_memory 
 /* The outermost signal frame names the signal stack, and has the interrupted sp. 0 if not found. */
 static uint64_t interrupted_sp(const struct unwind_region *region, const struct sleeper *sleeper)
 {
-    struct unwind_memory memory = {region, 1};
+    struct unwind_memory memory = {.regions = region, .region_count = 1};
     uint64_t end = (region->address + region->size) & ~(sizeof(uint64_t) - 1);
     for (uint64_t at = end; at > region->address; at -= sizeof(uint64_t)) {
         uint64_t start;

@@ -148,8 +148,6 @@ static struct error *explain(int code, const struct probe *probe)
 
     struct error *error =
         error_errno(code, "cannot attach a probe at offset %#" PRIx64, probe->offset);
-    if (code == EMFILE)
-        return error_advise(error, "raise the limit on open files (ulimit -n)");
     if (code == ENOSYS)
         return error_advise(error, "this kernel or sandbox has no uprobes");
     if (code == EACCES || code == EPERM)
