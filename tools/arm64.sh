@@ -4,6 +4,8 @@
 # shellcheck source=tools/arm64_sysroot.sh
 . "${root:?}/tools/arm64_sysroot.sh"
 
+qemu_cpu=max,pauth-impdef=on,sve=off
+
 cross_file() {
     local compiler="'aarch64-linux-gnu-gcc', '--sysroot=$sysroot'"
     ! command -v ccache >/dev/null || compiler="'ccache', $compiler"
@@ -13,7 +15,7 @@ c = [$compiler]
 ar = 'aarch64-linux-gnu-ar'
 strip = 'aarch64-linux-gnu-strip'
 pkgconfig = 'pkg-config'
-exe_wrapper = ['qemu-aarch64', '-cpu', 'max,pauth-impdef=on,sve=off', '-L', '$sysroot']
+exe_wrapper = ['qemu-aarch64', '-cpu', '$qemu_cpu', '-L', '$sysroot']
 
 [built-in options]
 c_link_args = ['-Wl,-rpath-link,$sysroot/lib/aarch64-linux-gnu:$sysroot/usr/lib/aarch64-linux-gnu']
@@ -40,17 +42,17 @@ arm64_configure() {
 
 # arm64_build [TARGET...]
 arm64_build() {
-    arm64_configure
     ninja -C "$root/build-arm64" "$@" >&2
 }
 
 command_arm64() {
+    arm64_configure
     case ${1:-} in
     build) arm64_build "${@:2}" ;;
-    test) arm64_configure && unit_tests build-arm64 "${@:2}" ;;
-    run) arm64_configure && qemu-aarch64 -cpu max,pauth-impdef=on,sve=off -L "$sysroot" "${@:2}" ;;
+    test) unit_tests build-arm64 "${@:2}" ;;
+    run) qemu-aarch64 -cpu "$qemu_cpu" -L "$sysroot" "${@:2}" ;;
     guest) arm64_build hotwick && "${python:?}" "$root/tests/guest.py" --arm64 "${@:2}" ;;
-    sysroot) install_sysroot && echo "$sysroot" ;;
+    sysroot) echo "$sysroot" ;;
     *)
         say "arm64 takes build, test, run, guest or sysroot"
         return 2

@@ -56,13 +56,17 @@ unpack_sysroot() {
     done
 }
 
-install_sysroot() {
+install_sysroot() (
+    mkdir -p "$cache"
+    exec 9>"$sysroot.lock"
+    flock 9
     [ "$(sysroot_packages)" != "$(cat "$sysroot/packages" 2>/dev/null)" ] || return 0
 
     say "unpacking Debian's arm64 packages in $sysroot"
-    rm -rf "$sysroot.apt" "$sysroot"
+    rm -rf "$sysroot.apt"
     download_sysroot "$sysroot.apt" >&2
+    rm -rf "$sysroot"
     unpack_sysroot "$sysroot.apt" "$sysroot"
     rm -rf "$sysroot.apt"
     sysroot_packages >"$sysroot/packages"
-}
+)

@@ -12,8 +12,11 @@
 
 #define KEEP __attribute__((noipa))
 
+#ifndef CALLS
+#define CALLS 1234
+#endif
+
 enum {
-    CALLS = 1234,
     THREADS = 3,
 };
 

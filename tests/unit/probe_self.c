@@ -19,7 +19,11 @@ enum {
 
 void probed(void);
 void unprobeable(void);
+#if defined(__aarch64__)
+__asm__(".text\nprobed: nop; ret\nunprobeable: svc 0\n");
+#else
 __asm__(".text\nprobed: nop; ret\nunprobeable: hlt\n");
+#endif
 static volatile uint16_t semaphore __attribute__((section(".data")));
 
 struct fixture {
