@@ -84,8 +84,10 @@ static bool is_same_cfa(const struct unwind_location *a, const struct unwind_loc
         return false;
     if (a->kind == UNWIND_IS_REGISTER)
         return a->number == b->number && a->offset == b->offset;
+
+    /* Damaged CFI may not define the CFA at all, and then there are no bytes to compare. */
     return a->expression_size == b->expression_size &&
-           !memcmp(a->expression, b->expression, a->expression_size);
+           (!a->expression_size || !memcmp(a->expression, b->expression, a->expression_size));
 }
 
 /* Whether the jump from a known part leads to a new one, which is then `part`. */
