@@ -39,8 +39,7 @@ def system(tmp_path):
 @pytest.mark.parametrize("others", [{}, {"dpkg-query": EMPTY_DPKG, "apt-get": INSTALLER}])
 @pytest.mark.parametrize("installer, line, names", [
     ("dnf", "dnf install", {"libbpf-devel", "binutils-devel", "zydis-devel", "ninja-build"}),
-    ("pacman", "pacman -S --needed", {"libbpf", "binutils", "zydis", "ninja"}),
-    ("apk", "apk add", {"libbpf-dev", "linux-headers", "binutils-dev", "zydis-dev"})])
+    ("pacman", "pacman -S --needed", {"libbpf", "binutils", "zydis", "ninja"})])
 def test_another_system_gets_its_own_command_and_the_build_goes_on(
         system, installer, line, names, others):
     result = system("./dev build", **{installer: INSTALLER}, **others)
@@ -55,6 +54,11 @@ def test_an_unknown_system_gets_debians_names(system):
     result = system("./dev build")
     assert result.returncode == 0
     assert "equivalents of Debian's clang gcc libbpf-dev " in result.stderr
+
+
+def test_alpine_is_told_that_musl_will_not_do(system):
+    said = system("./dev build", apk=INSTALLER).stderr
+    assert "only with glibc" in said and "packaging/Containerfile" in said
 
 
 def test_what_has_no_other_name_keeps_debians_and_what_is_on_path_is_left_out(system):
@@ -76,7 +80,7 @@ def test_each_package_of_the_demo_has_a_name_on_each_system():
 
     others = rows("other-systems")
     assert set(rows("build") | rows("demo")) <= set(others)
-    assert {len(names) for names in others.values()} == {3}
+    assert {len(names) for names in others.values()} == {2}
 
 
 @pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])

@@ -52,12 +52,12 @@ missing_packages() {
 
 # list_for_other_system PACKAGE... gives this system's names where other-systems.txt has them.
 list_for_other_system() {
-    local installers=('dnf install' 'pacman -S --needed' 'apk add') column row
+    local installers=('dnf install' 'pacman -S --needed') column row
     local -A names=()
     for column in "${!installers[@]}"; do
         command -v "${installers[column]%% *}" >/dev/null || continue
         while read -r -a row; do
-            names[${row[0]}]=${row[column + 1]//,/ }
+            names[${row[0]}]=${row[column + 1]}
         done <"$root/tools/packages/other-systems.txt"
         break
     done
@@ -73,6 +73,8 @@ list_for_other_system() {
     say "without apt, what is installed cannot be checked. If the next step fails, it needs:"
     [ ${#known[@]} = 0 ] || say "  ${installers[column]} ${known[*]}"
     [ ${#unknown[@]} = 0 ] || say "  your system's equivalents of Debian's ${unknown[*]}"
+    ! command -v apk >/dev/null ||
+        say "hotwick builds only with glibc. On Alpine, use the image of packaging/Containerfile"
 }
 
 # install_packages LIST...
