@@ -1,7 +1,10 @@
 """How ./dev finds what to install, on systems that stand-in programs make up."""
 
+import platform
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -81,6 +84,20 @@ def test_each_package_of_the_demo_has_a_name_on_each_system():
     others = rows("other-systems")
     assert set(rows("build") | rows("demo")) <= set(others)
     assert {len(names) for names in others.values()} == {2}
+
+
+def test_the_builds_list_has_the_package_of_each_header():
+    """A developer's machine has more than that list, and so builds without noticing."""
+    names = {name for folder in ("src", "preload", "bpf")
+             for path in (REPOSITORY / folder).rglob("*.[ch]")
+             for name in re.findall(r"#include <(.*)>", path.read_text())}
+    folders = [Path("/usr/include"), *Path("/usr/include").glob(f"{platform.machine()}-linux-gnu")]
+    headers = [folder / name for folder in folders for name in names if (folder / name).exists()]
+    found = subprocess.check_output([require("dpkg-query"), "--search", *headers], text=True)
+    packages = {line.split(":")[0] for line in found.splitlines()}
+    assert "libbpf-dev" in packages
+    # libc6-dev brings the kernel's headers.
+    assert packages - {"linux-libc-dev"} <= set((LISTS / "build.txt").read_text().split())
 
 
 @pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])

@@ -135,6 +135,11 @@ def test_systemd_accepts_every_unit(hotwick):
     assert verify(hotwick) == []
 
 
+@pytest.mark.parametrize("unit", UNITS)
+def test_no_unit_makes_systemd_refuse_openat2(unit):
+    assert "\nRestrictSUIDSGID=" not in source(unit)
+
+
 @pytest.mark.parametrize("right, wrong", [
     ("ProtectSystem=", "ProtectSistem="), ("@debug", "@debugg")])
 def test_systemd_refuses_a_spoiled_unit(hotwick, right, wrong):

@@ -68,6 +68,8 @@ expect_no_unit_runs
 check_broker
 check_watch
 check_agent
+! grep -E 'not implemented|not permitted' <(journalctl -u 'hotwick-*') ||
+    fail "a unit's sandbox refused something"
 
 before=$(systemctl show --property MainPID hotwick-agent)
 dpkg --install /check/hotwick.deb
