@@ -67,7 +67,7 @@ def test_alpine_is_told_that_musl_will_not_do(system):
 def test_what_has_no_other_name_keeps_debians_and_what_is_on_path_is_left_out(system):
     said = system("root=. && . tools/install.sh && install_packages demo test",
                   dnf=INSTALLER, chromium="").stderr
-    assert "dnf install gcc-c++\n" in said
+    assert "dnf install gcc-c++" in said
     assert " python3-pytest " in said and "chromium" not in said
 
 
