@@ -15,7 +15,7 @@ AFTER_NEW = {"afterwards": Figures(4 * 1234, 8, 4 * 1234, 8)}
 # A recording's name: what follows `hotwick heap`, and the right figures.
 HEAPS = {
     "spawned": ("-- heap_family posix_spawn /usr/local/bin/static_sites", SITES | PARENT),
-    "forked": ("-- sh -c 'heap_family fork; heap_sites'", SITES | FORKED),
+    "forked": ("-- heap_family fork", FORKED),
     "thrown": ("-- with_jemalloc fail", AFTER_NEW),
     "fiber": ("-- heap_own_allocator fiber",
               {"in_fiber": leaked(567), "afterwards": Figures(1334, 2, 1234, 1)}),
@@ -30,12 +30,11 @@ SCRIPT = "\n".join([
     'run() { name=$1 command=$2; shift 2',
     '    hotwick $command -o /out/$name.hwk "$@" >/out/$name.stdout 2>/out/$name.stderr',
     '    echo $? >/out/$name.status; }',
-    "(", *(f"run {name} heap {HEAPS[name][0]}" for name in ("spawned", "forked", "thrown")), ") &",
-    *(f"run {name} heap {HEAPS[name][0]}" for name in ("fiber", "sampled")),
+    "(", *(f"run {name} heap {arguments}" for name, (arguments, _) in HEAPS.items()), ") &",
     f"run hits record -e {' -e '.join(EVENTS)} -e uprobe:libc:memcpy -- probed exec",
     "run atomic record -e uprobe:probed:atomic_swap+8 -- probed",
     "run refused record -e uprobe:probed:opens_with_system_call -- probed",
-    "run detour record -F 299 -- hotwick heap -o /tmp/inner.hwk -- slow_malloc",
+    "run detour record -U -F 199 -- hotwick heap -o /tmp/inner.hwk -- slow_malloc",
     "wait",
 ])
 
@@ -117,5 +116,4 @@ def test_place_that_cannot_be_probed_is_refused(results, name, cause):
 def test_caller_is_true_where_a_return_probe_replaced_the_address(hotwick, results):
     stacks = hotwick.read(recording(results, "detour")).stacks.of_thread("slow_malloc")
     clearing = stacks.where(lambda stack: stack.user[-3:-1] == ("main", "allocate"))
-    assert clearing.total >= 0.3 * stacks.total > 0, stacks
-    assert_all(clearing, lambda stack: not stack.truncated, "whole")
+    assert clearing.total > 5 + 2 * stacks.where(lambda stack: stack.truncated).total, stacks

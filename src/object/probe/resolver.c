@@ -3,9 +3,6 @@
 
 uint64_t resolver_constant(struct resolver *resolver, uint64_t value)
 {
-    if (!value)
-        return RESOLVER_UNKNOWN;
-
     size_t i = 0;
     while (i < resolver->constants.count && resolver->constants.items[i] != value)
         i++;
@@ -75,8 +72,8 @@ struct error *probe_resolver_results(struct probe_file *file, struct probe_funct
     for (int steps = 0; resolver.pending.count && steps < PROBE_MAX_INSTRUCTIONS; steps++)
         visit(&resolver, resolver.pending.items[--resolver.pending.count]);
 
-    bool is_known =
-        resolver.returned && !(resolver.returned & RESOLVER_UNKNOWN) && !resolver.pending.count;
+    uint64_t unusable = RESOLVER_UNKNOWN | resolver_constant(&resolver, 0);
+    bool is_known = resolver.returned && !(resolver.returned & unusable) && !resolver.pending.count;
     for (size_t i = 0; is_known && i < resolver.constants.count; i++) {
         if (resolver.returned & UINT64_C(1) << i)
             vector_push(results, resolver.constants.items[i]);
