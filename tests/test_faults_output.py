@@ -77,6 +77,23 @@ def test_disk_that_is_full_already_stops_the_command_from_starting(hotwick, disk
     assert (disk.path / name).read_bytes() == EARLIER and not parts_in(disk.path)
 
 
+@pytest.mark.parametrize("fd", [3, 4, 99])
+def test_descriptor_that_was_not_inherited_is_refused(hotwick, folder, fd):
+    message = hotwick.run("record", "-o", f"/dev/fd/{fd}", "--", "touch", "ran",
+                          status=FAILURE).stderr
+
+    assert f"cannot write /dev/fd/{fd}: descriptor {fd} is not open" in message
+    assert os.listdir(folder) == []
+
+
+def test_inherited_descriptor_takes_the_recording(hotwick, folder):
+    with open(folder / "out.hwk", "wb") as file:
+        hotwick.run("record", "-o", f"/dev/fd/{file.fileno()}", "--", "true",
+                    pass_fds=[file.fileno()])
+
+    assert '"finished": true' in hotwick.run("info", "out.hwk", "--json").stdout
+
+
 def test_full_device_is_an_error(hotwick):
     assert "/dev/full: No space left" in hotwick.run(
         "record", "-o", "/dev/full", "--", "true", status=FAILURE).stderr

@@ -120,17 +120,22 @@ static struct error *open_path(struct output_file *output)
     return advise_another_place(create(output));
 }
 
+/* One that closes on exec was not inherited: it is hotwick's own, such as a held command's gate. */
+static struct error *open_inherited(struct output_file *output, int fd)
+{
+    int flags = fcntl(fd, F_GETFD);
+    if (flags < 0 || flags & FD_CLOEXEC)
+        return error_new("descriptor %d is not open", fd);
+    output->fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
+    return output->fd < 0 ? file_error(errno) : NULL;
+}
+
 struct error *output_file_open(struct output_file *output, const char *path, mode_t mode)
 {
     *output = (struct output_file){.fd = -1, .folder_fd = -1, .mode = mode, .path = xstrdup(path)};
     int fd = output_stream_descriptor(path);
-    struct error *error = NULL;
-    if (fd < 0)
-        error = open_path(output);
-    else if ((output->fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FREE_FD)) < 0)
-        error = file_error(errno);
-
-    error = cannot_write(output, error);
+    struct error *error =
+        cannot_write(output, fd < 0 ? open_path(output) : open_inherited(output, fd));
     if (error)
         output_file_deinit(output);
     return error;
