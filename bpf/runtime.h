@@ -8,7 +8,7 @@
 
 UNWIND_INLINE uint64_t runtime_mix(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ value) * BPF_HASH;
     return hash ^ hash >> 32;
 }
 

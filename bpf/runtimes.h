@@ -8,7 +8,7 @@
 UNWIND_INLINE int runtimes_find(struct scratch *scratch, uint64_t pid)
 {
     const struct bpf_shared *tables = only_value(&shared);
-    if (!scratch || !tables)
+    if (!tables)
         return false;
 
     const struct bpf_runtime *runtime = &tables->runtimes[pid % BPF_RUNTIME_SLOTS];

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/window.h"
 #include "unwind/arch.h"
 
 enum {
@@ -42,17 +42,6 @@ UNWIND_INLINE void trail_note(struct scratch *scratch, uint64_t address, union u
         (struct bpf_cached_rule){address ^ scratch->trail_tag ^ rule.bits, rule.bits};
 }
 
-/* False if the window does not hold the word. */
-UNWIND_INLINE bool trail_read(const struct unwind_memory *window, uint64_t address, uint64_t *value)
-{
-    uint64_t at = address - window->start;
-    OPAQUE(at);
-    if (at > WINDOW_BYTES - sizeof(*value) || at + sizeof(*value) > window->size)
-        return false;
-    *value = *(const uint64_t *)(window->bytes + at);
-    return true;
-}
-
 /* Takes the step from the current frame if it is a known one, and needs no call. */
 UNWIND_INLINE bool trail_step(struct scratch *scratch)
 {
@@ -65,11 +54,11 @@ UNWIND_INLINE bool trail_step(struct scratch *scratch)
     struct unwind_places places = unwind_plain_places(state, rule);
     uint64_t pc;
     uint64_t fp = state->fp;
-    if (!trail_read(&scratch->window, places.pc_at, &pc))
+    if (!window_read(&scratch->window, places.pc_at, &pc))
         return false;
     pc = unwind_return_address(pc);
     if (!pc || pc == scratch->detours.trampoline ||
-        (unwind_rule_saves_fp(rule) && !trail_read(&scratch->window, places.fp_at, &fp)) ||
+        (unwind_rule_saves_fp(rule) && !window_read(&scratch->window, places.fp_at, &fp)) ||
         !scratch_add_frame(scratch, address, address))
         return false;
 

@@ -9,29 +9,10 @@ enum {
 };
 _Static_assert(1 << MAPPING_SEARCH_STEPS == BPF_VIEW_MAX_MAPPINGS, "the search must reach all");
 
-/* A window ends with its page, since the next may be absent. Whole cache lines copy quickest. */
-GLOBAL int walk_move_window(struct unwind_memory *window, uint64_t address)
-{
-    if (!window)
-        return false;
-
-    uint64_t start = address - address % CACHE_LINE_BYTES;
-    uint64_t size = MIN_PAGE_BYTES - start % MIN_PAGE_BYTES;
-    if (size < address - start + sizeof(uint64_t))
-        size += sizeof(uint64_t);
-    OPAQUE(size);
-    if (size > WINDOW_BYTES)
-        size = WINDOW_BYTES;
-
-    window->start = start;
-    window->size = bpf_probe_read_user(window->bytes, size, (const void *)start) ? 0 : size;
-    return window->size != 0;
-}
-
 UNWIND_INLINE bool unwind_read(struct unwind_memory *window, uint64_t address, uint64_t *value)
 {
-    return trail_read(window, address, value) ||
-           (walk_move_window(window, address) && trail_read(window, address, value));
+    return window_read(window, address, value) ||
+           (window_move(window, address) && window_read(window, address, value));
 }
 
 UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwind_memory *window)
