@@ -182,3 +182,10 @@ def test_help_and_version_go_to_standard_output(hotwick, arguments, expected):
 
     assert re.search(expected, result.stdout)
     assert result.stderr == ""
+
+
+def test_descriptions_of_options_line_up(hotwick):
+    options = re.findall(r"^ +-.*?\S  +(?=\S)", hotwick.run("record", "--help").stdout, re.M)
+
+    assert any("…" in option for option in options)
+    assert len({len(option) for option in options}) == 1, options

@@ -64,6 +64,7 @@ struct error *command_heap(int argc, char **argv, int *status)
     struct heap_options heap = {0};
 
     struct command_line line = {
+        .usage = "[OPTIONS] (-- COMMAND… | -p PID | --cgroup PATH | -a)",
         .about = "Tracks who allocated, what was live at the peak and what was never freed, with\n"
                  "whole stacks. Child processes are followed. It needs root, or --broker.",
         .epilogue = "Examples:\n"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/near_names.h"
+#include "base/text.h"
 
 enum {
     HELP_COLUMN = 28,
@@ -29,8 +30,10 @@ static void print_option(const struct option_spec *option)
 {
     int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
     column += printf("--%s", option->name);
-    if (option->value_name)
-        column += printf("%s%s", needs_value(option) ? " " : "", option->value_name);
+    if (option->value_name) {
+        printf("%s%s", needs_value(option) ? " " : "", option->value_name);
+        column += needs_value(option) + (int)text_width(option->value_name);
+    }
 
     for (const char *word = option->help; *word; word += strspn(word, " ")) {
         int length = (int)strcspn(word, " ");
@@ -48,7 +51,8 @@ static void print_option(const struct option_spec *option)
 static void print_help(const struct parser *parser)
 {
     const struct command_line *line = parser->line;
-    printf("Usage: hotwick %s %s\n\n%s\n", parser->command, line->usage, line->about);
+    printf("Usage: hotwick %s%s%s\n\n%s\n", parser->command, *line->usage ? " " : "", line->usage,
+           line->about);
 
     if (!line->groups[0].title)
         printf("\nOptions:\n");

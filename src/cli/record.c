@@ -9,6 +9,7 @@ struct error *command_record(int argc, char **argv, int *status)
     record_options_init(&options);
 
     struct command_line line = {
+        .usage = RECORD_USAGE,
         .about = "Samples CPU time, waiting time, counters or probe hits, with whole stacks.\n"
                  "Threads and child processes are followed. It ends with the target, after -d, or\n"
                  "on Ctrl-C. 'hotwick list' shows the events.",

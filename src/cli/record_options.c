@@ -204,7 +204,6 @@ struct error *record_options_finish(struct record_options *options, const struct
 struct error *record_options_parse(struct record_options *options, struct command_line *line,
                                    int argc, char **argv)
 {
-    line->usage = RECORD_USAGE;
     line->groups[1] = (struct option_group){record_option_table, options, NULL};
     line->groups[2] = (struct option_group){record_target_table, options, "Targets"};
     line->stop_at_operand = true;
