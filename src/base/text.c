@@ -269,6 +269,20 @@ struct short_text text_date(uint64_t unix_ns)
     return date;
 }
 
+bool text_has_prefix(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_has_shape(const char *text, const char *shape, int (*is_digit)(int))
+{
+    for (; *shape; shape++, text++) {
+        if (*shape == '0' ? !is_digit((uint8_t)*text) : *text != *shape)
+            return false;
+    }
+    return true;
+}
+
 bool text_has_suffix(const char *text, const char *suffix)
 {
     size_t length = strlen(text);

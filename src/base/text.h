@@ -25,6 +25,9 @@ size_t text_width(const char *text);
  */
 size_t text_fit(struct buffer *out, const char *text, size_t width);
 
+bool text_has_prefix(const char *text, const char *prefix);
+/* Whether it begins like `shape`, in which each 0 stands for a character that `is_digit` takes. */
+bool text_has_shape(const char *text, const char *shape, int (*is_digit)(int));
 /* Letter case does not matter. */
 bool text_has_suffix(const char *text, const char *suffix);
 /* Insertions, deletions, changes and swaps between two names, letter case apart. */

@@ -59,14 +59,6 @@ static struct error *parse_format(const char *text, void *field)
     return NULL;
 }
 
-static struct error *parse_rows(const char *text, void *field)
-{
-    uint64_t rows;
-    TRY(option_integer(text, 0, UINT32_MAX, &rows));
-    *(size_t *)field = rows;
-    return NULL;
-}
-
 #define FIELD(member) offsetof(struct diff_options, member)
 
 static const struct option_spec option_table[] = {
@@ -77,7 +69,7 @@ static const struct option_spec option_table[] = {
     {0, "absolute", NULL, "compare amounts, not shares", option_flag, FIELD(absolute)},
     {0, "fail-above", "PCT", "exit with 3 if something grew by more; see below", option_percent,
      FIELD(limit_percent)},
-    {'n', "rows", "N", "table: show N functions (30); 0 for all", parse_rows, FIELD(rows)},
+    {'n', "rows", "N", "table: show N functions (30); 0 for all", option_rows, FIELD(rows)},
     {0},
 };
 

@@ -7,15 +7,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/report.h"
 
 static bool is_part_suffix(const char *text)
 {
-    for (const char *shape = OUTPUT_PART_SHAPE; *shape; shape++, text++) {
-        if (*shape == '0' ? !isxdigit((uint8_t)*text) : *text != *shape)
-            return false;
-    }
-    return !*text;
+    return text_has_shape(text, OUTPUT_PART_SHAPE, isxdigit) && !text[strlen(OUTPUT_PART_SHAPE)];
 }
 
 char *leftover_find(const char *output)
@@ -37,7 +34,7 @@ char *leftover_find(const char *output)
             fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
             !S_ISREG(status.st_mode))
             continue;
-        uint64_t modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+        uint64_t modified_ns = clock_ns_of(status.st_mtim);
         if (modified_ns < newest_ns)
             continue;
         free(newest);

@@ -127,3 +127,11 @@ struct error *option_choice(const char *text, const char *const *choices, size_t
     }
     return error_new("expected %s", buffer_string(&list));
 }
+
+struct error *option_rows(const char *text, void *field)
+{
+    uint64_t rows;
+    TRY(option_integer(text, 0, UINT32_MAX, &rows));
+    *(size_t *)field = rows;
+    return NULL;
+}

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "base/trusted_path.h"
 #include "capture/account.h"
 #include "cli/options.h"
@@ -25,11 +26,10 @@ int output_stream_descriptor(const char *path)
         return STDERR_FILENO;
 
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        size_t length = strlen(folders[i]);
-        if (strncmp(path, folders[i], length) != 0)
+        if (!text_has_prefix(path, folders[i]))
             continue;
         uint64_t fd;
-        AUTO_ERROR struct error *error = option_integer(path + length, 0, INT_MAX, &fd);
+        AUTO_ERROR struct error *error = option_integer(path + strlen(folders[i]), 0, INT_MAX, &fd);
         return error ? -1 : (int)fd;
     }
     return -1;

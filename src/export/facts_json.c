@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "export/facts.h"
 #include "export/heap_figures.h"
+#include "export/json_utf8.h"
 #include "export/tally.h"
 #include "profile/heap.h"
 #include "profile/pressure.h"
@@ -10,13 +11,6 @@
 enum {
     PERCENT_DIGITS = 6
 };
-
-static json_t *string_of(const char *text)
-{
-    AUTO_BUFFER struct buffer valid = {0};
-    text_utf8(&valid, text);
-    return json_string(buffer_string(&valid));
-}
 
 static void set(json_t *object, const char *key, json_t *value)
 {
@@ -68,15 +62,15 @@ static void add_cgroups(json_t *root, const struct tally *tally)
     json_t *cgroups = nest(root, "cgroups", json_array());
     vector_for_each (cgroup, &tally->cgroups) {
         json_t *entry = append(cgroups, json_object());
-        set(entry, "path", string_of(cgroup->name));
-        set(entry, "container", string_of(cgroup->container));
+        set(entry, "path", json_utf8(cgroup->name));
+        set(entry, "container", json_utf8(cgroup->container));
         set_number(entry, "samples", cgroup->samples);
     }
 
     json_t *containers = nest(root, "containers", json_array());
     vector_for_each (container, &tally->containers) {
         json_t *entry = append(containers, json_object());
-        set(entry, "id", string_of(container->name));
+        set(entry, "id", json_utf8(container->name));
         set_number(entry, "samples", container->samples);
     }
 }
@@ -86,10 +80,10 @@ static void add_runtimes(json_t *root, const struct profile *profile)
     json_t *runtimes = nest(root, "runtimes", json_array());
     vector_for_each (runtime, &profile->runtimes) {
         json_t *entry = append(runtimes, json_object());
-        set(entry, "kind", string_of(profile_text(profile, runtime->kind)));
-        set(entry, "version", string_of(profile_text(profile, runtime->version)));
+        set(entry, "kind", json_utf8(profile_text(profile, runtime->kind)));
+        set(entry, "version", json_utf8(profile_text(profile, runtime->version)));
         set(entry, "file",
-            string_of(profile_text(profile, profile->objects.items[runtime->object].path)));
+            json_utf8(profile_text(profile, profile->objects.items[runtime->object].path)));
 
         json_t *ranges = nest(entry, "ranges", json_array());
         vector_for_each (range, &runtime->ranges) {
@@ -114,7 +108,7 @@ static void add_heap(json_t *root, const struct profile *profile)
     struct heap_caveats caveats = heap_caveats_of(profile, NULL);
     json_t *list = nest(heap, "caveats", json_array());
     for (size_t i = 0; i < caveats.count; i++)
-        append(list, string_of(caveats.items[i]));
+        append(list, json_utf8(caveats.items[i]));
 
     json_t *timeline = nest(heap, "timeline", json_array());
     vector_for_each (point, &profile->heap_timeline) {
@@ -128,8 +122,8 @@ static void add_pressure(json_t *root, const struct profile *profile)
 {
     struct pressure_trigger trigger = pressure_trigger_of(profile);
     json_t *pressure = nest(root, "pressure", json_object());
-    set(pressure, "of", string_of(profile_property(profile, PROFILE_PRESSURE_OF)));
-    set(pressure, "resource", string_of(trigger.resource));
+    set(pressure, "of", json_utf8(profile_property(profile, PROFILE_PRESSURE_OF)));
+    set(pressure, "resource", json_utf8(trigger.resource));
     set(pressure, "percent", json_real(trigger.percent));
     set(pressure, "threshold", json_real(trigger.threshold));
     set_number(pressure, "time_ns", trigger.time_ns);
@@ -149,10 +143,10 @@ static void add_probes(json_t *root, const struct profile *profile)
     json_t *probes = nest(root, "probes", json_array());
     vector_for_each (probe, &profile->probes) {
         json_t *entry = append(probes, json_object());
-        set(entry, "file", string_of(profile_text(profile, probe->file)));
-        set(entry, "symbol", string_of(profile_text(profile, probe->symbol)));
-        set(entry, "status", string_of(profile_text(profile, probe->status)));
-        set(entry, "reason", string_of(profile_text(profile, probe->reason)));
+        set(entry, "file", json_utf8(profile_text(profile, probe->file)));
+        set(entry, "symbol", json_utf8(profile_text(profile, probe->symbol)));
+        set(entry, "status", json_utf8(profile_text(profile, probe->status)));
+        set(entry, "reason", json_utf8(profile_text(profile, probe->reason)));
     }
 }
 
@@ -161,8 +155,8 @@ static void add_lists(json_t *root, const struct profile *profile, const struct 
     json_t *objects = nest(root, "objects", json_array());
     vector_for_each (object, &profile->objects) {
         json_t *entry = append(objects, json_object());
-        set(entry, "path", string_of(profile_text(profile, object->path)));
-        set(entry, "build_id", string_of(profile_text(profile, object->build_id)));
+        set(entry, "path", json_utf8(profile_text(profile, object->path)));
+        set(entry, "build_id", json_utf8(profile_text(profile, object->build_id)));
         set(entry, "has_symbols", json_boolean(object->has_symbols));
     }
     add_probes(root, profile);
@@ -171,11 +165,11 @@ static void add_lists(json_t *root, const struct profile *profile, const struct 
     json_t *properties = nest(root, "properties", json_object());
     vector_for_each (property, &tally->properties)
         set(properties, profile_text(profile, property->key),
-            string_of(profile_text(profile, property->value)));
+            json_utf8(profile_text(profile, property->value)));
 
     json_t *warnings = nest(root, "warnings", json_array());
     vector_for_each (warning, &profile->warnings)
-        append(warnings, string_of(profile_text(profile, *warning)));
+        append(warnings, json_utf8(profile_text(profile, *warning)));
 }
 
 void facts_as_json(const struct profile *profile, struct buffer *out)
@@ -186,10 +180,10 @@ void facts_as_json(const struct profile *profile, struct buffer *out)
     json_t *root = json_object();
     set_number(root, "format_version", profile->format_version);
     set(root, "finished", json_boolean(profile->finished));
-    set(root, "engine", string_of(profile_property(profile, PROFILE_ENGINE)));
+    set(root, "engine", json_utf8(profile_property(profile, PROFILE_ENGINE)));
     json_t *events = nest(root, "events", json_array());
     vector_for_each (event, &tally.events)
-        append(events, string_of(*event));
+        append(events, json_utf8(*event));
     add_figures(root, profile, &tally);
     add_cgroups(root, &tally);
     add_lists(root, profile, &tally);

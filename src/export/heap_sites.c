@@ -1,5 +1,6 @@
 #include "export/heap_sites.h"
 
+#include "base/text.h"
 #include "export/heap_owners.h"
 #include "profile/heap.h"
 
@@ -24,8 +25,8 @@ static bool is_start_up(const struct label *callee, const struct label *caller)
 {
     if (callee->kind == LABEL_RUNTIME)
         return caller->kind != LABEL_RUNTIME;
-    return !strncmp(caller->text, "__libc_start_", strlen("__libc_start_")) ||
-           !strcmp(callee->text, "main") || !strncmp(callee->text, "main (", strlen("main ("));
+    return text_has_prefix(caller->text, "__libc_start_") || !strcmp(callee->text, "main") ||
+           text_has_prefix(callee->text, "main (");
 }
 
 /*

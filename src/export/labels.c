@@ -32,7 +32,7 @@ bool label_is_unnamed(const struct label *label)
 {
     size_t length = strlen(label->module);
     return !strncmp(label->text, label->module, length) &&
-           !strncmp(label->text + length, "+0x", strlen("+0x"));
+           text_has_prefix(label->text + length, "+0x");
 }
 
 void label_fit(struct buffer *out, const struct label *label, size_t width)

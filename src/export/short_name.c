@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
 
@@ -21,7 +23,7 @@ static const char *after_brackets(const char *at)
 /* The length of the word at `at`. An operator's brackets and spaces belong to its word. */
 static size_t word_length(const char *at)
 {
-    if (!strncmp(at, ANONYMOUS, strlen(ANONYMOUS)))
+    if (text_has_prefix(at, ANONYMOUS))
         return strlen(ANONYMOUS);
 
     size_t length = 0;

@@ -1,11 +1,13 @@
 #include "export/waiters.h"
 
+#include "base/text.h"
+
 static bool is_system(const struct label *label)
 {
     static const char *const prefixes[] = {"libc.so", "libc-", "libpthread", "libstdc++",
                                            "libc++",  "ld-",   "[vdso]"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-        if (!strncmp(label->module, prefixes[i], strlen(prefixes[i])))
+        if (text_has_prefix(label->module, prefixes[i]))
             return true;
     }
     return label->kind == LABEL_KERNEL;

@@ -22,7 +22,8 @@ static bool is_cgroup(int fd, long magic)
     return fd >= 0 && !fstatfs(fd, &system) && system.f_type == magic;
 }
 
-char *cgroup_mount_point(void)
+/* Where the hierarchy is mounted, or NULL. The caller frees it. */
+static char *mount_point(void)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     if (!mounts)
@@ -45,7 +46,7 @@ struct error *cgroup_open(const char *path, int *fd)
         return NULL;
     file_close(fd);
 
-    AUTO_FREE char *mount = cgroup_mount_point();
+    AUTO_FREE char *mount = mount_point();
     if (!mount)
         return error_new("it is no cgroup's folder, and no cgroup2 file system is mounted");
 
@@ -141,7 +142,7 @@ static char *current_path(pid_t tid)
 char *cgroup_path_of(uint64_t id, pid_t tid)
 {
     AUTO_FREE char *path = current_path(tid);
-    AUTO_FREE char *mount = cgroup_mount_point();
+    AUTO_FREE char *mount = mount_point();
     if (!mount)
         return TAKE(path);
 

@@ -7,9 +7,6 @@ enum {
     CONTAINER_ID_SIZE = 65
 };
 
-/* Where the hierarchy is mounted, or NULL. The caller frees it. */
-char *cgroup_mount_point(void);
-
 /* `path` is a cgroup's folder, or its path within the hierarchy. */
 MUST_USE struct error *cgroup_open(const char *path, int *fd);
 bool cgroup_exists(int fd);

@@ -5,23 +5,16 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "process/processes.h"
 
 #define MEMFD_PREFIX "/memfd:"
 #define DUMP_PREFIX "jit-"
 
 enum {
-    MAX_PROC_FILE_BYTES = 1 << 20,
     MAX_ANCESTORS = 16,
     STAT_FIELDS_BEFORE_START = 20, /* counted from the name */
 };
-
-static const char *read_entry(pid_t tid, const char *name, struct buffer *contents)
-{
-    AUTO_FREE char *path = xformat("/proc/%d/%s", tid, name);
-    error_free(file_read(path, MAX_PROC_FILE_BYTES, contents));
-    return buffer_string(contents);
-}
 
 static int open_entry(pid_t tid, const char *name, int flags)
 {
@@ -41,7 +34,7 @@ static unsigned long last_number(const char *status, const char *label, unsigned
 static uint64_t read_start_ns(pid_t pid)
 {
     AUTO_BUFFER struct buffer contents = {0};
-    const char *field = strrchr(read_entry(pid, "stat", &contents), ')');
+    const char *field = strrchr(procfs_text(pid, "stat", &contents), ')');
     for (int i = 0; field && i < STAT_FIELDS_BEFORE_START; i++)
         field = strchr(field + 1, ' ');
     if (!field)
@@ -60,7 +53,7 @@ struct jit_files *process_jit_files(struct process *process)
 
     /* The last of a line's user ids owns new files; the last pid is the innermost namespace's. */
     AUTO_BUFFER struct buffer contents = {0};
-    const char *status = read_entry(process->pid, "status", &contents);
+    const char *status = procfs_text(process->pid, "status", &contents);
     struct jit_files *files = xmalloc(sizeof(*files));
     *files = (struct jit_files){
         .references = 1,
@@ -84,19 +77,14 @@ struct jit_files *process_jit_files(struct process *process)
     return files;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 bool process_jit_take_dump(struct process *process, const struct mapping_record *record)
 {
     const char *name = file_base_name(record->path);
-    if (!starts_with(name, DUMP_PREFIX))
+    if (!text_has_prefix(name, DUMP_PREFIX))
         return false;
     char *rest;
     long pid = strtol(name + strlen(DUMP_PREFIX), &rest, 10);
-    if (!starts_with(rest, ".dump"))
+    if (!text_has_prefix(rest, ".dump"))
         return false;
 
     /* After fork(), the parent's dump is still mapped. */
@@ -115,7 +103,7 @@ static bool is_raw_code(pid_t pid, const struct mapping_record *record)
     AUTO_CLOSE int fd = -1;
     AUTO_ERROR struct error *error = locate_mapped_inode(record, pid, &fd);
     if (error)
-        return starts_with(record->path, MEMFD_PREFIX);
+        return text_has_prefix(record->path, MEMFD_PREFIX);
     char magic[SELFMAG];
     return pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
@@ -131,7 +119,7 @@ struct module *process_jit_on_map(struct process *process, const struct mapping_
         return module;
 
     /* Every process has the kernel's own pages, such as [vsyscall]. */
-    if (*record->path != '[' || starts_with(record->path, "[anon"))
+    if (*record->path != '[' || text_has_prefix(record->path, "[anon"))
         process_jit_files(process);
     return NULL;
 }

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #define DELETED " (deleted)"
 
@@ -43,7 +44,7 @@ char *locate_clean_path(const char *path)
 
 static bool is_later(struct timespec time, uint64_t unix_ns)
 {
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec > unix_ns;
+    return clock_ns_of(time) > unix_ns;
 }
 
 bool locate_is_same_inode(const struct mapping_record *record, int fd)
@@ -147,7 +148,7 @@ static bool try_links(struct search *search, pid_t tid)
     for (int i = 0; i < MAX_DESCRIPTORS && !search->is_over && (entry = readdir(folder)); i++) {
         char target[PATH_MAX] = "";
         if (readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1) < 0 ||
-            strncmp(target, search->path, strlen(search->path)) != 0)
+            !text_has_prefix(target, search->path))
             continue;
         AUTO_FREE char *link = xformat("%s/%s", path, entry->d_name);
         try_path(search, -1, link, false);

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define VDSO "[vdso]"
 #define KEEP_UNUSED_NS (30 * NS_PER_SECOND)
@@ -123,7 +124,7 @@ static bool is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-        if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+        if (text_has_prefix(path, prefixes[i]))
             return true;
     }
     return *path != '/' && strcmp(path, VDSO) != 0;

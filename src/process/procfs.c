@@ -59,6 +59,14 @@ static struct error *read_entry(pid_t tid, const char *name, struct buffer *cont
     return error_wrap(TAKE(error), "%s", path);
 }
 
+char *procfs_text(pid_t tid, const char *name, struct buffer *contents)
+{
+    AUTO_ERROR struct error *error = read_entry(tid, name, contents);
+    if (error)
+        contents->size = 0;
+    return buffer_string(contents);
+}
+
 bool procfs_means_gone(const struct error *error)
 {
     return error->code == ENOENT || error->code == ESRCH;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -45,6 +46,9 @@ MUST_USE struct error *procfs_match_namespace(void);
 /* Appends the ids of all processes, or those of one process's threads. */
 void procfs_list_processes(pid_vector *pids);
 void procfs_list_threads(pid_t pid, pid_vector *tids);
+
+/* The text of /proc/TID/NAME, which `contents` owns; "" if it cannot be read. */
+char *procfs_text(pid_t tid, const char *name, struct buffer *contents);
 
 bool procfs_means_gone(const struct error *error);
 MUST_USE struct error *procfs_status(pid_t tid, struct task_status *status);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 #define TRIGGER "trigger"
 #define TRIGGER_PERCENT TRIGGER "_percent"
 #define TRIGGER_THRESHOLD TRIGGER "_threshold"
@@ -49,6 +51,6 @@ struct pressure_trigger pressure_trigger_of(const struct profile *profile)
 
 bool pressure_owns_property(const char *key)
 {
-    return !strncmp(key, TRIGGER, strlen(TRIGGER)) || !strcmp(key, PROFILE_PRESSURE_OF) ||
+    return text_has_prefix(key, TRIGGER) || !strcmp(key, PROFILE_PRESSURE_OF) ||
            !strcmp(key, PROFILE_BEFORE_FREQUENCY);
 }

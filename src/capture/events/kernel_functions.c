@@ -1,6 +1,7 @@
 #include "capture/events/kernel_functions.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 enum {
     MAX_KALLSYMS_BYTES = 256 << 20
@@ -11,7 +12,7 @@ static bool is_unprobeable(const char *name, const char *module)
 {
     static const char *const prefixes[] = {"__pfx_", "__cfi_", "__SCT__", "$", ".L"};
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_has_prefix(name, prefixes[i]))
             return true;
     }
     return module && (strcmp(module, "bpf") == 0 || strstr(module, "__builtin__"));

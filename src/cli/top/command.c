@@ -11,14 +11,6 @@ enum {
     MAX_WINDOW_INTERVALS = 120,
 };
 
-static struct error *parse_rows(const char *text, void *field)
-{
-    uint64_t rows;
-    TRY(option_integer(text, 0, UINT32_MAX, &rows));
-    *(size_t *)field = rows;
-    return NULL;
-}
-
 #define FIELD(name) offsetof(struct top_options, name)
 
 static const struct option_spec top_table[] = {
@@ -30,7 +22,7 @@ static const struct option_spec top_table[] = {
      FIELD(since_start)},
     {0, "plain", NULL, "print tables on a terminal too; a command keeps its streams", option_flag,
      FIELD(is_plain)},
-    {'n', "rows", "N", "functions in a printed table (default 20); 0 for all", parse_rows,
+    {'n', "rows", "N", "functions in a printed table (default 20); 0 for all", option_rows,
      FIELD(max_rows)},
     {0},
 };

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 
+#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/top/keys.h"
 #include "cli/top/page.h"
@@ -104,7 +105,7 @@ struct error *screen_begin(struct screen *screen, struct lifetime *lifetime,
 static void draw(struct screen *screen, struct browser *browser, const char *target)
 {
     const char *message = held_output_last_line(&screen->messages);
-    if (!strncmp(message, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)))
+    if (text_has_prefix(message, MESSAGE_PREFIX))
         message += strlen(MESSAGE_PREFIX);
     struct page page = {.target = target,
                         .message = message,

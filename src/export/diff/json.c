@@ -4,6 +4,7 @@
 
 #include "export/diff/formats.h"
 #include "export/diff/functions.h"
+#include "export/json_utf8.h"
 
 enum {
     JSON_FORMAT_VERSION = 1,
@@ -17,13 +18,6 @@ static json_t *checked(json_t *value)
     return value;
 }
 
-static json_t *string_of(const char *text)
-{
-    AUTO_BUFFER struct buffer valid = {0};
-    text_utf8(&valid, text);
-    return json_string(buffer_string(&valid));
-}
-
 static json_t *number_of(uint64_t amount)
 {
     return amount > INT64_MAX ? json_real((double)amount) : json_integer((json_int_t)amount);
@@ -33,8 +27,8 @@ static json_t *side_of(const struct diff *diff, enum diff_moment side)
 {
     const struct view *view = diff->views[side];
     double effective = diff->sides[side].effective_samples;
-    return json_pack("{so so so so so so}", "file", string_of(diff->names[side]), "event",
-                     string_of(view->event), "metric", string_of(view->metric), "total",
+    return json_pack("{so so so so so so}", "file", json_utf8(diff->names[side]), "event",
+                     json_utf8(view->event), "metric", json_utf8(view->metric), "total",
                      number_of(view->total), "samples", number_of(view->samples),
                      "effective_samples", isinf(effective) ? json_null() : json_real(effective));
 }
@@ -50,7 +44,7 @@ static json_t *figures_of(const struct diff *diff, const uint64_t amounts[DIFF_S
 static json_t *function_of(const struct diff *diff, const struct diff_function *function)
 {
     const char *presence = diff_presence(&function->amounts);
-    return json_pack("{so ss ss so so}", "name", string_of(function->label.text), "kind",
+    return json_pack("{so ss ss so so}", "name", json_utf8(function->label.text), "kind",
                      label_kind_name(function->label.kind), "presence",
                      *presence ? presence : "both", "self",
                      figures_of(diff, function->amounts.self, function->self), "total",

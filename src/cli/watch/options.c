@@ -1,4 +1,4 @@
-#include "cli/watch_options.h"
+#include "cli/watch/options.h"
 
 #include "base/clock.h"
 #include "cli/speller.h"

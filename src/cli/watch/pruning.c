@@ -1,4 +1,4 @@
-#include "cli/watch_pruning.h"
+#include "cli/watch/pruning.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "base/trusted_path.h"
 #include "cli/messages.h"
 #include "profile/chunk.h"
@@ -24,14 +25,11 @@ typedef VECTOR(struct old_file) old_files;
 
 static bool has_burst_name(const struct watch_folder *folder, const char *name)
 {
-    if (strncmp(name, folder->name, strlen(folder->name)) != 0)
+    if (!text_has_prefix(name, folder->name))
         return false;
     name += strlen(folder->name);
-    for (const char *shape = WATCH_STAMP_SHAPE; *shape; shape++, name++) {
-        if (*shape == '0' ? !isdigit((uint8_t)*name) : *name != *shape)
-            return false;
-    }
-    return !strcmp(name, folder->suffix);
+    return text_has_shape(name, WATCH_STAMP_SHAPE, isdigit) &&
+           !strcmp(name + strlen(WATCH_STAMP_SHAPE), folder->suffix);
 }
 
 static bool is_marked(const struct watch_folder *folder, int folder_fd, const char *name)
@@ -62,13 +60,12 @@ static void consider(const struct watch_folder *folder, int folder_fd, const cha
                   table_get(&folder->inodes, id) == status.st_ino;
     if (!(is_own && folder->is_report) && !is_marked(folder, folder_fd, name))
         return;
-    vector_push(files,
-                (struct old_file){
-                    .path = TAKE(path),
-                    .place = is_own ? id + UINT64_C(1) : 0,
-                    .modified_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec,
-                    .bytes = status.st_size,
-                });
+    vector_push(files, (struct old_file){
+                           .path = TAKE(path),
+                           .place = is_own ? id + UINT64_C(1) : 0,
+                           .modified_ns = clock_ns_of(status.st_mtim),
+                           .bytes = status.st_size,
+                       });
 }
 
 /* Clocks go back, so this run's own order counts first. */

@@ -1,4 +1,4 @@
-#include "cli/watch_lookout.h"
+#include "cli/watch/lookout.h"
 
 #include "base/clock.h"
 

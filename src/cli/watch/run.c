@@ -1,11 +1,11 @@
-#include "cli/watch_run.h"
+#include "cli/watch/run.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
-#include "cli/watch_pruning.h"
+#include "cli/watch/pruning.h"
 
 /* A file's name has whole seconds. */
 #define MIN_BURST_SPACING_NS NS_PER_SECOND

@@ -1,4 +1,4 @@
-#include "cli/watch_burst.h"
+#include "cli/watch/burst.h"
 
 #include "cli/summary.h"
 

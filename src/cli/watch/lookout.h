@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/pressure/window.h"
-#include "cli/watch_options.h"
+#include "cli/watch/options.h"
 
 /* All zeros is closed. All times are by the monotonic clock. */
 struct lookout {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/session.h"
-#include "cli/watch_options.h"
+#include "cli/watch/options.h"
 
 struct history;
 

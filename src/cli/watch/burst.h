@@ -3,9 +3,9 @@
 
 #include "cli/destination.h"
 #include "cli/session.h"
-#include "cli/watch_folder.h"
-#include "cli/watch_history.h"
-#include "cli/watch_options.h"
+#include "cli/watch/folder.h"
+#include "cli/watch/history.h"
+#include "cli/watch/options.h"
 
 /* All zeros is unprepared. It must not move. */
 struct burst {

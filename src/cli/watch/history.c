@@ -1,4 +1,4 @@
-#include "cli/watch_history.h"
+#include "cli/watch/history.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/stream.h"
-#include "cli/watch_slices.h"
+#include "cli/watch/slices.h"
 
 #define MIN_SLICE_NS (2 * NS_PER_SECOND)
 #define MAX_SLICE_NS (60 * NS_PER_SECOND)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/lifetime.h"
-#include "cli/watch_burst.h"
-#include "cli/watch_lookout.h"
-#include "cli/watch_stamina.h"
+#include "cli/watch/burst.h"
+#include "cli/watch/lookout.h"
+#include "cli/watch/stamina.h"
 
 struct watch {
     struct watch_options options;

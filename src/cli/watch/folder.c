@@ -1,9 +1,10 @@
-#include "cli/watch_folder.h"
+#include "cli/watch/folder.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/report.h"
 #include "export/export.h"
@@ -17,8 +18,7 @@ static size_t suffix_length(const char *name, const char *suffix)
 
 static void split(struct watch_folder *folder, const char *output)
 {
-    const char *slash = strrchr(output, '/');
-    const char *base = slash ? slash + 1 : output;
+    const char *base = file_base_name(output);
     size_t length = suffix_length(base, RECORDING_SUFFIX);
     for (const struct export_format *format = export_formats; format->name; format++) {
         length = MAX(length, suffix_length(base, format->suffix));

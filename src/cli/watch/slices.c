@@ -1,4 +1,4 @@
-#include "cli/watch_slices.h"
+#include "cli/watch/slices.h"
 
 #include "profile/copy.h"
 

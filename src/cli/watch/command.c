@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/watch_run.h"
+#include "cli/watch/run.h"
 
 static void stop_sampling(struct watch *watch)
 {
