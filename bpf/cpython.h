@@ -90,6 +90,32 @@ UNWIND_INLINE void cpython_move_to_caller(struct cpython_walk *walk,
     walk->frame = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_previous);
 }
 
+/*
+ * throw() links each generator that delegates, by `yield from` or `await`, but runs only the last.
+ * The others have no C call of the loop, though in 3.11 they still have `is_entry` from their last.
+ * The walk has just moved on from the frame at `at`.
+ */
+GLOBAL int cpython_is_thrown_through(struct scratch *scratch, uint64_t at)
+{
+    const struct cpython_layout *layout = cpython_layout(scratch);
+    if (!layout)
+        return false;
+
+    struct cpython_walk *walk = &scratch->cpython;
+    uint64_t generator = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_generator);
+    if (layout->frame_style == CPYTHON_ENTRY_FLAGS)
+        return (uint8_t)generator == layout->generator_owner && walk->frame &&
+               walk->frame != runtime_read_word(walk->outer_cframe + layout->cframe_frame);
+
+    /* A frame also looks suspended while it calls a trace function, but that is no generator. */
+    uint64_t callee_generator = walk->callee_generator;
+    walk->callee_generator = generator;
+    uint64_t suspended = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_suspended);
+    if (!generator || !callee_generator)
+        return false;
+    return layout->has_stack_depth ? (int32_t)suspended >= 0 : suspended != 0;
+}
+
 /* Adds the walk's frame, whatever its kind. */
 UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_layout *layout)
 {
@@ -110,14 +136,15 @@ UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_la
     if (stop != UNWIND_CONTINUE)
         return stop;
 
+    bool is_run = !layout->frame_generator || !cpython_is_thrown_through(scratch, at);
     uint64_t kind =
-        layout->frame_style == CPYTHON_FRAME_OBJECTS ? RUNTIME_LONE_FRAME : RUNTIME_FRAME;
+        layout->frame_style == CPYTHON_FRAME_OBJECTS && is_run ? RUNTIME_LONE_FRAME : RUNTIME_FRAME;
     if (!runtime_add(scratch, kind, walk->key, cpython_position(scratch, at)))
         return UNWIND_TOO_DEEP;
     if (layout->thread_exceptions && is_innermost && !walk->frame &&
         entry == layout->generator_owner)
         return cpython_find_resumer(scratch);
-    return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry
+    return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry && is_run
                ? cpython_leave_cframe(scratch, layout)
                : UNWIND_CONTINUE;
 }

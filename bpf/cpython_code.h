@@ -6,9 +6,14 @@
 enum {
     CPYTHON_HASHED_WORDS = 16,
     CPYTHON_POOL_REACH = 64 << 10,
-    /* Type names, with their NUL, as little-endian numbers. */
-    CPYTHON_STR = 0x727473,
-    CPYTHON_CODE = 0x65646f63,
+    CPYTHON_CODE = 0x65646f63,      /* the type's name, as a little-endian number */
+    CPYTHON_CODE_NAME_BITS = 40,    /* with its NUL */
+    CPYTHON_STR_SUBCLASS = 1 << 28, /* in tp_flags, also of str itself */
+
+    /* A str's state, from its `kind` on */
+    CPYTHON_TEXT_KIND = 7,
+    CPYTHON_TEXT_COMPACT = 8, /* else, as in any subclass, it has a pointer to its characters */
+    CPYTHON_TEXT_ASCII = 16,
 };
 
 UNWIND_INLINE const struct cpython_layout *cpython_layout(const struct scratch *scratch)
@@ -37,14 +42,14 @@ UNWIND_INLINE bool cpython_read(uint8_t *buffer, uint64_t size, uint64_t address
 }
 
 /* The name is in read-only data, which a forked child may not have paged in: that passes. */
-GLOBAL int cpython_is_type(uint64_t name_field, uint64_t expected, uint64_t mask)
+GLOBAL int cpython_is_code_type(uint64_t name_field)
 {
     uint64_t name_at = runtime_read_word(name_field);
     uint64_t name;
     if (!name_at)
         return false;
     return bpf_probe_read_user(&name, sizeof(name), (const void *)name_at) ||
-           (name & mask) == expected;
+           name % (1ULL << CPYTHON_CODE_NAME_BITS) == CPYTHON_CODE;
 }
 
 /* For a str in `cpython.text` that Python has not hashed. */
@@ -54,11 +59,16 @@ GLOBAL uint64_t cpython_hash_text(struct scratch *scratch)
     if (!layout)
         return 0;
 
-    const uint8_t *text = scratch->cpython.text;
+    uint8_t *text = scratch->cpython.text;
     uint64_t length = CPYTHON_FIELD(uint64_t, text, layout->text_length);
     uint32_t state = CPYTHON_FIELD(uint32_t, text, layout->text_state) >> (layout->kind_shift & 31);
-    uint64_t data = state & 16 ? layout->ascii_data : layout->compact_data;
-    uint64_t size = length * (state & 7);
+    uint64_t data = state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->compact_data;
+    uint64_t size = length * (state & CPYTHON_TEXT_KIND);
+    if (!(state & CPYTHON_TEXT_COMPACT)) {
+        data = 0;
+        cpython_read(text, size < CPYTHON_HASHED_WORDS * 8 ? size : CPYTHON_HASHED_WORDS * 8,
+                     CPYTHON_FIELD(uint64_t, text, layout->compact_data));
+    }
     for (uint64_t at = 0; at < CPYTHON_HASHED_WORDS * 8 && at < size; at += 8)
         length = runtime_mix(length, CPYTHON_FIELD(uint64_t, text, data + at));
     return length;
@@ -86,19 +96,22 @@ GLOBAL int cpython_send_text(struct scratch *scratch, uint64_t part, uint64_t ad
 
     uint8_t *text = scratch->cpython.text;
     if (!cpython_read(text, layout->ascii_data, address) ||
-        !cpython_is_type(CPYTHON_FIELD(uint64_t, text, layout->object_type) + layout->type_name,
-                         CPYTHON_STR, UINT32_MAX))
+        !(runtime_read_word(CPYTHON_FIELD(uint64_t, text, layout->object_type) +
+                            layout->type_flags) &
+          CPYTHON_STR_SUBCLASS))
         return false;
 
-    /* Three bits of kind, then `compact`, then `ascii`. */
     uint32_t state = CPYTHON_FIELD(uint32_t, text, layout->text_state) >> (layout->kind_shift & 31);
     uint64_t length = CPYTHON_FIELD(uint64_t, text, layout->text_length);
-    uint64_t size = length * (state & 7);
-    if (!(state & 8) || length > RUNTIME_MAX_TEXT_BYTES || size > RUNTIME_MAX_TEXT_BYTES)
+    uint64_t size = length * (state & CPYTHON_TEXT_KIND);
+    if (length > RUNTIME_MAX_TEXT_BYTES || size > RUNTIME_MAX_TEXT_BYTES)
         return false;
 
-    scratch->code.character_bytes = state & 7;
-    address += state & 16 ? layout->ascii_data : layout->compact_data;
+    scratch->code.character_bytes = state & CPYTHON_TEXT_KIND;
+    if (state & CPYTHON_TEXT_COMPACT)
+        address += state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->compact_data;
+    else
+        address = runtime_read_word(address + layout->compact_data);
     return !length || runtime_send_part(scratch, part, address, size);
 }
 
@@ -110,8 +123,8 @@ UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
         return UNWIND_BAD_RUNTIME_FRAME;
 
     const uint8_t *code = scratch->cpython.code;
-    if (!cpython_is_type(CPYTHON_FIELD(uint64_t, code, layout->object_type) + layout->type_name,
-                         CPYTHON_CODE, UINT64_MAX >> 24))
+    if (!cpython_is_code_type(CPYTHON_FIELD(uint64_t, code, layout->object_type) +
+                              layout->type_name))
         return UNWIND_BAD_RUNTIME_FRAME;
 
     scratch->code.key = key;

@@ -32,7 +32,8 @@ struct cpython_walk {
 
     uint64_t state;
     uint64_t frame;
-    uint64_t callee; /* the frame before it in the walk, or 0 */
+    uint64_t callee;           /* the frame before it in the walk, or 0 */
+    uint64_t callee_generator; /* its f_gen, where frames are objects */
     uint64_t cframe;
     uint64_t outer_cframe;
     uint64_t marked_frame;

@@ -73,8 +73,12 @@ GLOBAL int cpython_enter_state(struct scratch *scratch, uint64_t state)
         cpython_read_pair(walk, state, layout->thread_frame, layout->thread_id, &owner);
     if (!frame || !cpython_is_own_thread(walk, owner))
         return false;
+    if (layout->thread_base_frame &&
+        frame == CPYTHON_FIELD(uint64_t, walk->object, layout->thread_base_frame))
+        return false;
+
     walk->state = state;
-    walk->callee = 0;
+    walk->callee = walk->callee_generator = 0;
     walk->frame = layout->has_cframe ? cpython_enter_cframe(walk, layout, frame) : frame;
     return walk->frame != 0;
 }

@@ -142,6 +142,32 @@ def test_coroutine_is_under_the_one_that_awaits_it(recording):
                    (MODULE, "coroutine", "awaiting", "awaited", "burn"))
 
 
+def test_generator_that_catches_a_throw_is_under_those_that_delegate_to_it(python, recording):
+    stacks = labelled(recording.stacks, "throw")
+    chain = (MODULE, "throw", "far_delegator", "near_delegator", "handler", "burn")
+
+    if python.version < (3, 9):
+        assert_outline(stacks, (*chain[:2], *chain[-2:]))
+    elif python.version < (3, 10):
+        assert_nearly_all(stacks, lambda stack: stack.truncated and outline(stack) == chain[-3:],
+                          "marked where Python's own chain ends")
+    else:
+        assert_outline(stacks, chain)
+
+
+def test_trace_function_is_under_the_generator_that_it_traces(recording):
+    assert_outline(labelled(recording.stacks, "traced"),
+                   (MODULE, "traced", "inner_relay", "counter", "tracer", "burn"))
+
+
+def test_file_name_may_be_of_a_subclass_of_str(recording):
+    for label, file in ("subclass-ascii", "plain.py"), ("subclass-wide", "計算.py"):
+        stacks = labelled(recording.stacks, label)
+
+        assert_outline(stacks, (MODULE, "subclass", MODULE, "burn"))
+        sampled(stacks, f"<module> ({file})")
+
+
 def test_each_thread_has_its_own_stack(recording):
     assert_outline(labelled(recording.stacks, "main-thread"), (MODULE, "threads", "burn"))
     assert_outline(labelled(recording.stacks, "holds-gil"), ("holds_gil", "burn"))
@@ -245,7 +271,7 @@ def test_other_program_named_python_is_no_interpreter(hotwick, build):
     assert "Python" not in recording.result.stderr
 
 
-@some_pythons
+@pytest.mark.parametrize("interpreter", parameters([DEBIAN, CONDA["3.8"], CONDA["3.15"]]))
 def test_newer_state_without_frames_does_not_hide_the_threads_own(hotwick, c_frames, interpreter):
     recording = hotwick.record(*command(interpreter, SCENARIOS, c_frames, "mixed", "unused_state"),
                                engine="bpf")

@@ -44,6 +44,9 @@ static void print_threads(void)
 #else
     FIELD(thread_frame, PyThreadState, frame);
 #endif
+#if PY_MINOR_VERSION >= 15
+    FIELD(thread_base_frame, PyThreadState, base_frame);
+#endif
 }
 
 static void print_frame(void)
@@ -77,6 +80,21 @@ static void print_frame(void)
 #else
     VALUE(first_shim_owner, FRAME_OWNED_BY_CSTACK);
 #endif
+#endif
+}
+
+static void print_delegation(void)
+{
+#if PY_MINOR_VERSION == 9
+    FIELD(frame_generator, PyFrameObject, f_gen);
+    FIELD(frame_suspended, PyFrameObject, f_stacktop);
+#elif PY_MINOR_VERSION == 10
+    FIELD(frame_generator, PyFrameObject, f_gen);
+    FIELD(frame_suspended, PyFrameObject, f_stackdepth);
+    VALUE(has_stack_depth, 1);
+#elif PY_MINOR_VERSION == 11
+    FIELD(frame_generator, _PyInterpreterFrame, owner);
+    VALUE(generator_owner, FRAME_OWNED_BY_GENERATOR);
 #endif
 }
 
@@ -137,6 +155,7 @@ static void print_objects(void)
 {
     FIELD(object_type, PyObject, ob_type);
     FIELD(type_name, PyTypeObject, tp_name);
+    FIELD(type_flags, PyTypeObject, tp_flags);
     FIELD(bytes_size, PyVarObject, ob_size);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(text_length, PyASCIIObject, length);
@@ -174,6 +193,7 @@ static void print_published(void)
     PUBLISHED(code_instructions, code_object.co_code_adaptive);
     PUBLISHED(object_type, pyobject.ob_type);
     PUBLISHED(type_name, type_object.tp_name);
+    PUBLISHED(type_flags, type_object.tp_flags);
     PUBLISHED(bytes_size, bytes_object.ob_size);
     PUBLISHED(bytes_data, bytes_object.ob_sval);
     PUBLISHED(text_length, unicode_object.length);
@@ -186,6 +206,7 @@ static void print_published(void)
 #endif
 #if PY_MINOR_VERSION >= 15
     PUBLISHED(compact_data, unicode_object.compactunicodeobject_size);
+    PUBLISHED(thread_base_frame, thread_state.base_frame);
 #endif
 }
 
@@ -199,6 +220,7 @@ int main(void)
 #endif
     print_threads();
     print_frame();
+    print_delegation();
     print_code();
     print_resumer();
     print_objects();

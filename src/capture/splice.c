@@ -67,14 +67,22 @@ static size_t next_loop(const struct placement *placement)
     return index;
 }
 
+static size_t count_lone_frames(const struct raw_runtime *runtime)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < runtime->count; i++)
+        count += runtime->entries[i].kind == RUNTIME_LONE_FRAME;
+    return count;
+}
+
 /* The innermost call of the loop may not have linked its frame yet, or may have unlinked it. */
 static void skip_loop_without_frame(struct placement *placement)
 {
     const struct splice *splice = placement->splice;
     const struct raw_runtime *runtime = &splice->sample->runtime;
-    if (runtime->count && runtime->entries[0].kind == RUNTIME_LONE_FRAME && splice->reaches_root &&
-        runtime->stop == UNWIND_COMPLETE &&
-        count_loops(splice, 0, splice->stack->count) == runtime->count + 1)
+    if (runtime->count && runtime->entries[runtime->count - 1].kind == RUNTIME_LONE_FRAME &&
+        splice->reaches_root && runtime->stop == UNWIND_COMPLETE &&
+        count_loops(splice, 0, splice->stack->count) == count_lone_frames(runtime) + 1)
         placement->native = next_loop(placement) + 1;
 }
 

@@ -25,8 +25,9 @@ struct cpython_layout {
 
     /* PyThreadState */
     uint16_t next_thread;
-    uint16_t thread_id;    /* the pthread_t */
-    uint16_t thread_frame; /* `frame`, `cframe` or `current_frame` */
+    uint16_t thread_id;         /* the pthread_t */
+    uint16_t thread_frame;      /* `frame`, `cframe` or `current_frame` */
+    uint16_t thread_base_frame; /* from 3.15: points to the frame that an idle state has */
 
     /* _PyCFrame, where `has_cframe` (3.11 and 3.12) */
     uint16_t cframe_frame;
@@ -39,6 +40,10 @@ struct cpython_layout {
     uint16_t frame_position;   /* f_lasti, prev_instr or instr_ptr */
     uint16_t frame_entry;      /* one byte: `is_entry` or `owner` */
     uint16_t frame_tlbc_index; /* an int32_t; 0 if the build has no thread-local bytecode */
+
+    /* To tell a frame that throw() passes through, from 3.9 to 3.11; else 0. */
+    uint16_t frame_generator; /* f_gen, or in 3.11 the byte `owner` */
+    uint16_t frame_suspended; /* f_stacktop, or with `has_stack_depth` the int f_stackdepth */
 
     /* PyCodeObject */
     uint16_t code_size; /* enough for the fields below, except the instructions */
@@ -60,11 +65,11 @@ struct cpython_layout {
     uint16_t chunk_previous;      /* in _PyStackChunk */
     uint16_t chunk_frames;
     uint16_t code_frame_words; /* co_framesize */
-    uint16_t generator_owner;
 
     /* Any object, its type, and bytes */
     uint16_t object_type;
     uint16_t type_name;
+    uint16_t type_flags;
     uint16_t bytes_size;
     uint16_t bytes_data;
 
@@ -78,6 +83,8 @@ struct cpython_layout {
 
     uint8_t frame_style;
     uint8_t has_cframe;
+    uint8_t has_stack_depth;
+    uint8_t generator_owner;
     uint8_t first_shim_owner; /* this `owner` and any above it is a shim's */
     uint8_t position_scale;   /* bytes for each unit of f_lasti */
     uint8_t is_free_threaded;

@@ -99,10 +99,14 @@ static uint32_t fields_end(const struct field *fields, size_t count)
 static bool measure_objects(struct cpython_layout *layout)
 {
     bool has_frame_objects = layout->frame_style == CPYTHON_FRAME_OBJECTS;
+    uint32_t generator_bytes = has_frame_objects ? POINTER_BYTES : sizeof(uint8_t);
+    uint32_t suspended_bytes = layout->has_stack_depth ? sizeof(int32_t) : POINTER_BYTES;
     uint32_t frame_size =
         FIELDS_END({layout->frame_previous, POINTER_BYTES}, {layout->frame_code, POINTER_BYTES},
                    {layout->frame_position, has_frame_objects ? sizeof(int32_t) : POINTER_BYTES},
                    {layout->frame_entry, has_frame_objects ? 0 : sizeof(uint8_t)},
+                   {layout->frame_generator, layout->frame_generator ? generator_bytes : 0},
+                   {layout->frame_suspended, layout->frame_suspended ? suspended_bytes : 0},
                    {layout->frame_tlbc_index, layout->tlbc_entries ? sizeof(int32_t) : 0});
     uint32_t code_size =
         FIELDS_END({layout->object_type, POINTER_BYTES}, {layout->code_name, POINTER_BYTES},
@@ -123,7 +127,9 @@ static bool are_states_sound(const struct cpython_layout *layout)
            FIELDS_END({layout->next_interpreter, POINTER_BYTES},
                       {layout->first_thread, POINTER_BYTES}) <= MAX_STATE_BYTES &&
            FIELDS_END({layout->next_thread, POINTER_BYTES}, {layout->thread_id, POINTER_BYTES},
-                      {layout->thread_frame, POINTER_BYTES}) <= CPYTHON_MAX_OBJECT_BYTES;
+                      {layout->thread_frame, POINTER_BYTES}) <= CPYTHON_MAX_OBJECT_BYTES &&
+           /* The walker reads a state no further. */
+           layout->thread_base_frame <= MAX(layout->thread_id, layout->thread_frame);
 }
 
 /* The hash is not published, so it must fit between the fields that are. */
@@ -137,7 +143,8 @@ static bool are_texts_sound(const struct cpython_layout *layout)
            layout->compact_data <= CPYTHON_MAX_OBJECT_BYTES &&
            FIELDS_END(type, {layout->bytes_size, POINTER_BYTES}) <= layout->bytes_data &&
            layout->bytes_data <= CPYTHON_MAX_OBJECT_BYTES &&
-           FIELDS_END(type, {layout->type_name, POINTER_BYTES}) <= CPYTHON_MAX_OBJECT_BYTES;
+           FIELDS_END(type, {layout->type_name, POINTER_BYTES},
+                      {layout->type_flags, POINTER_BYTES}) <= CPYTHON_MAX_OBJECT_BYTES;
 }
 
 struct error *cpython_table_layout(const struct cpython_build *build, struct cpython_layout *layout)

@@ -186,6 +186,51 @@ def coroutine():
         pass
 
 
+def handler():
+    try:
+        yield
+    except KeyError:
+        burn("throw")
+    yield
+
+
+def near_delegator():
+    yield from handler()
+
+
+def far_delegator():
+    yield from near_delegator()
+
+
+def throw():
+    """As asyncio cancels a task."""
+    items = far_delegator()
+    next(items)
+    items.throw(KeyError())
+
+
+def tracer(frame, event, _):
+    if event == "line" and frame.f_code is counter.__code__:
+        burn("traced")
+        sys.settrace(None)
+    return tracer
+
+
+def traced():
+    sys.settrace(tracer)
+    next(inner_relay())
+
+
+class Text(str):
+    pass
+
+
+def subclass():
+    for name, file in ("subclass-ascii", "plain.py"), ("subclass-wide", "計算.py"):
+        code = compile(f"burn({name!r})", file, "exec")
+        exec(code.replace(co_filename=Text(file)))
+
+
 def holds_gil(done):
     burn("holds-gil")
     done.release()
@@ -282,7 +327,7 @@ def endless():
 
 # The threads come after the fork, which is unsafe beside them.
 ALL = ("mixed exceptions methods scripts lines generator switching relaying coroutine deep reuse "
-       "fork threads subinterpreter")
+       "throw traced subclass fork threads subinterpreter")
 
 for scenario in sys.argv[2:] or ALL.split():
     globals()[scenario]()

@@ -41,6 +41,7 @@ static const struct cpython_table cpython_3_12 = {
         .generator_owner = 1,
         .object_type = 8,
         .type_name = 24,
+        .type_flags = 168,
         .bytes_size = 16,
         .bytes_data = 32,
         .text_length = 16,

@@ -41,6 +41,7 @@ static const struct cpython_table cpython_3_13 = {
         CPYTHON_PUBLISHED(code_instructions, 344),
         CPYTHON_PUBLISHED(object_type, 360),
         CPYTHON_PUBLISHED(type_name, 376),
+        CPYTHON_PUBLISHED(type_flags, 392),
         CPYTHON_PUBLISHED(bytes_size, 520),
         CPYTHON_PUBLISHED(bytes_data, 528),
         CPYTHON_PUBLISHED(text_length, 552),

@@ -42,6 +42,7 @@ static const struct cpython_table cpython_3_14 = {
         CPYTHON_PUBLISHED(code_instructions, 384),
         CPYTHON_PUBLISHED(object_type, 408),
         CPYTHON_PUBLISHED(type_name, 424),
+        CPYTHON_PUBLISHED(type_flags, 440),
         CPYTHON_PUBLISHED(bytes_size, 600),
         CPYTHON_PUBLISHED(bytes_data, 608),
         CPYTHON_PUBLISHED(text_length, 632),

@@ -40,6 +40,7 @@ static const struct cpython_table cpython_3_15 = {
         CPYTHON_PUBLISHED(code_instructions, 448),
         CPYTHON_PUBLISHED(object_type, 472),
         CPYTHON_PUBLISHED(type_name, 488),
+        CPYTHON_PUBLISHED(type_flags, 504),
         CPYTHON_PUBLISHED(bytes_size, 696),
         CPYTHON_PUBLISHED(bytes_data, 704),
         CPYTHON_PUBLISHED(text_length, 728),
@@ -48,6 +49,7 @@ static const struct cpython_table cpython_3_15 = {
         CPYTHON_PUBLISHED(frame_tlbc_index, 368),
         CPYTHON_PUBLISHED(code_tlbc, 456),
         CPYTHON_PUBLISHED(compact_data, 744),
+        CPYTHON_PUBLISHED(thread_base_frame, 216),
     },
 };
 /* clang-format on */
