@@ -82,8 +82,11 @@ struct error *kernel_link_open(const struct kernel_site *site, int program_fd, u
     if (event < 0)
         return explain(errno, site);
 
+    /* libbpf wants the rest of the union zero, which an initializer of one member need not give. */
+    LIBBPF_OPTS(bpf_link_create_opts, options);
+    options.perf_event.bpf_cookie = cookie;
+
     /* The link keeps the event open. */
-    struct bpf_link_create_opts options = {.sz = sizeof(options), .perf_event.bpf_cookie = cookie};
     int link = bpf_link_create(program_fd, event, BPF_PERF_EVENT, &options);
     if (link < 0)
         return error_errno(-link, "cannot attach the BPF program");
