@@ -1,5 +1,6 @@
 """A stripped program gets its names from the right debug file, and from no other."""
 
+import contextlib
 import ctypes
 import lzma
 import os
@@ -119,6 +120,15 @@ def debuginfod_environment(folder, port):
     }
 
 
+def symbolize_with_own_home(hotwick, folder, recording, environment):
+    """Writes named.hwk, while root's home is `folder`/home."""
+    (folder / "home").mkdir(exist_ok=True)
+    (folder / "passwd").write_text(f"root:x:0:0::{folder}/home:/bin/sh\n")
+    return hotwick.finish(hotwick.spawn(
+        require("unshare"), "--mount", "sh", "-ec", 'mount --bind passwd /etc/passwd; exec "$@"',
+        "sh", hotwick.binary, "symbolize", recording.path, "-o", "named.hwk", env=environment))
+
+
 @pytest.fixture
 def hanging_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -179,6 +189,45 @@ def test_hanging_debuginfod_server_is_given_up(hotwick, folder, pair, hanging_po
     assert not list((folder / "cache").glob("*/debuginfo"))
 
 
+@pytest.mark.root
+def test_cleaning_of_the_cache_leaves_the_working_folder_alone(hotwick, folder, pair, hanging_port):
+    pair[1].unlink()
+    bare = hotwick.record(pair[0], SPIN_MS, options=["--no-symbols"])
+    old = [folder / "cache" / f"{number:x}" / "debuginfo" for number in range(1000)]
+    for path in old:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    for setting in "cache_clean_interval_s", "max_unused_age_s":
+        (folder / "cache" / setting).write_text("0")
+
+    process = hotwick.start("symbolize", bare.path, "-o", "named.hwk",
+                            env=debuginfod_environment(folder, hanging_port))
+    seen = set()
+    while process.poll() is None and any(path.exists() for path in old):
+        with contextlib.suppress(FileNotFoundError):
+            seen.add(os.readlink(f"/proc/{process.pid}/cwd"))
+    hotwick.finish(process)
+
+    assert seen == {str(folder)}
+
+
+@pytest.mark.root
+def test_empty_cache_path_does_not_let_root_use_another_users_cache(hotwick, folder, pair,
+                                                                    hanging_port):
+    pair[1].unlink()
+    bare = hotwick.record(pair[0], SPIN_MS, options=["--no-symbols"])
+    theirs = folder / "their-home/.debuginfod_client_cache"
+    theirs.mkdir(parents=True)
+    os.chown(theirs, 1, 1)
+    environment = debuginfod_environment(folder, hanging_port)
+    environment |= {"DEBUGINFOD_CACHE_PATH": "", "HOME": str(theirs.parent)}
+
+    result = symbolize_with_own_home(hotwick, folder, bare, environment)
+
+    assert not os.listdir(theirs)
+    assert f"root does not use the debuginfod cache {theirs}" in result.stderr
+
+
 def test_agent_does_not_wait_for_a_slow_download_at_exit(hotwick, folder, pair, store,
                                                          hanging_port):
     pair[1].unlink()
@@ -214,7 +263,6 @@ def test_root_uses_no_cache_that_another_user_can_change(hotwick, folder, pair, 
     program, debug = pair
     place(debug, folder / "home/.cache/debuginfod_client" / build_id(program) / "debuginfo")
     debug.unlink()
-    (folder / "passwd").write_text(f"root:x:0:0::{folder}/home:/bin/sh\n")
     (folder / "private").mkdir()
     if planted:
         link = folder / planted.format(build_id(program))
@@ -230,10 +278,8 @@ def test_root_uses_no_cache_that_another_user_can_change(hotwick, folder, pair, 
         if library["path"].startswith("/") and library["path"] != str(program):
             for cache in "home/.cache/debuginfod_client", *["cache"] * (planted == "cache/{}"):
                 place(library["path"], folder / cache / library["build_id"] / "debuginfo")
-    result = hotwick.finish(hotwick.spawn(
-        require("unshare"), "--mount", "sh", "-ec", 'mount --bind passwd /etc/passwd; exec "$@"',
-        "sh", hotwick.binary, "symbolize", bare.path, "-o", "named.hwk",
-        env=debuginfod_environment(folder, hanging_port)))
+    result = symbolize_with_own_home(hotwick, folder, bare,
+                                     debuginfod_environment(folder, hanging_port))
 
     assert f"root does not use the debuginfod cache {folder}/cache" in result.stderr
     assert not os.listdir(folder / "private")

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <sched.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -83,6 +84,8 @@ static int on_progress(void *client, long done, long total)
 {
     (void)client;
     (void)total;
+    /* The count starts again after the cache's cleaning, and with each retry. */
+    download.bytes = MIN(download.bytes, done);
     if (done - download.bytes >= MIN_PROGRESS_BYTES) {
         download.bytes = done;
         download.deadline_ns = clock_now_ns() + download.timeout_ns;
@@ -98,6 +101,9 @@ static int request(const struct debuginfod_library *library, enum debuginfod_kin
     void *client = library->begin();
     if (!client)
         return -ENOMEM;
+
+    /* As it cleans its cache, the client changes folder, which must not move the other threads. */
+    unshare(CLONE_FS);
 
     download = (struct download){.timeout_ns = timeout_ns()};
     download.deadline_ns = clock_now_ns() + download.timeout_ns;

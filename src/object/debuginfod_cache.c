@@ -18,7 +18,7 @@ static const char *const file_names[] = {
 static char *cache_path(void)
 {
     const char *chosen = getenv(PATH_VARIABLE);
-    if (chosen)
+    if (chosen && *chosen)
         return xstrdup(chosen);
 
     const char *home = getenv("HOME") ?: "/";
