@@ -34,8 +34,8 @@ linked_packages() (
         { cat /var/lib/dpkg/info/*.shlibs && echo 'ld-linux-aarch64 1 libc6'; } >debian/shlibs.local
         options=("-l$sysroot/lib/aarch64-linux-gnu" "-l$sysroot/usr/lib/aarch64-linux-gnu")
     fi
-    dpkg-architecture --host-arch "$1" --command \
-        dpkg-shlibdeps -O "${options[@]}" "$stage/usr/bin/hotwick" 2>"$scratch/shlibdeps.log" |
+    eval "$(dpkg-architecture --host-arch "$1" --print-set 2>/dev/null)"
+    dpkg-shlibdeps -O "${options[@]}" "$stage/usr/bin/hotwick" 2>"$scratch/shlibdeps.log" |
         sed 's/^shlibs:Depends=//' || { cat "$scratch/shlibdeps.log" >&2 && false; }
 )
 
