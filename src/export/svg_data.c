@@ -5,16 +5,13 @@
 /* A JSON string inside XML. */
 static void put_string(struct buffer *out, const char *text)
 {
-    AUTO_BUFFER struct buffer printable = {0};
-    AUTO_BUFFER struct buffer escaped = {0};
-    text_printable(&printable, text);
-    for (const char *at = buffer_string(&printable); *at; at++) {
-        if (*at == '"' || *at == '\\')
-            buffer_u8(&escaped, '\\');
-        buffer_u8(&escaped, *at);
-    }
+    AUTO_BUFFER struct buffer json = {0};
+    json_text_string(&json, text);
+
+    /* The outer quotes need no entities. */
+    json.size--;
     buffer_u8(out, '"');
-    text_markup(out, buffer_string(&escaped));
+    text_markup(out, buffer_string(&json) + 1);
     buffer_u8(out, '"');
 }
 

@@ -30,16 +30,11 @@ void jit_feed_deinit(struct jit_feed *feed)
     free(feed->path);
 }
 
-static uint64_t modified_unix_ns(const struct stat *status)
-{
-    return status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
-}
-
 /* On the monotonic clock, and not after `now_ns`. */
 static uint64_t modified_ns(const struct stat *status, uint64_t now_ns)
 {
     uint64_t unix_ns = clock_read_ns(CLOCK_REALTIME);
-    uint64_t age_ns = unix_ns - MIN(unix_ns, modified_unix_ns(status));
+    uint64_t age_ns = unix_ns - MIN(unix_ns, clock_ns_of(status->st_mtim));
     return now_ns - MIN(now_ns, age_ns);
 }
 
@@ -160,7 +155,7 @@ void jit_feed_read(struct jit_feed *feed)
     bool has_changed =
         !error && feed->fd >= 0 && !fstat(feed->fd, &status) &&
         (status.st_ino != feed->seen.st_ino || status.st_size != feed->seen.st_size ||
-         modified_unix_ns(&status) != modified_unix_ns(&feed->seen));
+         clock_ns_of(status.st_mtim) != clock_ns_of(feed->seen.st_mtim));
     if (has_changed)
         error = read_changes(feed, &status, clock_now_ns());
     if (error || has_changed) {
