@@ -40,6 +40,11 @@ def test_poor_profiles_fail(late, text):
     assert text in failure
 
 
+def test_cut_at_a_swapped_library_is_counted_apart():
+    late = stage(other=["work", "library_inline_1", "library_1", TRUNCATED])
+    assert (late.counts["swapped"], late.complete_percent) == (20, 100)
+
+
 @pytest.mark.root
 def test_every_part_of_the_workload_arrives_named(folder):
     missing = set(PARTS)

@@ -19,7 +19,8 @@ from bench.soak.workload import churning
 
 STAGES = 6  # the first is the warm-up
 POLL_S = 1
-HEADER = ["minutes", *MAX_GROWTH, "profiles", "samples", "complete %", "named %", "workload CPU %"]
+HEADER = ["minutes", *MAX_GROWTH, "profiles", "samples", "swapped", "complete %", "named %",
+          "workload CPU %"]
 
 
 def print_row(cells: list[str]) -> None:
@@ -29,7 +30,7 @@ def print_row(cells: list[str]) -> None:
 
 def print_stage(stage: Stage, cpu_share: float) -> None:
     print_row([stage.name, *(f"{round(peak, 1):g}" for peak in stage.peaks.values()),
-               str(stage.counts["profiles"]), str(stage.counts["samples"]),
+               *(str(stage.counts[name]) for name in ("profiles", "samples", "swapped")),
                f"{stage.complete_percent:.2f}", f"{stage.named_percent:.2f}",
                f"{100 * cpu_share:.0f}"])
 
@@ -73,7 +74,7 @@ def main() -> int:
     limits = ", ".join(f"{limit} {name}" for name, limit in MAX_GROWTH.items())
     print(f"The first row is the warm-up. Peaks may pass the second row's by {limits}.\n"
           f"{MIN_COMPLETE_PERCENT}% of the stacks must be complete, and {MIN_NAMED_PERCENT}% of "
-          "the short-lived callers named.\n")
+          "the short-lived callers named.\nThat leaves out the stacks cut at a swapped library.\n")
     print_row(HEADER)
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)

@@ -10,11 +10,12 @@ from bench.soak.workload import PARTS
 
 # How far a later stage's peak may lie above that of the first stage after the warm-up.
 MAX_GROWTH = {"memory MB": 2, "descriptors": 16, "mappings": 32, "threads": 4}
-# Up to 1% are marked by design: as Python starts, and where one library took another's place.
+# Python's frames can be missing in the first moments of a process.
 MIN_COMPLETE_PERCENT = 98
 MIN_NAMED_PERCENT = 99
 # Other frames are the system's, which may be stripped.
 OWN_LEAF = "work"
+LIBRARY_PREFIX = "library_"
 TRUNCATED = "[truncated]"
 
 
@@ -39,13 +40,18 @@ class Stage:
 
     def add_stack(self, names: Sequence[str], samples: int) -> None:
         parts = [part for part in PARTS if any(name.startswith(part) for name in names)]
-        facts = {"samples": True, "complete": TRUNCATED not in names, "own": OWN_LEAF in names,
+        # By design a stack is cut at a library that has just taken another's place.
+        is_swapped = TRUNCATED in names[1:] and names[-2].startswith(LIBRARY_PREFIX)
+        facts = {"samples": True, "complete": TRUNCATED not in names, "swapped": is_swapped,
+                 "own": OWN_LEAF in names,
                  "named": OWN_LEAF in names and bool(parts), **dict.fromkeys(parts, True)}
         self.counts.update({fact: samples for fact, holds in facts.items() if holds})
 
     @property
     def complete_percent(self) -> float:
-        return 100 * self.counts["complete"] / max(self.counts["samples"], 1)
+        """Of the samples that were not cut at a swapped library."""
+        others = self.counts["samples"] - self.counts["swapped"]
+        return 100 * self.counts["complete"] / max(others, 1)
 
     @property
     def named_percent(self) -> float:
