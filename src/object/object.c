@@ -337,3 +337,10 @@ bool object_dynamic_value(const struct object *object, int64_t tag, uint64_t *va
             return true;
     }
 }
+
+struct bytes object_dynamic_bytes(const struct object *object, int64_t tag)
+{
+    uint64_t address;
+    return object_dynamic_value(object, tag, &address) ? object_bytes_at(object, address)
+                                                       : (struct bytes){0};
+}

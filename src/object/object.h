@@ -77,3 +77,5 @@ bool object_offset_of(const struct object *object, uint64_t address, uint64_t *o
 struct bytes object_bytes_at(const struct object *object, uint64_t address);
 /* The value of the first entry with this tag in the dynamic segment. */
 bool object_dynamic_value(const struct object *object, int64_t tag, uint64_t *value);
+/* As object_bytes_at(), for the address that such an entry holds. */
+struct bytes object_dynamic_bytes(const struct object *object, int64_t tag);

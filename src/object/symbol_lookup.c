@@ -105,21 +105,15 @@ static bool search_sysv_hash(const struct query *query, struct bytes table,
     return false;
 }
 
-static struct bytes dynamic_table(const struct object *object, int64_t tag)
-{
-    uint64_t address;
-    return object_dynamic_value(object, tag, &address) ? object_bytes_at(object, address)
-                                                       : (struct bytes){0};
-}
-
 bool symbol_lookup_exported(const struct object *object, const char *name,
                             struct symbol_place *place)
 {
     struct query query = {name, strlen(name) + 1, object->is_64_bit,
-                          dynamic_table(object, DT_SYMTAB), dynamic_table(object, DT_STRTAB)};
-    struct bytes gnu_table = dynamic_table(object, DT_GNU_HASH);
+                          object_dynamic_bytes(object, DT_SYMTAB),
+                          object_dynamic_bytes(object, DT_STRTAB)};
+    struct bytes gnu_table = object_dynamic_bytes(object, DT_GNU_HASH);
     return gnu_table.size ? search_gnu_hash(&query, gnu_table, place)
-                          : search_sysv_hash(&query, dynamic_table(object, DT_HASH), place);
+                          : search_sysv_hash(&query, object_dynamic_bytes(object, DT_HASH), place);
 }
 
 bool symbol_lookup_static(const struct object *object, const char *name, struct symbol_place *place)

@@ -55,17 +55,10 @@ static struct error *init_from_section(struct symbol_table *table, const struct 
     return set_count(table, section->size / entry_size(object));
 }
 
-static struct bytes dynamic_bytes(const struct object *object, int64_t tag)
-{
-    uint64_t address;
-    return object_dynamic_value(object, tag, &address) ? object_bytes_at(object, address)
-                                                       : (struct bytes){0};
-}
-
 /* The dynamic segment states no count: the last symbol ends the hash table's last chain. */
 static bool count_by_gnu_hash(const struct object *object, uint64_t *count)
 {
-    struct cursor cursor = cursor_over(dynamic_bytes(object, DT_GNU_HASH));
+    struct cursor cursor = cursor_over(object_dynamic_bytes(object, DT_GNU_HASH));
     uint32_t bucket_count = cursor_u32(&cursor);
     uint32_t first_hashed = cursor_u32(&cursor);
     uint64_t filter_words = cursor_u32(&cursor);
@@ -93,7 +86,7 @@ static bool count_by_gnu_hash(const struct object *object, uint64_t *count)
 
 static bool count_by_hash(const struct object *object, uint64_t *count)
 {
-    struct cursor cursor = cursor_at(dynamic_bytes(object, DT_HASH), sizeof(uint32_t));
+    struct cursor cursor = cursor_at(object_dynamic_bytes(object, DT_HASH), sizeof(uint32_t));
     *count = cursor_u32(&cursor);
     return !cursor.failed;
 }
@@ -101,9 +94,9 @@ static bool count_by_hash(const struct object *object, uint64_t *count)
 static struct error *init_from_segment(struct symbol_table *table)
 {
     const struct object *object = table->object;
-    table->entries = dynamic_bytes(object, DT_SYMTAB);
-    table->names = dynamic_bytes(object, DT_STRTAB);
-    table->versions = dynamic_bytes(object, DT_VERSYM);
+    table->entries = object_dynamic_bytes(object, DT_SYMTAB);
+    table->names = object_dynamic_bytes(object, DT_STRTAB);
+    table->versions = object_dynamic_bytes(object, DT_VERSYM);
 
     uint64_t names_size;
     if (object_dynamic_value(object, DT_STRSZ, &names_size))
