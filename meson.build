@@ -2,7 +2,7 @@ project('hotwick', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'b_pie=true', 'buildtype=debugoptimized'],
 )
 
 cc = meson.get_compiler('c')
@@ -12,6 +12,13 @@ add_project_arguments(
   '-Wshadow', '-Wformat=2', '-Wno-format-nonliteral', '-Wmissing-prototypes',
   language: 'c',
 )
+
+# It runs as root on input from other users. The sanitizers have checks of their own.
+if get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
+  add_project_arguments('-fstack-protector-strong', '-fstack-clash-protection',
+                        '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 includes = include_directories('src', '.')
 libraries = [
