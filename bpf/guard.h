@@ -8,8 +8,7 @@
 
 enum {
     DUMPABLE_MASK = 3,
-    DUMPABLE_BY_USER = 1,
-    SIGNAL_KILL = 9
+    DUMPABLE_BY_USER = 1
 };
 
 struct kernel_id {
@@ -51,15 +50,6 @@ struct task_struct___guarded {
     const struct cred *real_cred;
     struct task_exec_state *exec_state;
 } RELOCATED;
-
-/* The pids that have had the client's uprobes. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, BPF_MAX_PROBED_PIDS);
-    __type(key, uint32_t);
-    __type(value, uint32_t);
-} probed_pids SEC(".maps");
 
 #define READ_AS(type, field)                                            \
     ({                                                                  \
@@ -125,18 +115,4 @@ GLOBAL int guard_is_clients_task(void)
 UNWIND_INLINE bool guard_allows(void)
 {
     return !settings.is_lent || guard_is_clients_task();
-}
-
-/*
- * Uprobes outlast an exec, and one in the middle of an instruction changes what the code does. So
- * a process that has them must not run with more rights than the client who placed them.
- */
-UNWIND_INLINE void guard_exec(void)
-{
-    const struct cred *ids = guard_credentials();
-    if (!guard_has_real_uid(ids) || guard_has_only_clients_rights(ids))
-        return;
-    uint32_t pid = guard_pid();
-    if (bpf_map_lookup_elem(&probed_pids, &pid))
-        bpf_send_signal(SIGNAL_KILL);
 }

@@ -1,4 +1,5 @@
 /* The entry points, one for each kind of event. */
+#include "bpf/exec_guard.h"
 #include "bpf/guard.h"
 #include "bpf/heap.h"
 #include "bpf/hit.h"
@@ -126,7 +127,7 @@ int on_tracepoint(void *context)
 SEC("raw_tp")
 int on_exec(__attribute__((unused)) void *context)
 {
-    guard_exec();
+    exec_guard_check();
     return 0;
 }
 

@@ -30,7 +30,7 @@ SLEEPERS = 9
 SLEEPER = struct.Struct("II48x34QQ127Q")
 MAX_FUNCTION_BYTES = 1 << 20
 MAX_TOKEN = 0xffff000000020000
-WORKER_CAPABILITIES = 1 << 2 | 1 << 21 | 1 << 38 | 1 << 39
+WORKER_CAPABILITIES = 1 << 2 | 1 << 19 | 1 << 21 | 1 << 38 | 1 << 39
 
 
 class Broker:
@@ -187,24 +187,6 @@ def test_process_out_of_reach_is_refused(broker, hotwick, program, user, mode, r
         replies = [connection.ask(wire.event(wire.SAMPLER, target.pid)),
                    connection.ask(wire.uprobe(target.pid, 0), [file.fileno()])]
     assert [(reply.code, reply.fds) for reply in replies] == [(13, [])] * 2
-
-
-@pytest.mark.parametrize("is_probed", [False, True])
-def test_uprobes_never_reach_a_set_uid_program(broker, hotwick, program, is_probed):
-    if os.statvfs(hotwick.folder).f_flag & os.ST_NOSUID:
-        unavailable("the temporary folder is mounted nosuid")
-    privileged = Path(shutil.copy(program, hotwick.folder / "privileged"))
-    privileged.chmod(0o4755)
-    target = start_waiting(hotwick, program, "wait", privileged, "euid")
-    connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_UPROBES)).code == 0
-    if is_probed:
-        with open(shutil.copy(program, hotwick.folder / "unmapped"), "rb") as file:
-            assert connection.ask(wire.uprobe(target.pid, 0), [file.fileno()]).code == 0
-
-    result = hotwick.finish(target, status=None, input="\n")
-    expected = (-signal.SIGKILL, "") if is_probed else (0, "0\n")
-    assert (result.returncode, result.stdout) == expected
 
 
 def test_user_who_is_not_allowed_is_told_so(hotwick, program):

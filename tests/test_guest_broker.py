@@ -27,7 +27,7 @@ lend hidden "{kprobe}" "-- {program} hide {files}"
 lend setuid "{kprobe}" "-- sh -c '{program} open {files}; /tmp/setuid open 50'"
 lend tracepoint "record -e tracepoint:syscalls:sys_enter_openat" "-- {program} open {files}"
 lend uprobe "record -e uprobe:{program}:counted" "-- {program} open {files}"
-for how in execve syscall spawn; do
+for how in execve syscall spawn own; do
     lend $how "record -e uprobe:libc:getppid" "-- {starter} $how /tmp/setuid euid" >/out/$how.stdout
 done
 lend machine "{kprobe}" "-a -d 1"
@@ -94,6 +94,12 @@ def test_set_uid_program_keeps_its_privilege_under_uprobes(hotwick, results, how
     assert hits_under(hotwick, results, how, "before") == 3
     assert (results / f"{how}.stdout").read_text() == "0\n"
     assert "so it was not followed" in (results / f"{how}.stderr").read_text()
+
+
+def test_broker_takes_the_uprobes_out_at_an_exec_that_passes_no_gate(hotwick, results):
+    assert hits_under(hotwick, results, "own", "before") == 3
+    assert (results / "own.stdout").read_text() == "0\n"
+    assert "took the uprobes out of pid" in (results / "broker.log").read_text()
 
 
 def test_whole_machine_is_refused(results):

@@ -11,6 +11,7 @@ sources += files(
   'bpf/runtimes.c',
   'bpf/tables.c',
   'broker/client.c',
+  'broker/exec_guard.c',
   'broker/grant_events.c',
   'broker/grant_kernel_probes.c',
   'broker/grant_programs.c',

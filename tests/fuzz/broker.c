@@ -66,8 +66,7 @@ void fuzz_broker(struct bytes input)
 
     struct broker_options options = {.log = fuzz_touch_text};
     struct peer peer = {&options, worker_fd, {getpid(), getuid(), getgid()}};
-    struct worker worker = {
-        .peer = &peer, .max_descriptors = BROKER_MAX_DESCRIPTORS, .exec_guard_fd = -1};
+    struct worker worker = {.peer = &peer, .max_descriptors = BROKER_MAX_DESCRIPTORS};
     uint8_t flags = input.data[0];
     if (flags & HAS_PROGRAMS)
         pretend_to_load(&worker.programs);

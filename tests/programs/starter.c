@@ -1,10 +1,10 @@
 /*
  * starter HOW PROGRAM ARGUMENTS...: calls getppid() 3 times in before(), and starts the program.
  * If it is still there then, it calls getppid() 5 times in after().
- *   HOW      execve, execveat, fexecve, syscall, thread, fork, vfork or spawn
- *   failing  an execve that fails, and then a second's sleep
- *   unlink   loads the library PROGRAM and deletes it; a child calls its counted() 7 times
- *   hidden   the same, but first it says "ready" and reads a line
+ *   HOW      execve, execveat, fexecve, syscall, own (its own system call), thread, fork, vfork or
+ * spawn failing  an execve that fails, and then a second's sleep unlink   loads the library PROGRAM
+ * and deletes it; a child calls its counted() 7 times hidden   the same, but first it says "ready"
+ * and reads a line
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -37,6 +37,26 @@ static void *execute(void *argument)
     char **command = argument;
     execve(*command, command, environ);
     _exit(127);
+}
+
+static void execute_without_library(char **command)
+{
+#if defined(__aarch64__)
+    register long number __asm__("x8") = SYS_execve;
+    register char *path __asm__("x0") = *command;
+    register char **arguments __asm__("x1") = command;
+    register char **environment __asm__("x2") = environ;
+    __asm__ volatile("svc #0"
+                     : "+r"(path)
+                     : "r"(number), "r"(arguments), "r"(environment)
+                     : "memory");
+#else
+    long number = SYS_execve;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(*command), "S"(command), "d"(environ)
+                     : "rcx", "r11", "memory");
+#endif
 }
 
 static void call_library(const char *path, int hides)
@@ -79,6 +99,8 @@ int main(int argc, char **argv)
         fexecve(open(*command, O_PATH), command, environ);
     if (!strcmp(how, "syscall"))
         syscall(SYS_execve, *command, command, environ);
+    if (!strcmp(how, "own"))
+        execute_without_library(command);
     if (!strcmp(how, "thread") && !pthread_create(&thread, NULL, execute, command))
         pause();
     if (!strcmp(how, "spawn"))

@@ -88,8 +88,12 @@ static void choose_programs(struct bpf_programs *programs, const struct bpf_wish
                                               [PROBE_HEAP] = wishes->heap,
                                               [PROBE_HIT] = wishes->uprobes,
                                               [PROBE_GATE] = wishes->heap || wishes->uprobes};
-    bpf_program__set_autoload(program_named(programs, "on_exec"),
-                              programs->settings.is_lent && wanted[PROBE_GATE]);
+    bool guards_execs = programs->settings.is_lent && wanted[PROBE_GATE];
+    bpf_program__set_autoload(program_named(programs, "on_exec"), guards_execs);
+    bpf_map__set_autocreate(map_named(programs, "probed_pids"), guards_execs);
+    bpf_map__set_autocreate(map_named(programs, "held_pids"), guards_execs);
+    bpf_map__set_autocreate(map_named(programs, "held_tasks"), guards_execs);
+
     programs->has_multi_links = wanted[PROBE_GATE] && uprobe_has_multi_links();
     for (size_t i = 0; i < PROBE_PROGRAM_COUNT; i++) {
         struct bpf_program *program = program_named(programs, probe_names[i]);
@@ -153,7 +157,7 @@ static struct error *load(struct bpf_programs *programs, const struct bpf_wishes
     choose_programs(programs, wishes);
     const struct bpf_settings *settings = &programs->settings;
     if (!settings->is_lent) {
-        static const char *const unused[] = {"tokens", "token_addresses", "probed_pids"};
+        static const char *const unused[] = {"tokens", "token_addresses"};
         for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
             bpf_map__set_max_entries(map_named(programs, unused[i]), 1);
     }
@@ -227,6 +231,8 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
     programs->arena_fd = bpf_map__fd(map_named(programs, "arena"));
     programs->exec_fd = bpf_program__fd(program_named(programs, "on_exec"));
     programs->probed_pids_fd = bpf_map__fd(map_named(programs, "probed_pids"));
+    programs->held_pids_fd = bpf_map__fd(map_named(programs, "held_pids"));
+    programs->held_tasks_fd = bpf_map__fd(map_named(programs, "held_tasks"));
     programs->token_addresses_fd = bpf_map__fd(map_named(programs, "token_addresses"));
     return NULL;
 }

@@ -33,6 +33,8 @@ struct bpf_programs {
     /* Only with `settings.is_lent`. */
     int exec_fd;
     int probed_pids_fd;
+    int held_pids_fd;
+    int held_tasks_fd;
     int token_addresses_fd;
 
     struct bpf_settings settings;

@@ -46,10 +46,7 @@ static struct error *load_for_client(struct worker *worker, const struct broker_
     TRY(bpf_programs_load(&worker->programs, &settings, &wishes));
     if (!wishes.heap && !wishes.uprobes)
         return NULL;
-
-    worker->exec_guard_fd = bpf_raw_tracepoint_open("sched_process_exec", worker->programs.exec_fd);
-    return worker->exec_guard_fd < 0 ? error_errno(errno, "cannot watch for set-uid programs")
-                                     : NULL;
+    return exec_guard_open(&worker->programs, &worker->leases, worker->peer, &worker->exec_guard);
 }
 
 struct error *grant_programs(struct worker *worker, struct exchange *exchange)

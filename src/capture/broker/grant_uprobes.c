@@ -1,8 +1,6 @@
 /* Uprobes in a file that the client has opened. The broker never reads the file. */
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -46,15 +44,14 @@ static struct error *make_plan(const struct worker *worker, const struct broker_
     return NULL;
 }
 
-/* Listed before the last check, so that a set-uid exec meets either that check or guard_exec(). */
+/* Listed before the last check, so that a set-uid exec meets either that check or the guard. */
 static struct error *claim_process(const struct worker *worker, pid_t pid, int *task_fd)
 {
     TRY(ownership_pin(pid, task_fd));
     TRY(ownership_check(*task_fd, &worker->peer->ids));
     if (syscall(SYS_tgkill, pid, pid, 0) && errno == ESRCH)
         return error_errno(ESRCH, "%d is no process's id", pid);
-    if (bpf_map_update_elem(worker->programs.probed_pids_fd, &pid, &(uint32_t){true}, BPF_ANY))
-        return error_new("a client may probe at most %d processes at once", BPF_MAX_PROBED_PIDS);
+    TRY(exec_guard_add(worker->exec_guard, pid));
     return ownership_check(*task_fd, &worker->peer->ids);
 }
 
@@ -85,30 +82,13 @@ struct error *grant_uprobes(struct worker *worker, struct exchange *exchange)
     return TAKE(error);
 }
 
-/* The guard lets the process be only once the kernel has taken the last probe out of it. */
 struct error *grant_withdrawal(struct worker *worker, struct exchange *exchange)
 {
     pid_t pid = exchange->request.uprobes.pid;
     buffer_format(&exchange->subject, " for pid %d", pid);
-    if (pid <= 0 || worker->exec_guard_fd < 0)
+    if (pid <= 0 || !worker->exec_guard)
         return error_new("this connection has no uprobes in such a process");
 
-    leases_end_uprobes(&worker->leases, pid);
-    bpf_map_delete_elem(worker->programs.probed_pids_fd, &pid);
+    exec_guard_withdraw(worker->exec_guard, pid);
     return NULL;
-}
-
-void grant_forget_ended(const struct worker *worker)
-{
-    if (worker->exec_guard_fd < 0)
-        return;
-
-    int map_fd = worker->programs.probed_pids_fd;
-    AUTO_VECTOR int_vector ended = {0};
-    for (pid_t pid = 0; !bpf_map_get_next_key(map_fd, &pid, &pid);) {
-        if (kill(pid, 0) && errno == ESRCH)
-            vector_push(&ended, pid);
-    }
-    vector_for_each (pid, &ended)
-        bpf_map_delete_elem(map_fd, pid);
 }

@@ -16,9 +16,6 @@ grant_function grant_kprobe;
 grant_function grant_tracepoint;
 grant_function grant_tracepoint_list;
 
-/* Forgets the probed processes that have ended, so that their pids' next holders are let be. */
-void grant_forget_ended(const struct worker *worker);
-
 static inline void grant_fd(struct exchange *exchange, int fd)
 {
     exchange->granted.items[exchange->granted.count++] = fd;

@@ -44,6 +44,8 @@ void leases_end_uprobes(struct leases *leases, pid_t pid)
         end_lease(leases, *fd, table_get_pointer(&leases->by_socket, *fd));
         table_remove(&leases->by_socket, *fd);
     }
+    if (!leases->closer)
+        return;
     uprobe_closer_free(leases->closer);
     leases->closer = uprobe_closer_new();
 }

@@ -28,7 +28,7 @@ MUST_USE struct error *leases_init(struct leases *leases);
 /* Returns when all is closed. */
 void leases_deinit(struct leases *leases);
 
-/* Returns when the process has none of these leases' uprobes, nor any of ended ones. */
+/* Returns when the process has no uprobes, not even of ended leases. Works after deinit too. */
 void leases_end_uprobes(struct leases *leases, pid_t pid);
 
 /* Takes the lease's descriptors if it succeeds, and gives the client's end of its socket. */

@@ -9,10 +9,14 @@
 
 #define BIT(capability) (UINT64_C(1) << (capability))
 
-/* Debian's perf_event_paranoid 3 and uprobe events want CAP_SYS_ADMIN; tracefs is root's alone. */
-#define WORKER (BIT(CAP_BPF) | BIT(CAP_PERFMON) | BIT(CAP_SYS_ADMIN) | BIT(CAP_DAC_READ_SEARCH))
-/* Entering a client's pid namespace takes CAP_SYS_PTRACE. */
-#define LISTENER (WORKER | BIT(CAP_SYS_PTRACE) | BIT(CAP_SETUID) | BIT(CAP_SETGID))
+/*
+ * Debian's perf_event_paranoid 3 and uprobe events want CAP_SYS_ADMIN; tracefs is root's alone.
+ * CAP_SYS_PTRACE enters a client's pid namespace, and lets a held set-uid program go on.
+ */
+#define WORKER                                                                         \
+    (BIT(CAP_BPF) | BIT(CAP_PERFMON) | BIT(CAP_SYS_ADMIN) | BIT(CAP_DAC_READ_SEARCH) | \
+     BIT(CAP_SYS_PTRACE))
+#define LISTENER (WORKER | BIT(CAP_SETUID) | BIT(CAP_SETGID))
 
 static struct error *set_capabilities(uint64_t permitted, uint64_t effective)
 {

@@ -112,7 +112,7 @@ static void serve(struct worker *worker, int lifeline_fd)
         if (now_ns >= tick_ns) {
             tick_ns = now_ns + TICK_MS * NS_PER_MS;
             allowance = BROKER_REQUESTS_PER_SECOND;
-            grant_forget_ended(worker);
+            exec_guard_forget_ended(worker->exec_guard);
         }
 
         if (!allowance)
@@ -123,10 +123,13 @@ static void serve(struct worker *worker, int lifeline_fd)
         short wanted = allowance > 0 ? POLLIN : 0;
         struct pollfd fds[] = {{lifeline_fd, POLLIN, 0},
                                {worker->peer->fd, (short)(wanted | POLLRDHUP), 0},
-                               {worker->leases.epoll_fd, wanted, 0}};
+                               {worker->leases.epoll_fd, wanted, 0},
+                               {exec_guard_fd(worker->exec_guard), POLLIN, 0}};
         if (poll(fds, ARRAY_SIZE(fds), timeout_ms) < 0 || fds[0].revents ||
             fds[1].revents & ~POLLIN)
             return;
+        if (fds[3].revents)
+            exec_guard_serve(worker->exec_guard);
         if (fds[2].revents)
             leases_serve(&worker->leases);
         if (fds[1].revents && !worker_serve_request(worker))
@@ -189,7 +192,7 @@ static void linger(const struct worker *worker, int lifeline_fd)
 
 void worker_run(const struct peer *peer, int process_fd, int lifeline_fd)
 {
-    struct worker worker = {.peer = peer, .exec_guard_fd = -1};
+    struct worker worker = {.peer = peer};
     struct broker_reply greeting = {.version = BROKER_VERSION};
     AUTO_ERROR struct error *error = set_up(&worker, process_fd);
     if (error) {
@@ -202,7 +205,7 @@ void worker_run(const struct peer *peer, int process_fd, int lifeline_fd)
 
     /* The guard must outlast the uprobes. */
     leases_deinit(&worker.leases);
-    file_close(&worker.exec_guard_fd);
+    exec_guard_free(worker.exec_guard);
     bpf_programs_deinit(&worker.programs);
     intern_deinit(&worker.tracepoints);
     tokens_deinit(&worker.tokens);

@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "capture/bpf/program.h"
+#include "capture/broker/exec_guard.h"
 #include "capture/broker/leases.h"
 #include "capture/broker/peer.h"
 #include "capture/broker/tokens.h"
@@ -12,8 +13,8 @@ struct worker {
     const struct peer *peer;
     struct leases leases;
     size_t max_descriptors;
-    struct bpf_programs programs; /* loaded once, and not mapped */
-    int exec_guard_fd;
+    struct bpf_programs programs;  /* loaded once, and not mapped */
+    struct exec_guard *exec_guard; /* with the programs for uprobes */
     int_vector lent_map_ids;
     struct intern tracepoints;
     struct tokens tokens;

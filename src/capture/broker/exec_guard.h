@@ -1,0 +1,25 @@
+/* Keeps a client's uprobes out of privileged programs, with bpf/exec_guard.h. */
+#pragma once
+
+#include "capture/broker/leases.h"
+#include "capture/broker/peer.h"
+
+struct exec_guard;
+
+/* The arguments must outlive it. */
+MUST_USE struct error *exec_guard_open(const struct bpf_programs *programs, struct leases *leases,
+                                       const struct peer *peer, struct exec_guard **guard);
+/* Only once all uprobes are closed. Lets go of those that are still held. Takes NULL. */
+void exec_guard_free(struct exec_guard *guard);
+
+/* Before the process gets its first uprobe. */
+MUST_USE struct error *exec_guard_add(struct exec_guard *guard, pid_t pid);
+/* Returns when the process has no uprobes, and may execute what it likes. */
+void exec_guard_withdraw(struct exec_guard *guard, pid_t pid);
+
+/* These three take NULL. The descriptor is readable while a process is held; -1 for NULL. */
+int exec_guard_fd(const struct exec_guard *guard);
+/* Takes the uprobes out of each held process, and lets it go on. */
+void exec_guard_serve(struct exec_guard *guard);
+/* Forgets the processes that have ended, so that their pids' next holders are let be. */
+void exec_guard_forget_ended(struct exec_guard *guard);
