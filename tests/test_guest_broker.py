@@ -7,8 +7,6 @@ import guest
 TIMEOUT_S = 300
 FILES = 123
 CALLS = 1234
-# The guest's own shell is static and stripped, so its forks cannot be held.
-SHELL = "/usr/bin/dash"
 KPROBE = "record -e kprobe:fd_install"
 SCRIPT = """
 echo 3 >/proc/sys/kernel/perf_event_paranoid
@@ -33,7 +31,7 @@ done
 lend machine "{kprobe}" "-a -d 1"
 lend many "record -e 'tracepoint:syscalls:sys_enter_*'" "-- true"
 lend glob "record -e 'uprobe:{probed}:hit_*'" "-- {probed} fork"
-lend child "record -e 'uprobe:{probed}:hit_*'" "-- {shell} -c '{probed}; true'"
+lend child "record -e 'uprobe:{probed}:hit_*'" "-- sh -c '{probed}; true'"
 lend usdt "record -e usdt:{probed}:shop:sale" "-- {probed} fork"
 su nobody -c "hotwick list --broker /tmp/socket 'sys_enter_opena?'" >/out/list
 until [ $(grep -c ': connected' /out/broker.log) = $(grep -c released /out/broker.log) ]; do
@@ -47,9 +45,9 @@ def results(hotwick_binary, build, tmp_path_factory):
     program = build("broker_client.c")
     probed = build("probed.c", "probed_x86_64.S")
     starter = build("starter.c")
-    script = SCRIPT.format(program=program, starter=starter, probed=probed, shell=SHELL,
+    script = SCRIPT.format(program=program, starter=starter, probed=probed,
                            kprobe=KPROBE, files=FILES)
-    result = guest.run(script, [hotwick_binary, starter, program, probed, SHELL], TIMEOUT_S)
+    result = guest.run(script, [hotwick_binary, starter, program, probed], TIMEOUT_S)
     assert "WARNING:" not in result.console
     folder = tmp_path_factory.mktemp("guest-broker")
     result.save_files(folder)

@@ -1,5 +1,7 @@
 """Heap profiles on the oldest kernel tested, which has no multi links. One boot makes them all."""
 
+import json
+
 import pytest
 
 import guest
@@ -20,6 +22,9 @@ def results(hotwick_binary, build, tmp_path_factory):
                 "spawned": f"{family} posix_spawn {static}", "thrown": f"{operators} fail"}
     script = "".join(f"hotwick heap -o /out/{name}.hwk -- {command} 2>/out/{name}.stderr\n"
                      f"echo $? >/out/{name}.status\n" for name, command in commands.items())
+    script += (f"ulimit -n 60\nhotwick record -e 'uprobe:libc:pthread_*' --allow-missing "
+               f"-o /out/starved.hwk -- {dynamic} 2>/out/starved.stderr\n"
+               "echo $? >/out/starved.status\n")
 
     folder = tmp_path_factory.mktemp("guest-heap")
     files = [hotwick_binary, family, dynamic, static, operators]
@@ -34,3 +39,12 @@ def test_totals_are_exact_with_one_event_a_probe(hotwick, results, name):
     status = (results / f"{name}.status").read_text()
     assert status == "0\n", (results / f"{name}.stderr").read_text()
     Heap(hotwick, results / f"{name}.hwk").assert_exact(EXPECTED[name])
+
+
+def test_probes_past_the_descriptors_are_named_and_counted(hotwick, results):
+    assert (results / "starved.status").read_text() == "0\n"
+    assert "raise the limit on open files" in (results / "starved.stderr").read_text()
+    info = json.loads(hotwick.run("info", results / "starved.hwk", "--json").stdout)
+    assert info["lost"]
+    failed = [probe["reason"] for probe in info["probes"] if probe["status"] == "failed"]
+    assert failed and all("Too many open files" in reason for reason in failed)

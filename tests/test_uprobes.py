@@ -236,3 +236,25 @@ def test_allow_missing_records_the_rest(hotwick, program):
     assert hits(hotwick, recording, events[0]).total == CALLS
     assert statuses(recording) == {"hit_leaf": "attached", "absent": "failed",
                                    "odd_loop+1": "failed"}
+
+
+@pytest.mark.parametrize("pattern, names", [
+    ("uprobe:{}:hit_l*", ["hit_leaf"]), ("uprobe:{}:t_fram", ["hit_framed"]),
+    ("usdt:{}", ["shop:refund", "shop:sale"]), ("usdt:{}:shop:", ["shop:refund", "shop:sale"]),
+])
+def test_list_shows_what_a_file_offers(hotwick, program, pattern, names):
+    kind = pattern.split(":")[0]
+    listed = hotwick.run("list", pattern.format(program)).stdout.splitlines()
+    assert listed == [f"{kind}:{program}:{name}" for name in names]
+
+
+def test_list_finds_a_library_by_its_short_name(hotwick):
+    assert "uprobe:libc:malloc" in hotwick.run("list", "uprobe:libc:mall*").stdout.splitlines()
+    assert "has no function" in hotwick.run("list", "uprobe:libc:zzz*", status=1).stderr
+    assert "no program or library" in hotwick.run("list", "uprobe:libzzz:*", status=1).stderr
+
+
+@pytest.mark.parametrize("how", ["execve", "fork", "vfork"])
+def test_stripped_static_program_is_followed_into_what_it_starts(hotwick, build, program, how):
+    static = build("starter.c", flags=("-static", "-s", "-DSTATIC"))
+    assert count_each(hotwick, [f"uprobe:{program}:hit_leaf"], static, how, program) == [CALLS]

@@ -15,7 +15,8 @@ enum target_kind {
 struct target {
     enum target_kind kind;
     pid_vector ids;
-    bool threads_only; /* child processes are not followed */
+    const char *command; /* TARGET_COMMAND: the name that it gives to execvp() */
+    bool threads_only;   /* child processes are not followed */
     const char *cgroup;
     int cgroup_fd;
     struct broker *broker; /* through which it is reached, or NULL; not owned */

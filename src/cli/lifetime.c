@@ -21,6 +21,7 @@ struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *o
         TRY(launch_prepare(&lifetime->launch, options->command, options->environment,
                            record_options_account(options)));
         vector_push(&options->target.ids, lifetime->launch.pid);
+        options->target.command = options->command[0];
         last_resort_set_command(&lifetime->launch);
     }
 

@@ -10,9 +10,13 @@
 #include "capture/events/kernel_link.h"
 #include "capture/events/tracefs.h"
 #include "capture/perf/event.h"
+#include "capture/uprobe/listing.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "cli/speller.h"
+
+#define GLOB_SIGNS "*?["
 
 enum {
     NAME_COLUMNS = 28,
@@ -29,7 +33,7 @@ struct event_listing {
 /* A glob may also match from after a colon, so that `sched_*` needs no `tracepoint:sched:`. */
 static bool is_match(const char *pattern, const char *name)
 {
-    if (!strpbrk(pattern, "*?["))
+    if (!strpbrk(pattern, GLOB_SIGNS))
         return strcasestr(name, pattern);
     while (fnmatch(pattern, name, FNM_CASEFOLD) != 0) {
         const char *colon = strchr(name, ':');
@@ -155,6 +159,38 @@ static struct error *list_tracepoints(struct event_listing *listing)
     return NULL;
 }
 
+/* Reads `uprobe:FILE` and `usdt:FILE`, with as many of their further parts as there are. */
+static bool parse_file_pattern(const char *pattern, struct event *event)
+{
+    static const char *const endings[] = {"", "*", ":*", "*:*", ":*:*"};
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+        if (*endings[i] == '*' && (!*pattern || pattern[strlen(pattern) - 1] != ':'))
+            continue;
+        AUTO_FREE char *text = xformat("%s%s", pattern, endings[i]);
+        AUTO_ERROR struct error *error = event_parse(text, event);
+        if (!error && event->file && !strpbrk(event->file, GLOB_SIGNS) &&
+            strcmp(event->file, "FILE") != 0)
+            return true;
+        event_deinit(event);
+    }
+    return false;
+}
+
+static struct error *list_in_file(struct event *event)
+{
+    if (!strpbrk(event->pattern, GLOB_SIGNS)) {
+        AUTO_FREE char *part = event->pattern;
+        event->pattern = xformat("*%s*", part);
+    }
+
+    AUTO_INTERN struct intern names = {0};
+    TRY(user_probes_list(event, &report_speller, &names));
+    AUTO_FREE char *prefix =
+        xformat("%s:%s", event->kind == EVENT_USDT ? "usdt" : "uprobe", event->file);
+    show_names(&(struct event_listing){.pattern = ""}, prefix, &names);
+    return NULL;
+}
+
 static struct error *list_events(const char *pattern, struct broker *broker)
 {
     struct event_listing listing = {.pattern = pattern, .broker = broker};
@@ -200,9 +236,11 @@ struct error *command_list(int argc, char **argv, int *status)
     struct command_line line = {
         .usage = "[OPTIONS] [PATTERN]",
         .about = "Shows the events that this machine offers to 'hotwick record -e'.\n"
-                 "PATTERN is a part of a name, or a glob; letter case does not matter.",
+                 "PATTERN is a part of a name, or a glob; letter case does not matter.\n"
+                 "uprobe:FILE:PATTERN and usdt:FILE show what a file offers; there, case matters.",
         .epilogue = "Examples:\n"
                     "  hotwick list faults\n"
+                    "  hotwick list 'uprobe:libc:mall*'\n"
                     "  sudo hotwick list 'sched:*'",
         .groups = {{table, (void *)&broker_path, NULL}},
     };
@@ -214,5 +252,11 @@ struct error *command_list(int argc, char **argv, int *status)
                            line.operands[1]);
 
     AUTO_FREE char *pattern = option_trimmed(line.operand_count ? line.operands[0] : "");
+    struct event event;
+    if (parse_file_pattern(pattern, &event)) {
+        struct error *error = list_in_file(&event);
+        event_deinit(&event);
+        return error;
+    }
     return broker_path ? list_lent_events(pattern, broker_path) : list_events(pattern, NULL);
 }

@@ -33,12 +33,6 @@ static uint32_t wanted_tag(const void *context, struct bytes name)
     return tag;
 }
 
-static void add_outcome(struct probe_plan *plan, const char *symbol, enum probe_status status,
-                        const char *reason)
-{
-    vector_push(&plan->outcomes, (struct probe_outcome){xstrdup(symbol), status, xstrdup(reason)});
-}
-
 static struct error *add_probe(struct planning *planning, uint64_t address,
                                union allocator_call call)
 {
@@ -191,7 +185,7 @@ static void plan_symbol(struct planning *planning, const struct probe_symbol *sy
     AUTO_VECTOR probe_function_list functions = {0};
     AUTO_ERROR struct error *error = probe_site_functions(&planning->file, symbol, &functions);
     if (error) {
-        add_outcome(planning->plan, symbol->name, PROBE_FAILED, error->message);
+        probe_plan_add_outcome(planning->plan, symbol->name, PROBE_FAILED, error->message);
         return;
     }
 
@@ -205,7 +199,7 @@ static void plan_symbol(struct planning *planning, const struct probe_symbol *sy
         if (status != PROBE_FAILED && part != PROBE_ALIAS)
             status = part;
     }
-    add_outcome(planning->plan, symbol->name, status, buffer_string(&reason));
+    probe_plan_add_outcome(planning->plan, symbol->name, status, buffer_string(&reason));
 }
 
 /* Of the names at one address, the commonest owns the probes, unless another's function throws. */
@@ -242,7 +236,7 @@ void allocators_plan(const void *options, struct object *object, struct probe_pl
     allocator_symbols_sift(&symbols);
     /* A damaged table may hide the rest of an allocator; most files have none to hide. */
     if (damage && symbols.count)
-        add_outcome(plan, "(symbol table)", PROBE_FAILED, damage->message);
+        probe_plan_add_outcome(plan, "(symbol table)", PROBE_FAILED, damage->message);
 
     struct planning planning = {
         .file = {.object = object}, .plan = plan, .is_well_known = is_well_known(object, &symbols)};

@@ -153,17 +153,8 @@ static struct error *open_tracker(struct event_source *source, const struct sour
     if (tracker->options.preload)
         return attach_markers(tracker);
 
-    struct follower_options options = {
-        .target = context->target,
-        .programs = context->programs,
-        .processes = &collector->processes,
-        .profile = collector->profile,
-        .warnings = collector->warnings,
-        .planner = {plan_file, tracker},
-        .allows_missing = tracker->options.allows_missing,
-        .epoll_fd = context->epoll_fd,
-    };
-    return follower_open(&options, &tracker->follower);
+    return follower_open(context, (struct probe_planner){plan_file, tracker},
+                         tracker->options.allows_missing, &tracker->follower);
 }
 
 static struct error *check_found(const struct tracker *tracker)
@@ -187,10 +178,7 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
     if (!tracker->follower)
         return NULL;
 
-    TRY(follower_step(tracker->follower, time_ns));
-    state->lost += follower_missed(tracker->follower);
-    state->is_awaited |= follower_is_awaited(tracker->follower);
-    state->is_attaching |= follower_is_busy(tracker->follower);
+    TRY(follower_step(tracker->follower, time_ns, state));
 
     /* A running process has mapped its allocator; a command may take its time. */
     bool has_looked = !state->is_attaching && tracker->context.target->kind == TARGET_PROCESSES;

@@ -154,9 +154,11 @@ bool attachment_update(struct attachment *attachment, const struct mappings *map
     bool is_planning = false;
     vector_for_each (mapping, &mappings->list) {
         struct module *module = mapping->module;
-        if (module && module->failure && *module->path == '/')
+        if (module && module->failure && *module->path == '/') {
+            attachment->files->missed += module->failure->code == EMFILE;
             warnings_add(attachment->files->warnings, "cannot read %s, so it has no probes: %s",
                          module->path, module->failure->message);
+        }
         if (!module || !module->object || !module->object->file.region ||
             table_get(&attachment->seen, mapping->start) == module->code_base)
             continue;

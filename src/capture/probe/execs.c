@@ -12,23 +12,16 @@
 #include <sys/xattr.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "capture/probe/abi.h"
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 
 enum {
-    MAX_PROC_FILE_BYTES = 1 << 20,
     /* The kernel's limits for "#!". */
     MAX_INTERPRETERS = 5,
     MAX_SCRIPT_HEAD_BYTES = 256,
 };
-
-static const char *read_entry(pid_t tid, const char *name, struct buffer *contents)
-{
-    AUTO_FREE char *path = xformat("/proc/%d/%s", tid, name);
-    error_free(file_read(path, MAX_PROC_FILE_BYTES, contents));
-    return buffer_string(contents);
-}
 
 static unsigned long first_number(const char *status, const char *label)
 {
@@ -41,7 +34,7 @@ static int open_as(pid_t tid, int folder_fd, const char *path)
 {
     static const char *const own_folders[] = {"/proc/self/", "/proc/thread-self/"};
     for (size_t i = 0; i < ARRAY_SIZE(own_folders); i++) {
-        if (!strncmp(path, own_folders[i], strlen(own_folders[i]))) {
+        if (text_has_prefix(path, own_folders[i])) {
             AUTO_FREE char *theirs = xformat("/proc/%d/%s", tid, path + strlen(own_folders[i]));
             return open(theirs, O_PATH | O_CLOEXEC);
         }
@@ -67,7 +60,7 @@ static char *read_interpreter(const char *link)
     char head[MAX_SCRIPT_HEAD_BYTES + 1] = "";
     AUTO_CLOSE int fd = -1;
     AUTO_ERROR struct error *error = file_open_regular(-1, link, &fd);
-    if (error || read(fd, head, sizeof(head) - 1) < 0 || strncmp(head, "#!", strlen("#!")) != 0)
+    if (error || read(fd, head, sizeof(head) - 1) < 0 || !text_has_prefix(head, "#!"))
         return NULL;
     const char *name = head + strlen("#!");
     name += strspn(name, " \t");
@@ -88,7 +81,7 @@ static bool brings_privilege(pid_t tid, const char *link)
         return false;
 
     AUTO_BUFFER struct buffer contents = {0};
-    const char *status = read_entry(tid, "status", &contents);
+    const char *status = procfs_text(tid, "status", &contents);
     uid_t user = first_number(status, "\nUid:");
     if (has_capabilities && user)
         return true;
@@ -164,30 +157,15 @@ static char *find_program(const char *name)
     return NULL;
 }
 
-static void read_first_word(const char *command, struct buffer *word)
-{
-    bool is_quoted = false;
-    for (const char *at = command; *at && (is_quoted || *at != ' '); at++) {
-        if (*at == '\'') {
-            is_quoted = !is_quoted;
-            continue;
-        }
-        at += !is_quoted && *at == '\\' && at[1];
-        buffer_format(word, "%c", *at);
-    }
-}
-
 char *exec_privileged_command(pid_t pid, const char *command)
 {
-    AUTO_BUFFER struct buffer name = {0};
-    read_first_word(command, &name);
-    AUTO_FREE char *path = find_program(buffer_string(&name));
+    AUTO_FREE char *path = find_program(command);
     return path ? privileged_name(pid, AT_FDCWD, path, 0) : NULL;
 }
 
 bool exec_is_under_way(pid_t tid)
 {
     AUTO_BUFFER struct buffer contents = {0};
-    long number = strtol(read_entry(tid, "syscall", &contents), NULL, 10);
+    long number = strtol(procfs_text(tid, "syscall", &contents), NULL, 10);
     return number == SYS_execve || number == SYS_execveat;
 }

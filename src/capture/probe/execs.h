@@ -10,7 +10,7 @@
 
 /* For a thread that is in a ptrace stop just past the gate. */
 char *exec_privileged_program(pid_t tid, enum bpf_gate gate);
-/* For a child that is to call execvp(). `command` is quoted as for a shell. */
+/* For a child that is to call execvp() with this name. */
 char *exec_privileged_command(pid_t pid, const char *command);
 
 /* False if that cannot be told. */

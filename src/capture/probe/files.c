@@ -1,5 +1,7 @@
 #include "capture/probe/files.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 
 void probed_files_deinit(struct probed_files *files)
@@ -30,6 +32,7 @@ static void fail(const struct probed_file *file, const char *symbol, const char 
 static void refuse(struct probed_file *file, const struct probe *probe, const struct error *error)
 {
     if (!probe->outcome) {
+        file->files->missed += error->code == EMFILE;
         warnings_add(file->files->warnings,
                      "%s: %s; the first calls in new code or children may be missing",
                      file->object->path, error->message);
@@ -50,6 +53,15 @@ void probed_files_report(struct probed_file *file, const int_vector *refused,
 {
     static const char *const names[] = {
         [PROBE_ATTACHED] = "attached", [PROBE_ALIAS] = "alias", [PROBE_FAILED] = "failed"};
+
+    /* The probes are sound, since an earlier process has had them. So the recording goes on. */
+    if (error && error->code == EMFILE && file->is_reported) {
+        file->files->missed++;
+        warnings_add_error(
+            file->files->warnings,
+            error_errno(EMFILE, "some processes lack their probes in %s", file->object->path));
+        return;
+    }
 
     size_t count = refused->count ?: file->plan.probes.count;
     for (size_t i = 0; error && i < count; i++)

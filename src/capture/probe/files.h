@@ -26,6 +26,7 @@ struct probed_files {
     struct warnings *warnings;
     bool allows_missing;
     struct error *failure; /* the first, unless that is allowed */
+    uint64_t missed;       /* how often a process went without a file's probes */
 };
 
 /* After the pool's jobs have finished. */

@@ -5,95 +5,27 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 
-#include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
-#include "capture/probe/attachment.h"
 #include "capture/probe/execs.h"
 #include "capture/probe/gates.h"
 #include "capture/probe/holds.h"
+#include "capture/probe/roster.h"
 
-/* They mostly wait for the kernel. */
 enum {
-    WORKERS = 8
+    WORKERS = 8,                /* they mostly wait for the kernel */
+    FORESIGHT_DESCRIPTORS = 16, /* to look into an exec, with room for the workers */
 };
-
-/* How long a process that may be on its way to an exec is left without probes. */
-#define PAUSE_NS (200 * NS_PER_MS)
 
 struct follower {
-    struct follower_options options;
-    struct process_listener listener;
+    struct source_context context;
     struct probed_files files;
     struct holds holds;
-    struct uprobe_closer *closer;
+    struct roster roster;
     int signal_fd;
-    uint64_t missed;
-
-    struct table attachments; /* by pid */
-    struct table unsettled;   /* the pids that may lack probes */
-    struct table pauses;      /* pid → the time before which it gets no probes */
-    struct table leavers;     /* pid → the thread for whose exec its probes were taken off */
+    uint64_t unheld; /* how often a thread could not be held */
     bool has_let_go;
-    VECTOR(struct attachment *) retired;
 };
-
-static void retire(struct follower *follower, pid_t pid)
-{
-    struct attachment *attachment = table_get_pointer(&follower->attachments, pid);
-    if (attachment)
-        vector_push(&follower->retired, attachment);
-    table_remove(&follower->attachments, pid);
-}
-
-/* For a process that has had no probes so far, or none since it tried an exec. */
-static void note_gap(struct follower *follower, const struct process *process)
-{
-    bool had_left = table_get(&follower->leavers, process->pid);
-    /* Its parent made it with a system call of its own, which passes no gate. */
-    bool is_late = process->was_forked && !table_get(&follower->holds.born, process->pid);
-    table_remove(&follower->leavers, process->pid);
-    table_remove(&follower->holds.born, process->pid);
-
-    follower->missed += had_left || is_late;
-    if (had_left)
-        warnings_add(follower->options.warnings,
-                     "'%s' had no probes for a moment around an exec, so calls may be missing",
-                     process->name);
-    else if (is_late)
-        warnings_add(
-            follower->options.warnings,
-            "a child of '%s' ran before it had its probes, so its first calls may be missing",
-            process->name);
-}
-
-static void on_process(void *context, struct process *process, enum process_event event,
-                       uint64_t time_ns)
-{
-    struct follower *follower = context;
-    struct attachment *attachment = table_get_pointer(&follower->attachments, process->pid);
-    if (process->pid == getpid())
-        return;
-
-    if (event == PROCESS_ENDED && table_get(&follower->pauses, process->pid))
-        note_gap(follower, process);
-
-    /* A child that nobody holds may be past the gate of its exec by the time that it has gates. */
-    if (event != PROCESS_MAPPED)
-        table_remove(&follower->pauses, process->pid);
-    else if (follower->options.programs->broker && process->was_forked && !attachment &&
-             !table_get(&follower->unsettled, process->pid))
-        table_set(&follower->pauses, process->pid, time_ns + PAUSE_NS);
-
-    if (event == PROCESS_ENDED) {
-        table_remove(&follower->leavers, process->pid);
-        retire(follower, process->pid);
-        table_remove(&follower->unsettled, process->pid);
-        return;
-    }
-    if (event == PROCESS_REPLACED && attachment)
-        table_deinit(&attachment->seen);
-    table_set(&follower->unsettled, process->pid, true);
-}
 
 static void plan_gates(const void *context, struct object *object, struct probe_plan *plan)
 {
@@ -112,8 +44,8 @@ static void hold(struct follower *follower, struct task_id task, enum hold_until
     struct error *error = holds_add(&follower->holds, task, until);
     if (error && error->code == ESRCH)
         error_free(TAKE(error));
-    follower->missed += error != NULL;
-    warnings_add_error(follower->options.warnings,
+    follower->unheld += error != NULL;
+    warnings_add_error(follower->files.warnings,
                        error_advise(error, "the first calls in its new code or children may be "
                                            "missing"));
 }
@@ -121,7 +53,7 @@ static void hold(struct follower *follower, struct task_id task, enum hold_until
 static void warn_of_privilege(struct follower *follower, const char *program)
 {
     follower->has_let_go = true;
-    warnings_add(follower->options.warnings,
+    warnings_add(follower->files.warnings,
                  "%s is set-uid, set-gid or has file capabilities, so it was not followed",
                  program);
 }
@@ -130,15 +62,15 @@ static void warn_of_privilege(struct follower *follower, const char *program)
 static void hold_command(struct follower *follower, pid_t pid)
 {
     follower->holds.command = pid;
-    AUTO_FREE char *program =
-        exec_privileged_command(pid, profile_property(follower->options.profile, PROFILE_COMMAND));
+    AUTO_FREE char *program = exec_privileged_command(pid, follower->context.target->command);
     if (program)
         warn_of_privilege(follower, program);
     else
         hold(follower, (struct task_id){pid, pid}, HOLD_LATER);
 }
 
-struct error *follower_open(const struct follower_options *options, struct follower **follower)
+struct error *follower_open(const struct source_context *context, struct probe_planner planner,
+                            bool allows_missing, struct follower **follower)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -148,106 +80,47 @@ struct error *follower_open(const struct follower_options *options, struct follo
 
     struct follower *opened = *follower = xmalloc(sizeof(*opened));
     *opened = (struct follower){
-        .options = *options,
-        .listener = {.context = opened, .on_event = on_process},
+        .context = *context,
         .files = {.pool = pool_new(WORKERS),
-                  .profile = options->profile,
-                  .warnings = options->warnings,
-                  .allows_missing = options->allows_missing},
-        .closer = uprobe_closer_new(),
+                  .profile = context->collector->profile,
+                  .warnings = context->collector->warnings,
+                  .allows_missing = allows_missing},
+        .roster = {.programs = context->programs,
+                   .processes = &context->collector->processes,
+                   .files = &opened->files,
+                   .born = &opened->holds.born},
         .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
     };
-    vector_push(&opened->files.planners, options->planner);
-    vector_push(&opened->files.planners, (struct probe_planner){plan_gates, options->target});
-    processes_listen(options->processes, &opened->listener);
-    TRY(watch(options->epoll_fd, opened->signal_fd));
-    TRY(watch(options->epoll_fd, pool_event_fd(opened->files.pool)));
+    vector_push(&opened->files.planners, planner);
+    vector_push(&opened->files.planners, (struct probe_planner){plan_gates, context->target});
+    roster_init(&opened->roster);
+    TRY(watch(context->epoll_fd, opened->signal_fd));
+    TRY(watch(context->epoll_fd, pool_event_fd(opened->files.pool)));
 
-    if (options->target->kind == TARGET_COMMAND)
-        hold_command(opened, options->target->ids.items[0]);
+    if (context->target->kind == TARGET_COMMAND)
+        hold_command(opened, context->target->ids.items[0]);
     return NULL;
-}
-
-static void free_retired(struct follower *follower)
-{
-    size_t kept = 0;
-    vector_for_each (attachment, &follower->retired) {
-        if ((*attachment)->is_running)
-            follower->retired.items[kept++] = *attachment;
-        else
-            attachment_free(*attachment, follower->closer);
-    }
-    follower->retired.count = kept;
 }
 
 void follower_free(struct follower *follower)
 {
     if (!follower)
         return;
-    __atomic_store_n(&follower->options.programs->shared->nobody_waits, true, __ATOMIC_SEQ_CST);
-    processes_stop_listening(follower->options.processes, &follower->listener);
+    __atomic_store_n(&follower->context.programs->shared->nobody_waits, true, __ATOMIC_SEQ_CST);
     holds_deinit(&follower->holds);
     pool_free(follower->files.pool);
-
-    table_for_each (entry, &follower->attachments)
-        vector_push(&follower->retired, entry->pointer);
-    free_retired(follower);
-    uprobe_closer_free(follower->closer);
-
-    vector_deinit(&follower->retired);
-    table_deinit(&follower->attachments);
-    table_deinit(&follower->unsettled);
-    table_deinit(&follower->pauses);
-    table_deinit(&follower->leavers);
+    roster_deinit(&follower->roster);
     probed_files_deinit(&follower->files);
     file_close(&follower->signal_fd);
     free(follower);
 }
 
-static struct attachment *add_attachment(struct follower *follower, const struct process *process)
-{
-    struct uprobe_request request = uprobe_request_for(follower->options.programs, process->pid);
-    note_gap(follower, process);
-    struct attachment *attachment = attachment_new(&follower->files, &request);
-    table_set_pointer(&follower->attachments, process->pid, attachment);
-    return attachment;
-}
-
-static bool is_paused(struct follower *follower, pid_t pid)
-{
-    uint64_t end_ns = table_get(&follower->pauses, pid);
-    pid_t tid = (pid_t)table_get(&follower->leavers, pid) ?: pid;
-    if (end_ns && !table_get(&follower->holds.born, pid) &&
-        (clock_now_ns() < end_ns || exec_is_under_way(tid)))
-        return true;
-    table_remove(&follower->pauses, pid);
-    return false;
-}
-
-/* Does what can be done now, and returns whether the process has all the probes that are due. */
-static bool settle(struct follower *follower, pid_t pid)
-{
-    if (!table_get(&follower->unsettled, pid) || is_paused(follower, pid))
-        return true;
-
-    const struct process *process = table_get_pointer(&follower->options.processes->by_pid, pid);
-    if (process) {
-        struct attachment *attachment =
-            table_get_pointer(&follower->attachments, pid) ?: add_attachment(follower, process);
-        if (!attachment_update(attachment, &process->mappings))
-            return false;
-    }
-    table_remove(&follower->unsettled, pid);
-    return true;
-}
-
 /* Root follows the machine or a cgroup through any exec, and gains nothing by one itself. */
 static bool minds_privilege(const struct follower *follower, pid_t tid)
 {
-    enum target_kind kind = follower->options.target->kind;
-    if (follower->options.programs->broker)
+    if (follower->context.programs->broker)
         return true;
-    if (kind == TARGET_MACHINE || kind == TARGET_CGROUP)
+    if (target_is_wide(follower->context.target))
         return false;
     struct task_status status;
     AUTO_ERROR struct error *gone = procfs_status(tid, &status);
@@ -257,7 +130,7 @@ static bool minds_privilege(const struct follower *follower, pid_t tid)
 void follower_on_gate(struct follower *follower, struct task_id task, uint64_t gate)
 {
     if (gate == GATE_LOADED) {
-        if (!settle(follower, task.pid))
+        if (!roster_settle(&follower->roster, task.pid))
             hold(follower, task, HOLD_NOW);
     } else if (gate == GATE_SPAWN || !minds_privilege(follower, task.tid)) {
         hold(follower, task, HOLD_LATER);
@@ -270,7 +143,8 @@ void follower_on_gate(struct follower *follower, struct task_id task, uint64_t g
 /* Returns whether the thread must make its exec with no probes and no tracer. */
 static bool must_leave(struct follower *follower, const struct hold *held)
 {
-    if (held->exec_gate == GATE_OTHER_EXEC)
+    AUTO_ERROR struct error *shortage = descriptors_require(FORESIGHT_DESCRIPTORS);
+    if (shortage || held->exec_gate == GATE_OTHER_EXEC)
         return true;
     AUTO_FREE char *program = exec_privileged_program(held->task.tid, held->exec_gate);
     if (program)
@@ -282,23 +156,11 @@ static bool must_leave(struct follower *follower, const struct hold *held)
 static void pass_exec_gate(struct follower *follower, size_t index)
 {
     struct hold *held = &follower->holds.list.items[index];
-    struct task_id task = held->task;
     held->is_leaving = held->is_leaving || must_leave(follower, held);
-    if (!held->is_leaving) {
+    if (!held->is_leaving)
         holds_resume(held);
-        return;
-    }
-
-    struct attachment *attachment = table_get_pointer(&follower->attachments, task.pid);
-    if (attachment && !attachment_withdraw(attachment))
-        return;
-    retire(follower, task.pid);
-
-    /* If the exec fails, the process gets its probes again after the pause. */
-    table_set(&follower->leavers, task.pid, task.tid);
-    table_set(&follower->pauses, task.pid, clock_now_ns() + PAUSE_NS);
-    table_set(&follower->unsettled, task.pid, true);
-    holds_release(&follower->holds, index);
+    else if (roster_withdraw(&follower->roster, held->task))
+        holds_release(&follower->holds, index);
 }
 
 static void release_settled(struct follower *follower, uint64_t time_ns)
@@ -314,14 +176,10 @@ static void release_settled(struct follower *follower, uint64_t time_ns)
             continue;
         }
 
-        /* The probes were tied to the thread that is gone. */
-        if (held->has_new_leader) {
-            held->has_new_leader = false;
-            retire(follower, pid);
-            table_set(&follower->holds.born, pid, true);
-            table_set(&follower->unsettled, pid, true);
-        }
-        if (settle(follower, pid))
+        if (held->has_new_leader)
+            roster_start_over(&follower->roster, pid);
+        held->has_new_leader = false;
+        if (roster_settle(&follower->roster, pid))
             holds_release(&follower->holds, i);
     }
 }
@@ -329,8 +187,9 @@ static void release_settled(struct follower *follower, uint64_t time_ns)
 /* A child's fork record can come before the stop that says whether it is held. */
 static bool may_be_held(const struct follower *follower, pid_t pid)
 {
-    const struct process *process = table_get_pointer(&follower->options.processes->by_pid, pid);
-    if (!process || table_get(&follower->attachments, pid) || table_get(&follower->holds.born, pid))
+    const struct process *process = table_get_pointer(&follower->roster.processes->by_pid, pid);
+    if (!process || table_get(&follower->roster.attachments, pid) ||
+        table_get(&follower->holds.born, pid))
         return false;
     vector_for_each (held, &follower->holds.list) {
         if (held->task.pid == process->parent)
@@ -339,7 +198,16 @@ static bool may_be_held(const struct follower *follower, pid_t pid)
     return false;
 }
 
-struct error *follower_step(struct follower *follower, uint64_t time_ns)
+static bool is_awaited(const struct follower *follower)
+{
+    vector_for_each (held, &follower->holds.list) {
+        if (held->stopped_ns && !roster_is_working_on(&follower->roster, held->task.pid))
+            return true;
+    }
+    return false;
+}
+
+struct error *follower_step(struct follower *follower, uint64_t time_ns, struct source_state *state)
 {
     for (struct signalfd_siginfo info; read(follower->signal_fd, &info, sizeof(info)) > 0;)
         continue;
@@ -348,41 +216,25 @@ struct error *follower_step(struct follower *follower, uint64_t time_ns)
     release_settled(follower, time_ns);
 
     AUTO_VECTOR pid_vector pids = {0};
-    table_for_each (entry, &follower->unsettled)
+    table_for_each (entry, &follower->roster.unsettled)
         vector_push(&pids, (pid_t)entry->key);
     vector_for_each (pid, &pids) {
         if (!may_be_held(follower, *pid))
-            settle(follower, *pid);
+            roster_settle(&follower->roster, *pid);
     }
-    free_retired(follower);
+    roster_tidy(&follower->roster);
 
-    if (follower->options.programs->shared->missed_gates)
+    uint64_t missed_gates = follower->context.programs->shared->missed_gates;
+    if (missed_gates)
         warnings_add(
-            follower->options.warnings,
+            follower->files.warnings,
             "hotwick was too slow to hold a thread, so the first calls in some new code or "
             "child may be missing");
+    state->lost +=
+        missed_gates + follower->unheld + follower->roster.missed + follower->files.missed;
+    state->is_awaited |= is_awaited(follower);
+    state->is_attaching |= follower->roster.unsettled.count > 0;
     return TAKE(follower->files.failure);
-}
-
-bool follower_is_awaited(const struct follower *follower)
-{
-    vector_for_each (held, &follower->holds.list) {
-        const struct attachment *attachment =
-            table_get_pointer(&follower->attachments, held->task.pid);
-        if (held->stopped_ns && !(attachment && attachment->is_running))
-            return true;
-    }
-    return false;
-}
-
-bool follower_is_busy(const struct follower *follower)
-{
-    return follower->unsettled.count;
-}
-
-uint64_t follower_missed(const struct follower *follower)
-{
-    return follower->missed + follower->options.programs->shared->missed_gates;
 }
 
 bool follower_has_let_go(const struct follower *follower)

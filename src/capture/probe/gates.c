@@ -1,8 +1,10 @@
 #include "capture/probe/gates.h"
 
 #include <elf.h>
+#include <sys/syscall.h>
 
 #include "capture/probe/abi.h"
+#include "object/cfi.h"
 #include "object/code.h"
 #include "object/probe_site.h"
 #include "object/symbol_lookup.h"
@@ -24,6 +26,19 @@ static const struct {
     {"fexecve", GATE_FEXECVE},
     {"syscall", GATE_SYSCALL},
     {"syscall.Exec", GATE_OTHER_EXEC}, /* Go's */
+};
+
+/* A stripped static program has no names for those functions, but it has their system calls. */
+static const struct bare_call {
+    uint8_t code[ABI_SYSCALL_BYTES];
+    enum bpf_gate gate;
+} bare_calls[] = {
+    {ABI_SYSCALL_CODE(SYS_execve), GATE_EXECVE},
+    {ABI_SYSCALL_CODE(SYS_clone), GATE_SPAWN},
+#ifdef SYS_fork
+    {ABI_SYSCALL_CODE(SYS_fork), GATE_SPAWN},
+    {ABI_SYSCALL_CODE(SYS_vfork), GATE_SPAWN},
+#endif
 };
 
 static uint32_t gate_tag(__attribute__((unused)) const void *context, struct bytes name)
@@ -60,24 +75,50 @@ static void plan_gate(struct probe_file *file, struct probe_function function, e
         vector_push(&plan->probes, probe);
 }
 
-/* A stripped static program has no name for its execve(), but every C library's has this code. */
-static void plan_bare_execs(const struct object *object, struct probe_plan *plan)
+/* The same bytes may be data, or the ends of other instructions. */
+static void plan_bare_gate(struct probe_file *file, struct cfi *cfi, uint64_t address,
+                           enum bpf_gate gate, struct probe_plan *plan)
 {
-    static const uint8_t code[] = {ABI_EXECVE_CODE};
-    vector_for_each (segment, &object->segments) {
-        if (!code_is_native(object) || segment->type != PT_LOAD || !(segment->flags & PF_X))
+    uint64_t start;
+    uint64_t end;
+    if (!cfi_function_at(cfi, address, &start, &end))
+        return;
+
+    struct probe probe = {.program = PROBE_GATE, .cookie = gate};
+    AUTO_ERROR struct error *error =
+        probe_site_check_offset(file, (struct probe_function){start, end - start}, address - start)
+            ?: probe_site_offset(file->object, address, &probe.offset);
+    if (!error)
+        vector_push(&plan->probes, probe);
+}
+
+static void plan_bare_call(struct probe_file *file, struct cfi *cfi, const struct bare_call *call,
+                           struct probe_plan *plan)
+{
+    vector_for_each (segment, &file->object->segments) {
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
             continue;
-        struct bytes text = object_bytes_at(object, segment->address);
-        for (size_t at = 0; at < text.size; at += sizeof(code)) {
-            const uint8_t *found = memmem(text.data + at, text.size - at, code, sizeof(code));
+        struct bytes text = object_bytes_at(file->object, segment->address);
+        for (size_t at = 0; at < text.size; at += sizeof(call->code)) {
+            const uint8_t *found =
+                memmem(text.data + at, text.size - at, call->code, sizeof(call->code));
             if (!found)
                 break;
             at = found - text.data;
-            vector_push(&plan->probes, (struct probe){.program = PROBE_GATE,
-                                                      .offset = segment->offset + at,
-                                                      .cookie = GATE_EXECVE});
+            plan_bare_gate(file, cfi, segment->address + at, call->gate, plan);
         }
     }
+}
+
+static void plan_bare_calls(const struct target *target, struct probe_file *file,
+                            struct probe_plan *plan)
+{
+    struct cfi *cfi = cfi_open(file->object);
+    for (size_t i = 0; i < ARRAY_SIZE(bare_calls); i++) {
+        if (bare_calls[i].gate != GATE_SPAWN || !target->threads_only)
+            plan_bare_call(file, cfi, &bare_calls[i], plan);
+    }
+    cfi_close(cfi);
 }
 
 static bool is_wanted(const struct target *target, const struct probe_symbol *symbol)
@@ -91,7 +132,8 @@ static bool is_wanted(const struct target *target, const struct probe_symbol *sy
 
 void gates_plan(const struct target *target, struct object *object, struct probe_plan *plan)
 {
-    bool wants_go = target->broker && object_section(object, ".go.buildinfo");
+    bool is_go = object_section(object, ".go.buildinfo");
+    bool wants_go = target->broker && is_go;
     if (!wants_go && !may_hold_c_library(object))
         return;
 
@@ -99,10 +141,10 @@ void gates_plan(const struct target *target, struct object *object, struct probe
     AUTO_PROBE_SYMBOLS probe_symbol_list symbols = {0};
     error_free(
         (wants_go ? probe_symbols_find_all : probe_symbols_find)(object, gate_tag, NULL, &symbols));
-    if (target->broker && !symbols.count)
-        plan_bare_execs(object, plan);
 
     AUTO_PROBE_FILE struct probe_file file = {.object = object};
+    if (!symbols.count && !is_go && code_is_native(object))
+        plan_bare_calls(target, &file, plan);
     vector_for_each (symbol, &symbols) {
         if (!is_wanted(target, symbol))
             continue;

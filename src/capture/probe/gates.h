@@ -17,7 +17,7 @@ enum bpf_gate {
 };
 
 /*
- * Adds PROBE_GATE probes, and no outcomes. Through a broker no exec may be missed, so there are
- * also gates that cost more than they would otherwise be worth.
+ * Adds PROBE_GATE probes, and no outcomes. Through a broker, a privileged exec that is missed
+ * stops the process, so there are also gates that cost more than they would otherwise be worth.
  */
 void gates_plan(const struct target *target, struct object *object, struct probe_plan *plan);

@@ -56,10 +56,8 @@ bool uprobe_has_multi_links(void)
         {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0},
         {.code = BPF_JMP | BPF_EXIT},
     };
-    struct bpf_prog_load_opts options = {
-        .sz = sizeof(options),
-        .expected_attach_type = (enum bpf_attach_type)UPROBE_MULTI_ATTACH_TYPE,
-    };
+    LIBBPF_OPTS(bpf_prog_load_opts, options);
+    options.expected_attach_type = (enum bpf_attach_type)UPROBE_MULTI_ATTACH_TYPE;
     AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", return_zero,
                                            ARRAY_SIZE(return_zero), &options);
     if (program < 0)
@@ -133,10 +131,8 @@ static int create_event(const struct attachment *attachment, const struct probe 
     if (event < 0)
         return -errno;
 
-    struct bpf_link_create_opts options = {
-        .sz = sizeof(options),
-        .perf_event.bpf_cookie = probe->cookie,
-    };
+    LIBBPF_OPTS(bpf_link_create_opts, options);
+    options.perf_event.bpf_cookie = probe->cookie;
     return bpf_link_create(request->program_fds[probe->program], event, BPF_PERF_EVENT, &options);
 }
 

@@ -50,6 +50,12 @@ static inline void probe_plan_deinit(struct probe_plan *plan)
     vector_deinit(&plan->probes);
 }
 
+static inline void probe_plan_add_outcome(struct probe_plan *plan, const char *symbol,
+                                          enum probe_status status, const char *reason)
+{
+    vector_push(&plan->outcomes, (struct probe_outcome){xstrdup(symbol), status, xstrdup(reason)});
+}
+
 /* Adds to the plan. It runs on a worker, for several files at once. */
 struct probe_planner {
     void (*plan)(const void *context, struct object *object, struct probe_plan *plan);

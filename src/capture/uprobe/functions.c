@@ -87,9 +87,9 @@ static void plan_symbol(const struct planning *planning, const struct probe_symb
     enum probe_status status = PROBE_ALIAS;
     AUTO_ERROR struct error *error = probe_symbol(planning, symbol, &status, &reason);
     if (error)
-        hit_add_outcome(planning->plan, name, PROBE_FAILED, error->message);
+        probe_plan_add_outcome(planning->plan, name, PROBE_FAILED, error->message);
     else
-        hit_add_outcome(planning->plan, name, status, buffer_string(&reason));
+        probe_plan_add_outcome(planning->plan, name, status, buffer_string(&reason));
 }
 
 /* Of the names at one address, the one with the fewest leading underscores owns the probes. */
@@ -117,7 +117,7 @@ struct error *functions_plan_hits(const struct hit_request *request, struct obje
     AUTO_ERROR struct error *damage = NULL;
     TRY(function_search(&file, pattern, request->speller, &symbols, &damage));
     if (damage)
-        hit_add_outcome(plan, "(symbol table)", PROBE_FAILED, damage->message);
+        probe_plan_add_outcome(plan, "(symbol table)", PROBE_FAILED, damage->message);
 
     vector_for_each (symbol, &symbols)
         claim_functions(&file, symbol);

@@ -15,7 +15,7 @@ static void plan_marker(const struct hit_request *request, const struct object *
     uint64_t semaphore_offset;
     AUTO_ERROR struct error *error = usdt_probe_offsets(object, probe, &offset, &semaphore_offset);
     if (error) {
-        hit_add_outcome(plan, name, PROBE_FAILED, error->message);
+        probe_plan_add_outcome(plan, name, PROBE_FAILED, error->message);
         return;
     }
 
@@ -24,14 +24,14 @@ static void plan_marker(const struct hit_request *request, const struct object *
     if (owner) {
         AUTO_FREE char *same =
             xformat("same address as %s", plan->outcomes.items[owner - 1].symbol);
-        hit_add_outcome(plan, name, PROBE_ALIAS, same);
+        probe_plan_add_outcome(plan, name, PROBE_ALIAS, same);
         return;
     }
 
     AUTO_FREE char *reason =
         xformat("at 0x%" PRIx64 "%s", probe->address, semaphore_offset ? ", with a semaphore" : "");
     hit_add_probe(request, plan, offset, semaphore_offset);
-    hit_add_outcome(plan, name, PROBE_ATTACHED, reason);
+    probe_plan_add_outcome(plan, name, PROBE_ATTACHED, reason);
     table_set(taken, offset, plan->outcomes.count);
 }
 
@@ -62,7 +62,7 @@ struct error *markers_plan_hits(const struct hit_request *request, struct object
     AUTO_ERROR struct error *damage = usdt_probes_read(object, &probes);
     size_t before = plan->outcomes.count;
     if (damage)
-        hit_add_outcome(plan, "(USDT notes)", PROBE_FAILED, damage->message);
+        probe_plan_add_outcome(plan, "(USDT notes)", PROBE_FAILED, damage->message);
 
     AUTO_TABLE struct table taken = {0};
     vector_for_each (probe, &probes) {

@@ -5,14 +5,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define CONST_WORD "const "
 #define ABI_TAG "[abi:"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static const char *skip_spaces(const char *text)
 {
@@ -41,7 +37,7 @@ char *name_respell(const char *pattern)
     /* From the right, so that no `const` is moved twice. */
     for (size_t i = strlen(text); i-- > 0;) {
         char *word = (char *)skip_spaces(text + i + 1);
-        if (!strchr("(,<", text[i]) || !starts_with(word, CONST_WORD))
+        if (!strchr("(,<", text[i]) || !text_has_prefix(word, CONST_WORD))
             continue;
         size_t type_length = end_of_base_type(word + length) - (word + length);
         memmove(word, word + length, type_length);
@@ -57,7 +53,7 @@ static const char *after(const char *pattern, const char *name, bool skips_tags)
     for (;; pattern++, name++) {
         pattern = skip_spaces(pattern);
         name = skip_spaces(name);
-        while (skips_tags && starts_with(name, ABI_TAG) && strchr(name, ']'))
+        while (skips_tags && text_has_prefix(name, ABI_TAG) && strchr(name, ']'))
             name = skip_spaces(strchr(name, ']') + 1);
         if (!*pattern)
             return name;

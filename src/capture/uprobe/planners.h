@@ -20,6 +20,24 @@ MUST_USE struct error *functions_plan_hits(const struct hit_request *request, st
 MUST_USE struct error *markers_plan_hits(const struct hit_request *request, struct object *object,
                                          struct probe_plan *plan);
 
+static inline struct error *hits_plan(const struct hit_request *request, struct object *object,
+                                      struct probe_plan *plan)
+{
+    return request->event->kind == EVENT_USDT ? markers_plan_hits(request, object, plan)
+                                              : functions_plan_hits(request, object, plan);
+}
+
+static inline struct error *hits_first_failure(const struct probe_plan *plan,
+                                               const struct object *object)
+{
+    vector_for_each (outcome, &plan->outcomes) {
+        if (outcome->status == PROBE_FAILED)
+            return error_new("cannot probe %s in %s: %s", outcome->symbol, object->path,
+                             outcome->reason);
+    }
+    return NULL;
+}
+
 /* For the outcome that is added next. */
 static inline void hit_add_probe(const struct hit_request *request, struct probe_plan *plan,
                                  uint64_t offset, uint64_t semaphore_offset)
@@ -29,10 +47,4 @@ static inline void hit_add_probe(const struct hit_request *request, struct probe
                                               .semaphore_offset = semaphore_offset,
                                               .cookie = request->index,
                                               .outcome = plan->outcomes.count + 1});
-}
-
-static inline void hit_add_outcome(struct probe_plan *plan, const char *symbol,
-                                   enum probe_status status, const char *reason)
-{
-    vector_push(&plan->outcomes, (struct probe_outcome){xstrdup(symbol), status, xstrdup(reason)});
 }

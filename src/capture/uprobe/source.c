@@ -25,14 +25,6 @@ struct user_probes {
     struct wish *wishes;
 };
 
-static struct error *plan_wish(const struct wish *wish, struct object *object,
-                               struct probe_plan *plan)
-{
-    return wish->request.event->kind == EVENT_USDT
-               ? markers_plan_hits(&wish->request, object, plan)
-               : functions_plan_hits(&wish->request, object, plan);
-}
-
 /* A probe can slide onto a USDT probe's nop, and the kernel wants one semaphore for one place. */
 static void share_semaphores(struct probe_plan *plan)
 {
@@ -52,7 +44,7 @@ static void plan_file(const void *context, struct object *object, struct probe_p
         if (!wanted_file_matches(&wish->file, object))
             continue;
 
-        struct error *absence = plan_wish(wish, object, plan);
+        struct error *absence = hits_plan(&wish->request, object, plan);
         struct error *none = NULL;
         if (!absence)
             wish->is_met = true;
@@ -62,24 +54,15 @@ static void plan_file(const void *context, struct object *object, struct probe_p
     share_semaphores(plan);
 }
 
-static struct error *first_failure(const struct probe_plan *plan, const struct object *object)
-{
-    vector_for_each (outcome, &plan->outcomes) {
-        if (outcome->status == PROBE_FAILED)
-            return error_new("cannot probe %s in %s: %s; --allow-missing goes on without it",
-                             outcome->symbol, object->path, outcome->reason);
-    }
-    return NULL;
-}
-
 /* What is wrong with the first file that the name means here, unless one of them will do. */
 static struct error *check_found_files(struct wish *wish)
 {
     AUTO_ERROR struct error *first = NULL;
     vector_for_each (object, &wish->file.found) {
         CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
-        AUTO_ERROR struct error *error =
-            plan_wish(wish, *object, &plan) ?: first_failure(&plan, *object);
+        AUTO_ERROR struct error *error = hits_plan(&wish->request, *object, &plan)
+                                             ?: error_advise(hits_first_failure(&plan, *object),
+                                                             "--allow-missing goes on without it");
         wish->is_known_good = !error;
         if (!error)
             return NULL;
@@ -108,7 +91,7 @@ static void configure(struct event_source *source, struct engine_options *option
     options->want_uprobes = true;
 }
 
-static struct error *open_probes(struct event_source *source, const struct source_context *context)
+static struct error *open_wishes(struct event_source *source, const struct source_context *context)
 {
     struct user_probes *probes = (struct user_probes *)source;
     probes->context = *context;
@@ -119,17 +102,8 @@ static struct error *open_probes(struct event_source *source, const struct sourc
             TRY(check_beforehand(probes, wish));
     }
 
-    struct follower_options options = {
-        .target = context->target,
-        .programs = context->programs,
-        .processes = &context->collector->processes,
-        .profile = context->collector->profile,
-        .warnings = context->collector->warnings,
-        .planner = {plan_file, probes},
-        .allows_missing = probes->allows_missing,
-        .epoll_fd = context->epoll_fd,
-    };
-    return follower_open(&options, &probes->follower);
+    return follower_open(context, (struct probe_planner){plan_file, probes}, probes->allows_missing,
+                         &probes->follower);
 }
 
 /* A running process has mapped the file, so there is no need to wait for the end. */
@@ -151,14 +125,7 @@ static struct error *start(struct event_source *source)
 static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
 {
     struct user_probes *probes = (struct user_probes *)source;
-    if (!probes->follower)
-        return NULL;
-
-    TRY(follower_step(probes->follower, time_ns));
-    state->lost += follower_missed(probes->follower);
-    state->is_awaited |= follower_is_awaited(probes->follower);
-    state->is_attaching |= follower_is_busy(probes->follower);
-    return NULL;
+    return probes->follower ? follower_step(probes->follower, time_ns, state) : NULL;
 }
 
 static void on_gate(struct event_source *source, struct task_id task, uint64_t gate)
@@ -212,7 +179,7 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
     return first;
 }
 
-static void free_probes(struct event_source *source)
+static void free_wishes(struct event_source *source)
 {
     struct user_probes *probes = (struct user_probes *)source;
     follower_free(probes->follower);
@@ -227,11 +194,11 @@ static void free_probes(struct event_source *source)
 static const struct event_source_type user_probes_type = {
     .name = "uprobes",
     .configure = configure,
-    .open = open_probes,
+    .open = open_wishes,
     .start = start,
     .step = step,
     .finish = finish,
-    .free = free_probes,
+    .free = free_wishes,
     .on_gate = on_gate,
 };
 
