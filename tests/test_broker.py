@@ -3,8 +3,6 @@
 import os
 import re
 import resource
-import shutil
-import signal
 import socket
 import struct
 import subprocess
