@@ -35,6 +35,7 @@ SCRIPT = "\n".join([
     "run atomic record -e uprobe:probed:atomic_swap+8 -- probed",
     "run refused record -e uprobe:probed:opens_with_system_call -- probed",
     "run detour record -U -F 199 -- hotwick heap -o /tmp/inner.hwk -- slow_malloc",
+    "test_sleepers >/out/sleepers.log 2>&1; echo $? >/out/sleepers.status",
     "wait",
 ])
 
@@ -48,6 +49,7 @@ def results(build, tmp_path_factory):
     jemalloc = arm64.sysroot_file(JEMALLOC)
     headers = arm64.sysroot_file("/usr/include/aarch64-linux-gnu")
     programs = [
+        arm64.HOTWICK.parent / "tests" / "unit" / "test_sleepers",
         cross("heap_family.c"), cross("heap_sites.c"), cross("heap_own_allocator.c"),
         cross("slow_malloc.c"), cross("heap_sites.c", flags=["-static"], name="static_sites"),
         cross("heap_operators.cpp", flags=["-Wl,--no-as-needed", jemalloc], name="with_jemalloc"),
@@ -117,3 +119,8 @@ def test_caller_is_true_where_a_return_probe_replaced_the_address(hotwick, resul
     stacks = hotwick.read(recording(results, "detour")).stacks.of_thread("slow_malloc")
     clearing = stacks.where(lambda stack: stack.user[-3:-1] == ("main", "allocate"))
     assert clearing.total > 5 + 2 * stacks.where(lambda stack: stack.truncated).total, stacks
+
+
+def test_unit_test_that_needs_a_real_kernel_passes(results):
+    log = (results / "sleepers.log").read_text()
+    assert (results / "sleepers.status").read_text() == "0\n", log

@@ -34,8 +34,12 @@ unit_tests = [
 
 if cmocka.found() and libdw.found()
   foreach name : unit_tests
-    test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka, libdw],
-                          build_by_default: false), timeout: 300)
+    program = executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka, libdw],
+                         build_by_default: false)
+    # Under qemu-user, /proc shows the emulator's registers. The arm64 guest runs that one.
+    if name != 'sleepers' or not meson.is_cross_build()
+      test(name, program, timeout: 300)
+    endif
   endforeach
   executable('probe-self', 'probe_self.c', dependencies: [core, cmocka])
 endif

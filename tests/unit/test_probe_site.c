@@ -1,21 +1,9 @@
 #include "object/probe_site.h"
 #include "tests/unit/code_image.h"
 
-#define ENDBR64 0xf3, 0x0f, 0x1e, 0xfa
-#define TEST_RDI 0x48, 0x85, 0xff
-#define SUB_RSP_8 0x48, 0x83, 0xec, 0x08
-#define MOV_RDI_TO_RSI 0x48, 0x89, 0xfe
-#define MOV_EDI_TO_ESI 0x89, 0xfe
-#define CLEAR_EDI 0x31, 0xff
-#define STORE_AT_RDI 0x48, 0x89, 0x07
-#define PUSH_RBX 0x53
-#define RET 0xc3
-#define JZ(distance) 0x74, (uint8_t)(distance)
-#define JMP(distance) 0xeb, (uint8_t)(distance)
-#define CALL(distance) 0xe8, distance, 0, 0, 0
-#define LEA_RAX(distance) 0x48, 0x8d, 0x05, distance, 0, 0, 0
-#define LEA_RDX(distance) 0x48, 0x8d, 0x15, distance, 0, 0, 0
-#define CMOVZ_RDX_TO_RAX 0x48, 0x0f, 0x44, 0xc2
+enum {
+    RETURN_BYTES = UNWIND_HAS_LINK_REGISTER ? 4 : 1
+};
 
 static const struct probe_needs like_malloc = {.arguments = 1};
 static const struct probe_needs like_free = {.arguments = 1, .may_move_sp = true};
@@ -41,83 +29,17 @@ static struct probe_site slide(struct bytes code, struct probe_needs needs)
         assert_string_equal(site_.obstacle ?: "", why); \
     } while (0)
 
-TEST(test_probe_slides_to_the_first_emulated_instruction)
+static bool is_last_return(void *code, struct probe_callee callee)
 {
-    assert_slides(BYTES(PUSH_RBX, RET), like_malloc, 0, "push");
-    assert_slides(BYTES(ENDBR64, 0x41, 0x54, RET), like_malloc, 4, "push");
-    assert_slides(BYTES(ENDBR64, TEST_RDI, JZ(0), RET), like_malloc, 7, "jz");
-    assert_slides(BYTES(0x66, 0x90, 0x90, RET), like_malloc, 2, "nop");
+    return callee.address == CODE_AT + ((struct bytes *)code)->size - RETURN_BYTES;
 }
 
-TEST(test_only_a_free_slides_past_a_move_of_sp)
-{
-    assert_stays(BYTES(SUB_RSP_8, CALL(0), RET), like_malloc, "the stack pointer moves first");
-    assert_slides(BYTES(SUB_RSP_8, CALL(0), RET), like_free, 4, "call");
-}
-
-TEST(test_probe_stays_before_side_effects)
-{
-    assert_stays(BYTES(STORE_AT_RDI, PUSH_RBX, RET), like_free, "memory is written first");
-    assert_stays(BYTES(0x0f, 0x05, PUSH_RBX, RET), like_free, "control leaves first");
-    assert_stays(BYTES(RET, PUSH_RBX), like_free, "control leaves first");
-}
-
-TEST(test_argument_is_read_from_a_whole_copy_or_not_at_all)
-{
-    const char *lost = "an argument is overwritten first";
-    struct probe_needs flexible = {.arguments = 1, .stand_ins = 3};
-    assert_stays(BYTES(MOV_RDI_TO_RSI, CLEAR_EDI, PUSH_RBX, RET), like_malloc, lost);
-    assert_stays(BYTES(MOV_EDI_TO_ESI, CLEAR_EDI, PUSH_RBX, RET), flexible, lost);
-
-    struct probe_site site = slide(BYTES(MOV_RDI_TO_RSI, CLEAR_EDI, PUSH_RBX, RET), flexible);
-    assert_int_equal(site.address, CODE_AT + 5);
-    assert_int_equal(site.arguments[0], 1);
-}
-
-TEST(test_probe_stays_out_of_loops)
-{
-    const char *why = "a jump leads past the entry";
-    assert_stays(BYTES(ENDBR64, TEST_RDI, JZ(-5), RET), like_malloc, why);
-    assert_stays(BYTES(ENDBR64, 0x90, JZ(-3), RET), like_malloc, why);
-    /* add %rdx, %rax; jmp *%rax */
-    assert_stays(BYTES(ENDBR64, 0x90, 0x48, 0x01, 0xd0, 0xff, 0xe0), like_malloc,
-                 "a jump table may lead past the entry");
-}
-
-TEST(test_exits_follow_tail_jumps_short_of_other_probed_functions)
-{
-    AUTO_OBJECT struct object *object =
-        code_image(BYTES(JZ(1), RET, JZ(3), JMP(2), RET, RET, RET), false);
-    AUTO_PROBE_FILE struct probe_file file = {.object = object};
-    table_set(&file.entries, CODE_AT + 8, true);
-
-    AUTO_VECTOR probe_address_list exits = {0};
-    assert_ok(probe_site_exits(&file, (struct probe_function){CODE_AT, 7}, &exits));
-    assert_int_equal(exits.count, 2);
-    assert_int_equal(exits.items[0], CODE_AT + 2);
-    assert_int_equal(exits.items[1], CODE_AT + 9);
-}
-
-static bool is_last_byte(void *code, struct probe_callee callee)
-{
-    return callee.address == CODE_AT + ((struct bytes *)code)->size - 1;
-}
-
-static bool forwards_to_last_byte(struct bytes code, bool ignores_null)
+static bool forwards_to_last_return(struct bytes code, bool ignores_null)
 {
     AUTO_OBJECT struct object *object = code_image(code, false);
     AUTO_PROBE_FILE struct probe_file file = {.object = object};
-    return probe_site_forwards(&file, (struct probe_function){CODE_AT, code.size - 1},
-                               &(struct probe_forwarding){is_last_byte, &code, ignores_null});
-}
-
-TEST(test_wrapper_forwards_on_every_path)
-{
-    assert_true(forwards_to_last_byte(BYTES(ENDBR64, JMP(0), RET), false));
-    assert_true(forwards_to_last_byte(BYTES(CALL(1), RET, RET), false));
-    assert_false(forwards_to_last_byte(BYTES(TEST_RDI, JZ(5), CALL(1), RET, RET), false));
-    assert_true(forwards_to_last_byte(BYTES(TEST_RDI, JZ(5), CALL(1), RET, RET), true));
-    assert_false(forwards_to_last_byte(BYTES(JMP(-2), RET), false));
+    return probe_site_forwards(&file, (struct probe_function){CODE_AT, code.size - RETURN_BYTES},
+                               &(struct probe_forwarding){is_last_return, &code, ignores_null});
 }
 
 static struct error *resolve(struct bytes code, uint64_t address, probe_function_list *functions)
@@ -128,26 +50,11 @@ static struct error *resolve(struct bytes code, uint64_t address, probe_function
     return probe_site_functions(&file, &symbol, functions);
 }
 
-TEST(test_ifunc_gives_every_implementation)
-{
-    AUTO_VECTOR probe_function_list functions = {0};
-    assert_ok(resolve(BYTES(LEA_RAX(12), LEA_RDX(6), CMOVZ_RDX_TO_RAX, RET, RET, RET), CODE_AT,
-                      &functions));
-    assert_int_equal(functions.count, 2);
-    assert_int_equal(functions.items[0].address, CODE_AT + 19);
-    assert_int_equal(functions.items[1].address, CODE_AT + 20);
-}
-
-TEST(test_symbol_that_cannot_be_placed_says_why)
-{
-    AUTO_VECTOR probe_function_list functions = {0};
-    AUTO_ERROR struct error *opaque =
-        resolve(BYTES(JZ(7), LEA_RAX(1), RET, RET), CODE_AT, &functions);
-    assert_non_null(strstr(opaque->message, "IFUNC"));
-    AUTO_ERROR struct error *outside = resolve(BYTES(RET), CODE_AT + 1, &functions);
-    assert_non_null(strstr(outside->message, "no executable segment"));
-    assert_int_equal(functions.count, 0);
-}
+#ifdef __aarch64__
+#include "tests/unit/probe_site_aarch64.h"
+#else
+#include "tests/unit/probe_site_x86_64.h"
+#endif
 
 int main(void)
 {
