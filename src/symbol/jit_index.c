@@ -151,7 +151,7 @@ static bool covers(const struct jit_index *index, const struct jit_code *code)
     return address >= code->start + code->size;
 }
 
-static const char *copy_string(struct jit_index *index, const char *text)
+const char *jit_index_text(struct jit_index *index, const char *text)
 {
     return text ? jit_index_string(index, (struct bytes){(const uint8_t *)text, strlen(text)})
                 : NULL;
@@ -165,12 +165,12 @@ static void copy_code(struct jit_index *into, const struct jit_index *from, stru
         table_set(places, code.first_line, into->lines.count + 1);
         for (size_t i = 0; i < code.line_count; i++) {
             struct jit_line line = from->lines.items[code.first_line + i];
-            line.file = copy_string(into, line.file);
+            line.file = jit_index_text(into, line.file);
             vector_push(&into->lines, line);
         }
     }
     code.first_line = code.line_count ? table_get(places, code.first_line) - 1 : 0;
-    code.name = copy_string(into, code.name);
+    code.name = jit_index_text(into, code.name);
     insert(into, code);
 }
 

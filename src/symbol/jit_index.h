@@ -47,6 +47,8 @@ struct jit_match {
 void jit_index_deinit(struct jit_index *index);
 
 const char *jit_index_string(struct jit_index *index, struct bytes text);
+/* The same for a terminated string, or NULL. */
+const char *jit_index_text(struct jit_index *index, const char *text);
 /* Add in order of arrival. Code of no size is left out. Fails when the index is full. */
 MUST_USE struct error *jit_index_add(struct jit_index *index, struct jit_code code);
 

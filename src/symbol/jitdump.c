@@ -55,11 +55,6 @@ struct move_record {
     uint64_t serial;
 };
 
-static const char *keep_string(struct jit_index *index, const char *text)
-{
-    return jit_index_string(index, (struct bytes){(const uint8_t *)text, strlen(text)});
-}
-
 static struct error *on_load(struct jitdump *dump, struct cursor *body, struct jit_span arrival,
                              struct jit_index *index)
 {
@@ -72,7 +67,7 @@ static struct error *on_load(struct jitdump *dump, struct cursor *body, struct j
     struct jit_code code = {
         .start = load.address,
         .size = load.size,
-        .name = keep_string(index, name),
+        .name = jit_index_text(index, name),
         .arrival = arrival,
         .first_line = dump->first_line,
         .line_count = dump->lines_address == load.address ? dump->line_count : 0,
@@ -118,7 +113,7 @@ static void on_lines(struct jitdump *dump, struct cursor *body, struct jit_index
         cursor_skip(body, sizeof(uint32_t)); /* the column */
         const char *name = cursor_string(body);
         if (name && strcmp(name, SAME_FILE) != 0)
-            file = keep_string(index, name);
+            file = jit_index_text(index, name);
         if (offset > UINT32_MAX)
             cursor_fail(body);
         vector_push(&index->lines, (struct jit_line){offset, line, file});

@@ -1,8 +1,8 @@
-#include "cli/agent_options.h"
+#include "cli/agent/options.h"
 
 #include "base/clock.h"
-#include "cli/agent_environment.h"
-#include "cli/agent_stores.h"
+#include "cli/agent/environment.h"
+#include "cli/agent/stores.h"
 #include "cli/speller.h"
 #include "export/push/labels.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/metrics_server.h"
+#include "cli/agent/metrics_server.h"
 
 /* The agent's own counters. The context is its struct outlets. */
 metrics_renderer agent_metrics_render;

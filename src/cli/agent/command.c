@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/agent_archive.h"
-#include "cli/agent_metrics.h"
-#include "cli/agent_outlets.h"
+#include "cli/agent/archive.h"
+#include "cli/agent/metrics.h"
+#include "cli/agent/outlets.h"
 #include "cli/commands.h"
 #include "cli/lifetime.h"
 #include "cli/messages.h"

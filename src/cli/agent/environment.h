@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cli/agent_options.h"
+#include "cli/agent/options.h"
 
 /* Adds the service name and the labels that the command line has not given. */
 void agent_environment_read_resource(struct agent_options *options);

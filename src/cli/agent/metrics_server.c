@@ -1,4 +1,4 @@
-#include "cli/metrics_server.h"
+#include "cli/agent/metrics_server.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/metrics_address.h"
+#include "cli/agent/metrics_address.h"
 
 /* Appends Prometheus's text format. It is called on the server's thread. */
 typedef void metrics_renderer(void *context, struct buffer *out);

@@ -1,4 +1,4 @@
-#include "cli/agent_environment.h"
+#include "cli/agent/environment.h"
 
 #include "base/clock.h"
 #include "cli/messages.h"

@@ -1,7 +1,7 @@
 /* The command line of `hotwick agent`, and the stores that it and the environment describe. */
 #pragma once
 
-#include "cli/metrics_address.h"
+#include "cli/agent/metrics_address.h"
 #include "cli/record_options.h"
 #include "export/push/store.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/agent_options.h"
+#include "cli/agent/options.h"
 
 /* Fills `options->stores` from the environment, and then from the options, which win. */
 MUST_USE struct error *agent_stores_settle(struct agent_options *options);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "cli/agent_options.h"
+#include "cli/agent/options.h"
 #include "export/push/sender.h"
 
 /* All zeros is closed. */

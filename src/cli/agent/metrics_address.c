@@ -1,4 +1,4 @@
-#include "cli/metrics_address.h"
+#include "cli/agent/metrics_address.h"
 
 #include <string.h>
 

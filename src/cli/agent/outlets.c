@@ -1,4 +1,4 @@
-#include "cli/agent_outlets.h"
+#include "cli/agent/outlets.h"
 
 #include <poll.h>
 

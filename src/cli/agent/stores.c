@@ -1,9 +1,9 @@
-#include "cli/agent_stores.h"
+#include "cli/agent/stores.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/agent_environment.h"
+#include "cli/agent/environment.h"
 
 #define OTLP "otlp"
 #define BLANKS " \t"

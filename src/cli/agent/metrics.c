@@ -1,9 +1,9 @@
-#include "cli/agent_metrics.h"
+#include "cli/agent/metrics.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "cli/agent_outlets.h"
+#include "cli/agent/outlets.h"
 
 #define PREFIX "hotwick_agent_"
 #define COUNT(name) offsetof(struct sender_counts, name)

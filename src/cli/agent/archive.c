@@ -1,4 +1,4 @@
-#include "cli/agent_archive.h"
+#include "cli/agent/archive.h"
 
 #include "cli/messages.h"
 #include "profile/copy.h"
