@@ -57,8 +57,10 @@ tidy() {
 
 lint_tidy() {
     local status=0
-    files 'src/*.c' 'preload/*.c' 'tests/unit/*.c' ':(glob)tests/fuzz/*.c' ':!*aarch64*' |
-        tidy -p build {} || status=1
+    files 'src/*.c' 'preload/*.c' 'tests/unit/*.c' ':(glob)tests/fuzz/*.c' ':!*aarch64*' \
+        ':!*/libfuzzer.c' | tidy -p build {} || status=1
+    # These are no part of build/.
+    files '*/libfuzzer.c' | tidy {} -- -std=gnu11 -D_GNU_SOURCE -Isrc -I. || status=1
     files 'src/*aarch64*.c' | tidy {} -- -target aarch64-linux-gnu -std=gnu11 -D_GNU_SOURCE \
         -Isrc -I. -idirafter /usr/include || status=1
     # The loader fills in a BPF program's constants, which the analyzer takes for zeros.

@@ -130,7 +130,7 @@ struct error *option_choice(const char *text, const char *const *choices, size_t
 
 struct error *option_rows(const char *text, void *field)
 {
-    uint64_t rows;
+    uint64_t rows = 0;
     TRY(option_integer(text, 0, UINT32_MAX, &rows));
     *(size_t *)field = rows;
     return NULL;

@@ -25,7 +25,8 @@ static void send_request(int socket_fd, uint8_t flags, struct bytes contents)
 {
     struct broker_request request = {0};
     if (!(flags & KEEPS_SIZE)) {
-        memcpy(&request, contents.data, MIN(contents.size, sizeof(request)));
+        if (contents.size)
+            memcpy(&request, contents.data, MIN(contents.size, sizeof(request)));
         contents = (struct bytes){(const uint8_t *)&request, sizeof(request)};
     }
 

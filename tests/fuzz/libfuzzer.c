@@ -33,7 +33,7 @@ static const char *option(int argc, char **argv, const char *start, const char *
 static void on_slow_input(int number)
 {
     (void)number;
-    fuzz_fail(__FILE__, __LINE__, "an input takes at most MAX_SECONDS_PER_INPUT");
+    abort(); /* libFuzzer prints the stack, with this function's name, and keeps the input */
 }
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
