@@ -53,17 +53,17 @@ def build_go(path, sources, *flags):
 
 
 @pytest.fixture(scope="module")
-def recordings(hotwick_binary, public_folder, tmp_path_factory):
+def recordings(hotwick_binary, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("arm64-runtimes")
     result = arm64.run_guest(SCRIPT, [
-        build_go(public_folder / "go-cgo", CGO),
-        build_go(public_folder / "go-stripped", PURE, "-ldflags=-s -w"),
+        build_go(folder / "go-cgo", CGO),
+        build_go(folder / "go-stripped", PURE, "-ldflags=-s -w"),
         arm64.sysroot_file(PYTHON), arm64.sysroot_file(ENCODINGS),
         arm64.sysroot_file("/usr/lib/python3.11/os.py"), PROGRAMS,
     ], 600)
     assert result.status == 0, result.stderr
     assert "Python" not in result.stderr
 
-    folder = tmp_path_factory.mktemp("arm64-runtimes")
     result.save_files(folder)
     reader = Hotwick(hotwick_binary, folder)
     return {path.stem: reader.read(path) for path in folder.glob("*.hwk")}

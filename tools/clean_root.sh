@@ -54,6 +54,9 @@ enter_clean_root() {
     cd "$1" || return
     mount -t proc proc proc
     mount --bind -o ro proc/sys proc/sys
+    # A user namespace may mount its own /proc only if one with nothing on top of it exists.
+    mkdir -p run/whole-proc
+    mount -t proc proc run/whole-proc
     mount --rbind /sys sys
     mount -o remount,bind,ro sys
     mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts

@@ -46,7 +46,9 @@ class Hotwick:
         """Waits for a process, and checks its exit status unless `status` is None."""
         stdout, stderr = process.communicate(input, timeout)
         assert status in (None, process.returncode), (
+            # pytest-xdist cannot pass on the surrogates that stand for broken UTF-8.
             f"{process.args} exited with {process.returncode}, not {status}:\n{stderr}"
+            .encode(errors="backslashreplace").decode()
         )
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
