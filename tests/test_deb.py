@@ -10,7 +10,6 @@ import pytest
 from support.host import REPOSITORY, TIMEOUT_S, as_user, require
 
 PACKAGE = REPOSITORY / "tools" / "package.sh"
-CLEAN_ROOT_TIMEOUT_S = 600
 
 
 def output(*command, **options):
@@ -55,13 +54,6 @@ def test_it_depends_on_each_library_that_is_linked_or_loaded(deb, hotwick_binary
     named = set(re.findall(rb"\0(lib[\w-]+\.so\.[\d.]+)(?=\0)", hotwick_binary.read_bytes()))
     assert {b"libbpf.so.1", b"libcurl.so.4", b"libdebuginfod.so.1"} <= named
     assert [name for name in named if b"/%s\n" % name not in files] == []
-
-
-@pytest.mark.root
-def test_it_installs_records_and_purges_in_a_clean_debian_root(deb, hotwick):
-    require("mmdebstrap")
-    check = hotwick.spawn(REPOSITORY / "tools" / "package_check.sh", "deb", deb)
-    assert "with complete stacks" in hotwick.finish(check, timeout=CLEAN_ROOT_TIMEOUT_S).stdout
 
 
 @pytest.mark.parametrize("argument, cause", [

@@ -21,6 +21,7 @@ CONTAINER_ID = "3f2a9c" + "0" * 58
 PROGRAMS = ("server", "app", "app-v2", "database", "slow-script")
 SOURCES = {
     "big.cpp": "#include <map>\nstd::map<int, int> table{{1, 2}};\n",
+    "Makefile": "all:\n\t./server\n",
     "app.js": "for (let i = 0; i < 3e7; i++);\n",
     "Main.java": "class Main { public static void main(String[] arguments) {} }\n",
     **dict.fromkeys(["app.py", "server.py", "train.py"],
@@ -88,6 +89,7 @@ def localize(command, pid, socket=None):
         r"/run/hotwick\S*\.sock": str(socket),
         r"docker-ID": f"docker-{CONTAINER_ID}",
         r"www-data": "nobody",
+        r"^(?=.* --as-user )": "SUDO_UID=65534 SUDO_GID=65534 ",
         r"^perf script \| stackcollapse-perf.pl": "cat before.folded",
     }
     for pattern, replacement in replacements.items():
@@ -127,6 +129,8 @@ class Reader:
             (self.folder / name).write_text(SOURCES[name])
         for name in missing & {"rootfs", "debug"}:
             (self.folder / name).mkdir()
+        if "make" in missing:
+            self.provide("Makefile")
         if "Main" in missing:
             self.provide("Main.java")
             self.type(f"{require('javac')} Main.java")

@@ -101,6 +101,7 @@ def test_symbolize(hotwick, mix):
 
 def test_downloads_beside_pushes(hotwick, mix, store):
     otlp, debuginfod = store(), store()
+    hotwick.folder.chmod(0o755)  # root uses no cache in a folder that others can write to
     environment = os.environ | {"DEBUGINFOD_URLS": debuginfod.url,
                                 "DEBUGINFOD_CACHE_PATH": str(hotwick.folder / "cache")}
     hotwick.run("agent", "--push", f"otlp={otlp.url}", "-F", 499, "--interval", "100ms", "--", *mix,
