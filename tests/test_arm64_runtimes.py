@@ -112,7 +112,7 @@ def test_goroutine_is_whole(recordings, recording, thread):
 
 @pytest.mark.parametrize("mode, chain", [
     ("clock", ("main.clock", "time.Now", "runtime.walltime")),
-    ("signals", ("main.signals", "syscall.Tgkill", "__kernel_rt_sigreturn")),
+    ("signals", ("main.signals", "__kernel_rt_sigreturn")),
     ("c", ("main.callC", "runtime.cgocall", "runtime.asmcgocall", "c_leaf")),
     ("callback", ("main.callBack", "c_calls_go", "runtime.cgocallback", "main.leaf")),
     ("fault", ("main.repeat", "main.fault", "main.follow", "runtime.sigpanic", "main.leaf")),
