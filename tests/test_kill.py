@@ -120,7 +120,8 @@ def test_any_moment_is_safe(hotwick, folder, mode):
             path.unlink()
         if output.read_bytes() != EARLIER:
             assert printed
-            assert output.suffix != ".hwk" or hotwick.read(output).info["finished"]
+            if output.suffix == ".hwk":
+                assert json.loads(hotwick.run("info", output, "--json").stdout)["finished"]
             assert output.suffix != ".html" or output.read_text().rstrip().endswith("</html>")
     wait_until(lambda: not objects & loaded_bpf_objects(), "its BPF objects are gone")
 
