@@ -1,6 +1,10 @@
 /* Where arm64 keeps what the programs need. Include bpf/arch.h instead of this. */
 #pragma once
 
+#include "bpf/abi.h"
+
+extern const volatile struct bpf_settings settings;
+
 /* The kernel's struct user_pt_regs, with which its struct pt_regs begins. */
 struct registers {
     __u64 x[29];
@@ -12,12 +16,18 @@ enum {
     PSTATE_32_BIT = 0x10,
     RED_ZONE_BYTES = 16,       /* the ABI has none, but Go keeps a frame pointer below sp */
     MAX_INSTRUCTION_BYTES = 8, /* a probed one, and the breakpoint after its copy */
+    MAX_SEARCHED_FRAME_BYTES = 4 << 10,
 };
 
 UNWIND_INLINE struct unwind_state registers_state(const struct registers *registers)
 {
     return (struct unwind_state){
         .pc = registers->ip, .sp = registers->sp, .fp = registers->fp, .lr = registers->lr};
+}
+
+UNWIND_INLINE const __u64 *registers_first_argument(const struct registers *registers)
+{
+    return &registers->x[0];
 }
 
 UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
@@ -29,6 +39,13 @@ UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 UNWIND_INLINE __u64 task_thread_pointer(const struct task_struct *task)
 {
     return task->thread.uw.tp_value;
+}
+
+/* A new program's first switch may be seconds away. But one that starts a thread waits for it. */
+UNWIND_INLINE bool task_thread_pointer_may_lag(void)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return task->signal->nr_threads == 1 && !(task->flags & PF_FORKNOEXEC);
 }
 
 UNWIND_INLINE __u64 task_goroutine_register(struct task_struct *task)
@@ -50,4 +67,46 @@ UNWIND_INLINE struct call_registers registers_of_call(const struct registers *co
 UNWIND_INLINE __u64 registers_sp_at_entry(const struct call_registers *registers)
 {
     return registers->sp;
+}
+
+UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
+{
+    return word & ~settings.signature_bits;
+}
+
+struct call_search {
+    __u64 at;
+    __u64 address;
+    __u64 has_found;
+};
+
+static long call_search_word(__attribute__((unused)) __u32 index, struct call_search *search)
+{
+    __u64 word;
+    search->at -= sizeof(word);
+    bpf_probe_read_user(&word, sizeof(word), (const void *)search->at);
+    search->has_found = unwind_return_address(word) == search->address;
+    return search->has_found ? 1 : 0;
+}
+
+/* The function has saved its return address somewhere in its frame. */
+UNWIND_INLINE bool call_returns_to(__u64 entry_sp, __u64 sp, __u64 address)
+{
+    struct call_search search = {.at = entry_sp, .address = address};
+    __u64 bytes = entry_sp - sp;
+    if (bytes > MAX_SEARCHED_FRAME_BYTES)
+        bytes = MAX_SEARCHED_FRAME_BYTES;
+    bpf_loop(bytes / sizeof(__u64), call_search_word, &search, 0);
+    return search.has_found;
+}
+
+/* BPF has no fence, but an exchange is one. */
+UNWIND_INLINE void memory_barrier(void)
+{
+    COMPILER_BARRIER();
+    __u64 word = 0;
+    __u64 *place = &word;
+    OPAQUE(place);
+    __sync_lock_test_and_set(place, 1);
+    COMPILER_BARRIER();
 }

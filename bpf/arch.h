@@ -1,6 +1,7 @@
-/* A thread's registers, on the architecture that hotwick is built for. */
+/* What differs between architectures: a thread's registers, calls, and the order of accesses. */
 #pragma once
 
+#include "bpf/compiler.h"
 #include "bpf/kernel.h"
 #include "unwind/rule.h"
 
@@ -13,6 +14,15 @@ struct call_registers {
     __u64 result;
     __u64 sp;
 };
+
+/* Keeps the order of accesses, except of a write before it and a read after it. */
+UNWIND_INLINE void memory_barrier(void);
+
+/* Whether a call that began at `entry_sp`, and has got as far as `sp`, returns to `address`. */
+UNWIND_INLINE bool call_returns_to(__u64 entry_sp, __u64 sp, __u64 address);
+
+/* Whether task_thread_pointer() may be stale. The current thread is then its process's only one. */
+UNWIND_INLINE bool task_thread_pointer_may_lag(void);
 
 #if defined(__TARGET_ARCH_aarch64)
 #include "bpf/aarch64.h"
@@ -27,6 +37,6 @@ UNWIND_INLINE bool registers_in_kernel(const struct registers *registers)
 
 UNWIND_INLINE __u64 registers_argument(const struct call_registers *registers, __u64 index)
 {
-    __asm__ volatile("" : "+r"(index));
+    OPAQUE(index);
     return registers->arguments[index % CALL_ARGUMENTS];
 }

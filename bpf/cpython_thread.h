@@ -10,21 +10,6 @@ enum {
     CPYTHON_GLIBC_THREAD_BYTES = 4096,
 };
 
-/*
- * arm64's kernel learns a new program's thread pointer only at its first context switch, which may
- * be seconds away. But a program that starts a thread waits for it, and until then owns every
- * state.
- */
-UNWIND_INLINE bool cpython_is_only_thread(void)
-{
-#ifdef __TARGET_ARCH_aarch64
-    const struct task_struct *task = bpf_get_current_task_btf();
-    return task->signal->nr_threads == 1 && !(task->flags & PF_FORKNOEXEC);
-#else
-    return false;
-#endif
-}
-
 /* Whether `pthread` is the pthread_t of the thread that is being walked. */
 UNWIND_INLINE bool cpython_is_own_thread(const struct cpython_walk *walk, uint64_t pthread)
 {
@@ -129,7 +114,7 @@ UNWIND_INLINE void cpython_find_states(struct scratch *scratch)
     struct cpython_walk *walk = &scratch->cpython;
     uint64_t newest = runtime_read_word(scratch->runtime.anchor + layout->first_interpreter);
     walk->thread_pointer = task_thread_pointer(bpf_get_current_task_btf());
-    walk->is_only_thread = cpython_is_only_thread();
+    walk->is_only_thread = task_thread_pointer_may_lag();
     walk->state_count = walk->next_state = walk->frame = 0;
 
     struct bpf_thread_hint *hint = &tables->thread_hints[scratch->sample.tid % BPF_THREAD_HINTS];

@@ -12,7 +12,6 @@ enum {
     MAP_ANONYMOUS_FLAG = 0x20,
     MAP_FLAGS_ARGUMENT = 3,
     HEAP_OPEN_CALLS = 4,
-    HEAP_MAX_FRAME_BYTES = 4 << 10,
     HEAP_NESTING_BYTES = 16 << 10
 };
 
@@ -78,36 +77,11 @@ UNWIND_INLINE bool heap_is_sampled(uint64_t size)
     return random % settings.heap_interval < (size ?: 1);
 }
 
-#if UNWIND_HAS_LINK_REGISTER
-/* The function has saved its return address somewhere in its frame. */
-struct heap_search {
-    uint64_t at;
-    uint64_t trampoline;
-    uint64_t has_found;
-};
-
-static long heap_search_word(__attribute__((unused)) uint32_t index, struct heap_search *search)
-{
-    search->at -= sizeof(uint64_t);
-    search->has_found = unwind_return_address(runtime_read_word(search->at)) == search->trampoline;
-    return search->has_found ? 1 : 0;
-}
-#endif
-
 /* Whether an outer call is still under way: its return address is then the kernel's trampoline. */
-UNWIND_INLINE bool heap_is_under_way(const struct heap_call *call,
-                                     __attribute__((unused)) uint64_t sp)
+UNWIND_INLINE bool heap_is_under_way(const struct heap_call *call, uint64_t sp)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    uint64_t trampoline = task->mm->uprobes_state.xol_area->vaddr;
-#if UNWIND_HAS_LINK_REGISTER
-    struct heap_search search = {.at = call->sp, .trampoline = trampoline};
-    uint64_t bytes = call->sp - sp < HEAP_MAX_FRAME_BYTES ? call->sp - sp : HEAP_MAX_FRAME_BYTES;
-    bpf_loop(bytes / sizeof(uint64_t), heap_search_word, &search, 0);
-    return search.has_found;
-#else
-    return runtime_read_word(call->sp) == trampoline;
-#endif
+    return call_returns_to(call->sp, sp, task->mm->uprobes_state.xol_area->vaddr);
 }
 
 /* Saturates, since the allocator refuses a product that overflows. */

@@ -102,30 +102,6 @@ struct {
     __uint(max_entries, 4096);
 } ring SEC(".maps");
 
-/* A global function is verified once, on its own. Its pointer arguments may be NULL.
- * Calls may nest only eight deep, callbacks included, which is why some others are inline. */
-#define GLOBAL __attribute__((noinline))
-#define READ_ONCE(place) (*(const volatile __typeof__(place) *)&(place))
-/* Starts a read that will be needed, so that several cache misses are waited for together. */
-#define TOUCH(place) ((void)READ_ONCE(place))
-/* Keeps the compiler from dropping or moving a bounds check that the verifier needs to see. */
-#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
-#define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
-
-/* Keeps the order of accesses, except of a write before it and a read after it. */
-UNWIND_INLINE void memory_barrier(void)
-{
-    COMPILER_BARRIER();
-#if defined(__TARGET_ARCH_aarch64)
-    /* BPF has no fence, but an exchange is one. */
-    uint64_t word = 0;
-    uint64_t *place = &word;
-    OPAQUE(place);
-    __sync_lock_test_and_set(place, 1);
-    COMPILER_BARRIER();
-#endif
-}
-
 UNWIND_INLINE void *only_value(void *map)
 {
     uint32_t zero = 0;

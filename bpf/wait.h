@@ -8,12 +8,6 @@
 
 #include "bpf/sample.h"
 
-#if defined(__TARGET_ARCH_aarch64)
-#define FIRST_ARGUMENT x[0]
-#else
-#define FIRST_ARGUMENT di
-#endif
-
 enum {
     WAIT_MAX_SPINS = 1 << 23,
     FUTEX_OWNER_DIED_BIT = 0x40000000
@@ -84,7 +78,7 @@ UNWIND_INLINE bool wait_is_asked_for_exec(void)
 {
     const struct registers *registers = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
     uint32_t number = 0;
-    bpf_probe_read_kernel(&number, sizeof(number), &registers->FIRST_ARGUMENT);
+    bpf_probe_read_kernel(&number, sizeof(number), registers_first_argument(registers));
     return number == __NR_execve || number == __NR_execveat;
 }
 

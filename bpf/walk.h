@@ -20,13 +20,6 @@ UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwi
     return task_goroutine_register(bpf_get_current_task_btf());
 }
 
-#if UNWIND_HAS_LINK_REGISTER
-UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
-{
-    return word & ~settings.signature_bits;
-}
-#endif
-
 /* Sets `scratch->mapping` to the last one that starts at or before `address`, or the first. */
 GLOBAL int walk_find_mapping(struct scratch *scratch, uint64_t address)
 {

@@ -26,6 +26,11 @@ UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
     return number;
 }
 
+UNWIND_INLINE const __u64 *registers_first_argument(const struct registers *registers)
+{
+    return &registers->di;
+}
+
 UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 {
     return (__u16)registers->cs == USER32_CS;
@@ -34,6 +39,11 @@ UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)
 UNWIND_INLINE __u64 task_thread_pointer(const struct task_struct *task)
 {
     return task->thread.fsbase;
+}
+
+UNWIND_INLINE bool task_thread_pointer_may_lag(void)
+{
+    return false;
 }
 
 UNWIND_INLINE __u64 task_goroutine_register(const struct task_struct *task)
@@ -52,4 +62,16 @@ UNWIND_INLINE struct call_registers registers_of_call(const struct registers *co
 UNWIND_INLINE __u64 registers_sp_at_entry(const struct call_registers *registers)
 {
     return registers->sp - sizeof(__u64);
+}
+
+UNWIND_INLINE bool call_returns_to(__u64 entry_sp, __attribute__((unused)) __u64 sp, __u64 address)
+{
+    __u64 word;
+    bpf_probe_read_user(&word, sizeof(word), (const void *)entry_sp);
+    return word == address;
+}
+
+UNWIND_INLINE void memory_barrier(void)
+{
+    COMPILER_BARRIER();
 }

@@ -153,13 +153,8 @@ UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unw
     case UNWIND_GOROUTINE:
     case UNWIND_SYSTEM_STACK:
         return unwind_go_step(state, rule, memory);
-    case UNWIND_DEAD_END:
-        return UNWIND_NO_UNWIND_INFO;
-    case UNWIND_ROOT:
-    case UNWIND_FIBER_ROOT:
-        return UNWIND_COMPLETE;
     default:
-        return UNWIND_NEEDS_HOST;
+        return unwind_stop_without_step(rule);
     }
 
     uint64_t fp = state->fp;

@@ -6,32 +6,15 @@
  */
 #pragma once
 
+#include "unwind/goroutine.h"
+
 enum {
-    UNWIND_GOROUTINE_STACK_TOP_AT = 8,
-    UNWIND_GOROUTINE_THREAD_AT = 48,
-    UNWIND_GOROUTINE_SAVED_SP_AT = 56, /* the saved pc follows */
     /* In UNWIND_GOROUTINE's `extra`: an ordinary frame, too large for unwind_rule_of(). */
     UNWIND_GO_FRAME_AT_SP = 1,
     /* Above an injected call's frame, the signal handler keeps the interrupted lr. */
     UNWIND_GO_INJECTED_BYTES = 16,
     UNWIND_GO_CALL_BYTES = 4,
 };
-
-/* sp holds the goroutine, then its depth from the top of its stack; or 0, then sp itself. */
-UNWIND_INLINE bool unwind_go_frame_of_c_call(struct unwind_memory *memory, uint64_t *frame)
-{
-    uint64_t goroutine;
-    uint64_t top;
-    if (!unwind_read(memory, *frame, &goroutine) ||
-        !unwind_read(memory, *frame + UNWIND_WORD, frame))
-        return false;
-    if (!goroutine)
-        return true;
-    if (!unwind_read(memory, goroutine + UNWIND_GOROUTINE_STACK_TOP_AT, &top))
-        return false;
-    *frame = top - *frame;
-    return true;
-}
 
 /* `slot` counts the words up to m.curg. */
 UNWIND_INLINE bool unwind_go_running(struct unwind_memory *memory, union unwind_rule rule,
@@ -64,7 +47,7 @@ UNWIND_INLINE enum unwind_stop unwind_go_step(struct unwind_state *state, union 
     } else if (state->sp_is_bound) {
         return UNWIND_NO_UNWIND_INFO;
     } else if (rule.kind == UNWIND_GOROUTINE && rule.extra != UNWIND_GO_FRAME_AT_SP &&
-               !unwind_go_frame_of_c_call(memory, &frame)) {
+               !unwind_goroutine_sp(memory, frame, frame + UNWIND_WORD, &frame)) {
         return UNWIND_UNREADABLE_STACK;
     }
 

@@ -100,3 +100,17 @@ UNWIND_INLINE uint64_t unwind_frame_address(const struct unwind_state *state,
     bool planted = rule.kind == UNWIND_SIGNAL || rule.kind == UNWIND_FIBER_ROOT;
     return planted ? state->pc : unwind_lookup_address(state);
 }
+
+/* Why the walk ends at a rule that unwind_step() does not follow. */
+UNWIND_INLINE enum unwind_stop unwind_stop_without_step(union unwind_rule rule)
+{
+    switch (rule.kind) {
+    case UNWIND_DEAD_END:
+        return UNWIND_NO_UNWIND_INFO;
+    case UNWIND_ROOT:
+    case UNWIND_FIBER_ROOT:
+        return UNWIND_COMPLETE;
+    default:
+        return UNWIND_NEEDS_HOST;
+    }
+}

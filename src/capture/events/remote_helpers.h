@@ -47,6 +47,7 @@ static _Thread_local struct remote_runtime *walking;
 
 #define only_value(map) (&walking->shared)
 #define task_thread_pointer(task) (walking->thread_pointer)
+#define task_thread_pointer_may_lag() false
 #define bpf_ringbuf_reserve(ring, size, flags) (&walking->piece)
 #define bpf_ringbuf_discard(piece, flags) ((void)(piece))
 #define bpf_ringbuf_submit(piece, flags) bpf_records_add_code(walking->functions, piece)
