@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/vector.h"
 
-static rlim_t current_limit(void)
+uint64_t descriptors_limit(void)
 {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -32,10 +33,17 @@ struct error *descriptors_require(size_t count)
     if (code != EMFILE)
         return NULL;
     return error_errno(code, "the limit of %ju descriptors leaves too few",
-                       (uintmax_t)current_limit());
+                       (uintmax_t)descriptors_limit());
 }
 
 bool descriptors_near_limit(int fd, size_t count)
 {
-    return fd >= 0 && (rlim_t)fd + count >= current_limit();
+    return fd >= 0 && (uint64_t)fd + count >= descriptors_limit();
+}
+
+struct descriptor_path descriptor_path(int fd)
+{
+    struct descriptor_path path;
+    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
 }

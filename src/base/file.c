@@ -6,9 +6,10 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+
+#include "base/descriptors.h"
 
 enum {
     READ_SIZE = 64 * 1024,
@@ -58,9 +59,7 @@ struct error *file_open_regular(int root_fd, const char *path, int *fd)
     if (!S_ISREG(status.st_mode))
         return error_new("not a regular file");
 
-    char link[64];
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-    *fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *fd = open(descriptor_path(handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return *fd < 0 ? file_error(errno) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/trusted_path.h"
@@ -85,10 +86,10 @@ struct error *output_stream_open(const char *path, int folder_fd, const char *na
         return NULL;
     TRY(check_origin(&status));
 
-    AUTO_FREE char *by_handle = xformat("/proc/self/fd/%d", handle);
+    struct descriptor_path by_handle = descriptor_path(handle);
     AUTO_CLOSE int opened = -1;
     struct stat now;
-    TRY(open_with_reader(folder_fd, is_link ? by_handle : name, is_link ? 0 : O_NOFOLLOW,
+    TRY(open_with_reader(folder_fd, is_link ? by_handle.text : name, is_link ? 0 : O_NOFOLLOW,
                          S_ISFIFO(status.st_mode), &opened));
     if (fstat(opened, &now) || now.st_dev != status.st_dev || now.st_ino != status.st_ino)
         return error_new("it changed while it was opened");

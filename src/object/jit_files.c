@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 
 struct jit_files *jit_files_retain(struct jit_files *files)
@@ -76,6 +77,5 @@ struct error *jit_files_open(const struct jit_files *files, const char *path, in
         return error_new("it belongs to user %u, who is neither the process's user nor root",
                          status.st_uid);
 
-    AUTO_FREE char *by_handle = xformat("/proc/self/fd/%d", handle);
-    return file_open_regular(-1, by_handle, fd);
+    return file_open_regular(-1, descriptor_path(handle).text, fd);
 }

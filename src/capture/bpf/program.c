@@ -135,12 +135,12 @@ static struct bpf_object *open_for_this_kernel(int *types_fd)
 {
     struct bpf_object *object = open_object(access(KERNEL_BTF, R_OK) ? NULL : KERNEL_BTF);
     *types_fd = object ? kernel_types_open(KERNEL_BTF, bpf_object__btf(object)) : -1;
-    AUTO_FREE char *path = xformat("/proc/self/fd/%d", *types_fd);
-    if (*types_fd < 0 || access(path, R_OK))
+    struct descriptor_path path = descriptor_path(*types_fd);
+    if (*types_fd < 0 || access(path.text, R_OK))
         return object;
 
     bpf_object__close(object);
-    return open_object(path);
+    return open_object(path.text);
 }
 
 static struct error *load(struct bpf_programs *programs, const struct bpf_wishes *wishes)

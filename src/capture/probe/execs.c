@@ -11,6 +11,7 @@
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/probe/abi.h"
@@ -97,14 +98,14 @@ static char *privileged_name(pid_t tid, int folder_fd, const char *path, int dep
     if (fd < 0 || depth > MAX_INTERPRETERS)
         return NULL;
 
-    AUTO_FREE char *link = xformat("/proc/self/fd/%d", fd);
-    AUTO_FREE char *interpreter = read_interpreter(link);
+    struct descriptor_path link = descriptor_path(fd);
+    AUTO_FREE char *interpreter = read_interpreter(link.text);
     if (interpreter)
         return privileged_name(tid, AT_FDCWD, interpreter, depth + 1);
-    if (!brings_privilege(tid, link))
+    if (!brings_privilege(tid, link.text))
         return NULL;
     char name[PATH_MAX] = "";
-    return xstrdup(readlink(link, name, sizeof(name) - 1) > 0 ? name : path);
+    return xstrdup(readlink(link.text, name, sizeof(name) - 1) > 0 ? name : path);
 }
 
 static char *privileged_name_at(pid_t tid, int folder_fd, uint64_t address)

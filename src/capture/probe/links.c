@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "capture/broker/client.h"
 
@@ -194,9 +195,9 @@ struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fd
     if (request->broker)
         return broker_attach_uprobes(request, fds, refused);
 
-    AUTO_FREE char *path = xformat("/proc/self/fd/%d", request->file_fd);
+    struct descriptor_path path = descriptor_path(request->file_fd);
     struct attachment attachment = {
-        .request = request, .path = path, .fds = fds, .refused = refused};
+        .request = request, .path = path.text, .fds = fds, .refused = refused};
     if (!request->is_multi)
         attachment.event_type = file_read_number("/sys/bus/event_source/devices/uprobe/type", -1);
 

@@ -1,4 +1,4 @@
-/* What a running watch holds, and what it does about a stall. watch.c decides when. */
+/* What a running watch holds, and what it does about a stall. command.c decides when. */
 #pragma once
 
 #include "cli/lifetime.h"
