@@ -2,6 +2,22 @@
 
 #include <sys/ioctl.h>
 
+#include "capture/sources.h"
+
+struct error *engine_attach_sideband(struct engine *engine, struct perf_scope *scope)
+{
+    struct sideband *sideband = engine->options.sideband;
+    scope->broker = engine->options.target->broker;
+    return sideband->sifts ? NULL : sideband_attach(sideband, scope);
+}
+
+struct error *engine_attach(struct engine *engine, struct perf_scope *scope)
+{
+    TRY(engine_attach_sideband(engine, scope));
+    TRY(sources_attach(&engine->options.collector->sources, scope));
+    return engine->type->attach(engine, scope);
+}
+
 struct perf_event_attr engine_attribute(const struct engine_options *options,
                                         const struct counter *counter,
                                         const struct perf_scope *scope)

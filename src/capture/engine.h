@@ -62,6 +62,11 @@ extern const struct engine_type perf_engine;
 
 const struct bpf_programs *bpf_engine_programs(const struct engine *engine);
 
+/* Opens the events of the side band, the sources and the engine. It sets the scope's broker. */
+MUST_USE struct error *engine_attach(struct engine *engine, struct perf_scope *scope);
+/* The same for a thread that is not sampled. */
+MUST_USE struct error *engine_attach_sideband(struct engine *engine, struct perf_scope *scope);
+
 struct perf_event_attr engine_attribute(const struct engine_options *options,
                                         const struct counter *counter,
                                         const struct perf_scope *scope);

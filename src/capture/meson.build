@@ -2,6 +2,7 @@ sources += files(
   'account.c',
   'attach.c',
   'attach_cpus.c',
+  'attach_running.c',
   'bpf/arena.c',
   'bpf/engine.c',
   'bpf/kernel_types.c',

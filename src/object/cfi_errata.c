@@ -2,32 +2,24 @@
 
 #include <elf.h>
 
-#include "base/cursor.h"
+#include "object/aarch64/decode.h"
 #include "object/entry.h"
 
 enum {
     /* arm64's PLT pushes a word and then lr before it jumps to the lazy resolver. */
     STUB_PUSH_BYTES = 16,
     STUB_LR_AT = 8,
-    INSTRUCTION_BYTES = 4,
 };
 
-#define HINT_MASK UINT32_C(0xfffff01f)
-#define HINT UINT32_C(0xd503201f)
 #define RESOLVER_PUSH UINT32_C(0xa9b327e8) /* stp x8, x9, [sp, #-208]! */
-
-static uint32_t instruction_at(const struct object *object, uint64_t address)
-{
-    struct cursor cursor = cursor_over(object_bytes_at(object, address));
-    return cursor_u32(&cursor);
-}
 
 /* glibc's assembly begins with a landing pad, and says what is special about a frame after it. */
 static bool is_at_landing_pad(const struct object *object, uint64_t address,
                               const struct unwind_row *row)
 {
+    struct instruction first;
     return row->registers[UNWIND_REGISTER_PC].kind == UNWIND_IS_REGISTER && !row->cfa.offset &&
-           (instruction_at(object, address) & HINT_MASK) == HINT;
+           instruction_at(object, address, &first) && first.operation == OPERATION_HINT;
 }
 
 /* It counts the CFA from below what the PLT pushed, so lr seems to lie outside the frame. */
@@ -40,9 +32,11 @@ static bool is_in_lazy_resolver(const struct object *object, uint64_t address,
 
     /* Reading the code of every function would cost more than its CFI. */
     uint64_t unused;
+    struct instruction second;
     return !row->cfa.offset && !object_dynamic_value(object, DT_NEEDED, &unused) &&
            is_at_landing_pad(object, address, row) &&
-           instruction_at(object, address + INSTRUCTION_BYTES) == RESOLVER_PUSH;
+           instruction_at(object, address + INSTRUCTION_BYTES, &second) &&
+           second.word == RESOLVER_PUSH;
 }
 
 const struct unwind_row *cfi_errata_correct(const struct object *object, uint64_t address,

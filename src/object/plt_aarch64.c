@@ -7,8 +7,6 @@ enum {
     STUB_ALIGNMENT = 8,
     STUB_SIZE = 16,
     PROTECTED_STUB_SIZE = 24,
-    SLOT_REGISTER = 16,
-    TARGET_REGISTER = 17,
 };
 
 static const uint32_t BTI_C = 0xd503245f;
@@ -21,9 +19,8 @@ static bool decode(const struct object *object, uint64_t address, struct plt_stu
     bool has_landing_pad = instruction_at(object, address, &page) && page.word == BTI_C;
     uint64_t at = address + (has_landing_pad ? INSTRUCTION_BYTES : 0);
     if (!instruction_at(object, at, &page) || page.operation != OPERATION_ADDRESS ||
-        page.first != SLOT_REGISTER || !instruction_at(object, at + INSTRUCTION_BYTES, &load) ||
-        load.operation != OPERATION_LOAD || load.base != SLOT_REGISTER ||
-        load.first != TARGET_REGISTER)
+        page.first != REGISTER_IP0 || !instruction_at(object, at + INSTRUCTION_BYTES, &load) ||
+        load.operation != OPERATION_LOAD || load.base != REGISTER_IP0 || load.first != REGISTER_IP1)
         return false;
 
     struct instruction next;
@@ -35,7 +32,7 @@ static bool decode(const struct object *object, uint64_t address, struct plt_stu
         *stub =
             (struct plt_stub){.size = at - address < STUB_SIZE ? STUB_SIZE : PROTECTED_STUB_SIZE,
                               .slot = page.target + load.immediate};
-        return next.operation == OPERATION_JUMP_REGISTER && next.base == TARGET_REGISTER;
+        return next.operation == OPERATION_JUMP_REGISTER && next.base == REGISTER_IP1;
     }
     return false;
 }

@@ -5,7 +5,7 @@
 #include "capture/probe/gates.h"
 #include "fuzz.h"
 #include "object/loop_ranges.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 
 enum {
     MAX_ADDRESSES = 12,

@@ -1,7 +1,7 @@
 /* Segments, sections, notes, symbols, PLT stubs, and the ways to a debug file. */
 #include "fuzz.h"
-#include "object/probe_site_symbols.h"
-#include "object/probe_site_usdt.h"
+#include "object/probe/symbols.h"
+#include "object/probe/usdt.h"
 #include "object/section.h"
 #include "object/symbol_lookup.h"
 #include "runtime/runtime.h"

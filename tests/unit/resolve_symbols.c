@@ -13,7 +13,7 @@
 #include "base/intern.h"
 #include "base/pool.h"
 #include "capture/heap/allocator_names.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 #include "object/symbols_text.h"
 
 struct resolution {

@@ -1,4 +1,4 @@
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 #include "tests/unit/code_image.h"
 
 enum {

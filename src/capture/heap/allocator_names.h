@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/allocator.h"
-#include "object/probe_site_symbols.h"
+#include "object/probe/symbols.h"
 
 struct allocator_function {
     const char *name; /* without a prefix */

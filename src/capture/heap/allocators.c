@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "capture/heap/allocator_names.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 #include "object/symbol_lookup.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "capture/probe/abi.h"
 #include "object/cfi.h"
 #include "object/code.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 #include "object/symbol_lookup.h"
 #include "object/symbols_text.h"
 

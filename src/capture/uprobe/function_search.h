@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/uprobe/spelling.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 
 /*
  * Fills an empty list with entries alone: no cold part, PLT stub or label. An error means that

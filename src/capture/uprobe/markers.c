@@ -4,7 +4,7 @@
 #include "base/near_names.h"
 #include "capture/uprobe/names.h"
 #include "capture/uprobe/planners.h"
-#include "object/probe_site_usdt.h"
+#include "object/probe/usdt.h"
 
 static void plan_marker(const struct hit_request *request, const struct object *object,
                         const struct usdt_probe *probe, struct table *taken,

@@ -10,7 +10,6 @@
 #include "object/entry.h"
 
 enum {
-    SYSTEM_CALL_REGISTER = 8,
     SYSTEM_CALL_BYTES = 2 * INSTRUCTION_BYTES,
     /* After clone come a test and two branches; then the child loads an argument, and calls. */
     PARTING_BYTES = 3 * INSTRUCTION_BYTES,
@@ -32,7 +31,7 @@ static bool has_system_call(const struct object *object, uint64_t first, uint64_
 {
     for (uint64_t into = 0; into <= last - first; into += INSTRUCTION_BYTES) {
         struct instruction move = decode(object, first + into);
-        if (move.operation == OPERATION_CONSTANT && move.first == SYSTEM_CALL_REGISTER &&
+        if (move.operation == OPERATION_CONSTANT && move.first == REGISTER_SYSTEM_CALL &&
             move.immediate == number &&
             decode(object, first + into + INSTRUCTION_BYTES).operation == OPERATION_SYSTEM_CALL)
             return true;

@@ -6,6 +6,11 @@
 enum {
     INSTRUCTION_BYTES = 4,
 
+    REGISTER_SYSTEM_CALL = 8, /* holds its number */
+    /* Linkers' stubs and compilers' tail calls jump through these two, and jump tables do not. */
+    REGISTER_IP0 = 16,
+    REGISTER_IP1 = 17,
+    REGISTER_LAST_SCRATCH = 18, /* a call may change those up to here */
     REGISTER_FP = 29,
     REGISTER_LR = 30,
     REGISTER_SP = 31,

@@ -1,7 +1,6 @@
 #include "object/probe/resolver.h"
 
 enum {
-    LAST_CALLER_SAVED = 18,
     REGISTER_BITS = 0x1f,
     FIRST_SOURCE_AT = 5,
     SECOND_SOURCE_AT = 16,
@@ -52,7 +51,7 @@ void resolver_apply(struct resolver *resolver, const struct step *step,
     uint64_t result = writes_one ? result_of(resolver, instruction, state) : RESOLVER_UNKNOWN;
 
     for (unsigned number = 0; number < REGISTER_SP; number++) {
-        if (step->kind == STEP_CALL && number <= LAST_CALLER_SAVED)
+        if (step->kind == STEP_CALL && number <= REGISTER_LAST_SCRATCH)
             state->registers[number] = RESOLVER_UNKNOWN;
         else if (instruction_writes(instruction, number))
             state->registers[number] = result;

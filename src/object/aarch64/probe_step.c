@@ -4,8 +4,6 @@
 #include "object/probe/step.h"
 
 enum {
-    REGISTER_IP0 = 16,
-    REGISTER_IP1 = 17,
     MAX_EXCLUSIVE_BYTES = 128, /* from the load to its store, by the architecture's rules */
 };
 

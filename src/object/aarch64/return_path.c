@@ -9,11 +9,6 @@
 enum {
     MAX_INSTRUCTIONS = 4000,
     STACK_ALIGNMENT = 16,
-    SYSTEM_CALL_REGISTER = 8,
-    /* Linkers' stubs and gcc's tail calls jump through these two, and jump tables do not. */
-    FIRST_STUB_REGISTER = 16,
-    LAST_STUB_REGISTER = 17,
-    LAST_SCRATCH_REGISTER = 18,
     PLT_HEADER_PUSH_TO_JUMP = 16,
 };
 
@@ -140,7 +135,7 @@ static void apply(struct path *path, const struct instruction *instruction)
     const struct path before = *path;
     for (unsigned number = 0; number < REGISTER_NONE; number++) {
         if (instruction_writes(instruction, number) ||
-            (instruction_is_call(instruction) && number <= LAST_SCRATCH_REGISTER))
+            (instruction_is_call(instruction) && number <= REGISTER_LAST_SCRATCH))
             path->registers[number] = (struct value){0};
     }
 
@@ -166,7 +161,7 @@ static bool ends_plt_header(const struct object *object, uint64_t jump_at)
 {
     struct instruction push;
     return instruction_at(object, jump_at - PLT_HEADER_PUSH_TO_JUMP, &push) &&
-           push.operation == OPERATION_STORE && push.first == FIRST_STUB_REGISTER &&
+           push.operation == OPERATION_STORE && push.first == REGISTER_IP0 &&
            push.second == REGISTER_LR && push.base_step == -STACK_ALIGNMENT;
 }
 
@@ -178,7 +173,7 @@ static bool conclude(const struct search *search, const struct path *path,
     struct value pc = path->registers[returns ? last->base : REGISTER_LR];
     struct value cfa = path->registers[REGISTER_SP];
     if (!returns) {
-        if (!pc.loaded && last->base != FIRST_STUB_REGISTER && last->base != LAST_STUB_REGISTER)
+        if (!pc.loaded && last->base != REGISTER_IP0 && last->base != REGISTER_IP1)
             return false;
         if (ends_plt_header(search->object, path->address))
             cfa = plus(cfa, STACK_ALIGNMENT);
@@ -197,7 +192,7 @@ static bool conclude(const struct search *search, const struct path *path,
 
 static bool never_returns(const struct path *path, const struct instruction *instruction)
 {
-    struct value number = path->registers[SYSTEM_CALL_REGISTER];
+    struct value number = path->registers[REGISTER_SYSTEM_CALL];
     return instruction->operation == OPERATION_SYSTEM_CALL && number.base == FROM_ZERO &&
            (number.offset == SYS_exit || number.offset == SYS_exit_group ||
             number.offset == SYS_rt_sigreturn);

@@ -1,7 +1,7 @@
 /* One instruction, as far as it matters to a probe. Each architecture has a probe_step.c. */
 #pragma once
 
-#include "object/probe_site_code.h"
+#include "object/probe/site_code.h"
 
 #if defined(__aarch64__)
 #include "object/aarch64/decode.h"

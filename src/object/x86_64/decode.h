@@ -5,6 +5,11 @@
 
 #include "base/cursor.h"
 
+enum {
+    WORD = 8,
+    CALL_ALIGNMENT = 16, /* of rsp, by the ABI */
+};
+
 struct instruction {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];

@@ -8,7 +8,6 @@
 #include "unwind/snapshot.h"
 
 enum {
-    WORD = 8,
     /* Where asmcgocall keeps the goroutine's depth, in the releases that give it no frame. */
     FRAMELESS_DEPTH_AT = 40,
 };

@@ -4,8 +4,6 @@
 
 enum {
     MAX_FUNCTION_BYTES = 160,
-    WORD = 8,
-    CALL_ALIGNMENT = 16
 };
 
 static bool read_forward(const struct object *object, uint64_t at, uint64_t end,

@@ -5,8 +5,6 @@
 
 enum {
     MAX_INSTRUCTIONS = 4000,
-    WORD = 8,
-    CALL_ALIGNMENT = 16,
     PUSH_FROM_GOT_BYTES = 6
 };
 

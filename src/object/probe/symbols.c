@@ -1,4 +1,4 @@
-#include "object/probe_site_symbols.h"
+#include "object/probe/symbols.h"
 
 #include <elf.h>
 

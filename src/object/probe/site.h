@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "base/table.h"
 #include "object/jumps.h"
-#include "object/probe_site_symbols.h"
+#include "object/probe/symbols.h"
 #include "object/symbols_table.h"
 
 struct probe_file {

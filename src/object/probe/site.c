@@ -1,4 +1,4 @@
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "object/cfi.h"
 #include "object/code.h"
 #include "object/plt_stub.h"
-#include "object/probe_site_code.h"
+#include "object/probe/site_code.h"
 #include "object/symbols_name.h"
 
 void probe_file_deinit(struct probe_file *file)

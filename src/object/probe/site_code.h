@@ -1,7 +1,7 @@
-/* What probe_site.c and an architecture's decoder need of each other. */
+/* What site.c and an architecture's decoder need of each other. */
 #pragma once
 
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 
 enum {
     PROBE_MAX_INSTRUCTIONS = 1 << 16 /* in one walk through a function */

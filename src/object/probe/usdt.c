@@ -1,10 +1,10 @@
-#include "object/probe_site_usdt.h"
+#include "object/probe/usdt.h"
 
 #include <elf.h>
 #include <inttypes.h>
 
 #include "object/code.h"
-#include "object/probe_site.h"
+#include "object/probe/site.h"
 
 #define NOTE_OWNER "stapsdt"
 
