@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/trusted_path.h"
 #include "capture/account.h"
@@ -33,9 +34,8 @@ static const char *last_part(const struct output_file *output)
 /* Returns -1 and sets errno if it fails, as does create_as(). */
 static int link_as(struct output_file *output, const char *name)
 {
-    char by_descriptor[32];
-    snprintf(by_descriptor, sizeof(by_descriptor), "/proc/self/fd/%d", output->fd);
-    return linkat(AT_FDCWD, by_descriptor, output->folder_fd, name, AT_SYMLINK_FOLLOW);
+    return linkat(AT_FDCWD, descriptor_path(output->fd).text, output->folder_fd, name,
+                  AT_SYMLINK_FOLLOW);
 }
 
 static int create_as(struct output_file *output, const char *name)

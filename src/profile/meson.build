@@ -12,6 +12,7 @@ sources += files(
   'import/pprof_frames.c',
   'import/pprof_tables.c',
   'import/pprof_types.c',
+  'loader.c',
   'merge.c',
   'pressure.c',
   'profile.c',
