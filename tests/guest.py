@@ -39,9 +39,9 @@ class Architecture:
 X86_64 = Architecture(
     ("qemu-system-x86_64", "-machine", "q35"), "ttyS0", TESTS.parent / "build" / "hotwick",
     Path("/"), cached_kernel, cached_busybox)
-# The architected algorithm for pointer authentication, and SVE, are very slow to emulate.
+ARM64_CPU = (TESTS.parent / "tools" / "arm64_cpu.txt").read_text().strip()
 ARM64 = Architecture(
-    ("qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"),
+    ("qemu-system-aarch64", "-machine", "virt", "-cpu", ARM64_CPU),
     "ttyAMA0", TESTS.parent / "build-arm64" / "hotwick",
     ARM64_SYSROOT, lambda: ARM64_SYSROOT / "vmlinuz", lambda: ARM64_SYSROOT / "bin" / "busybox")
 

@@ -4,7 +4,8 @@
 # shellcheck source=tools/arm64_sysroot.sh
 . "${root:?}/tools/arm64_sysroot.sh"
 
-qemu_cpu=max,pauth-impdef=on,sve=off
+# The architected algorithm for pointer authentication, and SVE, are very slow to emulate.
+qemu_cpu=$(<"$root/tools/arm64_cpu.txt")
 
 cross_file() {
     local compiler="'aarch64-linux-gnu-gcc', '--sysroot=$sysroot'"
