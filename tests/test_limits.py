@@ -137,6 +137,77 @@ def test_part_of_a_huge_call_tree_is_shown(hotwick, shared_stack):
     assert result.stdout == "t7" + ";f" * DEPTH + " 1\n"
 
 
+@both_sides
+def test_call_tree(hotwick, folder, excess):
+    """250 threads in one stack of 250 frames with 256 names each."""
+    profile = hwk.Profile()
+    frame = profile.frame(*["f"] * 256)
+    for thread in range(250):
+        profile.sample(*[frame] * 250, thread=f"t{thread}")
+    for _ in range(excess):
+        profile.sample("main")
+    result = hotwick.run("report", profile.save(folder / "a.hwk"), status=excess,
+                         **capped(256 * MIB if excess else 2048 * MIB, seconds=30))
+
+    assert "limit of 16,000,000 frames" in result.stderr if excess else "f_[i]" in result.stdout
+
+
+LONG_TEXT = "x" * 65000
+REPEATS = {
+    "function": lambda profile, n: profile.sample(profile.frame(LONG_TEXT, file="a.c", line=n + 1)),
+    "source": lambda profile, n: profile.sample(
+        profile.frame(f"f{n}", kind=hwk.RUNTIME, file=LONG_TEXT)),
+    "object": lambda profile, n: profile.sample(profile.frame(path=LONG_TEXT)),
+    "thread": lambda profile, n: profile.sample(thread=LONG_TEXT, tid=n),
+}
+
+
+def repeating(folder, kind, count):
+    profile = hwk.Profile()
+    for number in range(count):
+        REPEATS[kind](profile, number)
+    return profile.save(folder / "a.hwk")
+
+
+@pytest.mark.parametrize("kind", REPEATS)
+def test_long_name_in_many_places_is_refused(hotwick, folder, kind):
+    path = repeating(folder, kind, 5000)
+    for arguments in (("report", "--lines", "--grep", "x"), ("diff", path, "--lines"),
+                      ("symbolize", "-o", "a.html")):
+        message = hotwick.run(*arguments, path, status=1, **capped(64 * MIB)).stderr
+        assert "repeat long names past the limit" in message
+
+
+@both_sides
+def test_repeats_of_a_long_name(hotwick, folder, excess):
+    count = (128 * MIB + 32 * len(LONG_TEXT)) // (len(LONG_TEXT + "a.c/bin/app") - 512)
+    result = hotwick.run("report", repeating(folder, "function", count + excess), "--lines",
+                         status=excess, **capped())
+
+    assert "limit of 136.3 MB" in result.stderr if excess else f"{count:,} cpu" in result.stdout
+
+
+def test_long_name_in_many_heap_sites_is_read_once(hotwick, folder):
+    profile = hwk.Heap()
+    frame = profile.frame(LONG_TEXT)
+    callers = [profile.frame(f"f{number}") for number in range(200)]
+    for outer in callers:
+        for inner in callers:
+            profile.site(outer, inner, frame, allocated=(1, 8), live=(1, 8), peak=8)
+
+    assert "40,000" in hotwick.run("report", profile.save(folder / "a.hwk"), **capped()).stdout
+
+
+@both_sides
+def test_files_that_an_unfinished_recording_is_named_from(hotwick, folder, excess):
+    profile = hwk.Profile()
+    for number in range(256 + excess):
+        profile.sample(profile.frame(path=f"{folder}/{number}"))
+    result = hotwick.run("report", profile.save(folder / "a.part", finished=False))
+
+    assert ("in only 256 of 257 files" in result.stderr) == excess
+
+
 def field(number, contents):
     return hwk.leb(number << 3 | 2) + hwk.leb(len(contents)) + contents
 
@@ -190,11 +261,13 @@ def test_unpacked_size_of_pprof(hotwick, folder, excess):
     assert "limit of 256 MiB" in result.stderr if excess else result.stdout == "f 1\n"
 
 
-def test_unpacked_size_of_folded_text(hotwick, folder):
-    (folder / "in").write_bytes(gzip.compress(b"#" * MIB + b"\n") * 4096)
-    result = hotwick.run("report", "in", status=1, **capped(seconds=15))
+@both_sides
+def test_unpacked_size_of_folded_text(hotwick, folder, excess):
+    (folder / "in").write_bytes(gzip.compress(b"f 1\n" + b"#" * (MIB - 5 + excess) + b"\n")
+                                + gzip.compress(b"#" * (MIB - 1) + b"\n") * 1023)
+    result = hotwick.run("report", "in", "-f", "folded", status=excess, **capped(seconds=15))
 
-    assert "limit of 1024 MiB" in result.stderr
+    assert "limit of 1024 MiB" in result.stderr if excess else result.stdout == "f 1\n"
 
 
 @pytest.fixture
@@ -257,6 +330,20 @@ def test_compressed_line_table_with_millions_of_rows(program, name_main):
     result = name_main()
 
     assert result.stdout.startswith("main\n") and "damaged DWARF in .debug_line" in result.stderr
+
+
+@both_sides
+def test_nested_dwarf_entries(program, name_main, excess):
+    """A unit that covers all addresses, and in it blocks within blocks."""
+    depth = 4096 + excess
+    entries = b"\1" + struct.pack("<QQ", 1, 1 << 40) + b"\2" * (depth - 1) + bytes(depth)
+    header = struct.pack("<IHIB", len(entries) + 7, 4, 0, 8)
+    replace_section(program, ".debug_abbrev", b"\1\x11\1\x11\1\x12\7\0\0" b"\2\x0b\1\0\0\0")
+    replace_section(program, ".debug_info", header + entries)
+    result = name_main()
+
+    assert result.stdout.startswith("main\n")
+    assert ("damaged DWARF in .debug_info" in result.stderr) == excess
 
 
 def extend_table(program, place_at, count_at, entry_bytes, count, entry=b""):

@@ -139,6 +139,30 @@ void pool_submit(struct pool *pool, struct job *job)
     pthread_mutex_unlock(&pool->lock);
 }
 
+static bool move_to_front(struct job_queue *queue, struct job *job)
+{
+    struct job *before = NULL;
+    struct job *found = queue->first;
+    for (; found && found != job; found = found->next)
+        before = found;
+    if (found && before) {
+        before->next = job->next;
+        if (queue->last == job)
+            queue->last = before;
+        job->next = queue->first;
+        queue->first = job;
+    }
+    return found;
+}
+
+void pool_hurry(struct pool *pool, struct job *job)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (move_to_front(&pool->waiting, job))
+        run_next(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 static bool finish_next(struct pool *pool, bool wait)
 {
     if (!pool->unfinished)

@@ -129,6 +129,7 @@ struct error *report_write_implied(struct profile *profile, const struct output_
 {
     struct report_options options = {.style = default_style};
     options.format = implied_format(output->path);
+    TRY(error_wrap(extent_check_text(profile), "cannot report on the recording"));
     return write_report(profile, &options, output);
 }
 

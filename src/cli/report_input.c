@@ -10,11 +10,13 @@
 #include "cli/messages.h"
 #include "cli/output_file.h"
 #include "cli/report_filters.h"
+#include "export/extent.h"
 #include "export/filter_advice.h"
 #include "export/runtime_stacks.h"
 #include "profile/import/folded_roots.h"
 #include "profile/import/folded_units.h"
 #include "profile/import/import.h"
+#include "symbol/symbolize.h"
 
 /* It takes `record`'s spellings, and any other name that a file may have. */
 static struct error *parse_event(const char *text, void *target)
@@ -118,10 +120,29 @@ static void rename_counter(struct profile *profile, const char *wanted)
     }
 }
 
+/* A recorder that was killed may not have come to the names of a large file yet. */
+static void name_what_is_left(struct profile *profile, const char *path)
+{
+    CLEANUP(warnings_deinit) struct warnings warnings;
+    warnings_init(&warnings);
+    size_t missing_files = symbolize_gaps(profile, &warnings);
+    message_warnings(&warnings);
+    if (!missing_files)
+        return;
+
+    AUTO_BUFFER struct buffer word = {0};
+    text_shell_word(&word, path);
+    message_note("to find those names elsewhere: hotwick symbolize %s --sysroot DIR -o named.hwk",
+                 buffer_string(&word));
+}
+
 struct error *report_load_view(struct profile *profile, struct view *view, const char *path,
                                const struct view_options *options)
 {
     TRY(report_load(profile, path));
+    if (!profile->finished && !profile_is_imported(profile))
+        name_what_is_left(profile, path);
+    TRY(error_wrap(extent_check_text(profile), "cannot report on %s", path));
     if (options->event)
         rename_counter(profile, options->event);
     if (profile->origin == ORIGIN_FOLDED)

@@ -24,7 +24,7 @@ MUST_USE struct error *report_input_check(const struct report_input *input,
 /* Fills a freshly initialised profile from `path` ("-" is standard input), printing any warning. */
 MUST_USE struct error *report_load(struct profile *profile, const char *path);
 
-/* Loads a file, and finds what it would show on its own. */
+/* Loads a file, names what an unfinished one lacks, and finds what it would show on its own. */
 MUST_USE struct error *report_load_view(struct profile *profile, struct view *view,
                                         const char *path, const struct view_options *options);
 /*

@@ -3,6 +3,9 @@
 enum {
     CALLS_FOR_ANY_FILE = 16000000,
     CALLS_PER_STACK = 32,
+    USUAL_TEXT_BYTES = 512, /* of one name or thread; only the rest counts */
+    TEXT_BYTES_FOR_ANY_FILE = 128 << 20,
+    TEXT_REPEATS = 32,
 };
 
 /* The samples that weigh something, chained by their thread's name. Links are an index + 1. */
@@ -63,4 +66,47 @@ struct error *extent_check(const struct view *view)
     return error_new("the call tree grows past the limit of %s frames; "
                      "choose a part with --thread, --pid or --grep",
                      text_count(limit).text);
+}
+
+static uint64_t text_bytes(const struct profile *profile, uint32_t string)
+{
+    return intern_bytes(&profile->strings, string).size;
+}
+
+static uint64_t excess(uint64_t bytes)
+{
+    return bytes - MIN(bytes, USUAL_TEXT_BYTES);
+}
+
+static uint64_t frame_excess(const struct profile *profile, const struct profile_frame *frame)
+{
+    uint64_t path_bytes = frame->kind == FRAME_NATIVE
+                              ? text_bytes(profile, profile->objects.items[frame->object].path)
+                              : 0;
+    uint64_t bytes = frame->name_count ? 0 : excess(path_bytes);
+    for (uint32_t i = 0; i < frame->name_count; i++) {
+        const struct profile_name *name = &profile->names.items[frame->first_name + i];
+        bytes += excess(text_bytes(profile, name->function) + text_bytes(profile, name->file) +
+                        path_bytes);
+    }
+    return bytes;
+}
+
+struct error *extent_check_text(const struct profile *profile)
+{
+    uint64_t limit = TEXT_BYTES_FOR_ANY_FILE;
+    for (uint32_t string = 0; string < intern_count(&profile->strings); string++)
+        limit += TEXT_REPEATS * text_bytes(profile, string);
+
+    uint64_t bytes = 0;
+    vector_for_each (frame, &profile->frames)
+        bytes += frame_excess(profile, frame);
+    vector_for_each (thread, &profile->threads)
+        bytes +=
+            excess(text_bytes(profile, thread->name) + text_bytes(profile, thread->process_name) +
+                   text_bytes(profile, thread->cgroup) + text_bytes(profile, thread->container));
+    if (bytes <= limit)
+        return NULL;
+    return error_new("its frames and threads repeat long names past the limit of %s",
+                     text_size(limit).text);
 }

@@ -14,10 +14,15 @@ static const char *const metrics[SITE_AMOUNT_COUNT] = {
     [SITE_LIVE_COUNT] = HEAP_LIVE_COUNT,
 };
 
-static uint32_t copy_label(struct heap_sites *sites, const struct call_tree *tree, uint32_t node)
+/* `copies` has each of the tree's labels' id in `sites`, or 0, so that none is read twice. */
+static uint32_t copy_label(struct heap_sites *sites, const struct call_tree *tree, uint32_t *copies,
+                           uint32_t node)
 {
-    const struct label *label = call_tree_label(tree, &tree->nodes.items[node]);
-    return node ? labels_add(&sites->labels, label->kind, label->text, label->module) : 0;
+    uint32_t id = tree->nodes.items[node].label;
+    const struct label *label = &tree->labels.list.items[id];
+    if (node && !copies[id])
+        copies[id] = labels_add(&sites->labels, label->kind, label->text, label->module);
+    return node ? copies[id] : 0;
 }
 
 /* Whether `caller` is only the way into a program, which is the same for every site. */
@@ -52,16 +57,16 @@ static uint32_t caller_of(const struct call_tree *tree, const struct heap_owner 
 }
 
 static struct heap_site site_of(struct heap_sites *sites, const struct call_tree *tree,
-                                const struct heap_owner *owners, uint32_t leaf)
+                                uint32_t *copies, const struct heap_owner *owners, uint32_t leaf)
 {
     const struct call_node *nodes = tree->nodes.items;
-    struct heap_site site = {.through = copy_label(sites, tree, owners[leaf].through)};
+    struct heap_site site = {.through = copy_label(sites, tree, copies, owners[leaf].through)};
     uint32_t node = owners[leaf].node;
     if (!node)
         site.chain[0] = labels_add(&sites->labels, LABEL_UNKNOWN, LABEL_NO_FRAMES, "");
 
     for (size_t depth = 0; node && depth < HEAP_SITE_DEPTH; depth++) {
-        site.chain[depth] = copy_label(sites, tree, node);
+        site.chain[depth] = copy_label(sites, tree, copies, node);
         uint32_t caller = caller_of(tree, owners, node);
         if (is_start_up(call_tree_label(tree, &nodes[node]), call_tree_label(tree, &nodes[caller])))
             break;
@@ -80,16 +85,17 @@ static void add_amount(struct heap_sites *sites, struct intern *chains, const st
     call_tree_init(&tree, &weighed,
                    &(struct call_tree_options){.by_module = true, .is_brief = true});
     AUTO_FREE struct heap_owner *owners = heap_owners_find(&tree);
+    AUTO_FREE uint32_t *copies = xcalloc(tree.labels.list.count, sizeof(*copies));
 
     uint32_t thread = 0;
     for (size_t node = 1; node < tree.nodes.count; node++) {
         if (tree.nodes.items[node].depth == 1) {
             sites->has_several_threads |= thread != 0;
-            thread = copy_label(sites, &tree, node);
+            thread = copy_label(sites, &tree, copies, node);
         }
         if (!tree.nodes.items[node].self)
             continue;
-        struct heap_site site = site_of(sites, &tree, owners, node);
+        struct heap_site site = site_of(sites, &tree, copies, owners, node);
         site.thread = thread;
         uint32_t id = intern_add(chains, site.chain, sizeof(site.chain));
         if (id == sites->list.count)

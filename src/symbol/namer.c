@@ -180,6 +180,17 @@ void namer_update(struct namer *namer)
         advance(*lane);
 }
 
+void namer_hurry(struct namer *namer)
+{
+    pool_hurry(namer->options.pool, &lane_for(namer, FRAME_KERNEL, 0)->job);
+}
+
+bool namer_is_busy_with_kernel(const struct namer *namer)
+{
+    const struct lane *lane = table_get_pointer(&namer->lanes, table_key(FRAME_KERNEL, 0));
+    return lane->is_running;
+}
+
 bool namer_is_busy(const struct namer *namer, uint64_t since_ns)
 {
     table_for_each (entry, &namer->lanes) {

@@ -38,6 +38,12 @@ void namer_drop_object(struct namer *namer, uint32_t id);
 /* Starts naming the frames that are new since the last call. Never waits, and is cheap if none are.
  */
 void namer_update(struct namer *namer);
+/*
+ * Kernel frames cannot be named afterwards, so they must not wait behind slow files: if no worker
+ * has taken them yet, this looks them up. pool_collect() then stores the names.
+ */
+void namer_hurry(struct namer *namer);
+bool namer_is_busy_with_kernel(const struct namer *namer);
 /* Whether names are still to come from a source that began its present work after `since_ns`. */
 bool namer_is_busy(const struct namer *namer, uint64_t since_ns);
 /*

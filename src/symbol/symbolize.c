@@ -12,6 +12,10 @@
 #include "symbol/native_source.h"
 #include "symbol/object_finder.h"
 
+enum {
+    MAX_FILES_FOR_GAPS = 256 /* a small recording could name one large file over and over */
+};
+
 /* The frames of one object, or of the kernel. */
 struct task {
     struct job job;
@@ -105,7 +109,7 @@ static void finish_object(struct job *job)
     task_deinit(task);
 }
 
-static void plan_tasks(struct run *run)
+static void plan_tasks(struct run *run, bool only_gaps)
 {
     const struct profile *profile = run->profile;
     for (size_t id = 0; id < profile->objects.count; id++) {
@@ -125,6 +129,8 @@ static void plan_tasks(struct run *run)
     for (size_t id = 0; id < profile->frames.count; id++) {
         const struct profile_frame *frame = &profile->frames.items[id];
         struct name_query query = {.address = frame->address, .frame = id};
+        if (only_gaps && frame->name_count)
+            continue;
         if (frame->kind == FRAME_KERNEL)
             vector_push(&run->kernel.batch.queries, query);
         else if (frame->kind == FRAME_NATIVE && frame->object < run->tasks.count)
@@ -213,7 +219,7 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
         .finder = {-1, "", debug_search_new(), warnings},
         .counts = counts,
     };
-    plan_tasks(&run);
+    plan_tasks(&run, false);
     TRY(open_places(&run, options));
 
     struct pool *pool = pool_new(0);
@@ -234,4 +240,37 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
     warn_of_unnamed(&run.kernel, "the kernel",
                     "they need /proc/kallsyms as root read it during the boot that was recorded");
     return NULL;
+}
+
+size_t symbolize_gaps(struct profile *profile, struct warnings *warnings)
+{
+    CLEANUP(run_deinit)
+    struct run run = {
+        .profile = profile,
+        .finder = {-1, "", debug_search_new(), warnings},
+        .counts = &(struct symbolize_counts){0},
+    };
+    run.finder.search->debuginfod.is_off = true;
+    plan_tasks(&run, true);
+
+    struct pool *pool = pool_new(0);
+    size_t files = 0;
+    vector_for_each (task, &run.tasks) {
+        if (task->batch.queries.count && files++ < MAX_FILES_FOR_GAPS)
+            pool_submit(pool, &task->job);
+    }
+    pool_free(pool);
+
+    size_t missing = files - MIN(files, MAX_FILES_FOR_GAPS);
+    if (missing)
+        warnings_add(warnings, "names were looked up in only %d of %s files", MAX_FILES_FOR_GAPS,
+                     text_count(files).text);
+    vector_for_each (task, &run.tasks) {
+        if (!task->failure)
+            continue;
+        missing++;
+        warnings_add(warnings, "%s: some frames have no name: %s", task->wanted.path,
+                     task->failure->message);
+    }
+    return missing;
 }

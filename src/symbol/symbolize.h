@@ -23,3 +23,9 @@ struct symbolize_counts {
  */
 MUST_USE struct error *symbolize(struct profile *profile, const struct symbolize_options *options,
                                  struct warnings *warnings, struct symbolize_counts *counts);
+
+/*
+ * Looks up only the native frames that have no name, in this machine's files, and asks no server.
+ * Returns how many files it did not find or left out; `warnings` says why.
+ */
+size_t symbolize_gaps(struct profile *profile, struct warnings *warnings);
