@@ -18,7 +18,7 @@ OUTAGE_S = float(os.environ.get("HOTWICK_TEST_OUTAGE_S", 1))
 
 
 def logged_count(log, fate):
-    return int(re.findall(rf"([\d,]+) samples {fate}", log)[-1].replace(",", ""))
+    return int(re.findall(rf"([\d,]+) samples? {fate}", log)[-1].replace(",", ""))
 
 
 def assert_nothing_lost(agent, otlp):
@@ -60,6 +60,7 @@ def test_pushing_goes_on_when_the_output_is_full(agent, store):
     otlp = store()
     log = agent.run("--push", f"otlp={otlp.url}", "-o", "/dev/full", spin_ms=350, status=1)
     assert "No space left on device; pushing goes on" in log
+    assert f"up to {otlp.samples} of its {otlp.samples} samples are lost" in log
     assert len(otlp.accepted) >= 2
 
 
@@ -126,7 +127,7 @@ def test_passing_fault_loses_nothing(agent, store, fault):
     pytest.param(reply(200, bytes(5 << 20)), "limit of 4 MiB", id="huge reply"),
     # Its message takes 128 KiB.
     pytest.param(reply(200, b"\x0a\x86\x80\x08\x08\x01\x12\x80\x80\x08" + b"x" * (1 << 17)),
-                 "1 profiles rejected", id="long partial success"),
+                 "1 profile rejected", id="long partial success"),
 ])
 def test_request_that_got_a_final_status_is_not_repeated(agent, store, answer, outcome):
     otlp = store(answer)
@@ -166,7 +167,7 @@ def test_refusal_is_final_counted_and_told_once(agent, store):
     otlp = store(otherwise=reply(400, b"bad\x1b[2J\nprofile" + b"x" * 500_000))
     agent.start("--push", f"otlp={otlp.url}")
     wait_until(lambda: len(otlp.attempts) >= 4, "several requests were refused")
-    log = agent.stop(status=1)
+    log = agent.stop()
     assert len({push.body for push in otlp.attempts}) == len(otlp.attempts)
     assert log.count('it answered 400: "bad [2J profile') == 1
     assert len(log) < 2000
@@ -177,7 +178,7 @@ def test_partial_success_is_told(agent, store):
     otlp = store(otherwise=reply(200, b"\x0a\x0b\x08\x01\x12\x07too old"))
     log = agent.run("--push", f"otlp={otlp.url}")
     assert 'it rejected 1 of a request\'s profiles: "too old"' in log
-    assert f"not delivered: {len(otlp.attempts)} profiles rejected" in log
+    assert re.search(f"not delivered: {len(otlp.attempts)} profiles? rejected", log)
 
 
 def test_full_queue_drops_the_oldest_and_counts_them(agent, store):
@@ -189,7 +190,7 @@ def test_full_queue_drops_the_oldest_and_counts_them(agent, store):
 
     otlp.come_up()
     time.sleep(0.3)
-    log = agent.stop(status=1)
+    log = agent.stop()
     assert log.count("the queue is full") == 1
     assert otlp.accepted[-1].start_ns > full_ns
     assert otlp.samples + logged_count(log, "dropped") == agent.recorded_samples
@@ -201,6 +202,15 @@ def test_patience_at_exit_is_bounded(agent, store):
     assert logged_count(log, "still queued") == agent.recorded_samples
 
 
+@pytest.mark.parametrize("is_stopped", [True, False], ids=["stopped", "target-ends"])
+def test_loss_is_a_failure_unless_the_agent_was_told_to_stop(agent, store, is_stopped):
+    agent.start("--push", f"otlp={store(up=False).url}", "--flush-timeout", "1ms")
+    wait_until(lambda: agent.metrics()["failed_attempts_total"], "an attempt has failed")
+    (agent.process if is_stopped else agent.target).terminate()
+    log = agent.finish(0 if is_stopped else 1)
+    assert logged_count(log, "still queued") == agent.recorded_samples
+
+
 def test_second_signal_ends_the_wait(agent, store):
     otlp = store(otherwise=HANG)
     agent.start("--push", f"otlp={otlp.url}", "--timeout", "1h", "--flush-timeout", "1h")
@@ -208,7 +218,7 @@ def test_second_signal_ends_the_wait(agent, store):
     agent.process.terminate()
     while "still sending" not in agent.process.stderr.readline():
         assert agent.process.poll() is None
-    assert logged_count(agent.stop(status=1), "still queued") == agent.recorded_samples
+    assert logged_count(agent.stop(), "still queued") == agent.recorded_samples
 
 
 def test_metrics_outlast_idle_and_rude_clients(agent, store):

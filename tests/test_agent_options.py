@@ -194,7 +194,7 @@ def test_untrusted_server_gets_nothing(agent, store, pem, served, trusted):
     agent.start("--push", f"otlp={otlp.url}", "--flush-timeout", "1ms",
                 *(["--ca-file", pem / trusted] if trusted else []))
     wait_until(lambda: agent.metrics()["failed_attempts_total"], "an attempt has failed")
-    assert "--ca-file names the authority to trust" in agent.stop(status=1)
+    assert "--ca-file names the authority to trust" in agent.stop()
     assert not otlp.attempts
 
 

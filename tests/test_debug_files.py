@@ -12,7 +12,8 @@ import pytest
 
 from support.chains import CHAIN, assert_chain
 from support.debug import (
-    BUILD_ID, NO_BUILD_ID, build_id, make_sparse, objcopy, place, split, under)
+    BUILD_ID, NO_BUILD_ID, build_id, debuginfod_environment, make_sparse, objcopy, place, split,
+    under)
 from support.host import require, wait_until
 
 SPIN_MS = 60
@@ -107,17 +108,6 @@ def test_debug_link_leads_into_the_roots_debug_folder(hotwick, folder, pair):
     hotwick.run("symbolize", recording.path, "--sysroot", "root", "-o", "named.hwk")
 
     assert_chain(hotwick.read("named.hwk").stacks, CHAIN)
-
-
-def debuginfod_environment(folder, port):
-    # Root uses no cache in a folder that others can write to.
-    folder.chmod(0o755)
-    direct = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
-    return direct | {
-        "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
-        "DEBUGINFOD_CACHE_PATH": str(folder / "cache"),
-        "DEBUGINFOD_TIMEOUT": "1",
-    }
 
 
 def symbolize_with_own_home(hotwick, folder, recording, environment):

@@ -25,6 +25,23 @@ def limited(kind, value):
     return lambda: resource.setrlimit(kind, (value, resource.RLIM_INFINITY))
 
 
+def counts_in(message, pattern):
+    return [int(number.replace(",", "")) for number in re.search(pattern, message).groups()]
+
+
+def assert_loss_is_counted(message, recording):
+    lost, total = counts_in(message, r"([\d,]+) of its ([\d,]+) samples are lost")
+    assert not recording.info["finished"]
+    assert 0 < total - lost <= recording.info["samples"]
+    # Other threads may record on for a moment after one has run out of memory.
+    assert recording.info["samples"] <= total or "out of memory" in message
+
+
+def take_memory_away(pid):
+    data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    resource.prlimit(pid, resource.RLIMIT_DATA, (int(data_kb) * 1024 // 8, resource.RLIM_INFINITY))
+
+
 class Disk:
     """A small tmpfs in a mount namespace of its own."""
 
@@ -111,11 +128,8 @@ def test_disk_that_fills_up_keeps_the_named_part_and_counts_the_loss(hotwick, di
     hotwick.finish(recorder, FAILURE)
 
     assert "No space left on device" in message and f"is in {part}" in message
-    lost, total = (int(number.replace(",", "")) for number in re.search(
-        r"up to ([\d,]+) of its ([\d,]+) samples are lost", message).groups())
     recording = hotwick.read(part)
-    assert not recording.info["finished"]
-    assert 0 < total - lost <= recording.info["samples"] <= total
+    assert_loss_is_counted(message, recording)
     assert "leaf" in recording.stacks.frames
 
 
@@ -254,9 +268,7 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
                              preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
     (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
     wait_until(lambda: "early (" in hotwick.run("report", part, status=None).stdout, "it is named")
-    data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())[1]
-    resource.prlimit(recorder.pid, resource.RLIMIT_DATA,
-                     (int(data_kb) * 1024 // 8, resource.RLIM_INFINITY))
+    take_memory_away(recorder.pid)
     recorder.stdin.close()
     recorder.stdin = None
     message = read_until(recorder.stderr, "waiting for")
@@ -264,7 +276,28 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
 
     assert "out of memory" in message and f"is in {part.name}" in message
     assert hotwick.finish(recorder, FAILURE).stdout == WHOLE_RUN + "last\n"
-    assert has_python_names(hotwick.read(part).stacks)
+    recording = hotwick.read(part)
+    assert has_python_names(recording.stacks)
+    assert_loss_is_counted(message, recording)
+
+
+@pytest.mark.root
+def test_agent_that_runs_out_of_memory_counts_what_its_store_lacks(hotwick, store):
+    otlp = store(up=False)
+    script = '"$@"; while :; do /usr/bin/perl -e "1 for 1..1e5"; done'
+    agent = hotwick.start("agent", "--push", f"otlp={otlp.url}", "-F", 999, "--interval", "100ms",
+                          "--", "sh", "-c", script, "sh", *patient(), stdin=subprocess.PIPE,
+                          preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
+    read_until(agent.stderr, "will try again")
+    take_memory_away(agent.pid)
+    agent.stdin.close()
+    agent.stdin = None
+    message = read_until(agent.stderr, "waiting for")
+    agent.terminate()
+    hotwick.finish(agent, FAILURE)
+
+    lost, total = counts_in(message, r"(\S+) of (\S+) samples were not delivered")
+    assert "out of memory" in message and lost == total > 0
 
 
 @pytest.mark.parametrize("kind, sizes_mb", [

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -13,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from support import hwk
-from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, read_until,
+from support.debug import BUILD_ID, debuginfod_environment, split
+from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, patient, read_until,
                             start_patient)
 from support.host import require, wait_until
 from support.stacks import Stacks
@@ -70,10 +72,13 @@ def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
     (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
 
     def is_named():
+        """`report` would find native names by itself, so `info` has to vouch for those."""
+        objects = json.loads(hotwick.run("info", part, "--json").stdout)["objects"]
         metric = "alloc_count" if mode[0] == "heap" else "samples"
         stacks = Stacks.parse(hotwick.run("report", part, "-f", "folded", "--metric", metric,
                                           "--all-frames", status=None).stdout)
         return ("Py_BytesMain" in stacks.frames
+                and any(row["has_symbols"] for row in objects if "python" in row["path"])
                 and (has_python_names(stacks) or "perf" in mode)
                 and (any("random" in "".join(stack.kernel) for stack in stacks)
                      or mode[0] == "heap"))
@@ -91,6 +96,65 @@ def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
     info = json.loads(hotwick.run("info", part, "--json").stdout)
     assert not info["finished"] and is_named()
     assert info["start_unix_ns"] + info["duration_ns"] > killed_ns - NS_PER_SECOND
+
+
+@pytest.fixture
+def slow_names(build, folder):
+    """`app` has its debug file elsewhere, so its names wait for a server that does not answer.
+
+    Gives the socket, and settings for a hotwick with one CPU and so with one worker.
+    """
+    split(build("chain.c", flags=["-g", *BUILD_ID]), folder / "app", folder / "away/app.debug")
+    cpu = max(os.sched_getaffinity(0))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        environment = debuginfod_environment(folder, server.getsockname()[1])
+        yield server, {"env": environment | {"DEBUGINFOD_TIMEOUT": "3600"},
+                       "preexec_fn": lambda: os.sched_setaffinity(0, [cpu])}
+
+
+@pytest.mark.parametrize("mode", ["bpf", "agent"], indirect=True)
+def test_names_that_were_slow_are_found_by_the_reader(hotwick, folder, mode, slow_names):
+    def report():
+        return hotwick.run("report", part, "-f", "folded", status=None, **settings)
+
+    _, settings = slow_names
+    recorder = hotwick.start(*mode, "--", "sh", "-c", './app 400 >/dev/null; exec "$@"', "sh",
+                             *patient(), stdin=subprocess.PIPE, **settings)
+    (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
+    wait_until(lambda: re.search(r"early \(.*random\w*_\[k]", report().stdout),
+               "kernel frames have names, although the worker is held up")
+    kill(recorder)
+    hotwick.finish(recorder, -signal.SIGKILL)
+    assert "middle;leaf" not in report().stdout
+
+    (folder / "away/app.debug").rename(folder / "app.debug")
+    found = report()
+    assert "main;outer;middle;leaf" in found.stdout and "Py_BytesMain" in found.stdout
+    assert f"{folder}/app:" not in found.stderr
+
+    (folder / "app.debug").unlink()
+    (folder / "app").write_bytes(Path("/bin/sh").read_bytes())
+    message = report().stderr
+    assert f"{folder}/app: some frames have no name: found no file with build id" in message
+    assert f"hotwick symbolize {part} --sysroot" in message
+
+
+def test_agent_writes_samples_at_once_and_their_slow_names_later(hotwick, folder, store,
+                                                                 slow_names):
+    def samples():
+        return json.loads(hotwick.run("info", part, "--json").stdout)["samples"]
+
+    server, settings = slow_names
+    agent = hotwick.start("agent", "--push", f"otlp={store().url}", "-F", 499, "-o", "out.hwk",
+                          "--", "sh", "-c", "./app 100; echo waiting; cat", stdin=subprocess.PIPE,
+                          **settings)
+    read_until(agent.stdout, "waiting\n")
+    (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
+    wait_until(samples, "the samples are written")
+    server.close()
+    hotwick.finish(agent)
+
+    assert "__libc_start_main" in hotwick.read(folder / "out.hwk").stacks.frames
 
 
 def test_any_moment_is_safe(hotwick, folder, mode):

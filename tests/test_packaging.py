@@ -181,7 +181,7 @@ def test_the_arguments_and_capabilities_give_named_stacks(hotwick, results, name
         assert status == 0, log
     else:
         # The guest has no store.
-        assert status == 1 and "samples still queued" in log and "metrics are at" in log, log
+        assert status == 1 and "still queued" in log and "metrics are at" in log, log
     assert hotwick.read(results / f"{name}.hwk").info["engine"] == "bpf"
     folded = hotwick.run("report", results / f"{name}.hwk", "-f", "folded").stdout
     assert "main;outer;middle;leaf" in folded, log

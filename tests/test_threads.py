@@ -132,7 +132,7 @@ def test_agent_with_failing_stores_and_scrapes(agent, store):
 
     with ThreadPoolExecutor() as scrapers:
         list(scrapers.map(scrape, range(2)))
-    assert "dropped from the full queue" in agent.stop(status=1)
+    assert "dropped from the full queue" in agent.stop()
 
 
 @pytest.mark.root

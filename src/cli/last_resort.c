@@ -14,6 +14,8 @@ enum {
 
 static char recording_note[PATH_MAX];
 static const struct launch *command;
+static void (*tell_loss)(const void *context);
+static const void *loss_context;
 
 static int become_waiter(void *unused)
 {
@@ -31,6 +33,8 @@ static int become_waiter(void *unused)
 static void act(void)
 {
     static _Alignas(STACK_ALIGNMENT) char stack[STACK_BYTES];
+    if (tell_loss)
+        tell_loss(loss_context);
     fputs(recording_note, stderr);
     if (!command || !command->pid || command->channel_fd >= 0)
         return;
@@ -56,6 +60,12 @@ void last_resort_set_recording(const char *path)
     text_printable(&printable, path);
     snprintf(recording_note, sizeof(recording_note), "hotwick: what was written is in %s\n",
              buffer_string(&printable));
+}
+
+void last_resort_set_loss(void (*tell)(const void *context), const void *context)
+{
+    tell_loss = tell;
+    loss_context = context;
 }
 
 void last_resort_set_command(const struct launch *launch)

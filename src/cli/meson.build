@@ -20,6 +20,7 @@ sources += files(
   'leftovers.c',
   'lifetime.c',
   'list.c',
+  'loss.c',
   'messages.c',
   'options.c',
   'options_values.c',

@@ -17,7 +17,8 @@ struct record_options {
 
     size_t renewal_entries; /* for tests: a stream renews its profile at this size; else 0 */
     uint64_t last_names_patience_ns; /* how long a stream's last slice waits; 0 for no limit */
-    char **environment;              /* entries to add to the command's, or NULL */
+    bool has_late_names; /* a stream's slice waits briefly, and a later one brings its names */
+    char **environment;  /* entries to add to the command's, or NULL */
     void (*print_totals)(const struct event_source *source,
                          const struct profile *profile); /* or NULL */
 

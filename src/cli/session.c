@@ -2,12 +2,14 @@
 
 #include <malloc.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/broker/client.h"
+#include "cli/last_resort.h"
 #include "cli/messages.h"
 
 /* Names come a tick after their frames, so all that is a second old is on disk with its names. */
@@ -130,6 +132,8 @@ void session_deinit(struct session *session)
 {
     if (!session->options)
         return;
+    if (session->writer)
+        last_resort_set_loss(NULL, NULL);
     recorder_free(session->recorder);
     jit_namer_free(session->jit_namer);
     namer_free(session->namer);
@@ -161,38 +165,50 @@ struct error *session_start_at_once(struct session *session, uint64_t lead_ns)
     return NULL;
 }
 
+uint64_t session_samples(const struct session *session)
+{
+    return recorder_collector(session->recorder)->samples;
+}
+
+static void tell_loss(const void *context)
+{
+    const struct session *session = context;
+    struct progress written = session->written;
+    if (session_samples(session))
+        fprintf(stderr, "hotwick: %s\n", loss_describe(written, session_samples(session)).text);
+}
+
 void session_write_to(struct session *session, int fd)
 {
     session->writer = profile_writer_new_queued(fd);
+    last_resort_set_loss(tell_loss, session);
 }
 
-static struct error *written(struct session *session, struct error *error)
+static struct error *note_write(struct session *session, struct error *error)
 {
     session->has_write_error = error;
+    if (!error && !profile_writer_backlog(session->writer))
+        session->written =
+            (struct progress){session_samples(session), session->profile.totals.duration_ns};
     return error;
 }
 
 static struct error *flush(struct session *session)
 {
-    TRY(written(session, profile_writer_flush(session->writer, &session->profile)));
-    session->written_samples = recorder_collector(session->recorder)->samples;
-    session->written_ns = session->profile.totals.duration_ns;
-    return NULL;
+    return note_write(session, profile_writer_flush(session->writer, &session->profile));
 }
 
 struct error *session_count_unwritten(const struct session *session, struct error *error)
 {
     if (!session->has_write_error)
         return error;
-    uint64_t samples = recorder_collector(session->recorder)->samples;
-    return error_advise(
-        error, "the recording ends after %s, and up to %s of its %s samples are lost",
-        text_duration(session->written_ns).text,
-        text_count(samples - session->written_samples).text, text_count(samples).text);
+    return error_advise(error, "%s",
+                        loss_describe(session->written, session_samples(session)).text);
 }
 
 void session_update_names(struct session *session)
 {
+    namer_hurry(session->namer);
     pool_collect(session->pool);
     jit_namer_update(session->jit_namer);
     namer_update(session->namer);
@@ -208,8 +224,7 @@ static struct error *tick(struct session *session)
     const struct profile_totals *totals = &session->profile.totals;
     message_progress("recording: %.1f s, %s samples, %s lost",
                      (double)totals->duration_ns / NS_PER_SECOND,
-                     text_count(recorder_collector(session->recorder)->samples).text,
-                     text_count(totals->lost).text);
+                     text_count(session_samples(session)).text, text_count(totals->lost).text);
 
     /* A file's first names take longer than a tick, so they do not wait for another. */
     bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0 || session->profile.changed_objects.count;
@@ -246,6 +261,7 @@ static struct error *flush_while_naming(struct session *session)
     namer_update(session->namer);
     while (names.fd >= 0 && namer_is_busy(session->namer, 0)) {
         ppoll(&names, 1, &timeout, NULL);
+        namer_hurry(session->namer);
         pool_collect(session->pool);
         bool has_news = session->profile.samples.count || session->profile.renamed_frames.count;
         if (!has_news || clock_now_ns() < session->next_tick_ns)
@@ -267,5 +283,5 @@ struct error *session_finish(struct session *session)
     pass_on_warnings(session);
     if (!session->writer)
         return NULL;
-    return written(session, profile_writer_finish(session->writer, &session->profile));
+    return note_write(session, profile_writer_finish(session->writer, &session->profile));
 }

@@ -1,6 +1,7 @@
 /* One recording in the making: samples go into a profile, get their names, and go to a file. */
 #pragma once
 
+#include "cli/loss.h"
 #include "cli/record_options.h"
 #include "profile/writer.h"
 #include "symbol/jit_namer.h"
@@ -19,8 +20,7 @@ struct session {
     uint64_t start_ns;
     uint64_t next_tick_ns;
     uint64_t ticks;
-    uint64_t written_samples;
-    uint64_t written_ns; /* of the recording's time */
+    struct progress written;
     bool has_write_error;
 };
 
@@ -48,6 +48,8 @@ MUST_USE struct error *session_start(struct session *session);
 MUST_USE struct error *session_step(struct session *session, int other_fd, bool *done);
 /* Takes in the names that are ready, asks for those of new frames, and prints new warnings. */
 void session_update_names(struct session *session);
+/* How many samples it has taken so far. */
+uint64_t session_samples(const struct session *session);
 /* After a write error, says in `error`, which it returns, how much of the recording is missing. */
 MUST_USE struct error *session_count_unwritten(const struct session *session, struct error *error);
 /* Stops sampling, and completes the file. */

@@ -12,6 +12,7 @@
 
 /* Names are cheaper in batches. */
 #define NAMES_INTERVAL_NS (2 * NS_PER_SECOND)
+#define BRIEF_PATIENCE_NS (200 * NS_PER_MS)
 #define CGROUP_CHECK_INTERVAL_NS NS_PER_SECOND
 #define REST_INTERVAL_NS (5 * NS_PER_SECOND)
 
@@ -108,16 +109,32 @@ struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline
     return NULL;
 }
 
-/* Goes on recording meanwhile. */
-static struct error *await_names(struct session *session)
+bool stream_is_naming(const struct stream *stream)
 {
+    uint64_t now_ns = clock_now_ns();
+    return namer_is_busy(stream->session.namer, now_ns - MIN(now_ns, STREAM_NAMES_PATIENCE_NS));
+}
+
+uint64_t stream_samples(const struct stream *stream)
+{
+    return session_samples(&stream->session);
+}
+
+/* Goes on recording meanwhile. A kernel frame cannot get its name from a later slice. */
+static struct error *await_names(struct stream *stream)
+{
+    struct session *session = &stream->session;
     int names_fd = pool_event_fd(session->pool);
+    uint64_t hurry_ns = clock_now_ns() + BRIEF_PATIENCE_NS;
     uint64_t deadline_ns = clock_now_ns() + STREAM_NAMES_PATIENCE_NS;
     session_update_names(session);
-    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns;) {
-        if (!namer_is_busy(session->namer, now_ns - MIN(now_ns, STREAM_NAMES_PATIENCE_NS)))
+    for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && stream_is_naming(stream);) {
+        bool is_late = now_ns >= hurry_ns;
+        if (is_late && stream->options.has_late_names && !namer_is_busy_with_kernel(session->namer))
             break;
-        TRY(recorder_step(session->recorder, names_fd, deadline_ns));
+        if (is_late)
+            namer_hurry(session->namer);
+        TRY(recorder_step(session->recorder, names_fd, is_late ? deadline_ns : hurry_ns));
         pool_collect(session->pool);
     }
     return NULL;
@@ -161,6 +178,15 @@ static struct profile_totals totals_between(const struct profile_totals *before,
         .slow_path = after->slow_path - before->slow_path,
         .processes = after->processes - before->processes,
     };
+}
+
+static void copy_renamed_frames(const struct profile *live, struct profile *slice)
+{
+    AUTO_TRANSFER struct transfer transfer = {.into = slice, .from = live};
+    vector_for_each (id, &live->renamed_frames) {
+        if (live->frames.items[*id].kind == FRAME_NATIVE)
+            transfer_frame(&transfer, *id);
+    }
 }
 
 static void move_samples(struct profile *live, size_t count, uint64_t since_ns,
@@ -224,13 +250,16 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
     slice->totals = totals_between(&stream->taken, &live->totals);
     stream->taken = live->totals;
     if (!is_last)
-        TRY(await_names(session));
+        TRY(await_names(stream));
 
+    if (stream->options.has_late_names)
+        copy_renamed_frames(live, slice);
     move_samples(live, count, since_ns, slice);
     slice->finished = true;
     size_t limit = MAX(MIN_RENEWAL_ENTRIES, SLICES_PER_RENEWAL * entry_count(slice));
     bool is_full = entry_count(live) >= (stream->options.renewal_entries ?: limit);
-    if (!is_last && (is_full || jit_namer_is_bloated(session->jit_namer)))
+    bool owes_names = stream->options.has_late_names && stream_is_naming(stream);
+    if (!is_last && !owes_names && (is_full || jit_namer_is_bloated(session->jit_namer)))
         renew(session);
     stream->next_names_ns = clock_now_ns() + NAMES_INTERVAL_NS;
     if (start_ns)

@@ -24,6 +24,10 @@ bool stream_free_or_abandon(struct stream *stream);
 MUST_USE struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline_ns,
                                    bool *ended);
 
+/* Whether a slice with `has_late_names` would otherwise still wait. */
+bool stream_is_naming(const struct stream *stream);
+uint64_t stream_samples(const struct stream *stream);
+
 /*
  * Fills a freshly initialised profile with all that came since the last slice: a finished profile
  * of its own, with names, series, properties, and the times and totals of this stretch alone. Waits

@@ -74,9 +74,9 @@ class Agent:
     def finish(self, status=0, **options):
         return self.log.decode() + self.hotwick.finish(self.process, status, **options).stderr
 
-    def stop(self, status=0):
+    def stop(self):
         self.process.terminate()
-        return self.finish(status)
+        return self.finish()
 
     def scrape(self):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

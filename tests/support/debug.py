@@ -1,5 +1,6 @@
 """Splits test programs into a stripped file and a debug file, as packagers do."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -48,3 +49,14 @@ def build_id_path(program):
 def make_sparse(path):
     with open(path, "wb") as file:
         file.truncate(SPARSE_BYTES)
+
+
+def debuginfod_environment(folder, port):
+    # Root uses no cache in a folder that others can write to.
+    folder.chmod(0o755)
+    direct = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    return direct | {
+        "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
+        "DEBUGINFOD_CACHE_PATH": str(folder / "cache"),
+        "DEBUGINFOD_TIMEOUT": "1",
+    }

@@ -35,6 +35,9 @@ static void append(struct profile *profile, const struct profile *slice)
         transfer_description(&transfer);
     }
     transfer_remarks(&transfer);
+    /* A slice also brings the names that came too late for earlier ones. */
+    for (uint32_t id = 0; id < slice->frames.count; id++)
+        transfer_frame(&transfer, id);
 
     profile_copy(profile, slice,
                  &(struct profile_copy_options){.samples = slice->samples.items,
@@ -52,7 +55,10 @@ static struct error *write_slice(struct archive *archive, const struct profile *
     if (profile_writer_is_behind(archive->writer))
         return error_new("its reader has stopped reading");
     append(&archive->profile, slice);
-    return profile_writer_flush(archive->writer, &archive->profile);
+    TRY(profile_writer_flush(archive->writer, &archive->profile));
+    if (!profile_writer_backlog(archive->writer))
+        archive->written = (struct progress){archive->samples, archive->profile.totals.duration_ns};
+    return NULL;
 }
 
 /* Takes `error`. */
@@ -68,6 +74,8 @@ void archive_add(struct archive *archive, const struct profile *slice)
     if (!archive->is_open)
         return;
     append(&archive->unpushed, slice);
+    vector_for_each (sample, &slice->samples)
+        archive->samples += sample->count;
     if (!archive->error && !archive->profile.totals.start_unix_ns)
         note_failure(archive,
                      destination_begin(&archive->destination, archive->writer, &archive->profile));
@@ -90,7 +98,8 @@ static struct error *complete(struct archive *archive)
 {
     CLEANUP(warnings_deinit) struct warnings warnings;
     warnings_init(&warnings);
-    TRY(TAKE(archive->error));
+    TRY(error_advise(TAKE(archive->error), "%s",
+                     loss_describe(archive->written, archive->samples).text));
     TRY(destination_blame(&archive->destination,
                           profile_writer_finish(archive->writer, &archive->profile)));
     TRY(destination_complete(&archive->destination, archive->writer, &warnings));

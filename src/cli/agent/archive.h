@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/destination.h"
+#include "cli/loss.h"
 
 /* An archive wants a slice this often, so that a killed agent loses less than a second. */
 #define ARCHIVE_INTERVAL_NS (500 * NS_PER_MS)
@@ -13,6 +14,8 @@ struct archive {
     struct profile profile;
     struct profile_writer *writer;
     struct profile unpushed; /* the slices since the last archive_take_unpushed(), as one */
+    uint64_t samples;
+    struct progress written;
     bool is_open;
     struct error *error; /* the first failure to write */
 };

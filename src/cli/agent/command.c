@@ -1,4 +1,5 @@
 /* hotwick agent */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 #include "cli/agent/metrics.h"
 #include "cli/agent/outlets.h"
 #include "cli/commands.h"
+#include "cli/last_resort.h"
 #include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
@@ -20,11 +22,14 @@ struct agent {
     struct metrics_server *metrics;
     struct archive archive;
     struct stream *stream;
+    uint64_t push_by_ns;  /* 0 unless an interval is due */
+    bool was_stopped;     /* by a signal */
     bool is_still_naming; /* a thread of the stream is left running */
 };
 
 static void agent_deinit(struct agent *agent)
 {
+    last_resort_set_loss(NULL, NULL);
     if (agent->stream)
         stream_free(agent->stream);
     archive_deinit(&agent->archive);
@@ -60,6 +65,19 @@ static void announce(const struct agent *agent)
         message_note("metrics are at %s", metrics_server_url(agent->metrics));
 }
 
+static void tell_loss(const void *context)
+{
+    const struct agent *agent = context;
+    for (size_t i = 0; i < agent->outlets.senders.count; i++) {
+        const struct store *store = &agent->options.stores.items[i];
+        uint64_t delivered = sender_peek_delivered_samples(agent->outlets.senders.items[i]);
+        uint64_t samples = agent->stream ? stream_samples(agent->stream) : agent->outlets.samples;
+        fprintf(stderr, "hotwick: %s at %s: %s of %s samples were not delivered\n",
+                store->protocol->name, store->address.origin,
+                text_count(samples - MIN(samples, delivered)).text, text_count(samples).text);
+    }
+}
+
 static struct error *start(struct agent *agent)
 {
     struct agent_options *options = &agent->options;
@@ -73,21 +91,26 @@ static struct error *start(struct agent *agent)
 
     options->record.last_names_patience_ns =
         MAX(options->flush_timeout_ns, STREAM_NAMES_PATIENCE_NS);
+    options->record.has_late_names = agent->archive.is_open;
     TRY(stream_open(&options->record, &agent->stream));
+    last_resort_set_loss(tell_loss, agent);
     announce(agent);
     return options->record.command ? launch_release(&agent->lifetime.launch) : NULL;
 }
 
-/* A slice that is not due is only for -o, and is pushed as part of a later one. */
-static struct error *take_slice(struct agent *agent, bool is_due, bool is_last)
+/* With -o, a slice that is not due or still lacks names is pushed as part of a later one. */
+static struct error *take_slice(struct agent *agent, bool is_last)
 {
     AUTO_PROFILE struct profile slice;
     profile_init(&slice);
     TRY(stream_take(agent->stream, is_last, &slice, NULL));
     archive_add(&agent->archive, &slice);
-    if (!is_due)
+    bool awaits_names = agent->archive.is_open && clock_now_ns() < agent->push_by_ns &&
+                        stream_is_naming(agent->stream);
+    if (!is_last && (!agent->push_by_ns || awaits_names))
         return NULL;
 
+    agent->push_by_ns = 0;
     archive_take_unpushed(&agent->archive, &slice);
     outlets_submit(&agent->outlets, &slice);
     return NULL;
@@ -106,8 +129,9 @@ static struct error *record(struct agent *agent)
         bool ended = false;
         TRY(stream_step(agent->stream, signal_fd, MIN(MIN(due_ns, save_ns), end_ns), &ended));
         uint64_t now_ns = clock_now_ns();
-        if (stop_signals_take(signal_fd, agent->lifetime.launch.pid) || ended || now_ns >= end_ns)
-            return take_slice(agent, true, true);
+        agent->was_stopped = stop_signals_take(signal_fd, agent->lifetime.launch.pid);
+        if (agent->was_stopped || ended || now_ns >= end_ns)
+            return take_slice(agent, true);
 
         /* An interval that is passed over becomes part of the next. */
         bool is_due = now_ns >= due_ns && !outlets_are_behind(&agent->outlets);
@@ -116,9 +140,11 @@ static struct error *record(struct agent *agent)
         if (!is_due && now_ns < save_ns)
             continue;
 
+        if (is_due && !agent->push_by_ns)
+            agent->push_by_ns = now_ns + STREAM_NAMES_PATIENCE_NS;
         if (agent->archive.is_open)
             save_ns = now_ns + ARCHIVE_INTERVAL_NS;
-        TRY(take_slice(agent, is_due, false));
+        TRY(take_slice(agent, false));
     }
 }
 
@@ -141,8 +167,9 @@ static int run(struct agent *agent)
     failed |= has_failed(archive_finish(&agent->archive));
     bool is_delivered = outlets_finish(&agent->outlets, lifetime->signal_fd, lifetime->launch.pid);
 
+    /* A service that stops when it is told to has not failed, whatever its store did. */
     if (!agent->options.record.command)
-        return failed || !is_delivered ? STATUS_FAILURE : 0;
+        return failed || !(is_delivered || agent->was_stopped) ? STATUS_FAILURE : 0;
     int status = lifetime_wait(lifetime);
     return failed ? STATUS_FAILURE : status;
 }

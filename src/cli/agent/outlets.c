@@ -118,10 +118,11 @@ static void flush(struct outlets *outlets, int signal_fd, pid_t command)
     }
 }
 
-static void append_count(struct buffer *list, uint64_t count, const char *fate)
+static void append_count(struct buffer *list, uint64_t count, const char *noun, const char *fate)
 {
     if (count)
-        buffer_format(list, "%s%s %s", list->size ? ", " : "", text_count(count).text, fate);
+        buffer_format(list, "%s%s %s%s %s", list->size ? ", " : "", text_count(count).text, noun,
+                      count == 1 ? "" : "s", fate);
 }
 
 static bool print_account(const struct store *store, const struct sender_counts *counts)
@@ -134,10 +135,10 @@ static bool print_account(const struct store *store, const struct sender_counts 
         text_size(counts->delivered_bytes).text);
 
     AUTO_BUFFER struct buffer missing = {0};
-    append_count(&missing, counts->queued_samples, "samples still queued");
-    append_count(&missing, counts->dropped_samples, "samples dropped from the full queue");
-    append_count(&missing, counts->refused_samples, "samples refused");
-    append_count(&missing, counts->rejected_profiles, "profiles rejected");
+    append_count(&missing, counts->queued_samples, "sample", "still queued");
+    append_count(&missing, counts->dropped_samples, "sample", "dropped from the full queue");
+    append_count(&missing, counts->refused_samples, "sample", "refused");
+    append_count(&missing, counts->rejected_profiles, "profile", "rejected");
     if (missing.size)
         message_warning("%s: not delivered: %s", name, buffer_string(&missing));
     return !missing.size;
