@@ -9,17 +9,17 @@ import pytest
 from support import arm64
 from support.builder import SOURCES
 from support.chains import assert_all, assert_chain, sampled
-from support.host import REPOSITORY, TIMEOUT_S, require
+from support.host import TIMEOUT_S, output, require
 from support.python_stacks import PROGRAMS, assert_outline, labelled, outline
 from support.runner import Hotwick
+from support.symbolizers import NAME_ADDRESSES
 from test_go import CGO, PURE
-from test_python_ranges import LOOP, output, parse_ranges, symbol_ranges
+from test_python_ranges import LOOP, parse_ranges, symbol_ranges
 
 PYTHON = "/usr/bin/python3.11"
 ENCODINGS = "/usr/lib/python3.11/encodings"
 MODULE = "<module>"
 UNIT = arm64.HOTWICK.parent / "tests" / "unit"
-NAME_ADDRESSES = REPOSITORY / "build" / "tests" / "unit" / "name-addresses"
 
 GO_MODES = ("compute", "clock", "signals", "grow", "collect", "c", "callback", "c_thread",
             "fault")
@@ -65,8 +65,7 @@ def recordings(hotwick_binary, tmp_path_factory):
     assert "Python" not in result.stderr
 
     result.save_files(folder)
-    reader = Hotwick(hotwick_binary, folder)
-    return {path.stem: reader.read(path) for path in folder.glob("*.hwk")}
+    return Hotwick(hotwick_binary, folder).read_all()
 
 
 @pytest.mark.parametrize("thread, chain", [
@@ -182,7 +181,7 @@ def test_every_instruction_of_a_plt_stub_has_its_targets_name(build, linker, fla
                 if (address := int(text, 16)) > first)
     addresses = range(first, last + 1, 4)
 
-    names = subprocess.check_output([NAME_ADDRESSES, program], text=True, timeout=TIMEOUT_S,
-                                    input="".join(f"{address:x}\n" for address in addresses))
+    names = output(NAME_ADDRESSES, program,
+                   input="".join(f"{address:x}\n" for address in addresses))
 
     assert names.splitlines()[::3] == ["labs@plt"] * len(addresses)

@@ -3,12 +3,10 @@
 import pytest
 
 from support import arm64
-from support.chains import (
-    ANY, CHAIN, assert_all, assert_chain, assert_chain_or_marked, has_chain, sampled,
-)
+from support.builder import NO_EH_FRAME
+from support.chains import (ANY, CHAIN, HANDLER_CHAIN, HUNG_CHAINS, assert_all, assert_chain,
+                            assert_chain_or_marked, has_chain, sampled)
 from support.runner import Hotwick
-from test_stacks import HANDLER_CHAIN, NO_EH_FRAME
-from test_waiting import HUNG_CHAINS
 
 ENGINES = ("bpf", "perf")
 SIGNED = "-mbranch-protection=standard"
@@ -97,8 +95,7 @@ def recordings(hotwick_binary, build, tmp_path_factory):
     result = arm64.run_guest(SCRIPT, [*build_programs(build), arm64.sysroot_file(XZ)], 600)
     assert result.status == 0, result.stderr
     result.save_files(folder)
-    reader = Hotwick(hotwick_binary, folder)
-    return {path.stem: reader.read(path) for path in folder.glob("*.hwk")}
+    return Hotwick(hotwick_binary, folder).read_all()
 
 
 @pytest.fixture(params=ENGINES)

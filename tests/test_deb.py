@@ -7,13 +7,9 @@ import subprocess
 
 import pytest
 
-from support.host import REPOSITORY, TIMEOUT_S, as_user, require
+from support.host import REPOSITORY, as_user, output, require
 
 PACKAGE = REPOSITORY / "tools" / "package.sh"
-
-
-def output(*command, **options):
-    return subprocess.check_output(command, text=True, timeout=TIMEOUT_S, **options)
 
 
 @pytest.fixture(scope="module")

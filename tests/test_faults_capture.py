@@ -8,13 +8,12 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from support.chains import CHAIN, assert_all, assert_chain, sampled
 from support.host import wait_until
-from support.processes import ENDLESS_MS, wait_for_cpu_time
+from support.processes import ENDLESS_MS, only_child, proc_text, wait_for_cpu_time, wait_for_zombie
 from support.runner import FREQUENCY_HZ
 from support.stacks import Stacks
 
@@ -42,25 +41,13 @@ def old_copy(source, path):
     return path
 
 
-def proc_text(pid, name):
-    return Path(f"/proc/{pid}/{name}").read_text()
-
-
 def stop(process):
     process.send_signal(signal.SIGSTOP)
     wait_until(lambda: "\nState:\tT" in proc_text(process.pid, "status"), "hotwick has stopped")
 
 
-def wait_for_zombie(pid):
-    wait_until(lambda: "\nState:\tZ" in proc_text(pid, "status"), "the target has ended")
-
-
 def switch_count(pid):
     return int(proc_text(pid, "schedstat").split()[2])
-
-
-def only_child(process):
-    return int(proc_text(process.pid, f"task/{process.pid}/children"))
 
 
 def written_so_far(hotwick):

@@ -252,7 +252,7 @@ def test_json_has_the_reports_stacks(hotwick, load, make):
         stacks[as_folded(names) or ("[no frames]",)] += stack["value"]
     assert stacks == folded_stacks(hotwick)
     assert report["total"] == stacks.total() == sum(row["self"] for row in report["functions"])
-    assert report["info"] == json.loads(hotwick.run("info", "--json").stdout)
+    assert report["info"] == hotwick.info()
 
 
 def test_json_fields(load):

@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 import guest
-from support.chains import ANY, CHAIN, assert_all, assert_chain, sampled
+from support.chains import ANY, CHAIN, HANDLER_CHAIN, assert_all, assert_chain, sampled
 from support.host import require
 from support.python_stacks import assert_outline
 from support.pythons import DEBIAN
 
-HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")
 PROGRAMS = ("chain.c", "deep.c", "family.c", "kernel_time.c", "late_bpf.c", "realigned.c",
             "signals.c")
 

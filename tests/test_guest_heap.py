@@ -1,6 +1,5 @@
 """Heap profiles on the oldest kernel tested, which has no multi links. One boot makes them all."""
 
-import json
 
 import pytest
 
@@ -44,7 +43,7 @@ def test_totals_are_exact_with_one_event_a_probe(hotwick, results, name):
 def test_probes_past_the_descriptors_are_named_and_counted(hotwick, results):
     assert (results / "starved.status").read_text() == "0\n"
     assert "raise the limit on open files" in (results / "starved.stderr").read_text()
-    info = json.loads(hotwick.run("info", results / "starved.hwk", "--json").stdout)
+    info = hotwick.info(results / "starved.hwk")
     assert info["lost"]
     failed = [probe["reason"] for probe in info["probes"] if probe["status"] == "failed"]
     assert failed and all("Too many open files" in reason for reason in failed)

@@ -50,7 +50,7 @@ def test_runtime_is_listed_and_survives_symbolize(hotwick, info):
     assert info(finished(profile.chunks()))[0]["runtimes"] == expected
 
     hotwick.run("symbolize", "-o", "named.hwk")
-    assert json.loads(hotwick.run("info", "named.hwk", "--json").stdout)["runtimes"] == expected
+    assert hotwick.info("named.hwk")["runtimes"] == expected
     assert re.search("^runtime +cpython 3.11.2 in /bin/python3$", hotwick.run("info").stdout, re.M)
 
 

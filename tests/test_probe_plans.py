@@ -2,12 +2,11 @@
 
 import collections
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.host import REPOSITORY, TIMEOUT_S
+from support.host import REPOSITORY, output
 from support.toolchains import every_linker, some_toolchains
 
 ALLOCATE, NEW, NEW_EXIT = 0, 5, 6
@@ -15,11 +14,6 @@ GATE_LOADED, GATE_SPAWN, *EXEC_GATES = range(5)
 ALLOCATORS = ("libc.so.6", "libjemalloc.so", "libtcmalloc.so", "libmimalloc.so")
 
 Probe = collections.namedtuple("Probe", "program address cookie")
-
-
-def output(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True,
-                          timeout=TIMEOUT_S).stdout
 
 
 def library(name):

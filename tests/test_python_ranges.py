@@ -8,15 +8,11 @@ import pytest
 
 import guest_image
 from support.elf import edited_copy, sections
-from support.host import REPOSITORY, TIMEOUT_S, require
+from support.host import REPOSITORY, TIMEOUT_S, output
 from support.pythons import CONDA, DEBIAN, parameters
 
 LOOP = "_PyEval_EvalFrameDefault"
 LOOP_RANGES = REPOSITORY / "build" / "tests" / "unit" / "loop-ranges"
-
-
-def output(program, *arguments):
-    return subprocess.check_output([require(program), *arguments], text=True, timeout=TIMEOUT_S)
 
 
 def symbol_ranges(file, name):

@@ -1,6 +1,5 @@
 """`report`'s filters, and the cgroups in `info`, on a recording whose contents are known."""
 
-import json
 import re
 
 import pytest
@@ -115,7 +114,7 @@ def test_hostile_names_stay_text_in_head_and_advice(hotwick, folder):
 
 
 def test_info_lists_cgroups_and_containers(hotwick):
-    info = json.loads(hotwick.run("info", "--json").stdout)
+    info = hotwick.info()
     assert info["containers"] == [{"id": DB, "samples": 32}, {"id": WEB, "samples": 24}]
     assert [cgroup["samples"] for cgroup in info["cgroups"]] == [32, 16, 8, 4, 2, 1]
     assert info["cgroups"][2] == {"path": WEB_CGROUP, "container": WEB, "samples": 8}

@@ -1,6 +1,5 @@
 """Reports and `info` on heap recordings with known contents."""
 
-import json
 import re
 
 import pytest
@@ -209,7 +208,7 @@ def test_info_counts_allocations_once_and_symbolize_keeps_all(hotwick, folder):
     hotwick.run("symbolize", "first.hwk", "-o", "second.hwk")
 
     for name in ("first.hwk", "second.hwk"):
-        facts = json.loads(hotwick.run("info", name, "--json").stdout)
+        facts = hotwick.info(name)
         assert (facts["samples"], facts["complete"], facts["truncated"]) == (1013, 1011, 2)
         assert facts["probes"] == [probe]
         assert facts["heap"] == {

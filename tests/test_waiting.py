@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import guest
-from support.chains import ANY, assert_all, has_chain
+from support.chains import ANY, HUNG_CHAINS, assert_all, has_chain
 from support.host import wait_until
 from support.python_stacks import command, outline, python_frames
 from support.pythons import CONDA, DEBIAN, SHARED, parameters
@@ -20,17 +20,6 @@ RUNNABLE = "[waiting for CPU]"
 MS = 1_000_000
 SLEEP_NS = 300 * MS
 WORK_NS = 200 * MS
-
-# By thread, in tests/programs/hung.c.
-HUNG_CHAINS = {
-    "hung": ("main", "await_input"),
-    "pipe": ("run", "read_pipe"),
-    "mutex": ("run", "take_mutex"),
-    "epoll": ("run", "poll_nothing", "epoll_wait"),
-    "deep": ("run", "go_deep", *["descend"] * 900, "read_pipe"),
-    "big": ("run", "big_frame", "read_pipe"),
-    "signal": ("run", "interrupted", "raise", ANY, ANY, "handler", "read_pipe"),
-}
 
 
 def about(nanoseconds, share=0.05):

@@ -5,6 +5,17 @@ ANY = "*"
 
 # What tests/programs/chain.c spends its time in.
 CHAIN = ("main", "outer", "middle", "leaf")
+# The same for signals.c, and for each thread of hung.c.
+HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")
+HUNG_CHAINS = {
+    "hung": ("main", "await_input"),
+    "pipe": ("run", "read_pipe"),
+    "mutex": ("run", "take_mutex"),
+    "epoll": ("run", "poll_nothing", "epoll_wait"),
+    "deep": ("run", "go_deep", *["descend"] * 900, "read_pipe"),
+    "big": ("run", "big_frame", "read_pipe"),
+    "signal": ("run", "interrupted", "raise", ANY, ANY, "handler", "read_pipe"),
+}
 
 # Few enough for a loaded machine, and enough that an assertion on "every stack" means something.
 MIN_SAMPLES = 10

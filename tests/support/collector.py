@@ -1,15 +1,12 @@
 """The OpenTelemetry Collector's real OTLP receiver (tests/collector), and what it decodes."""
 
 import json
-import os
 import subprocess
 from collections import Counter
-from pathlib import Path
 
+from guest_image import CACHE
 from support.host import unavailable, wait_until
 from support.wire import fold, free_address
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 
 
 def collector_program():

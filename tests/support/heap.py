@@ -1,6 +1,5 @@
 """Heap recordings, the allocators that they are made with, and the figures that are right."""
 
-import json
 import re
 import subprocess
 from pathlib import Path
@@ -73,7 +72,7 @@ class Heap:
 
     @property
     def info(self):
-        return json.loads(self._hotwick.run("info", self.path, "--json").stdout)
+        return self._hotwick.info(self.path)
 
     def report(self, *options):
         return self._hotwick.run("report", self.path, *options)

@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -28,6 +29,13 @@ def require(program):
     if path is None:
         unavailable(f"{program} is not installed")
     return path
+
+
+def output(program, *arguments, **popen):
+    """What a program prints. It must succeed."""
+    if "/" not in str(program):
+        program = require(program)
+    return subprocess.check_output([program, *arguments], text=True, timeout=TIMEOUT_S, **popen)
 
 
 def require_root():

@@ -12,9 +12,21 @@ ENDLESS_MS = 60_000
 NS_PER_MS = 1_000_000
 
 
+def proc_text(pid, name):
+    return Path(f"/proc/{pid}/{name}").read_text()
+
+
+def only_child(process):
+    return int(proc_text(process.pid, f"task/{process.pid}/children"))
+
+
+def wait_for_zombie(pid):
+    wait_until(lambda: "\nState:\tZ" in proc_text(pid, "status"), "the target has ended")
+
+
 def cpu_time_ms(pid):
     """Of the process's main thread."""
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) // NS_PER_MS
+    return int(proc_text(pid, "schedstat").split()[0]) // NS_PER_MS
 
 
 def wait_for_cpu_time(pid, ms):

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from guest_image import CACHE
 from support.builder import Builder
 from support.host import REPOSITORY, TIMEOUT_S, unavailable
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 
 
 @dataclass

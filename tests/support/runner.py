@@ -72,9 +72,17 @@ class Hotwick:
 
     def read(self, path, result=None):
         """The Recording in an existing file."""
-        info = json.loads(self.run("info", path, "--json").stdout)
+        info = self.info(path)
         folded = self.run("report", path, "-f", "folded", "--metric", "samples").stdout
         return Recording(self.folder / path, info, Stacks.parse(folded), result)
+
+    def read_all(self):
+        """The Recordings in the folder, by their names without the suffix."""
+        return {path.stem: self.read(path) for path in self.folder.glob("*.hwk")}
+
+    def info(self, *path):
+        """What `info --json` says of this file, or of the default one."""
+        return json.loads(self.run("info", *path, "--json").stdout)
 
     def end_processes(self):
         for process in self._processes:

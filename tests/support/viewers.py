@@ -7,8 +7,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+from guest_image import CACHE
 from support.host import TIMEOUT_S, require, unavailable, wait_until
-from support.pythons import CACHE
 
 NODE_MODULES = CACHE / "viewers" / "node_modules"
 
