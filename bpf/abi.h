@@ -111,8 +111,7 @@ struct bpf_shared {
     uint64_t woken;       /* since it last read the ring */
     uint64_t throttles;   /* how often the kernel paused an event until its next tick */
     uint64_t unused[4];
-    /* Goes up before the host overwrites blocks: what was read across a change is not to be used.
-     */
+    /* Goes up before the host overwrites blocks, so a read across a change is void. */
     uint64_t arena_generation;
     uint64_t code_epoch; /* part of every function's key */
     uint64_t unused_too[6];

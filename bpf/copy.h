@@ -43,8 +43,7 @@ static long copy_loop(__attribute__((unused)) uint32_t index, struct loop *loop)
     return copy_piece(loop->scratch) ? 1 : 0;
 }
 
-/* Sends the pieces from the one that holds `from` to the one that holds `to`, in either direction.
- */
+/* Sends the pieces from the one with `from` to the one with `to`, in either direction. */
 GLOBAL int copy_range(struct scratch *scratch, uint64_t from, uint64_t to, uint64_t skips_holes)
 {
     if (!scratch)

@@ -79,8 +79,7 @@ static long cpython_depth_loop(__attribute__((unused)) uint32_t index, struct lo
     return cpython_depth_step(loop->scratch) ? 1 : 0;
 }
 
-/* How deep `frame` is in the C call that `outer` made: 0 if it is not in it, or CPYTHON_UNPROVED.
- */
+/* How deep `frame` is in the C call that `outer` made: 0 if outside it, or CPYTHON_UNPROVED. */
 GLOBAL int cpython_depth_in_call(struct scratch *scratch, uint64_t frame, uint64_t outer)
 {
     if (!scratch || !frame)

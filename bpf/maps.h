@@ -113,8 +113,7 @@ UNWIND_INLINE const void *arena_at(const char *base, uint64_t position)
     return base + (position & settings.arena_mask);
 }
 
-/* Puts the current frame after the sample's others, but does not count it yet. False if it is full.
- */
+/* Writes the current frame after the sample's others, without counting it. False if it is full. */
 UNWIND_INLINE bool scratch_add_frame(struct scratch *scratch, uint64_t address, uint64_t frame)
 {
     uint64_t count = scratch->sample.user_count;

@@ -34,8 +34,7 @@ UNWIND_INLINE void task_identify(const struct task_struct *task, struct bpf_samp
     }
 }
 
-/* For a sample taken in the kernel. In exec, the registers and the memory may not belong together.
- */
+/* For a sample taken in the kernel. In exec, the registers may not belong to the memory. */
 UNWIND_INLINE bool task_has_user_stack(const struct task_struct *task)
 {
     return !(task->flags & PF_KTHREAD) && task->mm &&

@@ -10,8 +10,7 @@ struct {
     __type(value, uint64_t);
 } tokens SEC(".maps");
 
-/* By number. The first entry counts the numbers given out, and 0 stands for any address past them.
- */
+/* By number. The first entry counts the numbers given out; 0 stands for any further address. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, BPF_MAX_TOKENS);

@@ -14,8 +14,7 @@
 #include "preload/next.h"
 #include "preload/sampler.h"
 
-/* nothrow new[] may call new[], new, aligned_alloc and malloc; the last two again after a handler.
- */
+/* nothrow new[] may call new[], new, aligned_alloc and malloc; the last two again on a retry. */
 enum {
     MAX_NESTED_CALLS = 6
 };

@@ -1,5 +1,4 @@
-/* The library's entries in an environment. They are there only from an exec to the next start-up.
- */
+/* The library's entries in an environment, which last from an exec to the next start-up. */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,4 @@
-/* System calls are raw: other preloaded libraries wrap the C library's, and threads cancel in them.
- */
+/* System calls are raw: other preloads may wrap the C functions, and threads cancel in them. */
 #include "preload/program.h"
 
 #include <elf.h>

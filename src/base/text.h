@@ -21,8 +21,7 @@ void text_shell_word(struct buffer *out, const char *text);
 size_t text_boundary(const char *text, size_t limit);
 /* The terminal cells that printable text takes. */
 size_t text_width(const char *text);
-/* Printable `text` in at most `width` cells, ending in "…" if it was cut. Returns the cells used.
- */
+/* Printable `text` in at most `width` cells, ending in "…" if cut. Returns the cells used. */
 size_t text_fit(struct buffer *out, const char *text, size_t width);
 
 bool text_has_prefix(const char *text, const char *prefix);

@@ -1,5 +1,4 @@
-/* The kernel's two ways to list a thread's registers, in DWARF's order. One file per architecture.
- */
+/* Puts the kernel's two lists of registers in DWARF's order. One file per architecture. */
 #pragma once
 
 #include "base/cursor.h"

@@ -18,8 +18,7 @@ struct destination {
 MUST_USE struct error *destination_open(struct destination *destination, const char *path);
 void destination_deinit(struct destination *destination);
 
-/* Writes the recording's first bytes. From then on it can be read, and outlasts a killed hotwick.
- */
+/* Writes the recording's first bytes. From then on it can be read, even if hotwick is killed. */
 MUST_USE struct error *destination_begin(struct destination *destination,
                                          struct profile_writer *writer,
                                          const struct profile *profile);

@@ -45,8 +45,7 @@ static uint32_t prepend(struct debug_search *search, const char *key)
 
 static void add_file(struct debug_search *search, int root_fd, const char *path)
 {
-    /* A file that cannot be read is still listed by name, so that a lookup can say what is wrong.
-     */
+    /* An unreadable file is still listed by name, so that a lookup can say what is wrong. */
     AUTO_CLOSE int fd = -1;
     AUTO_OBJECT struct object *object = NULL;
     AUTO_ERROR struct error *error = file_open_regular(root_fd, path, &fd);

@@ -25,6 +25,5 @@ MUST_USE struct error *section_stream_init(struct section_stream *stream,
                                            const struct object *object,
                                            const struct section *section);
 void section_stream_deinit(struct section_stream *stream);
-/* Makes the first `end` bytes ready, or all there are. On damage, `size` shrinks to what is ready.
- */
+/* Makes the first `end` bytes ready, or all. On damage, `size` shrinks to what is ready. */
 bool section_stream_reach(struct section_stream *stream, uint64_t end);

@@ -1,5 +1,4 @@
-/* A file's .symtab and .dynsym as they are stored. The object must outlive all that is read here.
- */
+/* A file's .symtab and .dynsym as they are stored. The object must outlive what is read here. */
 #pragma once
 
 #include "object/object.h"

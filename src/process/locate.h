@@ -18,8 +18,7 @@ struct file_views {
 MUST_USE struct error *locate_mapped_file(const struct mapping_record *record,
                                           const struct file_views *views, struct object **object);
 
-/* The same search, for the inode that the record's numbers name: no copy will do, and any content.
- */
+/* The same search, for the very inode that the record names, whatever it holds by now. */
 MUST_USE struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid, int *fd);
 bool locate_is_same_inode(const struct mapping_record *record, int fd);
 

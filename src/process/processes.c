@@ -61,8 +61,7 @@ static struct thread *add_thread(struct processes *processes, struct process *pr
     return thread;
 }
 
-/* It comes with its first thread. An earlier holder of the pid lives on until its threads expire.
- */
+/* It comes with its first thread. An earlier holder of the pid stays until its threads expire. */
 static struct process *add_process(struct processes *processes, pid_t pid, const char *name)
 {
     struct process *process = xcalloc(1, sizeof(*process));
@@ -277,8 +276,7 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
     if (!is_exec)
         return;
 
-    /* A thread other than the first takes over the pid, and no record says that its own id ended.
-     */
+    /* A thread other than the first takes over the pid, and no record ends its old id. */
     process->living_count += thread->exit_ns != 0;
     thread->exit_ns = 0;
     for (struct thread *other = process->threads, *next; other; other = next) {

@@ -108,6 +108,5 @@ void processes_on_loss(struct processes *processes, uint64_t until_ns);
 /* Never NULL: an unknown thread is looked up in /proc, or at worst has no name and no mappings. */
 struct thread *processes_thread(struct processes *processes, struct task_id id);
 
-/* Frees the threads that ended well before `now_ns`; the kernel samples them for a moment longer.
- */
+/* Frees the threads that ended well before `now_ns`; a sample may follow an exit record. */
 void processes_expire(struct processes *processes, uint64_t now_ns);

@@ -1,5 +1,4 @@
-/* Gives one profile's entries their ids in another, and adds each there when it is first asked for.
- */
+/* Gives one profile's entries their ids in another, and adds each there on first use. */
 #pragma once
 
 #include "profile/profile.h"
@@ -8,8 +7,7 @@
 struct transfer {
     struct profile *into;
     const struct profile *from;
-    /* The two come from different runs, so only a name or a build id shows that two things are one.
-     */
+    /* They come from different runs, so only a name or build id shows that two things are one. */
     bool is_foreign;
     /* Unless NULL, gives the serial number in `into` for the process of a thread of `from`. */
     uint32_t (*process_serial)(void *context, const struct profile_thread *thread);

@@ -42,8 +42,7 @@ static inline void name_batch_add(struct name_batch *batch, struct name_query *q
 struct name_source {
     void (*answer)(struct name_source *source, struct name_batch *batch);
     void (*free)(struct name_source *source);
-    /* May be NULL. Gives back memory that is cheap to fill again; with `is_cold`, dear memory too.
-     */
+    /* May be NULL. Frees memory that is cheap to fill again; with `is_cold`, the rest too. */
     void (*rest)(struct name_source *source, bool is_cold);
     bool has_symbols; /* known after the first answer */
 };

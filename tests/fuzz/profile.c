@@ -1,5 +1,4 @@
-/* A recording, folded text or pprof, through one command that reads it. The input's hash chooses.
- */
+/* A recording, folded text or pprof, through a command that the input's hash chooses. */
 #include <xxhash.h>
 
 #include "base/file.h"

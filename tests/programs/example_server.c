@@ -1,5 +1,4 @@
-/* The "./server" of the docs: computes, allocates, leaks and waits, briefly or until it is ended.
- */
+/* The "./server" of the docs: computes, allocates, leaks and waits, briefly or without end. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* Allocates when it is told to: "l" has each thread leak, "f" floods. It echoes what it has done.
- */
+/* Allocates when told to: "l" has each thread leak, "f" floods. It echoes what it has done. */
 #include <pthread.h>
 #include <unistd.h>
 

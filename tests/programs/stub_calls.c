@@ -1,5 +1,4 @@
-/* Calls a tiny function of the C library through its PLT stub, over and over. Needs -fno-builtin.
- */
+/* Calls a tiny function of the C library through its PLT stub, in a loop. Needs -fno-builtin. */
 #include "spin.h"
 
 enum {

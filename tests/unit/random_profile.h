@@ -15,8 +15,7 @@ enum {
     RANDOM_COUNT_BITS = 40, /* so that the sum has room */
 };
 
-/* C leaves the order of arguments and initialisers open, so one step draws all its numbers first.
- */
+/* C leaves the order of arguments and initialisers open, so a step draws its numbers first. */
 struct draw {
     uint32_t strings[4];
     uint32_t small[3];

@@ -3,8 +3,7 @@
 #include "capture/bpf/kernel_types.h"
 #include "tests/unit/unit.h"
 
-/* struct task { struct other *next; const inner_t parts[4]; }, among types that it does not hold.
- */
+/* struct task { struct other *next; const inner_t parts[4]; }, among unrelated types. */
 static struct btf *sample_types(void)
 {
     struct btf *btf = btf__new_empty();

@@ -33,8 +33,7 @@ static struct fake *fake_new(void)
     return fake;
 }
 
-/* A record of the side band: a word of its own, then TID, TIME and ID. False if there is no room.
- */
+/* A record of the side band: a word of its own, then TID, TIME and ID. False if it is full. */
 static bool write_record(struct fake *fake, int cpu, uint64_t time_ns)
 {
     struct perf_event_mmap_page *page = &fake->pages[cpu];

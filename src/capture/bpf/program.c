@@ -190,8 +190,7 @@ static struct error *map_memory(int fd, const char *name, size_t size, void *poi
 
 static uint32_t ring_bytes(const struct bpf_wishes *wishes)
 {
-    /* A kernel probe cannot wait for the reader, and a new process's first hits copy their stacks.
-     */
+    /* A kernel probe cannot wait for the reader, and a new process's hits copy their stacks. */
     if (wishes->kprobes || wishes->tracepoints)
         return MAX_RING_BYTES;
 

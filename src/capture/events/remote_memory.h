@@ -11,8 +11,7 @@ struct remote_memory {
 
 void remote_memory_deinit(struct remote_memory *memory);
 
-/* Whose memory is read from now on. A process's main thread may have ended, so it takes a thread.
- */
+/* Whose memory is read from now on. It takes a thread, since the main one may have ended. */
 void remote_memory_select(struct remote_memory *memory, struct task_id task);
 
 /* Returns how many bytes could be read, from the first on. */

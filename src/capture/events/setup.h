@@ -1,5 +1,4 @@
-/* Turns the events that were asked for into a profile's series, an engine's counters and sources.
- */
+/* Turns the wanted events into a profile's series, an engine's counters, and sources. */
 #pragma once
 
 #include "capture/events/event.h"

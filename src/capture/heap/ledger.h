@@ -28,8 +28,7 @@ void ledger_free(struct ledger *ledger);
 /* Times count from the recording's start. A block still live at that address was freed unseen. */
 void ledger_allocate(struct ledger *ledger, uint64_t time_ns, const struct ledger_block *block,
                      const struct ledger_site *site);
-/* An unknown address means nothing: the block may be older than the recording, or freed twice over.
- */
+/* An unknown address is ignored: the block may be older than the recording, or freed twice. */
 void ledger_release(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint64_t address);
 void ledger_unmap(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint64_t start,
                   uint64_t size);

@@ -22,8 +22,7 @@ enum {
     RETIREMENT_US = 50000,
 };
 
-/* The loader prefers a program's own functions to the library's, and prefixed ones are not wrapped.
- */
+/* The loader prefers a program's own functions to the library's; prefixed ones are not wrapped. */
 static bool has_own_allocator(const char *path)
 {
     static const char *const names[] = {"malloc",    "_rjem_malloc",      "je_malloc",

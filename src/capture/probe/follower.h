@@ -16,8 +16,7 @@ MUST_USE struct error *follower_open(const struct source_context *context,
 /* Lets go of every thread, and takes the probes off. Takes NULL. */
 void follower_free(struct follower *follower);
 
-/* For a thread that waits at a gate, with the processes at that moment. It is to be answered next.
- */
+/* For a thread that waits at a gate, with the processes at that moment. Answer the gate next. */
 void follower_on_gate(struct follower *follower, struct task_id task, uint64_t gate);
 
 /* As a source's step. An error is a probe that failed. */

@@ -52,8 +52,7 @@ static struct error *survey_piece(struct surveyor *surveyor, uint64_t address)
         previous = step;
     }
 
-    /* A breakpoint inside an instruction would corrupt it, so a sweep out of step proves nothing.
-     */
+    /* If the sweep was out of step, a breakpoint could land inside an instruction. */
     if (!table_get(&surveyor->seen, address))
         return error_new("0x%" PRIx64 " lies inside an instruction", address);
     return NULL;

@@ -99,8 +99,7 @@ static void emit_by_size(const struct visit *visit, uint64_t start, uint64_t end
     visit->emit(visit->context, end, rule);
 }
 
-/* A call back into Go may move the goroutine's stack, so the frame pointer that C saved is stale.
- */
+/* A call back into Go may move the goroutine's stack, so the fp that C saved is stale. */
 static void emit_c_calls(const struct visit *visit, uint64_t start, uint64_t end, int32_t size,
                          union unwind_rule elsewhere)
 {

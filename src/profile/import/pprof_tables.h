@@ -1,5 +1,4 @@
-/* The strings, mappings, functions and locations of a pprof message, which may come in any order.
- */
+/* A pprof message's strings, mappings, functions and locations, which may come in any order. */
 #pragma once
 
 #include "base/error.h"

@@ -13,8 +13,7 @@ enum cpython_frame_style {
     CPYTHON_FRAME_OBJECTS,
     /* 3.11: `is_entry` marks the first frame of a C call, whose _PyCFrame is on the C stack. */
     CPYTHON_ENTRY_FLAGS,
-    /* From 3.12: a shim frame on the C stack, told by its `owner`, comes before that first frame.
-     */
+    /* From 3.12: a shim frame on the C stack, told by its `owner`, precedes that first frame. */
     CPYTHON_ENTRY_SHIMS,
 };
 

@@ -1,5 +1,4 @@
-/* A little of everything that hotwick looks for in a file: an allocator, an interpreter, a marker.
- */
+/* A little of all that hotwick looks for in a file: an allocator, an interpreter, a marker. */
 #include <stddef.h>
 #include <stdint.h>
 
