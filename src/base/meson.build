@@ -13,6 +13,7 @@ sources += files(
   'protobuf.c',
   'table.c',
   'text.c',
+  'text_figures.c',
   'trusted_path.c',
   'warnings.c',
 )

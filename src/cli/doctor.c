@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
+#include "base/ansi.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/self_test.h"
@@ -50,7 +51,7 @@ static bool run_check(const struct check *check, bool color)
 
     const char *verdict = error ? "no " : "yes";
     if (color)
-        printf("  \033[%dm%s\033[0m", error ? 31 : 32, verdict);
+        printf("  %s%s" ANSI_PLAIN, error ? ANSI_RED : ANSI_GREEN, verdict);
     else
         printf("  %s", verdict);
     printf("  %-15s %s\n", check->name, buffer_string(&text));

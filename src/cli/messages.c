@@ -4,15 +4,11 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
+#include "base/ansi.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define ERASE_TO_END "\033[K"
-#define PLAIN "\033[0m"
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define RED "\033[1;31m"
-#define YELLOW "\033[1;33m"
 
 enum {
     DEFAULT_WIDTH = 80
@@ -74,7 +70,7 @@ static void say(const char *color, const char *prefix, const char *text)
     if (shows_progress())
         buffer_text(&line, ERASE_TO_END);
     if (terminal_has_color(STDERR_FILENO))
-        buffer_format(&line, "%s%s" PLAIN " ", color, prefix);
+        buffer_format(&line, "%s%s" ANSI_PLAIN " ", color, prefix);
     else
         buffer_format(&line, "%s ", prefix);
     text_printable(&line, text);
@@ -84,7 +80,7 @@ static void say(const char *color, const char *prefix, const char *text)
 
 void message_error(const struct error *error)
 {
-    say(RED, "hotwick:", error->message);
+    say(ANSI_BOLD_RED, "hotwick:", error->message);
 }
 
 void message_warning(const char *format, ...)
@@ -93,7 +89,7 @@ void message_warning(const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *text = xvformat(format, arguments);
     va_end(arguments);
-    say(YELLOW, "hotwick: warning:", text);
+    say(ANSI_BOLD_YELLOW, "hotwick: warning:", text);
 }
 
 void message_warnings(struct warnings *warnings)
@@ -108,7 +104,7 @@ void message_note(const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *text = xvformat(format, arguments);
     va_end(arguments);
-    say(BOLD, "hotwick:", text);
+    say(ANSI_BOLD, "hotwick:", text);
 }
 
 void message_progress(const char *format, ...)
@@ -125,9 +121,9 @@ void message_progress(const char *format, ...)
     /* The cursor goes back to the line's start, so whatever is written next covers the line. */
     bool color = terminal_has_color(STDERR_FILENO);
     AUTO_BUFFER struct buffer line = {0};
-    buffer_text(&line, color ? "\r" DIM : "\r");
+    buffer_text(&line, color ? "\r" ANSI_DIM : "\r");
     text_fit(&line, buffer_string(&printable), terminal_width(STDERR_FILENO) - 1);
-    buffer_format(&line, "%s" ERASE_TO_END "\r", color ? PLAIN : "");
+    buffer_format(&line, "%s" ERASE_TO_END "\r", color ? ANSI_PLAIN : "");
     emit(&line);
 }
 

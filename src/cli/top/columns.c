@@ -73,11 +73,11 @@ static void write_headings(struct pen *pen, const struct columns *columns,
     bool is_screen = pen->height;
     enum live_order order = is_screen ? browser->order : LIVE_ORDER_COUNT;
     pen_pad(pen, NULL, is_screen ? GAP : 0);
-    write_cells(pen, PEN_BOLD, columns,
+    write_cells(pen, ANSI_BOLD, columns,
                 &(struct cells){order == LIVE_BY_SELF ? "↓self" : "self",
                                 order == LIVE_BY_TOTAL ? "↓total" : "total", columns->unit.metric,
                                 "module"});
-    pen_write(pen, PEN_BOLD, "%s%s", order == LIVE_BY_NAME ? "↓" : "",
+    pen_write(pen, ANSI_BOLD, "%s%s", order == LIVE_BY_NAME ? "↓" : "",
               browser->path.count ? "caller" : "function");
     pen_end_line(pen);
 }
@@ -85,7 +85,7 @@ static void write_headings(struct pen *pen, const struct columns *columns,
 static void write_row(struct pen *pen, const struct columns *columns, const struct live_row *row,
                       uint64_t whole, bool is_selected)
 {
-    const char *style = is_selected ? PEN_REVERSE : NULL;
+    const char *style = is_selected ? ANSI_REVERSE : NULL;
     if (pen->height)
         pen_write(pen, style, "%-*s", GAP, is_selected ? ">" : "");
     write_cells(pen, style, columns,

@@ -46,8 +46,8 @@ static void write_title(struct pen *pen, const struct page *page, const struct b
     AUTO_BUFFER struct buffer fitted = {0};
     text_printable(&target, page->target);
     text_fit(&fitted, buffer_string(&target), pen_room(pen) - MIN(pen_room(pen), state.size));
-    pen_write(pen, PEN_BOLD, "%s", buffer_string(&fitted));
-    pen_write(pen, browser->is_paused ? PEN_YELLOW : NULL, "%s", buffer_string(&state));
+    pen_write(pen, ANSI_BOLD, "%s", buffer_string(&fitted));
+    pen_write(pen, browser->is_paused ? ANSI_YELLOW : NULL, "%s", buffer_string(&state));
     pen_end_line(pen);
 }
 
@@ -80,7 +80,7 @@ static void write_counts(struct pen *pen, const struct browser *browser)
     } else {
         pen_write(pen, NULL, "%s", words);
     }
-    pen_write(pen, counts->lost ? PEN_YELLOW : NULL, "%s", buffer_string(&quality));
+    pen_write(pen, counts->lost ? ANSI_YELLOW : NULL, "%s", buffer_string(&quality));
     pen_end_line(pen);
 }
 
@@ -101,7 +101,7 @@ static void write_path(struct pen *pen, const struct browser *browser)
 
     AUTO_BUFFER struct buffer name = {0};
     label_fit(&name, path, count == 1 ? pen_room(pen) : pen_room(pen) / 2);
-    pen_write(pen, PEN_BOLD, "%s", buffer_string(&name));
+    pen_write(pen, ANSI_BOLD, "%s", buffer_string(&name));
 
     size_t first = count;
     for (size_t needed = text_width(" ← …"); first > 1; first--) {
@@ -129,14 +129,14 @@ static void write_rows(struct pen *pen, const struct browser *browser, size_t fi
     columns_write(pen, browser, first, count);
     if (browser->rows.count)
         return;
-    pen_write(pen, PEN_DIM, "%s%s", pen->height ? "  " : "", why_empty(browser));
+    pen_write(pen, ANSI_DIM, "%s%s", pen->height ? "  " : "", why_empty(browser));
     pen_end_line(pen);
 }
 
 static void write_help(struct pen *pen)
 {
     for (size_t i = 0; i < ARRAY_SIZE(help) && pen->line + 1 < pen->height; i++) {
-        pen_write(pen, PEN_BOLD, "  %s", help[i][0]);
+        pen_write(pen, ANSI_BOLD, "  %s", help[i][0]);
         pen_pad(pen, NULL, KEY_WIDTH);
         pen_write(pen, NULL, "%s", help[i][1]);
         pen_end_line(pen);
@@ -147,25 +147,25 @@ static void write_footer(struct pen *pen, const struct browser *browser)
 {
     const char *filter = browser->level.filter;
     if (browser->shows_help) {
-        pen_write(pen, PEN_DIM, "Any key goes back.");
+        pen_write(pen, ANSI_DIM, "Any key goes back.");
         return;
     }
     if (browser->is_typing) {
-        pen_write(pen, PEN_BOLD, "/%s_", filter);
-        write_whole(pen, PEN_DIM, "  Enter keeps it", "  Esc clears it");
+        pen_write(pen, ANSI_BOLD, "/%s_", filter);
+        write_whole(pen, ANSI_DIM, "  Enter keeps it", "  Esc clears it");
         return;
     }
 
     if (*filter)
-        pen_write(pen, PEN_YELLOW, "/%s  ", filter);
-    write_whole(pen, PEN_DIM, "? help", "  q quit");
-    write_whole(pen, PEN_DIM, "  Enter callers", browser->path.count ? "  ← back" : "");
-    write_whole(pen, PEN_DIM, "  w ", browser->since_start ? "window" : "since start");
+        pen_write(pen, ANSI_YELLOW, "/%s  ", filter);
+    write_whole(pen, ANSI_DIM, "? help", "  q quit");
+    write_whole(pen, ANSI_DIM, "  Enter callers", browser->path.count ? "  ← back" : "");
+    write_whole(pen, ANSI_DIM, "  w ", browser->since_start ? "window" : "since start");
     if (browser_history(browser)->events.count > 1)
-        write_whole(pen, PEN_DIM, "  e ", "event");
-    write_whole(pen, PEN_DIM, "  / ", "filter");
-    write_whole(pen, PEN_DIM, "  s ", "sort");
-    write_whole(pen, PEN_DIM, "  p ", browser->is_paused ? "resume" : "pause");
+        write_whole(pen, ANSI_DIM, "  e ", "event");
+    write_whole(pen, ANSI_DIM, "  / ", "filter");
+    write_whole(pen, ANSI_DIM, "  s ", "sort");
+    write_whole(pen, ANSI_DIM, "  p ", browser->is_paused ? "resume" : "pause");
 }
 
 void page_screen(struct buffer *out, const struct page *page, struct browser *browser)
@@ -174,8 +174,8 @@ void page_screen(struct buffer *out, const struct page *page, struct browser *br
         .out = out, .width = page->width, .height = page->height, .color = page->color};
     write_title(&pen, page, browser);
     write_counts(&pen, browser);
-    write_note(&pen, PEN_YELLOW, "", page->message);
-    write_note(&pen, PEN_DIM, "output: ", page->output);
+    write_note(&pen, ANSI_YELLOW, "", page->message);
+    write_note(&pen, ANSI_DIM, "output: ", page->output);
     if (browser->path.count)
         write_path(&pen, browser);
     if (browser->path.count || pen.height >= HEIGHT_FOR_NOTES)

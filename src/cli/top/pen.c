@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/messages.h"
 
-#define PLAIN "\033[0m"
 #define GO_TO_LINE_AND_ERASE "\033[%zuH\033[K"
 
 static bool is_below_screen(const struct pen *pen)
@@ -39,7 +38,7 @@ void pen_write(struct pen *pen, const char *style, const char *format, ...)
     begin_line(pen);
     buffer_text(pen->out, is_styled ? style : "");
     pen->column += text_fit(pen->out, buffer_string(&printable), pen_room(pen));
-    buffer_text(pen->out, is_styled ? PLAIN : "");
+    buffer_text(pen->out, is_styled ? ANSI_PLAIN : "");
 }
 
 void pen_pad(struct pen *pen, const char *style, size_t column)

@@ -1,12 +1,8 @@
 /* Writes styled lines that never pass the terminal's edges. */
 #pragma once
 
+#include "base/ansi.h"
 #include "base/buffer.h"
-
-#define PEN_BOLD "\033[1m"
-#define PEN_DIM "\033[2m"
-#define PEN_REVERSE "\033[7m"
-#define PEN_YELLOW "\033[33m"
 
 /* Set the first four members and leave the rest zero. */
 struct pen {

@@ -1,13 +1,12 @@
 /* Functions by how much they changed. */
+#include "base/ansi.h"
 #include "export/diff/formats.h"
 #include "export/diff/functions.h"
 #include "export/listing.h"
 
 /* Red and blue, which colour-blind readers tell apart. */
-#define GROWN "\033[1;31m"
-#define SHRUNK "\033[1;94m"
-#define FAINT "\033[2m"
-#define PLAIN "\033[0m"
+#define GROWN ANSI_BOLD_RED
+#define SHRUNK ANSI_BOLD_BLUE
 
 enum {
     MIN_FIGURE_WIDTH = 6,
@@ -48,7 +47,7 @@ static void put_group(struct table_writer *writer, const uint64_t amounts[DIFF_S
 {
     struct buffer *out = &writer->listing.sink->text;
     bool has_color = writer->listing.options->color;
-    buffer_text(out, has_color && change.is_noise ? FAINT : "");
+    buffer_text(out, has_color && change.is_noise ? ANSI_DIM : "");
     for (int side = 0; side < DIFF_SIDES; side++) {
         put_figure(writer, diff_measure_text(writer->diff, side, amounts[side]).text);
         buffer_u8(out, ' ');
@@ -58,7 +57,7 @@ static void put_group(struct table_writer *writer, const uint64_t amounts[DIFF_S
         buffer_text(out, change.amount > 0 ? GROWN : SHRUNK);
     put_figure(writer, diff_change_text(writer->diff, change).text);
     buffer_format(out, "%c%s  ", change.is_noise && change.amount != 0 ? '~' : ' ',
-                  has_color ? PLAIN : "");
+                  has_color ? ANSI_PLAIN : "");
 }
 
 static void put_row(struct table_writer *writer, const struct diff_function *function)
