@@ -120,8 +120,7 @@ struct error *probe_site_offset(const struct object *object, uint64_t address, u
 struct error *probe_site_functions(struct probe_file *file, const struct probe_symbol *symbol,
                                    probe_function_list *functions)
 {
-    if (!code_is_native(file->object))
-        return error_new("the file holds code for another architecture");
+    TRY(probe_check_architecture(file->object));
 
     uint64_t offset;
     TRY(probe_site_offset(file->object, symbol->address, &offset));
@@ -138,4 +137,12 @@ struct error *probe_site_functions(struct probe_file *file, const struct probe_s
     vector_for_each (result, &results)
         vector_push(functions, (struct probe_function){*result, 0});
     return NULL;
+}
+
+struct error *probe_check_architecture(const struct object *object)
+{
+    if (!object->is_64_bit)
+        return error_new("the file holds 32-bit code, which takes no probes");
+    return code_is_native(object) ? NULL
+                                  : error_new("the file holds code for another architecture");
 }

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <inttypes.h>
 
-#include "object/code.h"
 #include "object/probe/site.h"
+#include "object/probe/site_code.h"
 
 #define NOTE_OWNER "stapsdt"
 
@@ -42,8 +42,7 @@ struct error *usdt_probes_read(const struct object *object, usdt_probe_list *pro
     const struct section *base = object_section(object, ".stapsdt.base");
     if (!notes)
         return NULL;
-    if (!code_is_native(object))
-        return error_new("the file holds code for another architecture");
+    TRY(probe_check_architecture(object));
 
     for (struct cursor cursor = cursor_over(notes->bytes); cursor_left(&cursor);) {
         Elf64_Nhdr header;
