@@ -74,6 +74,7 @@ sources += files(
   'probe/holds.c',
   'probe/links.c',
   'probe/roster.c',
+  'probe/translators.c',
   'recorder.c',
   'self_test.c',
   'sideband.c',

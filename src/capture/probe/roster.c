@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/probe/execs.h"
+#include "capture/probe/translators.h"
 
 /* How long a process that may be on its way to an exec is left without probes. */
 #define PAUSE_NS (200 * NS_PER_MS)
@@ -120,18 +121,41 @@ static bool is_paused(struct roster *roster, pid_t pid)
     return false;
 }
 
+/* Returns whether the process has no probes any more. */
+static bool take_off(struct roster *roster, pid_t pid)
+{
+    struct attachment *attachment = table_get_pointer(&roster->attachments, pid);
+    if (attachment && !attachment_withdraw(attachment))
+        return false;
+    retire(roster, pid);
+    return true;
+}
+
+static bool update(struct roster *roster, const struct process *process)
+{
+    const char *translator = translator_among(&process->mappings);
+    if (!translator)
+        return attachment_update(table_get_pointer(&roster->attachments, process->pid)
+                                     ?: add_attachment(roster, process),
+                                 &process->mappings);
+
+    roster->has_spared = true;
+    warnings_add(roster->files->warnings,
+                 "a probe would crash a program under %s, so such a process was not followed; run "
+                 "it without %s",
+                 translator, translator);
+    table_remove(roster->born, process->pid);
+    return take_off(roster, process->pid);
+}
+
 bool roster_settle(struct roster *roster, pid_t pid)
 {
     if (!table_get(&roster->unsettled, pid) || is_paused(roster, pid))
         return true;
 
     const struct process *process = table_get_pointer(&roster->processes->by_pid, pid);
-    if (process) {
-        struct attachment *attachment =
-            table_get_pointer(&roster->attachments, pid) ?: add_attachment(roster, process);
-        if (!attachment_update(attachment, &process->mappings))
-            return false;
-    }
+    if (process && !update(roster, process))
+        return false;
     table_remove(&roster->unsettled, pid);
     return true;
 }
@@ -145,11 +169,9 @@ void roster_start_over(struct roster *roster, pid_t pid)
 
 bool roster_withdraw(struct roster *roster, struct task_id task)
 {
-    struct attachment *attachment = table_get_pointer(&roster->attachments, task.pid);
-    if (attachment && !attachment_withdraw(attachment))
+    if (!take_off(roster, task.pid))
         return false;
 
-    retire(roster, task.pid);
     table_set(&roster->leavers, task.pid, task.tid);
     table_set(&roster->pauses, task.pid, clock_now_ns() + PAUSE_NS);
     table_set(&roster->unsettled, task.pid, true);

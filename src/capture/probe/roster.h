@@ -17,6 +17,7 @@ struct roster {
     struct table leavers;     /* pid → the thread for whose exec its probes were taken off */
     VECTOR(struct attachment *) retired;
     uint64_t missed; /* how often code ran before it had its probes */
+    bool has_spared; /* a process that a probe would crash */
 };
 
 /* The caller has set the first four members, and zeroed the rest. It must not move afterwards. */
