@@ -6,6 +6,7 @@ from support.chains import (
     ANY, CHAIN, MIN_SAMPLES, assert_all, assert_chain, assert_chain_or_marked, has_chain, sampled,
 )
 from support.elf import edited_copy, sections
+from support.processes import wait_for_cpu_time
 from support.toolchains import every_compiler, every_linker, some_toolchains
 
 MAX_DEPTH = 4096
@@ -278,6 +279,16 @@ def test_i386_process_has_whole_stacks(hotwick, build, engine, compiler, frame_p
     program = build("chain_32_bit.c", compiler=compiler, flags=[*I386, frame_pointers])
 
     assert_chain(hotwick.record(program, engine=engine).stacks, ("main", "outer", "leaf"))
+
+
+def test_i386_stack_crosses_system_calls_and_signals(hotwick, build, engine):
+    target = hotwick.spawn(build("system_calls_i386.c", flags=[*I386, "-fno-pic"]))
+    wait_for_cpu_time(target.pid, 50)
+    recording = hotwick.record(engine=engine, options=["-p", target.pid, "-d", "500ms"])
+
+    in_vdso = "__kernel_vsyscall"
+    assert_chain(recording.stacks, ("begin", "interrupted", in_vdso, ANY, "handler"))
+    assert any(stack.user[-1] == in_vdso for stack in sampled(recording.stacks, "handler"))
 
 
 def test_i386_code_without_cfi_has_its_sampled_function_and_a_reason(hotwick, build, engine):

@@ -39,6 +39,13 @@ static bool find_row(void *context, uint64_t address, struct unwind_row *row)
     return table && unwind_table_row(table, mapping_offset_of(mapping, address), row);
 }
 
+/* The vDSO's signal trampolines have no byte of CFI before them, where a caller is looked up. */
+static bool find_32_bit_row(void *context, uint64_t address, struct unwind_row *row)
+{
+    return find_row(context, address, row) ||
+           (find_row(context, address + 1, row) && row->is_signal_frame);
+}
+
 /* Compact rules assume words of 8 bytes, and a guess might skip a caller: only full rows count. */
 static enum unwind_stop find_32_bit_rule(void *context, const struct unwind_state *state,
                                          union unwind_rule *rule)
@@ -50,7 +57,7 @@ static enum unwind_stop find_32_bit_rule(void *context, const struct unwind_stat
 
     struct unwind_row row;
     *rule = (union unwind_rule){.kind = UNWIND_COMPLEX};
-    return find_row(context, address, &row) ? UNWIND_CONTINUE : UNWIND_UNSUPPORTED_ABI;
+    return find_32_bit_row(context, address, &row) ? UNWIND_CONTINUE : UNWIND_UNSUPPORTED_ABI;
 }
 
 /*
@@ -100,7 +107,9 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
     struct code_view view = {&process->mappings, listener};
     struct unwind_memory memory = sample->memory;
     registers.vector_granules = registers_vector_granules();
-    struct unwind_code code = {&view, sample->is_32_bit ? find_32_bit_rule : find_rule, find_row};
+    struct unwind_code code = {&view, find_rule, find_row};
+    if (sample->is_32_bit)
+        code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row};
     return unwind_walk(&registers, &memory, &code, stack);
 }
 

@@ -8,4 +8,5 @@ sources += files(
   'procfs.c',
   'runtime.c',
   'unmapped.c',
+  'vdso.c',
 )

@@ -4,13 +4,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "process/vdso.h"
 
-#define VDSO "[vdso]"
 #define KEEP_UNUSED_NS (30 * NS_PER_SECOND)
 
 enum {
@@ -39,18 +38,6 @@ void modules_deinit(struct modules *modules)
         module_free(entry->pointer);
     table_deinit(&modules->by_identity);
     table_deinit(&modules->by_proc_identity);
-}
-
-/* Every 64-bit process has the same vDSO as hotwick itself. */
-static struct error *open_vdso(const struct mapping_record *record, struct object **object)
-{
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (!header || record->end <= UINT32_MAX)
-        return error_new("it differs from hotwick's own");
-
-    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return object_open_memory((struct bytes){(const uint8_t *)header, size}, VDSO, object);
 }
 
 static struct module *lookup(const struct modules *modules, const char *identity)
@@ -102,8 +89,8 @@ static struct module *open_module(struct modules *modules, const struct mapping_
                                   const char *recorded_identity)
 {
     AUTO_OBJECT struct object *object = NULL;
-    struct error *error = !strcmp(path, VDSO) ? open_vdso(record, &object)
-                                              : locate_mapped_file(record, views, &object);
+    struct error *error = !strcmp(path, VDSO_PATH) ? vdso_open(record, views->tids[0], &object)
+                                                   : locate_mapped_file(record, views, &object);
     if (error) {
         struct module *module = obtain(modules, recorded_identity, path);
         snprintf(module->build_id, sizeof(module->build_id), "%s", record->build_id);
@@ -127,7 +114,7 @@ static bool is_anonymous(const char *path)
         if (text_has_prefix(path, prefixes[i]))
             return true;
     }
-    return *path != '/' && strcmp(path, VDSO) != 0;
+    return *path != '/' && strcmp(path, VDSO_PATH) != 0;
 }
 
 struct module *modules_find(struct modules *modules, const struct mapping_record *record,
@@ -147,10 +134,10 @@ struct module *modules_find(struct modules *modules, const struct mapping_record
      * An inode can be rewritten between two runs, so it stands for its content only while it is
      * mapped, as it is when /proc lists it. The vDSO never changes.
      */
-    bool is_vdso = !strcmp(path, VDSO);
+    bool is_vdso = !strcmp(path, VDSO_PATH);
     AUTO_FREE char *inode =
         xformat("%" PRIx64 ":%" PRIx64 ":%" PRIx64, record->device, record->inode,
-                is_vdso ? record->end <= UINT32_MAX : record->generation);
+                is_vdso ? vdso_is_32_bit(record) : record->generation);
     if (record->time_ns && !is_vdso)
         return open_module(modules, record, views, path, inode);
 
