@@ -176,6 +176,14 @@ def test_notices_name_the_share_and_the_fix(page):
         assert says in text and advises in fix
 
 
+def test_advice_on_lost_heap_events_names_a_real_option(page, hotwick):
+    heap = hwk.Heap(lost=5)
+    heap.site("main", allocated=(1, 100), peak=100)
+    (option,) = re.findall(r"--[\w-]+", page(heap).notices[0][1])
+
+    assert f" {option} " in hotwick.run("heap", "--help").stdout
+
+
 def test_empty_recording_says_why(page):
     model = page(hwk.Profile())
     assert "idle or ended too soon" in model.recording["measures"][0]["emptyReason"]

@@ -32,6 +32,19 @@ def report(hotwick, folder):
     return run
 
 
+@pytest.mark.parametrize("format", ["top", "tree"])
+def test_text_report_says_how_to_get_missing_names_and_whole_stacks(report, format):
+    profile = hwk.Profile()
+    profile.sample("main", profile.frame(path="/opt/strip\nped"), count=60)
+    profile.sample("main", profile.frame(path="/opt/rare"), count=10)
+    profile.sample("main", count=30, stop="stack_copy_ended")
+    _, truncated, unnamed = report(profile, "-f", format).rsplit("\n\n", 2)
+
+    assert truncated.startswith("30.0% of the stacks") and "--engine bpf" in truncated
+    assert "/opt/strip\\x0aped: its unnamed functions hold 60.0%" in unnamed
+    assert "debug symbols" in unnamed and "/opt/rare" not in unnamed
+
+
 def test_top_gives_self_total_and_module_and_counts_recursion_once(hotwick, example):
     result = hotwick.run("report")
     assert result.stderr == ""

@@ -119,4 +119,5 @@ void export_heap_overview(struct sink *sink, const struct view *view,
                 &(struct section){"not freed", SITE_LIVE_BYTES, figures.live_bytes, width}, &sites);
     buffer_text(&sink->text, "\n--metric alloc_count shows who allocates most often, "
                              "and -f tree the whole stacks.\n");
+    listing_end(&listing);
 }

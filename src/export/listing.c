@@ -1,6 +1,7 @@
 #include "export/listing.h"
 
 #include "export/heap_figures.h"
+#include "export/shortfalls.h"
 
 #define PLAIN "\033[0m"
 #define BOLD "\033[1m"
@@ -9,6 +10,7 @@ enum {
     SHARE_WIDTH = 6,
     MIN_NAME_WIDTH = 24,
     MIN_AMOUNT_WIDTH = 7,
+    MIN_SHORTFALL_PERCENT = 20, /* less does not keep the table from being read */
 };
 
 static const char *const colors[LABEL_KIND_COUNT] = {
@@ -91,6 +93,24 @@ bool listing_begin(struct listing *listing, struct sink *sink, const struct view
     if (!view->total)
         buffer_format(&sink->text, "%s\n", view_empty_reason(view));
     return view->total;
+}
+
+void listing_end(struct listing *listing)
+{
+    /* Advice on recording does not fit another tool's profile. */
+    const struct view *view = listing->view;
+    if (profile_is_imported(view->profile))
+        return;
+
+    AUTO_SHORTFALLS shortfall_list shortfalls = {0};
+    shortfalls_add_truncated(&shortfalls, view->profile, MIN_SHORTFALL_PERCENT);
+    shortfalls_add_unnamed(&shortfalls, view, MIN_SHORTFALL_PERCENT);
+    struct buffer *out = &listing->sink->text;
+    vector_for_each (shortfall, &shortfalls) {
+        buffer_u8(out, '\n');
+        text_printable(out, shortfall->text);
+        buffer_format(out, "%s%s\n", *shortfall->fix ? "\n" : "", shortfall->fix);
+    }
 }
 
 static void put_figures(struct listing *listing, struct buffer *out, const char *first,

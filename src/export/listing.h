@@ -17,6 +17,8 @@ void listing_head(struct listing *listing, struct sink *sink, const struct view 
 /* The same for a table of the view's metric. False if the view is empty, which it then explains. */
 bool listing_begin(struct listing *listing, struct sink *sink, const struct view *view,
                    const struct export_options *options);
+/* Explains truncated stacks and missing names, where they are many. */
+void listing_end(struct listing *listing);
 void listing_headings(struct listing *listing, const char *first, const char *second,
                       const char *rest);
 /* The amount that is shown is `first`. `prefix` stands between the figures and the name. */

@@ -65,6 +65,7 @@ sources += files(
   'runtime_stacks.c',
   'sample_types.c',
   'short_name.c',
+  'shortfalls.c',
   'speedscope.c',
   'svg.c',
   'svg_data.c',

@@ -1,5 +1,8 @@
 #include "export/runtime_stacks.h"
 
+#include <ctype.h>
+
+#include "base/text.h"
 #include "export/plumbing.h"
 
 /* What became of a recorded stack. */
@@ -141,6 +144,28 @@ static uint32_t add_no_python_stack(struct profile *profile)
     return profile_stack(profile, 0, frame);
 }
 
+static bool counts_calls(const char *event)
+{
+    const char *plus = strrchr(event, '+');
+    return text_has_prefix(event, "uprobe:") && !(plus && isdigit((unsigned char)plus[1]));
+}
+
+/* A call counts for the probed function, not for one that is inlined at its start. */
+static void end_calls_at_function(struct rewriter *rewriter)
+{
+    struct profile *profile = rewriter->profile;
+    AUTO_VECTOR VECTOR(bool) is_call = {0};
+    vector_for_each (series, &profile->series)
+        vector_push(&is_call, counts_calls(profile_text(profile, series->event)));
+
+    vector_for_each (sample, &profile->samples) {
+        if (!is_call.items[sample->series] || !sample->stack)
+            continue;
+        struct profile_stack stack = profile->stacks.items[sample->stack];
+        sample->stack = profile_stack(profile, stack.parent, part_of(rewriter, stack.frame, 0, 1));
+    }
+}
+
 bool runtime_stacks_exist(const struct profile *profile)
 {
     for (size_t id = 1; id < profile->stacks.count; id++) {
@@ -157,11 +182,12 @@ void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
         [SHOW_ALL_FRAMES] = with_all_frames,
         [SHOW_RUNTIME_ONLY] = with_runtime_only,
     };
+    CLEANUP(rewriter_deinit) struct rewriter rewriter = {.profile = profile};
+    end_calls_at_function(&rewriter);
     if (shown != SHOW_RUNTIME_ONLY && !runtime_stacks_exist(profile))
         return;
 
     size_t recorded = profile->stacks.count;
-    CLEANUP(rewriter_deinit) struct rewriter rewriter = {.profile = profile};
     plumbing_init(&rewriter.plumbing, profile);
     rewriter.stacks = xcalloc(recorded, sizeof(*rewriter.stacks));
     for (size_t id = 1; id < recorded; id++) {

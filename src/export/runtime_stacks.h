@@ -1,4 +1,5 @@
-/* Turns the recorded stacks of interpreted programs into those that a report shows. */
+/* Turns recorded stacks, above all those of interpreted programs, into those that a report shows.
+ */
 #pragma once
 
 #include "profile/profile.h"

@@ -67,4 +67,5 @@ void export_top(struct sink *sink, const struct view *view, const struct export_
     if (!view->is_heap && !is_waiting && mixes_python_and_native(functions, count))
         buffer_format(&sink->text, "%s--python-only counts native time for its Python caller.\n",
                       shown < count ? "" : "\n");
+    listing_end(&listing);
 }

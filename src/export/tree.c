@@ -44,4 +44,5 @@ void export_tree(struct sink *sink, const struct view *view, const struct export
     if (hidden)
         buffer_format(&sink->text, "\n%s more below %g%% each; --min-percent 0 shows every call.\n",
                       text_count(hidden).text, options->min_percent);
+    listing_end(&listing);
 }

@@ -1,40 +1,11 @@
 #include "export/html/notices.h"
 
 #include "export/heap_figures.h"
+#include "export/shortfalls.h"
 #include "export/tally.h"
 
 enum {
     MIN_UNNAMED_PERCENT = 1, /* less is not worth a reader's attention */
-    MAX_UNNAMED_NOTICES = 5,
-};
-
-#define KERNEL_CODE "the kernel"
-#define GENERATED_CODE "generated code"
-
-static const struct {
-    const char *reason;
-    const char *cause;
-    const char *fix;
-} stops[] = {
-    {"too_deep", "they are too deep", ""},
-    {"kernel_stack_too_deep", "their kernel part is too deep", ""},
-    {"stack_copy_ended", "they are larger than the engine's copy",
-     "Record with --engine bpf, as root or through the broker."},
-    {"unreadable_stack", "a page of the stack was not in memory", ""},
-    {"no_unwind_info", "some code has no unwind information",
-     "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer."},
-    {"bad_unwind_info", "some code's unwind information cannot be used", ""},
-    {"unknown_mapping", "an address lies in no known mapping", ""},
-    {"unreadable_file", "a mapped file could not be opened",
-     "Record as a user who can read the program's files."},
-    {"stale_mapping", "a library had just replaced another at its address", ""},
-    {"unsupported_abi", "they are of a 32-bit process", ""},
-    {"runtime_frames_missing",
-     "the interpreter had not been read yet, so Python frames are missing",
-     "This mostly touches a process's first milliseconds; record for longer, or attach with -p."},
-    {"bad_runtime_frame", "the interpreter was changing its frames at that moment", ""},
-    {"runtime_frame_loop", "the interpreter's frames form a loop", ""},
-    {"bad_runtime_name", "a Python function's name could not be read", ""},
 };
 
 void html_notice(json_t *page, const char *fix, const char *format, ...)
@@ -47,21 +18,6 @@ void html_notice(json_t *page, const char *fix, const char *format, ...)
              json_pack("{soso}", "text", html_string(text), "fix", html_string(fix)));
 }
 
-static void add_stop(json_t *page, const char *prefix, const struct name_count *stop, uint64_t all)
-{
-    const char *cause = "the unwinder stopped early";
-    const char *fix = "";
-    for (size_t i = 0; i < ARRAY_SIZE(stops); i++) {
-        if (!strcmp(stops[i].reason, stop->name)) {
-            cause = stops[i].cause;
-            fix = stops[i].fix;
-        }
-    }
-    html_notice(page, fix, "%s%s of the stacks (%s) start at [truncated]: %s (%s).", prefix,
-                text_share(stop->samples, all).text, text_count(stop->samples).text, cause,
-                stop->name);
-}
-
 static void add_gaps(json_t *page, const struct view *view, const char *prefix)
 {
     const struct profile *profile = view->profile;
@@ -71,7 +27,7 @@ static void add_gaps(json_t *page, const struct view *view, const char *prefix)
     uint64_t lost = profile->totals.lost;
     if (lost)
         html_notice(page,
-                    view->is_heap ? "Record with --sample-bytes, which takes fewer events."
+                    view->is_heap ? "Record with --sample, which takes fewer events."
                                   : "Lower -F, raise -c, or record fewer processes.",
                     "%s%s of the %s (%s) were lost.", prefix,
                     text_share(lost, tally.samples + lost).text,
@@ -79,77 +35,18 @@ static void add_gaps(json_t *page, const struct view *view, const char *prefix)
     if (!profile->finished)
         html_notice(page, "Stop a recording with Ctrl-C or SIGTERM, and copy the whole file.",
                     "%sThe recording is unfinished: its end is missing.", prefix);
-    vector_for_each (stop, &tally.stops)
-        add_stop(page, prefix, stop, tally.samples);
-}
-
-/* What the frame's code belongs to, if it has no name; otherwise NULL. */
-static const char *unnamed_owner(const struct profile *profile, uint32_t stack)
-{
-    if (!stack)
-        return NULL;
-    const struct profile_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
-    if (frame->is_inlined ||
-        (frame->name_count && profile->names.items[frame->first_name].function))
-        return NULL;
-    if (frame->kind == FRAME_NATIVE)
-        return profile_text(profile, profile->objects.items[frame->object].path);
-    if (frame->kind == FRAME_KERNEL)
-        return KERNEL_CODE;
-    return frame->kind == FRAME_JIT ? GENERATED_CODE : NULL;
-}
-
-/* Only innermost frames count: nearly every stack passes through some unnamed start-up code. */
-static void weigh_unnamed(const struct view *view, name_counts *owners)
-{
-    const struct profile *profile = view->profile;
-    AUTO_INTERN struct intern indexes = {0};
-    vector_for_each (sample, &profile->samples) {
-        uint64_t weight = view_weight(view, sample);
-        const char *owner = weight ? unnamed_owner(profile, sample->stack) : NULL;
-        /* A heap's innermost frame is the allocator. */
-        if (weight && !owner && view->is_heap)
-            owner = unnamed_owner(profile, profile->stacks.items[sample->stack].parent);
-        if (!owner)
-            continue;
-
-        uint32_t index = intern_add_string(&indexes, owner);
-        vector_resize(owners, intern_count(&indexes));
-        owners->items[index].name = owner;
-        owners->items[index].samples += weight;
-    }
-    tally_rank(owners);
-}
-
-static const char *naming_fix(const char *owner)
-{
-    if (!strcmp(owner, KERNEL_CODE))
-        return "Record as root, who may read the addresses in /proc/kallsyms.";
-    if (!strcmp(owner, GENERATED_CODE))
-        return "Have the runtime write a perf map, as with node --perf-basic-prof.";
-    return "Install its debug symbols or set DEBUGINFOD_URLS, then record again or run "
-           "'hotwick symbolize'. For a program of your own, build with -g and do not strip it.";
-}
-
-static void add_unnamed(json_t *page, const struct view *view, const char *prefix)
-{
-    AUTO_VECTOR name_counts owners = {0};
-    weigh_unnamed(view, &owners);
-    for (size_t i = 0; i < MIN(owners.count, MAX_UNNAMED_NOTICES); i++) {
-        const struct name_count *owner = &owners.items[i];
-        if ((double)owner->samples * 100 >= (double)view->total * MIN_UNNAMED_PERCENT)
-            html_notice(page, naming_fix(owner->name),
-                        "%sSymbols are missing for %s: its unnamed functions hold %s of the %s.",
-                        prefix, owner->name, text_share(owner->samples, view->total).text,
-                        view->metric);
-    }
 }
 
 void html_add_notices(json_t *page, const struct view *view, const char *prefix)
 {
     const struct profile *profile = view->profile;
     add_gaps(page, view, prefix);
-    add_unnamed(page, view, prefix);
+
+    AUTO_SHORTFALLS shortfall_list shortfalls = {0};
+    shortfalls_add_truncated(&shortfalls, profile, 0);
+    shortfalls_add_unnamed(&shortfalls, view, MIN_UNNAMED_PERCENT);
+    vector_for_each (shortfall, &shortfalls)
+        html_notice(page, shortfall->fix, "%s%s", prefix, shortfall->text);
 
     struct heap_caveats caveats = heap_caveats_of(profile, view);
     for (size_t i = 0; i < caveats.count; i++)
