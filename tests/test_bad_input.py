@@ -41,6 +41,23 @@ def test_missing_command(refused, engine, command):
     assert command in refused("--engine", engine, "--", command, status=NOT_FOUND)
 
 
+@pytest.mark.parametrize("first_line, cause", [
+    (b"#!/bin/sh\r\n", "carriage return"),
+    (b"#! /no/such/python -u\n", "its interpreter /no/such/python is missing"),
+])
+def test_script_that_exists_is_not_called_missing(refused, folder, first_line, cause):
+    (folder / "script").write_bytes(first_line)
+    (folder / "script").chmod(0o755)
+
+    assert cause in refused("--", "./script", status=NOT_FOUND)
+
+
+def test_missing_dynamic_loader_is_named_as_the_cause(refused, build):
+    program = build("chain.c", flags=["-Wl,--dynamic-linker=/no/such/ld.so"])
+
+    assert "dynamic loader" in refused("--", program, status=NOT_FOUND)
+
+
 def test_command_without_permission_to_run(refused, folder):
     (folder / "notes.txt").write_text("true\n")
 
@@ -117,7 +134,11 @@ def test_wrong_pid_is_named(refused, pids):
     (["-o"], "-o"),
     ([], "-p"),
     (["--"], "-p"),
-], ids=["unknown", "no-frames-left", "two-targets", "no-value", "no-target", "empty-command"])
+    (["-p", "5000000", "5000001", "-d", "1"], "commas"),
+    (["-p", "firefox"], "pidof firefox"),
+    (["--call-graph=dwarf", *TOUCH], "leave it out"),
+], ids=["unknown", "no-frames-left", "two-targets", "no-value", "no-target", "empty-command",
+        "unquoted-pids", "name-for-pid", "option-of-perf"])
 def test_wrong_usage(refused, arguments, named):
     assert named in refused(*arguments, status=USAGE)
 

@@ -42,6 +42,15 @@ def test_command_keeps_its_streams(hotwick):
     assert "complaint" in result.stderr.splitlines()
 
 
+def test_summary_names_a_daemon_that_the_command_left_running(hotwick):
+    result = hotwick.run("record", "--", "sh", "-c", "sleep 60 >&- 2>&- & echo $!")
+    daemon = int(result.stdout)
+    os.kill(daemon, signal.SIGKILL)
+
+    assert f"use -p {daemon}\n" in result.stderr
+    assert "use -p" not in hotwick.run("record", "--", "sh", "-c", "true & wait").stderr
+
+
 def test_command_keeps_its_arguments(hotwick):
     arguments = ["", "two words", "-o", "--help", "--", "$HOME", "*"]
     result = hotwick.run("record", "--", "printf", "[%s]", *arguments)

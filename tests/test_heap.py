@@ -211,3 +211,10 @@ def test_exit_status_is_the_commands(hotwick, command, status):
 def test_command_starts_as_it_would_alone(hotwick, command):
     alone = hotwick.finish(hotwick.spawn(*command))
     assert Heap.record(hotwick, *command).result.stdout == alone.stdout
+
+
+@pytest.mark.parametrize("options, advice", [(["-U"], "--mmap"), (["--sample", "1G"], "--sample")])
+def test_recording_without_allocations_says_what_to_try(hotwick, build, options, advice):
+    heap = Heap.record(hotwick, build("inlined_start.c"), options=options)
+
+    assert advice in heap.result.stderr

@@ -110,6 +110,25 @@ def test_spellings_of_a_file(hotwick, program, folder):
     assert count_each(hotwick, events, program) == [CALLS] * len(events)
 
 
+def test_call_counts_for_the_function_and_not_for_what_is_inlined_at_its_start(hotwick, build):
+    program = build("inlined_start.c", flags=["-g", "-fcf-protection=none"])
+    calls, passes = f"uprobe:{program}:probed", f"uprobe:{program}:probed+0x0"
+    recording = record(hotwick, [calls, passes], program)
+
+    def innermost(event):
+        stacks = hits(hotwick, recording, event)
+        return {stack.user[-1] for stack in stacks}, stacks.total
+
+    assert innermost(calls) == ({"probed"}, CALLS)
+    assert innermost(passes) == ({"note_[i]"}, CALLS)
+
+
+def test_too_few_hits_for_the_period_are_not_called_none(hotwick, program):
+    recording = record(hotwick, [f"uprobe:{program}:hit_leaf"], program, options=["-c", CALLS * 10])
+
+    assert "lower -c" in recording.result.stderr
+
+
 def test_copy_of_a_file_is_another_file(hotwick, program, folder):
     copy = shutil.copy(program, folder / "copy")
     events = [f"uprobe:{program}:hit_leaf"]

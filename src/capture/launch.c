@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "preload/program.h"
 
 enum {
     SIGNAL_STATUS_BASE = 128
@@ -61,6 +63,49 @@ struct error *launch_prepare(struct launch *launch, char **argv, char **addition
     return NULL;
 }
 
+/* exec gives ENOENT for these too. NULL if it is the program itself that is missing. */
+static struct error *explain_missing_interpreter(const char *name)
+{
+    char path[PATH_MAX];
+    if (!program_find(name, path))
+        return NULL;
+
+    program_obstacle(path, NULL); /* for the interpreter's path */
+    if (text_has_suffix(path, "\r"))
+        return error_new("its #! line ends in a carriage return; convert it with dos2unix");
+    if (access(path, F_OK))
+        return error_new("its interpreter %s is missing; install that, or change its #! line",
+                         path);
+    return error_new("the dynamic loader that it names is missing; 'file %s' shows which", path);
+}
+
+static struct error *explain_failure(const struct launch *launch, struct failure failure)
+{
+    int code = failure.code;
+    if (failure.is_of_account)
+        return error_advise(
+            error_errno(code, "cannot run %s as user %s", launch->name, launch->account->name),
+            "that needs CAP_SETUID and CAP_SETGID");
+
+    struct error *error = code == ENOENT ? explain_missing_interpreter(launch->name) : NULL;
+    if (error) {
+        error->status = STATUS_NOT_FOUND;
+        return error_wrap(error, "cannot run %s", launch->name);
+    }
+
+    error = code == ENOENT && !strchr(launch->name, '/')
+                ? error_new("cannot run %s: command not found", launch->name)
+                : error_errno(code, "cannot run %s", launch->name);
+    bool missing = code == ENOENT || code == ENOTDIR;
+    error->status = missing ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+    if (launch->account && !missing)
+        return error_advise(error, "check that user %s may execute it", launch->account->name);
+    if (launch->account && !strchr(launch->name, '/'))
+        return error_advise(error, "sudo sets its own PATH, so give the program's full path");
+    return error_advise(error, missing ? "check its name and PATH"
+                                       : "check that it is a program that you may execute");
+}
+
 struct error *launch_release(struct launch *launch)
 {
     /* A successful exec closes the other end. */
@@ -71,23 +116,7 @@ struct error *launch_release(struct launch *launch)
         return NULL;
 
     launch_wait(launch);
-    int code = failure.code;
-    if (failure.is_of_account)
-        return error_advise(
-            error_errno(code, "cannot run %s as user %s", launch->name, launch->account->name),
-            "that needs CAP_SETUID and CAP_SETGID");
-
-    struct error *error = code == ENOENT && !strchr(launch->name, '/')
-                              ? error_new("cannot run %s: command not found", launch->name)
-                              : error_errno(code, "cannot run %s", launch->name);
-    bool missing = code == ENOENT || code == ENOTDIR;
-    error->status = missing ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
-    if (launch->account && !missing)
-        return error_advise(error, "check that user %s may execute it", launch->account->name);
-    if (launch->account && !strchr(launch->name, '/'))
-        return error_advise(error, "sudo sets its own PATH, so give the program's full path");
-    return error_advise(error, missing ? "check its name and PATH"
-                                       : "check that it is a program that you may execute");
+    return explain_failure(launch, failure);
 }
 
 int launch_wait(struct launch *launch)

@@ -9,12 +9,20 @@
 
 #define FIELD(name) offsetof(struct heap_options, name)
 
+static struct error *parse_nothing(const char *text, void *field)
+{
+    (void)text;
+    (void)field;
+    return NULL;
+}
+
 static const struct option_spec heap_table[] = {
     {0, "sample", "BYTES", "one stack for that many bytes on average, not one for every call",
      option_size, FIELD(sample_bytes)},
     {0, "mmap", NULL, "count anonymous mappings too", option_flag, FIELD(allocators.with_mappings)},
     {0, "allow-missing", NULL, "go on if an allocator's function cannot be probed", option_flag,
      FIELD(allows_missing)},
+    {'U', "user", NULL, "user frames only, as a heap's stacks always are", parse_nothing, 0},
     {0},
 };
 
@@ -28,6 +36,10 @@ static void print_totals(const struct event_source *source, const struct profile
                  text_size(totals.live_bytes).text, text_count(totals.live_count).text,
                  totals.live_count == 1 ? "" : "s",
                  profile->totals.lost ? "; events were lost, so these totals are not exact" : "");
+    if (!totals.allocations && *profile_property(profile, PROFILE_SAMPLE_BYTES))
+        message_note("no block was sampled; record for longer, or lower --sample");
+    else if (!totals.allocations)
+        message_note("memory that a program maps for itself is counted only with --mmap");
 }
 
 static struct error *why_not_preload(const struct record_options *options,

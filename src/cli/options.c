@@ -68,6 +68,32 @@ static void print_help(const struct parser *parser)
         printf("\n%s\n", line->epilogue);
 }
 
+/* For options that other commands or perf have taught the user. */
+static const char *advice_on(const char *command, const char *spelling)
+{
+    static const struct {
+        const char *commands; /* this and the next are words, each between spaces */
+        const char *spellings;
+        const char *advice;
+    } habits[] = {
+        {" record heap watch agent top report ", " -g --call-graph ",
+         "leave it out: stacks are always whole"},
+        {" report info symbolize ", " -i --input ", "give the file's name without it"},
+        {" report ", " --stdio ", "leave it out: the report is plain text"},
+        {" heap ", " -e --event -F --frequency -c --count ",
+         "heap counts every allocation, or with --sample one in so many bytes"},
+        {" heap ", " -K --kernel ", "an allocation's stack has no kernel frames"},
+        {" top ", " -o --output --no-symbols ", "top writes no file; 'hotwick record' does"},
+    };
+    AUTO_FREE char *command_word = xformat(" %s ", command);
+    AUTO_FREE char *option_word = xformat(" %s ", spelling);
+    for (size_t i = 0; i < ARRAY_SIZE(habits); i++) {
+        if (strstr(habits[i].commands, command_word) && strstr(habits[i].spellings, option_word))
+            return habits[i].advice;
+    }
+    return NULL;
+}
+
 static struct error *unknown_option(const struct parser *parser, const char *spelling)
 {
     struct near_names near = {.wanted = spelling + strspn(spelling, "-")};
@@ -77,6 +103,9 @@ static struct error *unknown_option(const struct parser *parser, const char *spe
     }
 
     struct error *error = error_usage("unknown option %s", spelling);
+    const char *advice = advice_on(parser->command, spelling);
+    if (advice)
+        return error_advise(error, "%s", advice);
     if (near.count)
         return error_advise(error, "did you mean --%s?", near.names[0]);
     return error_advise(error, "see 'hotwick %s --help'", parser->command);

@@ -1,5 +1,7 @@
 #include "cli/record_options.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "cli/report.h"
 
@@ -20,6 +22,9 @@ static struct error *parse_ids(const char *text, void *field)
         return error_new("it names no id");
     for (; word; word = strtok_r(NULL, ", \t\r\n", &rest)) {
         uint64_t id;
+        if (isalpha((unsigned char)*word))
+            return error_new("expected ids, not a name; for a program's, write -p \"$(pidof %s)\"",
+                             word);
         TRY(option_integer(word, 1, INT32_MAX, &id));
         vector_push(ids, (pid_t)id);
     }
@@ -163,6 +168,13 @@ const struct account *record_options_account(const struct record_options *option
     return options->account.name ? &options->account : NULL;
 }
 
+static bool is_stray_id(const struct record_options *options, const struct command_line *line)
+{
+    const char *word = line->operands[0];
+    return (options->pids.count || options->tids.count) && word && !line->saw_dashes &&
+           isdigit((unsigned char)*word) && !word[strspn(word, "0123456789, ")];
+}
+
 struct error *record_options_finish(struct record_options *options, const struct command_line *line)
 {
     if (options->recorder.user_only && options->recorder.kernel_only)
@@ -177,6 +189,10 @@ struct error *record_options_finish(struct record_options *options, const struct
     if (!targets)
         return error_usage(
             "nothing to profile; give -- COMMAND, -p PID, -t TID, --cgroup PATH or -a");
+    if (targets > 1 && is_stray_id(options, line))
+        return error_usage("%s follows the ids as a word of its own; join ids with commas, or put "
+                           "them in quotes, as in -p \"$(pidof nginx)\"",
+                           line->operands[0]);
     if (targets > 1)
         return error_usage(
             "more than one target; give only one of -- COMMAND, -p, -t, --cgroup and -a, and "

@@ -32,6 +32,14 @@ static void advise_on_loss(const struct session *session)
                                 : "record fewer processes");
 }
 
+static const char *why_no_samples(const struct recorder_options *options)
+{
+    if (options->events.items[0].kind == EVENT_CPU)
+        return "the target used too little CPU time; record for longer, or raise -F";
+    return options->period > 1 ? "the event occurred too seldom; record for longer, or lower -c"
+                               : "the event did not occur in the target";
+}
+
 static void print_counts(const struct session *session)
 {
     const struct collector *collector = recorder_collector(session->recorder);
@@ -45,9 +53,7 @@ static void print_counts(const struct session *session)
         return;
     if (!collector->samples && !totals->lost) {
         message_note("no samples in %s with the %s engine: %s", duration.text, engine,
-                     options->recorder.events.items[0].kind == EVENT_CPU
-                         ? "the target used too little CPU time; record for longer, or raise -F"
-                         : "the event did not occur in the target");
+                     why_no_samples(&options->recorder));
         return;
     }
 
@@ -63,9 +69,35 @@ static void print_counts(const struct session *session)
         advise_on_loss(session);
 }
 
+static bool is_running(pid_t pid)
+{
+    struct task_status status;
+    AUTO_ERROR struct error *gone = procfs_status(pid, &status);
+    return !gone && !status.is_dead;
+}
+
+/* A server that puts itself in the background gives a recording of nothing but its start. */
+static void mention_daemon(const struct session *session)
+{
+    const struct record_options *options = session->options;
+    if (!options->command || !recorder_target_ended(session->recorder))
+        return;
+
+    table_for_each (entry, &recorder_collector(session->recorder)->processes.by_pid) {
+        const struct process *process = entry->pointer;
+        if (process->living_count && is_running(process->pid)) {
+            message_note("the recording ended with %s, which left pid %d running; keep that in "
+                         "the foreground, or use -p %d",
+                         options->command[0], process->pid, process->pid);
+            return;
+        }
+    }
+}
+
 void summary_print(const struct session *session, bool is_report)
 {
     print_counts(session);
+    mention_daemon(session);
 
     const char *path = session->options->output;
     AUTO_BUFFER struct buffer word = {0};

@@ -20,7 +20,8 @@ static struct error *add_found(struct wanted_file *file, const char *path)
     AUTO_OBJECT struct object *object = NULL;
     TRY(open_path(-1, path, &object));
     if (!code_is_native(object))
-        return error_new("it holds code for another architecture");
+        return error_new("it holds %s", object->is_64_bit ? "code for another architecture"
+                                                          : "32-bit code, which takes no probes");
     vector_for_each (known, &file->found) {
         if (!strcmp((*known)->path, object->path))
             return NULL;
