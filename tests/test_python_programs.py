@@ -29,20 +29,23 @@ PROGRAMS = {
 
 
 def record_with_py_spy(hotwick, program):
-    """Returns hotwick's stacks, and py-spy's as pairs of function names and a count."""
+    """Returns hotwick's stacks, and py-spy's as pairs of function names and a count.
+
+    py-spy pauses its target. With --nonblocking it drops the samples that it misreads, and those
+    are mostly of one function.
+    """
     output = hotwick.folder / "py-spy.txt"
     output.unlink(missing_ok=True)
     # py-spy's status says nothing: it can fail to wait for a child that it has already reaped.
     recording = hotwick.record(
         py_spy(), "record", "--format", "raw", "--output", output, "--rate", PY_SPY_RATE_HZ,
-        "--subprocesses", "--nonblocking", "--", *command(DEBIAN, f"with_{program}.py"),
+        "--subprocesses", "--", *command(DEBIAN, f"with_{program}.py"),
         engine="bpf", frequency=1999, status=None)
     assert "Traceback" not in recording.result.stderr, recording.result.stderr
 
-    # Without pausing its target, py-spy can misread a name, and break a line with it.
-    lines = (line.rpartition(" ") for line in output.read_text(errors="replace").splitlines())
+    lines = (line.rpartition(" ") for line in output.read_text().splitlines())
     theirs = [([frame.partition(" (")[0] for frame in stack.split(";")], int(count))
-              for stack, _, count in lines if count.isdigit()]
+              for stack, _, count in lines]
     return recording.stacks.where(lambda stack: stack.thread.startswith("python")), theirs
 
 
