@@ -3,7 +3,7 @@
 import pytest
 
 from support import arm64
-from support.builder import NO_EH_FRAME
+from support.builder import FOR_GUEST, NO_EH_FRAME
 from support.chains import (ANY, CHAIN, HANDLER_CHAIN, HUNG_CHAINS, assert_all, assert_chain,
                             assert_chain_or_marked, has_chain, sampled)
 from support.runner import Hotwick
@@ -71,7 +71,7 @@ hotwick record -e offcpu -o /out/offcpu.hwk -- waits nap
 def build_programs(build):
     def cross(name, sources, flags):
         return build(*sources.split(), compiler=arm64.COMPILER, name=name,
-                     flags=[*flags, "-DSPIN_MAX_STEP_US=3000"])
+                     flags=[*flags, FOR_GUEST])
 
     headers = arm64.sysroot_file("/usr/include/aarch64-linux-musl")
     musl = arm64.sysroot_file("/usr/lib/aarch64-linux-musl")

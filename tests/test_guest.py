@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 import guest
+from support.builder import FOR_GUEST
 from support.chains import ANY, CHAIN, HANDLER_CHAIN, assert_all, assert_chain, sampled
 from support.host import require
 from support.python_stacks import assert_outline
 from support.pythons import DEBIAN
 
-PROGRAMS = ("chain.c", "deep.c", "family.c", "kernel_time.c", "late_bpf.c", "realigned.c",
-            "signals.c")
+PROGRAMS = ("chain.c", "deep.c", "family.c", "kernel_time.c", "killed.c", "late_bpf.c",
+            "realigned.c", "signals.c")
 
 # The rates are low because a sample costs an emulated CPU far more.
 SCRIPT = r"""
@@ -60,6 +61,15 @@ for engine in bpf perf; do
 done
 kill $spinner $!
 
+# A thread's own events end before its memory goes, so only those of a CPU see that.
+for engine in bpf perf; do
+    hotwick record --engine $engine -F 499 -a -o /out/killed-$engine.hwk 2>/dev/null &
+    until hotwick report /out/killed-$engine.hwk.* -f folded |
+        awk '/^killed;.*exit_mmap/ { n += $NF } END { exit n < 10 }'; do killed; done 2>/dev/null
+    kill $!
+    wait $!
+done
+
 record late root -- late_bpf
 sysctl -q -w kernel.kptr_restrict=2
 record hidden root -- kernel_time
@@ -82,7 +92,8 @@ def out(hotwick_binary, build, tmp_path_factory):
     # All that Python needs of its library to start.
     library = Path(DEBIAN.evaluate("sysconfig.get_path('stdlib')"))
     python = [DEBIAN.executable, library / "os.py", library / "encodings"]
-    files = [hotwick_binary, require("perl"), *python, *map(build, PROGRAMS)]
+    programs = [build(source, flags=[FOR_GUEST]) for source in PROGRAMS]
+    files = [hotwick_binary, require("perl"), *python, *programs]
     result = guest.run(SCRIPT, files, TIMEOUT_S)
     assert (result.status, result.stderr) == (0, "")
     assert "WARNING:" not in result.console
@@ -200,6 +211,15 @@ def test_whole_machine_includes_kernel_threads(recorded, name):
     assert_all(workers, lambda stack: stack.thread.startswith("kworker/"), "a worker's")
     assert_all(workers, lambda stack: stack.frames == stack.kernel, "kernel frames alone")
     assert_all(workers, lambda stack: "kthread_[k]" in stack.frames, "rooted in kthread")
+
+
+@pytest.mark.parametrize("engine", ["bpf", "perf"])
+def test_exit_by_a_signal_is_complete_with_its_kernel_frames(hotwick, out, engine):
+    stacks = hotwick.read(out / f"killed-{engine}.hwk").stacks.of_thread("killed")
+
+    exiting = sampled(stacks, "do_exit_[k]").through("exit_mmap_[k]")
+    assert exiting
+    assert_all(exiting, lambda stack: stack.frames == stack.kernel, "kernel frames alone")
 
 
 @pytest.mark.parametrize("name", ["unprivileged", "unprivileged-auto"])

@@ -3,6 +3,7 @@
 import pytest
 
 import guest
+from support.builder import FOR_GUEST
 from support.chains import CHAIN, assert_all, assert_chain
 
 RATE_HZ = 199
@@ -80,7 +81,8 @@ hotwick record --engine perf -- umount -l /sys/devices/system/cpu/present 2>/out
 
 @pytest.fixture(scope="module")
 def results(hotwick_binary, build, tmp_path_factory):
-    result = guest.run(SCRIPT, [hotwick_binary, build("chain.c"), build("kernel_time.c")], 300)
+    programs = [build(source, flags=[FOR_GUEST]) for source in ("chain.c", "kernel_time.c")]
+    result = guest.run(SCRIPT, [hotwick_binary, *programs], 300)
     assert result.status == 0, f"{result.stderr}{list(result.files)}"
     folder = tmp_path_factory.mktemp("cpus")
     result.save_files(folder)

@@ -10,6 +10,8 @@ SOURCES = REPOSITORY / "tests" / "programs"
 # As distributions build: optimised, and with no frame pointers. A caller's flags override these.
 DEFAULT_FLAGS = ("-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Wextra")
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+# For a program that spins in a guest, whose clock runs on while the host does other work.
+FOR_GUEST = "-DSPIN_MAX_STEP_US=3000"
 CXX_COMPILERS = {"gcc": "g++", "clang": "clang++",
                  "aarch64-linux-gnu-gcc": "aarch64-linux-gnu-g++"}
 LINKERS = {"ld": ("ld.bfd", "bfd"), "lld": ("ld.lld", "lld"), "mold": ("ld.mold", "mold")}

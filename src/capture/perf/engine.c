@@ -133,8 +133,12 @@ static void read_user_stack(struct cursor *body, struct raw_sample *sample,
                                      MIN(used, room.size)};
     sample->memory = (struct unwind_memory){.regions = region, .region_count = 1};
 
-    /* A thread that has just made a call has a stack, unless exec or exit has taken it away. */
-    bool has_none = sample->in_kernel && !used && registers_in_system_call(&sample->registers);
+    /*
+     * Once exit has taken a thread's memory, the kernel makes no room for a copy. And a thread that
+     * has just made a call has a stack, unless exec or exit has taken it away.
+     */
+    bool has_none =
+        sample->in_kernel && !used && (!room.size || registers_in_system_call(&sample->registers));
     if (!has_none && sample->registers.values[UNWIND_REGISTER_PC])
         sample->stop = UNWIND_NEEDS_HOST;
 }
