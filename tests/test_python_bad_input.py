@@ -10,8 +10,9 @@ from support.runner import Hotwick
 pytestmark = pytest.mark.root
 
 CHAIN = ("<module>", "caller", "victim", "c_spin")
-REASONS = ("runtime_frame_loop", "bad_runtime_frame", "bad_runtime_name", "runtime_frames_missing",
-           "too_deep")
+REASONS = ("runtime_frame_loop", "bad_runtime_frame", "bad_runtime_name", "runtime_frames_missing")
+# Before 3.11 each Python frame has native ones, more than a copy of the stack holds.
+REASONS_OF_DEPTH = ("too_deep", "stack_copy_ended")
 DAMAGE = ("loop", "link-null", "link-unmapped", "link-garbage", "code-unmapped", "code-other-type",
           "code-freed", "name-too-long", "name-huge", "name-unmapped", "name-other-type",
           "name-negative", "name-no-unicode")
@@ -41,9 +42,11 @@ def test_damaged_stack_is_marked_and_has_no_wrong_name(recording, label):
 
 def test_every_marked_stack_has_a_counted_reason(recording):
     reasons = recording.info["stop_reasons"]
-    damaged = sum(while_damaged(recording, label).total for label in (*DAMAGE, "too-deep"))
+    damaged = sum(while_damaged(recording, label).total for label in DAMAGE)
+    deep = while_damaged(recording, "too-deep").total
 
     assert sum(reasons.get(reason, 0) for reason in REASONS) >= damaged, reasons
+    assert sum(reasons.get(reason, 0) for reason in REASONS_OF_DEPTH) >= deep, reasons
     assert reasons.get("bad_runtime_name", 0) >= while_damaged(recording, "name-huge").total
 
 
