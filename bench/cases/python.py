@@ -1,6 +1,5 @@
 """What Python frames cost: the target's time, and the profiler's."""
 
-import os
 import re
 import resource
 import statistics
@@ -11,11 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.commands import WORKLOADS, CannotRun, Command, Finished, run
+from bench.commands import CACHE, WORKLOADS, CannotRun, Command, Finished, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
 from bench.profilers import DEFAULT_FREQUENCY_HZ, Counts, Hotwick, Profiler
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
 PY_SPY = CACHE / "py-spy" / "bin" / "py-spy"
 
 NATIVE_ONLY = "hotwick --no-runtimes"
