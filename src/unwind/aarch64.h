@@ -28,8 +28,16 @@ enum {
     UNWIND_MAX_GUESSED_FRAME = 1 << 20,
 };
 
-/* Without the signature that pointer authentication puts into its high bits. By the includer. */
-UNWIND_INLINE uint64_t unwind_return_address(uint64_t word);
+/* Drops pointer authentication's signature from the high bits. bpf/aarch64.h has BPF's way. */
+#ifndef __bpf__
+UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
+{
+    /* The CPU knows which bits those are. One that cannot sign skips this instruction. */
+    register uint64_t lr __asm__("x30") = word;
+    __asm__("hint #7 // xpaclri" : "+r"(lr));
+    return lr;
+}
+#endif
 
 /* The offsets count from the CFA; 0 says that the value is still in its register. */
 UNWIND_INLINE union unwind_rule unwind_rule_of(enum unwind_rule_kind kind, int64_t cfa_offset,

@@ -54,16 +54,6 @@ UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwi
     return 0;
 }
 
-#if UNWIND_HAS_LINK_REGISTER
-/* The CPU knows which bits hold the signature. One that cannot sign skips this instruction. */
-UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
-{
-    register uint64_t lr __asm__("x30") = word;
-    __asm__("hint #7 // xpaclri" : "+r"(lr));
-    return lr;
-}
-#endif
-
 /* The bits that unwind_return_address() clears. */
 static inline uint64_t unwind_signature_bits(void)
 {
