@@ -2,16 +2,14 @@
 
 import pytest
 
-from support.chains import (
-    ANY, CHAIN, MIN_SAMPLES, assert_all, assert_chain, assert_chain_or_marked, has_chain, sampled,
-)
+from support.builder import NO_EH_FRAME
+from support.chains import (ANY, CHAIN, HANDLER_CHAIN, MIN_SAMPLES, assert_all, assert_chain,
+                            assert_chain_or_marked, has_chain, sampled)
 from support.elf import edited_copy, sections
 from support.processes import wait_for_cpu_time
 from support.toolchains import every_compiler, every_linker, some_toolchains
 
 MAX_DEPTH = 4096
-NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")
 
 
 @every_compiler

@@ -3,9 +3,6 @@
 #include "export/heap_figures.h"
 #include "export/shortfalls.h"
 
-#define PLAIN "\033[0m"
-#define BOLD "\033[1m"
-
 enum {
     SHARE_WIDTH = 6,
     MIN_NAME_WIDTH = 24,
@@ -14,8 +11,8 @@ enum {
 };
 
 static const char *const colors[LABEL_KIND_COUNT] = {
-    [LABEL_KERNEL] = "\033[36m", [LABEL_JIT] = "\033[35m", [LABEL_RUNTIME] = "\033[32m",
-    [LABEL_UNKNOWN] = "\033[2m", [LABEL_THREAD] = BOLD,
+    [LABEL_KERNEL] = ANSI_CYAN, [LABEL_JIT] = ANSI_MAGENTA, [LABEL_RUNTIME] = ANSI_GREEN,
+    [LABEL_UNKNOWN] = ANSI_DIM, [LABEL_THREAD] = ANSI_BOLD,
 };
 
 const char *listing_color(enum label_kind kind)
@@ -39,13 +36,13 @@ static void end_line(struct listing *listing, size_t used, const char *color, co
         text_fit(out, text, cells_left(listing, used));
     else
         buffer_text(out, text);
-    buffer_text(out, colored ? PLAIN "\n" : "\n");
+    buffer_text(out, colored ? ANSI_PLAIN "\n" : "\n");
     sink_drain(listing->sink);
 }
 
 void listing_bold_line(struct listing *listing, const char *text)
 {
-    end_line(listing, 0, BOLD, text);
+    end_line(listing, 0, ANSI_BOLD, text);
 }
 
 void listing_line(struct listing *listing, const char *prefix, const struct label *label)

@@ -13,8 +13,7 @@ struct blocked_options {
     bool want_runtimes;
 };
 
-/* Does the work a little after each drain. It must finish before the source that takes its samples.
- */
+/* Does a little work after each drain. Finish it before the source that takes its samples. */
 struct event_source *blocked_new(void);
 
 /*
