@@ -1,5 +1,6 @@
 #include "export/listing.h"
 
+#include "base/ansi.h"
 #include "export/heap_figures.h"
 #include "export/shortfalls.h"
 
