@@ -157,6 +157,22 @@ def test_agent_writes_samples_at_once_and_their_slow_names_later(hotwick, folder
     assert "__libc_start_main" in hotwick.read(folder / "out.hwk").stacks.frames
 
 
+@pytest.mark.parametrize("event", ["offcpu", "wall"])
+def test_wait_that_still_lasts_is_in_the_file(hotwick, folder, event):
+    def waited_ns():
+        folded = hotwick.run("report", part, "-f", "folded", "--metric", "nanoseconds",
+                             "--grep", "nanosleep", status=None).stdout
+        return sum(int(line.split()[-1]) for line in folded.splitlines())
+
+    started_ns = time.monotonic_ns()
+    recorder = hotwick.start("record", "-e", event, "--", "sleep", "1h")
+    (part,) = wait_until(lambda: parts_in(folder), "the file is begun")
+    wait_until(lambda: waited_ns() > NS_PER_SECOND // 2, "parts of the wait are written")
+    kill(recorder)
+
+    assert waited_ns() < time.monotonic_ns() - started_ns
+
+
 def test_any_moment_is_safe(hotwick, folder, mode):
     """The moments lie in the start, and in the end that follows the command's."""
     moments = random.Random(mode[0] + mode[-1])

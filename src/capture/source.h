@@ -46,6 +46,8 @@ struct event_source_type {
                       const struct process *process, const struct profile_sample *sample);
     /* Enters in the profile what has begun and not ended by the last step. */
     void (*divide)(struct event_source *source);
+    /* The profile is about to be written. Enters what a kill would otherwise cost. */
+    void (*save)(struct event_source *source);
     /* As collector_renew(), for the ids that it holds. */
     void (*renew)(struct event_source *source, struct transfer *transfer);
     void (*on_gate)(struct event_source *source, struct task_id task, uint64_t gate);

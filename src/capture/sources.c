@@ -79,6 +79,14 @@ void sources_on_gate(const source_list *sources, struct task_id task, uint64_t g
     }
 }
 
+void sources_save(const source_list *sources)
+{
+    vector_for_each (source, sources) {
+        if ((*source)->type->save)
+            (*source)->type->save(*source);
+    }
+}
+
 void sources_divide(const source_list *sources)
 {
     vector_for_each (source, sources) {

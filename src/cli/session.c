@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/broker/client.h"
+#include "capture/sources.h"
 #include "cli/last_resort.h"
 #include "cli/messages.h"
 
@@ -226,9 +227,11 @@ static struct error *tick(struct session *session)
                      (double)totals->duration_ns / NS_PER_SECOND,
                      text_count(session_samples(session)).text, text_count(totals->lost).text);
 
+    bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0;
+    if (is_due)
+        sources_save(&recorder_collector(session->recorder)->sources);
     /* A file's first names take longer than a tick, so they do not wait for another. */
-    bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0 || session->profile.changed_objects.count;
-    return is_due ? flush(session) : NULL;
+    return is_due || session->profile.changed_objects.count ? flush(session) : NULL;
 }
 
 struct error *session_step(struct session *session, int other_fd, bool *done)

@@ -5,6 +5,8 @@
 
 /* The record of a switch follows its sample this soon. */
 #define OWN_RECORD_NS NS_PER_MS
+/* What is younger stays out of the file, since it may yet turn out to be a wait for a CPU. */
+#define SAVE_AGE_NS (300 * NS_PER_MS)
 #define RUNNABLE_NAME "[waiting for CPU]"
 
 enum {
@@ -234,14 +236,30 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
     return NULL;
 }
 
+static void enter_part(struct waiting *waiting, struct absence *absence, uint64_t end_ns)
+{
+    enter(waiting, absence, end_ns, 0);
+    absence->entered_ns = MAX(absence->entered_ns, end_ns);
+    absence->sample.count = 0;
+}
+
 static void enter_all(struct waiting *waiting, uint64_t time_ns)
 {
     table_for_each (entry, &waiting->absences) {
         struct absence *absence = entry->pointer;
-        uint64_t end_ns = absence->back_ns ?: time_ns;
-        enter(waiting, absence, end_ns, 0);
-        absence->entered_ns = MAX(absence->entered_ns, end_ns);
-        absence->sample.count = 0;
+        enter_part(waiting, absence, absence->back_ns ?: time_ns);
+    }
+}
+
+static void save(struct event_source *source)
+{
+    struct waiting *waiting = (struct waiting *)source;
+    uint64_t until_ns = waiting->stepped_ns - MIN(waiting->stepped_ns, SAVE_AGE_NS);
+    table_for_each (entry, &waiting->absences) {
+        struct absence *absence = entry->pointer;
+        bool may_have_ended = !absence->back_ns && absence->left_ns < waiting->lossy_until_ns;
+        if (absence->entered_ns < until_ns && !may_have_ended)
+            enter_part(waiting, absence, MIN(absence->back_ns ?: until_ns, until_ns));
     }
 }
 
@@ -303,6 +321,7 @@ static const struct event_source_type waiting_type = {
     .free = free_waiting,
     .on_sample = on_sample,
     .divide = divide,
+    .save = save,
     .renew = renew,
 };
 
