@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import os
 import resource
 import struct
 import subprocess
@@ -282,8 +283,8 @@ def name_main(hotwick, program):
     text = elf.sections(program.read_bytes())[".text"]
     address = elf.function_offsets(program)["main"] - text.offset + text.address
 
-    def run(status=0):
-        process = hotwick.spawn(NAME_ADDRESSES, program, stdin=subprocess.PIPE, **capped())
+    def run(status=0, memory=256 * MIB):
+        process = hotwick.spawn(NAME_ADDRESSES, program, stdin=subprocess.PIPE, **capped(memory))
         return hotwick.finish(process, status, input=f"{address:x}\n")
 
     return run
@@ -390,3 +391,35 @@ def test_many_sections_that_hold_the_same_notes(program, name_main):
     extend_table(program, elf.E_SHOFF, elf.E_SHNUM, 64, 300_000, notes)
 
     assert name_main().stdout.startswith("main\n")
+
+
+@both_sides
+def test_sections(program, name_main, excess):
+    extend_table(program, elf.E_SHOFF, elf.E_SHNUM, 64, (1 << 20) + excess)
+    result = name_main()
+
+    assert result.stdout.startswith("??\n" if excess else "main\n")
+    assert ("limit of 1048576" in result.stderr) == excess
+
+
+@both_sides
+def test_symbols(program, name_main, excess):
+    """The table goes on into a hole at the file's end."""
+    image = program.read_bytes()
+    symbols = elf.sections(image)[".symtab"]
+    size = 24 * ((1 << 24) + excess)
+    replace_section(program, ".symtab", image[symbols.offset:symbols.offset + symbols.size])
+    with program.open("r+b") as file:
+        file.seek(symbols.header + elf.SH_SIZE)
+        file.write(struct.pack("<Q", size))
+        file.truncate(len(image) + size)
+
+    assert ("limit of 16777216" in name_main(memory=1024 * MIB).stderr) == excess
+
+
+@both_sides
+def test_size_of_an_elf_file(program, name_main, excess):
+    os.truncate(program, (32 << 30) + excess)
+    result = name_main(status=excess, memory=(32 << 30) + 256 * MIB)
+
+    assert "than the limit" in result.stderr if excess else result.stdout.startswith("main\n")

@@ -234,3 +234,11 @@ def test_other_users_children_have_python_frames_and_probes(hotwick, arguments):
     metric = ("--metric", "alloc_count") if arguments[0] == "heap" else ()
     assert "early (" in hotwick.run("report", "-f", "folded", *metric).stdout
     assert "sampling in BPF" not in result.stderr and "ld.so" not in result.stderr
+
+
+@pytest.mark.root
+def test_recording_of_another_user_says_how_to_read_it(hotwick, folder):
+    (folder / "roots.hwk").touch(mode=0o600)
+    message = hotwick.run("report", "roots.hwk", status=FAILURE, user="nobody").stderr
+
+    assert "Permission denied" in message and "sudo" in message

@@ -83,6 +83,8 @@ struct error *report_load(struct profile *profile, const char *path)
     const char *name = is_input ? "standard input" : path;
     if (fd < 0) {
         struct error *error = error_errno(errno, "cannot read %s", name);
+        if (error->code == EACCES)
+            return error_advise(error, "a recording is private to its owner; read it with sudo");
         return error->code == ENOENT ? advise_on_missing(error, path) : error;
     }
 

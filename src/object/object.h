@@ -12,6 +12,7 @@
 
 enum {
     BUILD_ID_MAX_BYTES = 64,
+    OBJECT_MAX_SECTIONS = 1 << 20,
     OBJECT_ID_SIZE = 2 * BUILD_ID_MAX_BYTES + 1
 };
 
@@ -50,6 +51,7 @@ struct object {
     uint64_t entry;
     VECTOR(struct segment) segments;
     VECTOR(struct section) sections; /* by index; none if the table is missing or damaged */
+    bool has_too_many_sections;      /* and therefore none */
 
     char build_id[OBJECT_ID_SIZE]; /* lower-case hex, or "" */
     /* Where there is no build id: a hash of what is loaded, which stripping does not change. */

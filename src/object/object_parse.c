@@ -8,8 +8,7 @@
 #include "base/hex.h"
 
 enum {
-    MAX_SEGMENTS = 1024, /* each lookup of an address goes through them */
-    MAX_SECTIONS = 1 << 20,
+    MAX_SEGMENTS = 1024,          /* each lookup of an address goes through them */
     MAX_NOTE_BYTES = 1 << 16,     /* in one section or segment */
     MAX_ALL_NOTE_BYTES = 1 << 20, /* headers can name the same bytes any number of times */
 };
@@ -112,7 +111,9 @@ static void read_sections(struct object *object, const struct header_tables *tab
     /* Numbers that do not fit the ELF header are kept in section 0. */
     uint64_t count = tables->section_count ? tables->section_count : first.size;
     uint32_t names_index = tables->names_section == SHN_XINDEX ? first.link : tables->names_section;
-    if (count > MAX_SECTIONS || !read_section(object, tables, names_index, &names, &name_at))
+    object->has_too_many_sections = count > OBJECT_MAX_SECTIONS;
+    if (object->has_too_many_sections ||
+        !read_section(object, tables, names_index, &names, &name_at))
         return;
 
     /* With the table's last NUL as its end, every name in it is terminated. */

@@ -49,6 +49,9 @@ void native_tables_init(struct native_tables *tables, const struct native_source
 {
     struct object *object = options->object;
     *tables = (struct native_tables){.options = options, .cfi = cfi_open(object)};
+    if (object->has_too_many_sections)
+        warn_of_damage(tables,
+                       error_new("it has more sections than the limit of %d", OBJECT_MAX_SECTIONS));
 
     if (options->no_symbols) {
         tables->has_only_imports = true;
