@@ -3,20 +3,10 @@
 import gzip
 
 import guest
-from support.agent import libcurl
+from support.agent import GUEST_STORE, libcurl
 from support.mock_store import Push
 
-SCRIPT = r"""
-cat >store <<'END'
-#!/bin/sh
-while read -r name value && [ "$name" != "$(printf '\r')" ]; do
-    [ "$name" = Content-Length: ] && size=${value%?}
-done
-dd bs=1 count=$size of=/out/body 2>/dev/null
-printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n'
-END
-chmod +x store
-nc -l -p 4318 -e ./store &
+SCRIPT = GUEST_STORE + r"""
 chain 600000 &
 hotwick agent --push otlp=http://127.0.0.1:4318 -d 3 --interval 1h --timeout 2m \
     --flush-timeout 2m -o /out/kept.hwk

@@ -13,7 +13,7 @@ import pytest
 
 import guest
 from support import docs
-from support.agent import libcurl
+from support.agent import GUEST_STORE, libcurl
 from support.host import REPOSITORY, require, wait_until
 from support.pythons import py_spy
 
@@ -38,17 +38,7 @@ REPORTS = {"a.hwk -f pprof": ["cpu.pprof"],
            "a.hwk -f folded": ["before.folded", "after.folded"],
            "heap.hwk -f folded --metric alloc_bytes": ["allocations.folded"]}
 
-GUEST_START = rf"""
-cat >/tmp/store <<'END'
-#!/bin/sh
-while read -r name value && [ "$name" != "$(printf '\r')" ]; do
-    [ "$name" = Content-Length: ] && size=${{value%?}}
-done
-head -c $size >/dev/null
-printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n'
-END
-chmod +x /tmp/store
-nc -ll -p 4318 -e /tmp/store &
+GUEST_START = GUEST_STORE + rf"""
 mkdir -p /etc/hotwick /var/tmp
 (umask 077; echo 'X-Scope-OrgID: a' >/etc/hotwick/headers)
 

@@ -73,7 +73,7 @@ def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
 
     def is_named():
         """`report` would find native names by itself, so `info` has to vouch for those."""
-        objects = json.loads(hotwick.run("info", part, "--json").stdout)["objects"]
+        objects = hotwick.info(part)["objects"]
         metric = "alloc_count" if mode[0] == "heap" else "samples"
         stacks = Stacks.parse(hotwick.run("report", part, "-f", "folded", "--metric", metric,
                                           "--all-frames", status=None).stdout)
@@ -93,7 +93,7 @@ def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
     assert output.read_bytes() == EARLIER
     assert set(folder.iterdir()) == {output, part}
     assert part.name.startswith("out-" if mode[0] == "watch" else output.name)
-    info = json.loads(hotwick.run("info", part, "--json").stdout)
+    info = hotwick.info(part)
     assert not info["finished"] and is_named()
     assert info["start_unix_ns"] + info["duration_ns"] > killed_ns - NS_PER_SECOND
 
@@ -142,7 +142,7 @@ def test_names_that_were_slow_are_found_by_the_reader(hotwick, folder, mode, slo
 def test_agent_writes_samples_at_once_and_their_slow_names_later(hotwick, folder, store,
                                                                  slow_names):
     def samples():
-        return json.loads(hotwick.run("info", part, "--json").stdout)["samples"]
+        return hotwick.info(part)["samples"]
 
     server, settings = slow_names
     agent = hotwick.start("agent", "--push", f"otlp={store().url}", "-F", 499, "-o", "out.hwk",
@@ -201,7 +201,7 @@ def test_any_moment_is_safe(hotwick, folder, mode):
         if output.read_bytes() != EARLIER:
             assert printed
             if output.suffix == ".hwk":
-                assert json.loads(hotwick.run("info", output, "--json").stdout)["finished"]
+                assert hotwick.info(output)["finished"]
             assert output.suffix != ".html" or output.read_text().rstrip().endswith("</html>")
     wait_until(lambda: not objects & loaded_bpf_objects(), "its BPF objects are gone")
 

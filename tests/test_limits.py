@@ -13,11 +13,10 @@ import pytest
 
 from support import elf, hwk
 from support.debug import objcopy, split
-from support.host import REPOSITORY
+from support.symbolizers import NAME_ADDRESSES
 
 MIB = 1 << 20
 NAME_BYTES, DEPTH = 65536, 16384
-NAME_ADDRESSES = REPOSITORY / "build" / "tests" / "unit" / "name-addresses"
 both_sides = pytest.mark.parametrize("excess", [0, 1], ids=["at", "past"])
 
 

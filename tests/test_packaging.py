@@ -1,7 +1,6 @@
 """The systemd units and the DaemonSet, against their tools and the binary."""
 
 import json
-import platform
 import re
 import shlex
 import subprocess
@@ -9,8 +8,9 @@ import subprocess
 import pytest
 
 import guest
+from guest_image import CACHE
+from support.agent import libcurl
 from support.host import REPOSITORY, require, unavailable
-from support.pythons import CACHE
 
 PACKAGING = REPOSITORY / "packaging"
 MANIFEST = PACKAGING / "kubernetes" / "daemonset.yaml"
@@ -20,7 +20,6 @@ UNITS = ["hotwick-agent.service", "hotwick-watch.service", "hotwick-broker.servi
 # The oldest that knows appArmorProfile, and the newest that the validator knows.
 KUBERNETES_VERSIONS = ["1.30", "1.37"]
 POD_FIELDS = {"spec.nodeName": "node-7", "status.podIP": "127.0.0.1"}
-LIBCURL = f"/usr/lib/{platform.machine()}-linux-gnu/libcurl.so.4"
 GUEST_TIMEOUT_S = 240
 
 # The target belongs to nobody, and its file is deleted, so that names take every right to read.
@@ -125,7 +124,7 @@ def results(hotwick_binary, build, pod, tmp_path_factory):
     program, setpriv = build("chain.c"), require("setpriv")
     script = SCRIPT.format(program=program, setpriv=setpriv, runs="\n".join(runs))
     folder = tmp_path_factory.mktemp("packaging")
-    files = [hotwick_binary, program, setpriv, LIBCURL]
+    files = [hotwick_binary, program, setpriv, libcurl()]
     guest.run(script, files, GUEST_TIMEOUT_S).save_files(folder)
     return folder
 

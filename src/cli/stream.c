@@ -19,8 +19,7 @@
 enum {
     RESTS_UNTIL_COLD = 12,
     MIN_RENEWAL_ENTRIES = 24 << 10, /* about 2 MB */
-    /* After a renewal all frames need their names again, which should be a small part of the work.
-     */
+    /* After a renewal all frames are named again, which should be a small part of the work. */
     SLICES_PER_RENEWAL = 3,
     MAX_COPIED_FILE_BYTES = 4 << 20,
 };

@@ -13,8 +13,7 @@ struct stream;
 MUST_USE struct error *stream_open(const struct record_options *options, struct stream **stream);
 /* Waits for the names that are being looked up. */
 void stream_free(struct stream *stream);
-/* Where that would wait, it only detaches and returns true. The process must then end by _exit().
- */
+/* Where that would wait, it only detaches and returns true. Then end the process by _exit(). */
 bool stream_free_or_abandon(struct stream *stream);
 
 /*

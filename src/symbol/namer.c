@@ -164,8 +164,7 @@ void namer_update(struct namer *namer)
     for (; namer->frames_seen < profile->frames.count; namer->frames_seen++) {
         const struct profile_frame *frame = &profile->frames.items[namer->frames_seen];
         bool has_object = frame->kind == FRAME_NATIVE;
-        /* A native frame that has names was copied in, maybe without lines and inlined functions.
-         */
+        /* A named native frame was copied in, maybe without lines and inlined functions. */
         if (!has_object && (frame->name_count || frame->kind != FRAME_KERNEL))
             continue;
 

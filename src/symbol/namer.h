@@ -35,8 +35,7 @@ void namer_add_object(struct namer *namer, uint32_t id, struct object *object);
 /* Lets go of the file once the frames that the profile has now are named. It may be added again. */
 void namer_drop_object(struct namer *namer, uint32_t id);
 
-/* Starts naming the frames that are new since the last call. Never waits, and is cheap if none are.
- */
+/* Starts naming the frames that are new since the last call. Never waits; cheap if none are. */
 void namer_update(struct namer *namer);
 /*
  * Kernel frames cannot be named afterwards, so they must not wait behind slow files: if no worker

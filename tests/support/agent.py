@@ -1,16 +1,29 @@
 """Fixtures for the tests of `hotwick agent`."""
 
 import ctypes
-import json
 import os
-import re
 import urllib.request
 from pathlib import Path
 
 import pytest
 
+from support.faults import read_until
 from support.mock_store import MockStore
 from support.processes import ENDLESS_MS
+
+# Shell code that starts a store on the guest's port 4318. /out/body gets the last request's body.
+GUEST_STORE = r"""
+cat >/tmp/store <<'END'
+#!/bin/sh
+while read -r name value && [ "$name" != "$(printf '\r')" ]; do
+    [ "$name" = Content-Length: ] && size=${value%?}
+done
+head -c $size >/out/body
+printf 'HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n'
+END
+chmod +x /tmp/store
+nc -ll -p 4318 -e /tmp/store &
+"""
 
 
 def libcurl():
@@ -63,16 +76,12 @@ class Agent:
         self.target = self.hotwick.spawn("nice", self.program, ENDLESS_MS)
         self.process = self.hotwick.start(
             *self._line(options), "--metrics", metrics, "-p", self.target.pid)
-        # One byte at a time, since communicate() does not see what a buffer has taken.
-        self.log = b""
-        while not (found := re.search(rb"metrics are at (\S+)\n", self.log)):
-            byte = os.read(self.process.stderr.fileno(), 1)
-            assert byte, self.log
-            self.log += byte
-        self.metrics_url = found[1].decode()
+        self.log = read_until(self.process.stderr, "metrics are at ")
+        self.metrics_url = read_until(self.process.stderr, "\n").strip()
+        self.log += f"{self.metrics_url}\n"
 
     def finish(self, status=0, **options):
-        return self.log.decode() + self.hotwick.finish(self.process, status, **options).stderr
+        return self.log + self.hotwick.finish(self.process, status, **options).stderr
 
     def stop(self):
         self.process.terminate()
@@ -93,7 +102,7 @@ class Agent:
 
     @property
     def recorded_samples(self):
-        samples = json.loads(self.hotwick.run("info", "kept.hwk", "--json").stdout)["samples"]
+        samples = self.hotwick.info("kept.hwk")["samples"]
         assert samples > 0
         return samples
 
