@@ -220,6 +220,14 @@ def test_command_never_runs_as_root_instead(hotwick):
     assert "cannot run id as user nobody" in result.stderr and result.stdout == ""
 
 
+@pytest.mark.parametrize("command", ["record", "record -K", "record -e offcpu", "heap"])
+def test_root_without_capabilities_is_not_told_to_use_sudo(hotwick, command):
+    process = hotwick.spawn(require("setpriv"), "--bounding-set=-bpf,-perfmon,-sys_admin",
+                            hotwick.binary, *command.split(), "--", "true")
+    stderr = hotwick.finish(process, status=None).stderr
+    assert "CAP_PERFMON" in stderr and "sudo" not in stderr
+
+
 def test_other_users_command_has_whole_stacks(hotwick, build, engine):
     recording = hotwick.record(build("chain.c"), engine=engine, options=["--as-user"], env=SUDO)
     assert_chain(recording.stacks, CHAIN)

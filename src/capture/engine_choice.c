@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "capture/privilege.h"
 #include "capture/source.h"
 
 enum {
@@ -36,8 +37,8 @@ static struct error *fill_in(const struct recorder_options *wanted, struct engin
     if (kernel_hidden && kernel_hidden->code == EMFILE)
         return TAKE(kernel_hidden);
     if (kernel_hidden && wanted->kernel_only)
-        return error_new("cannot record kernel frames (-K): they need privilege; run with sudo, or "
-                         "use --broker");
+        return error_new("cannot record kernel frames (-K): they need privilege; %s",
+                         privilege_advice());
 
     long max_stack =
         file_read_number("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
@@ -83,8 +84,9 @@ struct error *engine_choose(const struct recorder_options *wanted, struct engine
     }
 
     if (!options.can_see_kernel && !wanted->user_only)
-        warnings_add(wanted->warnings,
-                     "time in the kernel is not sampled: that needs privilege; "
-                     "run with sudo or --broker to see it, or with -U to silence this");
+        warnings_add(
+            wanted->warnings,
+            "time in the kernel is not sampled: that needs privilege (-U silences this); %s",
+            privilege_advice());
     return perf_engine.open(&options, engine);
 }

@@ -14,6 +14,7 @@
 #include "bpf/sample.bpf.o.h"
 #include "capture/bpf/kernel_types.h"
 #include "capture/broker/client.h"
+#include "capture/privilege.h"
 #include "capture/probe/links.h"
 #include "unwind/snapshot.h"
 
@@ -172,8 +173,9 @@ static struct error *load(struct bpf_programs *programs, const struct bpf_wishes
         return NULL;
 
     struct error *error = error_errno(-result, "cannot load BPF programs");
-    if (result == -EPERM)
-        return error_advise(error, "run with sudo, or use --broker");
+    /* The broker has checked its capabilities, so there the kernel is to blame. */
+    if (result == -EPERM && !settings->is_lent)
+        return error_advise(error, "%s", privilege_advice());
     if (result == -ENOMEM || result == -EMFILE || result == -ENFILE)
         return error;
     return error_advise(error, "they need Linux 6.1 with BTF; HOTWICK_BPF_LOG=1 shows the details");

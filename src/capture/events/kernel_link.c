@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "capture/privilege.h"
 
 static long kprobe_type(void)
 {
@@ -64,8 +65,8 @@ static struct error *explain(int code, const struct kernel_site *site)
     }
 
     struct error *error = error_errno(code, "the kernel refused the probe");
-    if ((code == EACCES || code == EPERM) && geteuid() != 0)
-        return error_advise(error, "run with sudo, or use --broker");
+    if (code == EACCES || code == EPERM)
+        return error_advise(error, "%s", privilege_advice());
     return error;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "capture/broker/client.h"
+#include "capture/privilege.h"
 
 struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint32_t type,
                                             uint64_t config)
@@ -40,10 +41,10 @@ static struct error *explain(int code, const struct perf_event_attr *attribute)
 
     long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 0);
     if (geteuid() == 0)
-        return error_advise(error, "in a container, hotwick needs CAP_PERFMON and CAP_BPF");
-    return error_advise(
-        error, "kernel.perf_event_paranoid is %ld; run with sudo, or use --broker%s", paranoid,
-        paranoid > 2 ? ", or: sudo sysctl kernel.perf_event_paranoid=2" : "");
+        return error_advise(error, "%s", privilege_advice());
+    return error_advise(error, "kernel.perf_event_paranoid is %ld; %s%s", paranoid,
+                        privilege_advice(),
+                        paranoid > 2 ? ", or: sudo sysctl kernel.perf_event_paranoid=2" : "");
 }
 
 struct error *perf_event_open(struct perf_event_attr *attribute, const struct perf_scope *scope,

@@ -9,6 +9,7 @@
 #include "base/descriptors.h"
 #include "base/file.h"
 #include "capture/broker/client.h"
+#include "capture/privilege.h"
 
 enum {
     MULTI_RETURN_FLAG = 1 << 0,
@@ -148,7 +149,7 @@ static struct error *explain(int code, const struct probe *probe)
     if (code == ENOSYS)
         return error_advise(error, "this kernel or sandbox has no uprobes");
     if (code == EACCES || code == EPERM)
-        return error_advise(error, "run with sudo, or use --broker");
+        return error_advise(error, "%s", privilege_advice());
     return error;
 }
 
