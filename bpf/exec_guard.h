@@ -14,9 +14,12 @@ enum {
     SIGNAL_KILL = 9,
     SIGNAL_STOP = 19,
     SIGNAL_COUNT = 64,
-    SIGNAL_UNKILLABLE = 0x40, /* in a signal_struct's flags: the init of a pid namespace */
+    SIGNAL_UNKILLABLE = 0x40,      /* in a signal_struct's flags: the init of a pid namespace */
+    TRACED_AS_BY_WORKER = 0x10001, /* in a task's `ptrace`: seized, with no options */
     ERROR_BUSY = -16,
     MAX_SEND_TRIES = 1 << 20,
+    MAX_SEIZE_SPINS = 1 << 20,
+    SEIZE_PATIENCE_NS = 10000000,
     HELD_PIDS_BYTES = 256 << 10,
 };
 
@@ -96,29 +99,64 @@ UNWIND_INLINE bool exec_guard_send(uint32_t signal)
     return !sending.result;
 }
 
-/* If the signal is pending already, it may be another connection's, which would take back both. */
-UNWIND_INLINE bool exec_guard_can_hold(void)
+UNWIND_INLINE uint64_t exec_guard_pending_signals(void)
 {
     const struct task_struct___held *task = (const void *)bpf_get_current_task();
     const struct signal_struct___held *signals = BPF_CORE_READ(task, signal);
-    const struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
-    uint64_t unusable =
-        READ_AS(uint64_t, task->blocked) | READ_AS(uint64_t, signals->shared_pending.signal);
-
-    return !(unusable >> (EXEC_HOLD_SIGNAL - 1) & 1) &&
-           !READ_AS(uint64_t, handlers->action[EXEC_HOLD_SIGNAL - 1].sa.sa_handler) &&
-           !(READ_AS(uint32_t, signals->flags) & SIGNAL_UNKILLABLE) &&
-           !READ_AS(uint32_t, task->ptrace);
+    return READ_AS(uint64_t, signals->shared_pending.signal);
 }
 
-/* In this order, the process cannot run whichever step fails. */
+/* The compiler relocates only a constant index, so this one is scaled by hand. */
+UNWIND_INLINE bool exec_guard_has_default_action(const struct sighand_struct *handlers, int index)
+{
+    const struct k_sigaction *action =
+        (const void *)handlers->action + (uint64_t)index * bpf_core_type_size(struct k_sigaction);
+    return !READ_AS(uint64_t, action->sa.sa_handler);
+}
+
+/*
+ * One that will end the process, or 0. Signals of one number merge, so one that is pending, perhaps
+ * as another connection's, is of no use.
+ */
+UNWIND_INLINE uint32_t exec_guard_choose_signal(void)
+{
+    const struct task_struct___held *task = (const void *)bpf_get_current_task();
+    const struct signal_struct___held *signals = BPF_CORE_READ(task, signal);
+
+    /* Another connection's worker may have seized it already. Other tracers could drop signals. */
+    uint32_t tracing = READ_AS(uint32_t, task->ptrace);
+    if (READ_AS(uint32_t, signals->flags) & SIGNAL_UNKILLABLE ||
+        (tracing && tracing != TRACED_AS_BY_WORKER))
+        return 0;
+
+    const struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
+    uint64_t usable =
+        EXEC_HOLD_SIGNALS & ~READ_AS(uint64_t, task->blocked) & ~exec_guard_pending_signals();
+    for (int bit = EXEC_HOLD_LAST_SIGNAL - 1; bit >= 0; bit--) {
+        if (usable >> bit & 1 && exec_guard_has_default_action(handlers, bit))
+            return bit + 1;
+    }
+    return 0;
+}
+
+/*
+ * In this order, the process cannot run whichever step fails. A send succeeds even if the kernel
+ * drops the signal, so that is checked.
+ */
 UNWIND_INLINE bool exec_guard_hold(uint32_t pid)
 {
-    return exec_guard_can_hold() && exec_guard_send(EXEC_HOLD_SIGNAL) &&
-           exec_guard_send(SIGNAL_STOP) &&
+    uint32_t signal = exec_guard_choose_signal();
+    return signal && exec_guard_send(signal) && exec_guard_send(SIGNAL_STOP) &&
+           exec_guard_pending_signals() >> (signal - 1) & 1 &&
            bpf_task_storage_get(&held_tasks, bpf_get_current_task_btf(), NULL,
                                 BPF_LOCAL_STORAGE_GET_F_CREATE) &&
            !bpf_ringbuf_output(&held_pids, &pid, sizeof(pid), BPF_RB_FORCE_WAKEUP);
+}
+
+static long exec_guard_await_worker(__attribute__((unused)) uint32_t index, uint64_t *deadline_ns)
+{
+    const struct task_struct___held *task = (const void *)bpf_get_current_task();
+    return READ_AS(uint32_t, task->ptrace) || bpf_ktime_get_ns() > *deadline_ns ? 1 : 0;
 }
 
 UNWIND_INLINE void exec_guard_check(void)
@@ -127,6 +165,14 @@ UNWIND_INLINE void exec_guard_check(void)
     if (!guard_has_real_uid(ids) || guard_has_only_clients_rights(ids))
         return;
     uint32_t pid = guard_pid();
-    if (bpf_map_lookup_elem(&probed_pids, &pid) && !exec_guard_hold(pid))
+    if (!bpf_map_lookup_elem(&probed_pids, &pid))
+        return;
+    if (!exec_guard_hold(pid)) {
         exec_guard_send(SIGNAL_KILL);
+        return;
+    }
+
+    /* If the worker seizes it first, it never stops in a way that its parent can see. */
+    uint64_t deadline_ns = bpf_ktime_get_ns() + SEIZE_PATIENCE_NS;
+    bpf_loop(MAX_SEIZE_SPINS, exec_guard_await_worker, &deadline_ns, 0);
 }

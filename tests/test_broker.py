@@ -1,5 +1,6 @@
 """A broker of the test's own, with clients that run as nobody."""
 
+import errno
 import os
 import re
 import resource
@@ -208,6 +209,10 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
             (good + b"x", [], "too long"),
             (wire.request(wire.RECORDS, version=2), [], "version 2"),
             (wire.request(99), [], "unknown kind"),
+            (wire.load(1 << 11), [], "unknown flags 0x800"),
+            (wire.request(wire.RECORDS, struct.pack("I", 1 << 8)), [], "unknown flags 0x100"),
+            (good[:44] + b"x" + good[45:], [], "reserved byte 44 is not 0"),
+            (good[:-1] + b"x", [], "reserved byte 4111 is not 0"),
             (good, [file], "stray descriptors"),
             (wire.uprobe(own, 0), [file] * 9, "stray descriptors"),
             (wire.uprobe(own, 0), [], "lacks its file"),
@@ -218,11 +223,13 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
             (wire.event(wire.RECORDS, -1), [], "whole machine"),
             (wire.event(wire.SAMPLER, own, period_ns=1000), [], "lower -F"),
             (sleepers(), [], "from 1 to 256"),
-            (sleepers(*[own] * 257), [], "from 1 to 256"),
+            (wire.request(SLEEPERS, struct.pack("I", 257)), [], "from 1 to 256"),
             (wire.load(0), [], "already"),
         ]:
             reply = connection.ask(message, [each.fileno() for each in fds])
             assert reply.code and not reply.fds and reason in reply.text
+            is_too_new = reason.startswith(("version", "unknown", "reserved"))
+            assert (reply.code == errno.EPROTONOSUPPORT) == is_too_new
     assert len(connection.ask(good).fds) == 1
 
 

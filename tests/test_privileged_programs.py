@@ -137,12 +137,13 @@ def test_exec_needs_nothing_of_hotwick(lent, plain, set_uid, fate):
     assert lent.hotwick.finish(target, input="\n").stdout == "0\n"
 
 
-def probe_entry(lent, pid, path):
+def probe_entry(lent, pid, path, semaphore=0):
     """Returns a new connection, and its lease of a probe on the program's first instruction."""
     connection = lent.connect()
     assert not connection.ask(wire.load(wire.LOAD_UPROBES)).code
     with open(path, "rb") as file:
-        lease, = connection.ask(wire.uprobe(pid, entry_of(path)), [file.fileno()]).fds
+        request = wire.uprobe(pid, entry_of(path), semaphore=semaphore)
+        lease, = connection.ask(request, [file.fileno()]).fds
     return connection, lease
 
 
@@ -165,36 +166,103 @@ def wait_until_stopped(pid):
     wait_until(lambda: "\nState:\tT" in proc_text(pid, "status"), f"pid {pid} has stopped")
 
 
-@pytest.mark.parametrize("first", ["broker", "process"])
-def test_privileged_program_runs_only_without_probes(lent, plain, set_uid, first):
-    process = start_waiting(lent.hotwick, plain, "wait", set_uid, "wait", plain, "euid")
-    _, lease = probe_entry(lent, process.pid, set_uid)
-    worker = int(proc_text(lent.process.pid, f"task/{lent.process.pid}/children"))
-    os.kill(worker, signal.SIGSTOP)
-    wait_until_stopped(worker)
+def stop_workers(lent):
+    workers = proc_text(lent.process.pid, f"task/{lent.process.pid}/children").split()
+    for worker in map(int, workers):
+        os.kill(worker, signal.SIGSTOP)
+        wait_until_stopped(worker)
+    return [int(worker) for worker in workers]
+
+
+def start_exec_with_stopped_workers(lent, process):
+    workers = stop_workers(lent)
     print(file=process.stdin, flush=True)
     wait_until_stopped(process.pid)
+    return workers
+
+
+def signal_state(pid):
+    return re.findall(r"\n(?:SigPnd|ShdPnd|SigBlk|SigIgn):.*", proc_text(pid, "status"))
+
+
+@pytest.mark.parametrize("connections", [1, 2])
+@pytest.mark.parametrize("last", ["broker", "user"])
+def test_privileged_program_runs_only_without_probes(lent, plain, set_uid, connections, last):
+    process = start_waiting(lent.hotwick, plain, "wait", set_uid, "wait", plain, "euid")
+    leases = [probe_entry(lent, process.pid, set_uid)[1] for _ in range(connections)]
+    workers = start_exec_with_stopped_workers(lent, process)
+    for worker in workers[1:]:
+        os.kill(worker, signal.SIGCONT)
+        lent.wait_for(TAKEN_OUT)
+        wait_until_stopped(process.pid)
     assert has_breakpoint_at_entry(process.pid, set_uid)
 
-    if first == "process":
+    if last == "user":
         process.send_signal(signal.SIGCONT)
-        assert lent.hotwick.finish(process, -signal.SIGXCPU).stdout == ""
-    os.kill(worker, signal.SIGCONT)
-    if first == "broker":
+        fatal = signal.SIGSYS if connections == 1 else signal.SIGXFSZ
+        assert lent.hotwick.finish(process, -fatal).stdout == ""
+    os.kill(workers[0], signal.SIGCONT)
+    if last == "broker":
         assert process.stdout.readline() == "ready\n"
         assert not has_breakpoint_at_entry(process.pid, set_uid)
-        assert os.read(lease, 1) == b""
+        assert [os.read(lease, 1) for lease in leases] == [b""] * connections
         assert lent.hotwick.finish(process, input="\n").stdout == "0\n"
 
 
-@pytest.mark.parametrize("obstacle", ["blocked", "ignored", "second connection"])
-def test_program_that_cannot_be_held_never_runs(lent, plain, set_uid, obstacle):
-    options = {"blocked": ["--block-signal=XCPU"], "ignored": ["--ignore-signal=XCPU"]}
-    process = start_waiting(lent.hotwick, "env", *options.get(obstacle, []), plain, "wait",
-                            set_uid, "euid")
-    for _ in range(1 if obstacle in options else 2):
+@pytest.mark.parametrize("options, connections", [
+    (["--block-signal=SYS,XCPU", "--ignore-signal=XFSZ,SEGV"], 2), ([], 9)], ids=["few", "all"])
+def test_held_program_keeps_its_signal_state(lent, plain, set_uid, options, connections):
+    process = start_waiting(lent.hotwick, "env", "--default-signal", *options, plain, "wait",
+                            set_uid, "wait", plain, "euid")
+    before = signal_state(process.pid)
+    for _ in range(connections):
         probe_entry(lent, process.pid, set_uid)
+    print(file=process.stdin, flush=True)
+
+    assert process.stdout.readline() == "ready\n", (process.wait(), lent.log.read_text())
+    assert lent.log.read_text().count(TAKEN_OUT) == connections
+    assert signal_state(process.pid) == before
+    assert lent.hotwick.finish(process, input="\n").stdout == "0\n"
+
+
+def test_users_own_signal_is_not_taken_for_the_brokers(lent, plain, set_uid):
+    process = start_waiting(lent.hotwick, plain, "wait", set_uid, "euid")
+    probe_entry(lent, process.pid, set_uid)
+    worker, = start_exec_with_stopped_workers(lent, process)
+    process.send_signal(signal.SIGABRT)
+    os.kill(worker, signal.SIGCONT)
+    assert lent.hotwick.finish(process, -signal.SIGABRT).stdout == ""
+
+
+def test_program_that_cannot_be_held_never_runs(lent, plain, set_uid):
+    process = start_waiting(lent.hotwick, "env", "--block-signal", plain, "wait", set_uid, "euid")
+    probe_entry(lent, process.pid, set_uid)
     assert lent.hotwick.finish(process, -signal.SIGKILL, input="\n").stdout == ""
+
+
+@pytest.mark.parametrize("place", ["its data", "elsewhere"])
+def test_semaphore_changes_no_privileged_programs_data(lent, plain, set_uid, place):
+    """The kernel raises a semaphore from -1 to 0, and refuses to lower it again."""
+    process = start_waiting(lent.hotwick, plain, "wait", set_uid, "data")
+    offset = set_uid.read_bytes().index(b"\xff\xffmarked") if place == "its data" else 1 << 30
+    probe_entry(lent, process.pid, set_uid, offset)
+
+    status, output = (-signal.SIGKILL, "") if place == "its data" else (0, "-1\n")
+    assert lent.hotwick.finish(process, status, input="\n").stdout == output
+
+
+def test_guard_outlasts_a_connection_whose_semaphores_may_be_in_an_exec(lent, plain, set_uid):
+    """From outside, a process that has just hidden itself looks like one that is in the exec."""
+    process = start_waiting(lent.hotwick, plain, "later-secret", set_uid, "euid")
+    connection, lease = probe_entry(lent, process.pid, plain, 1 << 30)
+    print(file=process.stdin, flush=True)
+    assert process.stdout.readline() == "ready\n"
+
+    assert not connection.ask(wire.request(wire.WITHDRAW, struct.pack("i", process.pid))).code
+    connection.close()
+    assert lent.hotwick.finish(process, input="\n").stdout == "0\n"
+    assert TAKEN_OUT in lent.log.read_text()
+    lent.assert_all_released()
 
 
 @pytest.mark.parametrize("withdrawn", ["own", "other"])

@@ -13,6 +13,7 @@ sources += files(
   'bpf/tables.c',
   'broker/client.c',
   'broker/exec_guard.c',
+  'broker/exec_hold.c',
   'broker/grant_events.c',
   'broker/grant_kernel_probes.c',
   'broker/grant_programs.c',

@@ -5,6 +5,8 @@
  *   hide N   opens N files, makes itself non-dumpable, and opens N more
  *   wait     [PROGRAM ARGUMENTS...]: says "ready", reads a line, and executes the program
  *   secret   the same, but not dumpable
+ *   later-secret   says "ready", reads a line, and goes on as `secret`
+ *   data     prints a number from its initialized data, -1
  *   euid     prints its effective uid
  *   rights   prints its effective gid and, in hex, its effective capabilities
  */
@@ -20,6 +22,11 @@
 enum {
     NAP_US = 300000
 };
+
+static volatile struct {
+    short number;
+    char mark[sizeof("marked")];
+} data = {-1, "marked"};
 
 __attribute__((noinline)) void counted(void)
 {
@@ -60,6 +67,12 @@ static void print_rights(void)
 int main(int argc, char **argv)
 {
     long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    if (!strcmp(argv[1], "later-secret")) {
+        wait_and_execute(argv + argc);
+        argv[1] = "secret";
+    }
+    if (!strcmp(argv[1], "data"))
+        printf("%d\n", data.number);
     if (!strcmp(argv[1], "open") || !strcmp(argv[1], "hide"))
         open_files(count);
     if (!strcmp(argv[1], "hide") || !strcmp(argv[1], "secret"))

@@ -33,8 +33,8 @@ def event(kind, tid, period_ns=10**6):
     return request(kind, struct.pack("IiiIQQ", 0, tid, -1, TYPE_SOFTWARE, 0, period_ns))
 
 
-def uprobe(pid, offset, count=1):
-    return request(UPROBES, struct.pack("iIQQ", pid, count, PROGRAM_HIT, offset))
+def uprobe(pid, offset, count=1, semaphore=0):
+    return request(UPROBES, struct.pack("iIQQQ", pid, count, PROGRAM_HIT, offset, semaphore))
 
 
 def kernel_probe(kind, name):

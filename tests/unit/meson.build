@@ -4,6 +4,7 @@ libdw = dependency('libdw', required: false)
 
 unit_tests = [
   'base',
+  'broker_protocol',
   'cfi',
   'cpython',
   'damage',

@@ -5,14 +5,14 @@
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <signal.h>
-#include <sys/ptrace.h>
+#include <stdio.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "base/file.h"
-#include "bpf/exec_hold.h"
-
-_Static_assert(EXEC_HOLD_SIGNAL == SIGXCPU, "the signal has another number here");
+#include "capture/broker/exec_hold.h"
+#include "capture/broker/ownership.h"
+#include "capture/broker/protocol.h"
+#include "process/procfs.h"
 
 struct exec_guard {
     const struct bpf_programs *programs;
@@ -20,6 +20,7 @@ struct exec_guard {
     const struct peer *peer;
     struct ring_buffer *held_pids;
     int link_fd;
+    struct table semaphores; /* every file offset that the client has given as one */
 };
 
 static bool is_held(const struct exec_guard *guard, int process_fd)
@@ -28,69 +29,51 @@ static bool is_held(const struct exec_guard *guard, int process_fd)
     return !bpf_map_lookup_elem(guard->programs->held_tasks_fd, &process_fd, &unused);
 }
 
-static void send_signal(int process_fd, int number)
-{
-    syscall(SYS_pidfd_send_signal, process_fd, number, NULL, 0);
-}
-
 /*
- * Returns the signal that a tracee has stopped for: 0 for none, and -1 if it has ended. The stop
- * is not consumed, so if the worker dies, the tracee still gets that signal.
+ * The kernel adds to a semaphore as it maps the program and its loader, and does not always take
+ * that back. A file cannot be told by its inode, which overlayfs hides, so the offset decides.
  */
-static int await_stop(pid_t pid)
+static struct error *check_semaphores(const struct exec_guard *guard, pid_t pid)
 {
-    siginfo_t info = {0};
-    if (TEMP_FAILURE_RETRY(waitid(P_PID, pid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL)))
-        return -1;
-    if (info.si_code == CLD_TRAPPED)
-        return info.si_status >> 8 ? 0 : info.si_status;
+    if (!guard->semaphores.count)
+        return NULL;
+    AUTO_BUFFER struct buffer contents = {0};
+    char *rest = procfs_text(pid, "maps", &contents);
+    if (!*rest)
+        return error_new("cannot read its mappings");
 
-    /* Its real parent hears of its end only after its tracer has. */
-    waitid(P_PID, pid, &info, WEXITED | WNOHANG | __WALL);
-    return -1;
-}
-
-/* The kernel hands out every pending signal before the first instruction runs. */
-static bool run_to_fatal_signal(pid_t pid)
-{
-    for (int number; (number = await_stop(pid)) >= 0;) {
-        if (number == EXEC_HOLD_SIGNAL)
-            return true;
-        ptrace(PTRACE_CONT, pid, 0, (long)(number == SIGSTOP ? 0 : number));
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        uint64_t start, end, offset, inode;
+        if (sscanf(line, "%lx-%lx %*cw%*s %lx %*s %lu", &start, &end, &offset, &inode) != 4 ||
+            !inode)
+            continue;
+        table_for_each (entry, &guard->semaphores) {
+            if (entry->key - offset < end - start)
+                return error_new("a probe's semaphore may have changed its data");
+        }
     }
-    return false;
+    return NULL;
 }
 
-static void detach(pid_t pid, int number)
+static struct error *release(struct exec_guard *guard, pid_t pid, int process_fd)
 {
-    if (ptrace(PTRACE_DETACH, pid, 0, (long)number))
-        await_stop(pid);
-}
-
-/* The stop gives way to one of ptrace at once, which its parent does not see and nobody can end. */
-static void release(struct exec_guard *guard, pid_t pid, int process_fd)
-{
-    if (ptrace(PTRACE_SEIZE, pid, 0, 0)) {
-        AUTO_ERROR struct error *error = error_errno(errno, "cannot hold it with ptrace");
-        peer_log(guard->peer, "killed pid %d, which gained privilege with uprobes in it: %s", pid,
-                 error->message);
-        send_signal(process_fd, SIGKILL);
-        return;
-    }
+    TRY(exec_hold_seize(pid, process_fd));
     if (!is_held(guard, process_fd)) {
         /* The pid has changed hands just now. */
-        ptrace(PTRACE_INTERRUPT, pid, 0, 0);
-        detach(pid, await_stop(pid));
-        return;
+        exec_hold_leave(pid);
+        return NULL;
     }
 
+    if (!exec_hold_reach_signal(pid, process_fd))
+        return NULL;
+    /* No sooner: another connection's program cannot mark a task while a mark is being deleted. */
     bpf_map_delete_elem(guard->programs->held_tasks_fd, &process_fd);
-    send_signal(process_fd, SIGCONT);
-    if (!run_to_fatal_signal(pid))
-        return;
-    exec_guard_withdraw(guard, pid);
+    TRY(check_semaphores(guard, pid));
+    leases_end_uprobes(guard->leases, pid);
+    bpf_map_delete_elem(guard->programs->probed_pids_fd, &pid);
     peer_log(guard->peer, "took the uprobes out of pid %d, which gained privilege", pid);
-    detach(pid, 0);
+    exec_hold_release(pid);
+    return NULL;
 }
 
 static int on_held(void *context, void *data, size_t size)
@@ -98,8 +81,16 @@ static int on_held(void *context, void *data, size_t size)
     (void)size;
     pid_t pid = *(const pid_t *)data;
     AUTO_CLOSE int process_fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (process_fd >= 0 && is_held(context, process_fd))
-        release(context, pid, process_fd);
+    if (process_fd < 0 || !is_held(context, process_fd))
+        return 0;
+
+    struct exec_guard *guard = context;
+    AUTO_ERROR struct error *error = release(guard, pid, process_fd);
+    if (error && error->code != ESRCH) {
+        peer_log(guard->peer, "killed pid %d, which gained privilege with uprobes in it: %s", pid,
+                 error->message);
+        exec_hold_kill(pid, process_fd);
+    }
     return 0;
 }
 
@@ -131,20 +122,44 @@ void exec_guard_free(struct exec_guard *guard)
     syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
     exec_guard_serve(guard);
     ring_buffer__free(guard->held_pids);
+    table_deinit(&guard->semaphores);
     free(guard);
 }
 
-struct error *exec_guard_add(struct exec_guard *guard, pid_t pid)
+struct error *exec_guard_add(struct exec_guard *guard, pid_t pid, const struct probe_plan *plan)
 {
+    vector_for_each (probe, &plan->probes) {
+        if (guard->semaphores.count >= BROKER_MAX_UPROBES)
+            return error_new("a client may use at most %d semaphores", BROKER_MAX_UPROBES);
+        if (probe->semaphore_offset)
+            table_set(&guard->semaphores, probe->semaphore_offset, true);
+    }
     if (bpf_map_update_elem(guard->programs->probed_pids_fd, &pid, &(uint32_t){true}, BPF_ANY))
         return error_new("a client may probe at most %d processes at once", BPF_MAX_PROBED_PIDS);
     return NULL;
 }
 
+/*
+ * For a process that has no probes any more. If it is in an exec, it has its new ids before its new
+ * mappings, so one that is still the client's has no semaphore's trace in a privileged program.
+ */
+static bool strike_off(struct exec_guard *guard, pid_t pid)
+{
+    if (guard->semaphores.count) {
+        AUTO_CLOSE int task_fd = -1;
+        AUTO_ERROR struct error *error =
+            ownership_pin(pid, &task_fd) ?: ownership_check(task_fd, &guard->peer->ids);
+        if (error && error->code != ESRCH)
+            return false;
+    }
+    bpf_map_delete_elem(guard->programs->probed_pids_fd, &pid);
+    return true;
+}
+
 void exec_guard_withdraw(struct exec_guard *guard, pid_t pid)
 {
     leases_end_uprobes(guard->leases, pid);
-    bpf_map_delete_elem(guard->programs->probed_pids_fd, &pid);
+    strike_off(guard, pid);
 }
 
 int exec_guard_fd(const struct exec_guard *guard)
@@ -158,17 +173,30 @@ void exec_guard_serve(struct exec_guard *guard)
         ring_buffer__consume(guard->held_pids);
 }
 
+static pid_vector list_probed(const struct exec_guard *guard)
+{
+    pid_vector pids = {0};
+    for (pid_t pid = 0;
+         guard && !bpf_map_get_next_key(guard->programs->probed_pids_fd, &pid, &pid);)
+        vector_push(&pids, pid);
+    return pids;
+}
+
 void exec_guard_forget_ended(struct exec_guard *guard)
 {
-    if (!guard)
-        return;
-
-    int map_fd = guard->programs->probed_pids_fd;
-    AUTO_VECTOR int_vector ended = {0};
-    for (pid_t pid = 0; !bpf_map_get_next_key(map_fd, &pid, &pid);) {
-        if (kill(pid, 0) && errno == ESRCH)
-            vector_push(&ended, pid);
+    AUTO_VECTOR pid_vector pids = list_probed(guard);
+    vector_for_each (pid, &pids) {
+        if (kill(*pid, 0) && errno == ESRCH)
+            bpf_map_delete_elem(guard->programs->probed_pids_fd, pid);
     }
-    vector_for_each (pid, &ended)
-        bpf_map_delete_elem(map_fd, pid);
+}
+
+bool exec_guard_wind_down(struct exec_guard *guard)
+{
+    exec_guard_serve(guard);
+    AUTO_VECTOR pid_vector pids = list_probed(guard);
+    bool is_done = true;
+    vector_for_each (pid, &pids)
+        is_done &= strike_off(guard, *pid);
+    return is_done;
 }

@@ -45,13 +45,15 @@ static struct error *make_plan(const struct worker *worker, const struct broker_
 }
 
 /* Listed before the last check, so that a set-uid exec meets either that check or the guard. */
-static struct error *claim_process(const struct worker *worker, pid_t pid, int *task_fd)
+static struct error *claim_process(const struct worker *worker,
+                                   const struct uprobe_request *request, int *task_fd)
 {
+    pid_t pid = request->pid;
     TRY(ownership_pin(pid, task_fd));
     TRY(ownership_check(*task_fd, &worker->peer->ids));
     if (syscall(SYS_tgkill, pid, pid, 0) && errno == ESRCH)
         return error_errno(ESRCH, "%d is no process's id", pid);
-    TRY(exec_guard_add(worker->exec_guard, pid));
+    TRY(exec_guard_add(worker->exec_guard, pid, request->plan));
     return ownership_check(*task_fd, &worker->peer->ids);
 }
 
@@ -68,7 +70,7 @@ struct error *grant_uprobes(struct worker *worker, struct exchange *exchange)
 
     AUTO_CLOSE int task_fd = -1;
     if (request.pid)
-        TRY(claim_process(worker, request.pid, &task_fd));
+        TRY(claim_process(worker, &request, &task_fd));
     AUTO_LEASE struct lease lease = {.uprobes = wanted->count, .probed_pid = wanted->pid};
     AUTO_VECTOR int_vector refused = {0};
     AUTO_ERROR struct error *error = uprobe_attach(&request, &lease.fds, &refused);

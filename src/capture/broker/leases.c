@@ -79,7 +79,8 @@ void leases_serve(struct leases *leases)
     int fd = event.data.fd;
     struct lease *lease = table_get_pointer(&leases->by_socket, fd);
     uint8_t command;
-    if (recv(fd, &command, sizeof(command), MSG_DONTWAIT) == sizeof(command)) {
+    if (recv(fd, &command, sizeof(command), MSG_DONTWAIT) == sizeof(command) &&
+        command <= LEASE_ENABLE) {
         perf_events_enable(&lease->fds, command == LEASE_ENABLE);
         send(fd, &command, sizeof(command), MSG_DONTWAIT | MSG_NOSIGNAL);
         return;

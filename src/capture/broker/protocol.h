@@ -1,4 +1,7 @@
-/* What the broker and its clients say to each other; docs/security.md explains it. */
+/*
+ * What the broker and its clients say to each other. docs/security.md explains it, and how it may
+ * grow. No struct here has padding, whose bytes C would leave undefined.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -48,6 +51,7 @@ enum broker_load_flag {
     LOAD_UPROBES = 1 << 8,
     LOAD_KPROBES = 1 << 9,
     LOAD_TRACEPOINTS = 1 << 10,
+    LOAD_FLAGS = (LOAD_TRACEPOINTS << 1) - 1,
 };
 
 enum broker_event_flag {
@@ -61,9 +65,10 @@ enum broker_event_flag {
     /* BROKER_SAMPLER */
     LEND_BY_FREQUENCY = 1 << 6,
     LEND_KERNEL_ONLY = 1 << 7,
+    LEND_FLAGS = (LEND_KERNEL_ONLY << 1) - 1,
 };
 
-/* One byte on a lease's socket, echoed when it is done. Closing the socket ends the lease. */
+/* One byte on a lease's socket, echoed when it is done. Another byte or a close ends the lease. */
 enum lease_command {
     LEASE_DISABLE,
     LEASE_ENABLE
@@ -85,6 +90,7 @@ struct broker_event {
     uint64_t config;
     uint64_t period;
     uint32_t wakeup_bytes;
+    uint32_t reserved;
 };
 
 struct broker_uprobes {
@@ -102,6 +108,7 @@ struct broker_kernel_probe {
     uint64_t offset;
     uint64_t cookie;
     char name[BROKER_MAX_NAME_BYTES + 1];
+    uint8_t reserved[7];
 };
 
 struct broker_threads {
@@ -119,6 +126,7 @@ struct broker_request {
         struct broker_kernel_probe kernel_probe;
         struct broker_threads threads;
         uint64_t token;
+        uint32_t flags; /* of `load` or `event` */
     };
 };
 
@@ -130,7 +138,7 @@ struct broker_reply {
     uint32_t ring_bytes;
     uint32_t arena_bytes;
     uint32_t scratch_count;
-    uint32_t unused;
+    uint32_t reserved;
     uint8_t is_refused[BROKER_PROBES_PER_REQUEST];
     char text[BROKER_TEXT_BYTES];
 };

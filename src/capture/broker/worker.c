@@ -20,24 +20,61 @@ enum {
     SPARE_DESCRIPTORS = 2 * BROKER_THREADS_PER_REQUEST, /* for the maps, and one request's work */
 };
 
+/* The bytes of a request that a kind uses, counted from its start. */
+#define UP_TO(member) \
+    (offsetof(struct broker_request, member) + sizeof(((struct broker_request *)NULL)->member))
+
 static const struct request_type {
     const char *name;
     grant_function *grant;
-    size_t fd_count;
+    size_t used_bytes;
+    uint32_t known_flags; /* unless 0, the body starts with flags */
+    bool takes_file;
     bool needs_programs;
     bool is_quiet; /* it gives no access, and comes by the thousand */
 } request_types[BROKER_REQUEST_KINDS] = {
-    [BROKER_LOAD] = {.name = "BPF programs", .grant = grant_programs},
-    [BROKER_RECORDS] = {.name = "records", .grant = grant_records},
-    [BROKER_SAMPLER] = {.name = "sampling", .grant = grant_sampler, .needs_programs = true},
-    [BROKER_UPROBES] = {"uprobes", grant_uprobes, .fd_count = 1, .needs_programs = true},
-    [BROKER_WITHDRAW] = {"an end of uprobes", grant_withdrawal, .needs_programs = true},
-    [BROKER_KPROBE] = {.name = "a kprobe", .grant = grant_kprobe, .needs_programs = true},
-    [BROKER_TRACEPOINT] = {"a tracepoint", grant_tracepoint, .needs_programs = true},
-    [BROKER_TRACEPOINT_LIST] = {.name = "the list of tracepoints", .grant = grant_tracepoint_list},
-    [BROKER_KERNEL_NAME] = {"a name", grant_kernel_name, .needs_programs = true, .is_quiet = true},
-    [BROKER_SLEEPERS] = {"sleeping threads", grant_sleepers, .needs_programs = true},
+    [BROKER_LOAD] = {"BPF programs", grant_programs, UP_TO(load), .known_flags = LOAD_FLAGS},
+    [BROKER_RECORDS] = {"records", grant_records, UP_TO(event.wakeup_bytes),
+                        .known_flags = LEND_FLAGS},
+    [BROKER_SAMPLER] = {"sampling", grant_sampler, UP_TO(event.wakeup_bytes),
+                        .known_flags = LEND_FLAGS, .needs_programs = true},
+    [BROKER_UPROBES] = {"uprobes", grant_uprobes, UP_TO(uprobes), .takes_file = true,
+                        .needs_programs = true},
+    [BROKER_WITHDRAW] = {"an end of uprobes", grant_withdrawal, UP_TO(uprobes.pid),
+                         .needs_programs = true},
+    [BROKER_KPROBE] = {"a kprobe", grant_kprobe, UP_TO(kernel_probe.name), .needs_programs = true},
+    [BROKER_TRACEPOINT] = {"a tracepoint", grant_tracepoint, UP_TO(kernel_probe.name),
+                           .needs_programs = true},
+    [BROKER_TRACEPOINT_LIST] = {"the list of tracepoints", grant_tracepoint_list,
+                                .used_bytes = UP_TO(kind)},
+    [BROKER_KERNEL_NAME] = {"a name", grant_kernel_name, UP_TO(token), .needs_programs = true,
+                            .is_quiet = true},
+    [BROKER_SLEEPERS] = {"sleeping threads", grant_sleepers, UP_TO(threads),
+                         .needs_programs = true},
 };
+
+static struct error *too_new(struct error *error)
+{
+    error->code = EPROTONOSUPPORT;
+    return error_advise(error, "upgrade the broker");
+}
+
+/* What a later release may give a meaning to is refused, never ignored. */
+static struct error *check_known(const struct broker_request *request)
+{
+    if (request->kind >= BROKER_REQUEST_KINDS || !request_types[request->kind].grant)
+        return too_new(error_new("the request has the unknown kind %u", request->kind));
+
+    const struct request_type *type = &request_types[request->kind];
+    if (type->known_flags && request->flags & ~type->known_flags)
+        return too_new(error_new("the request has the unknown flags %#x",
+                                 request->flags & ~type->known_flags));
+    for (size_t at = type->used_bytes; at < sizeof(*request); at++) {
+        if (((const uint8_t *)request)[at])
+            return too_new(error_new("the request's reserved byte %zu is not 0", at));
+    }
+    return NULL;
+}
 
 static struct error *check_form(const struct exchange *exchange, size_t size)
 {
@@ -45,15 +82,14 @@ static struct error *check_form(const struct exchange *exchange, size_t size)
     if (!size)
         return error_new("the request is empty");
     if (size >= sizeof(request->version) && request->version != BROKER_VERSION)
-        return error_new("the request has version %u, and this broker speaks version %d",
-                         request->version, BROKER_VERSION);
+        return too_new(error_new("the request has version %u, and this broker speaks version %d",
+                                 request->version, BROKER_VERSION));
     if (size != sizeof(*request))
         return error_new("the request is too %s: %zu bytes, not %zu",
                          size < sizeof(*request) ? "short" : "long", size, sizeof(*request));
-    if (request->kind >= BROKER_REQUEST_KINDS || !request_types[request->kind].grant)
-        return error_new("the request has the unknown kind %u", request->kind);
+    TRY(check_known(request));
 
-    size_t wanted = request_types[request->kind].fd_count;
+    size_t wanted = request_types[request->kind].takes_file;
     if (exchange->received.has_excess || exchange->received.count > wanted)
         return error_new("the request has stray descriptors");
     return exchange->received.count < wanted ? error_new("the request lacks its file") : NULL;
@@ -178,6 +214,15 @@ static struct error *set_up(struct worker *worker, int process_fd)
     return error_wrap(check_client(worker->peer, process_fd), "the client's own process");
 }
 
+/* It must outlast the uprobes, and an exec that was under way when they were closed. */
+static void end_guard(struct exec_guard *guard, int lifeline_fd)
+{
+    struct pollfd fds[] = {{lifeline_fd, POLLIN, 0}, {exec_guard_fd(guard), POLLIN, 0}};
+    while (!exec_guard_wind_down(guard) && !fds[0].revents)
+        poll(fds, ARRAY_SIZE(fds), TICK_MS);
+    exec_guard_free(guard);
+}
+
 /* A client may keep its maps. Their memory then goes on costing its user a connection. */
 static void linger(const struct worker *worker, int lifeline_fd)
 {
@@ -203,9 +248,8 @@ void worker_run(const struct peer *peer, int process_fd, int lifeline_fd)
     }
     shutdown(peer->fd, SHUT_RDWR);
 
-    /* The guard must outlast the uprobes. */
     leases_deinit(&worker.leases);
-    exec_guard_free(worker.exec_guard);
+    end_guard(worker.exec_guard, lifeline_fd);
     bpf_programs_deinit(&worker.programs);
     intern_deinit(&worker.tracepoints);
     tokens_deinit(&worker.tokens);
