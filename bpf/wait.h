@@ -108,6 +108,10 @@ UNWIND_INLINE void wait_at_gate(uint64_t sp, uint64_t gate)
         if (!wait.is_over)
             state->reader_is_stuck = READER_MISSED_A_GATE;
     }
-    if (!wait.is_over)
+
+    /* Answering its own ticket tells the host that the thread has gone on. */
+    if (!wait.is_over) {
+        state->gate_answers[wait.ticket % BPF_GATES] = wait.ticket;
         __sync_fetch_and_add(&state->missed_gates, 1);
+    }
 }

@@ -1,4 +1,4 @@
-"""Probes under too few descriptors, and under kill -9."""
+"""Probes under too few descriptors, and when hotwick is killed or stopped."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 
 from support.heap import patched_bytes
 from support.host import wait_until
-from test_broker import Broker
+from test_broker import Broker, start_waiting
 from test_faults_capture import RAISE_LIMIT, descriptor_limits, enough_descriptors
 
 pytestmark = pytest.mark.root
@@ -76,3 +76,63 @@ def test_kill_at_any_moment_leaves_the_target_running_and_clean(hotwick, breeder
         wait_until(lambda: rounds(target) > before + 1, "the target goes on")
         assert not is_traced(target.pid)
     hotwick.finish(target)
+
+
+def is_stopped(pid):
+    return "\nState:\tT" in Path(f"/proc/{pid}/status").read_text()
+
+
+class Waiter:
+    """A target under `heap` that sleeps in epoll_wait() between orders, and ends at an EINTR."""
+
+    def __init__(self, hotwick, build):
+        self.hotwick = hotwick
+        self.process = start_waiting(hotwick, build("waiter.c"), user=None)
+        self.recorder = hotwick.start("heap", "-p", self.process.pid)
+        wait_until(self.is_held_at_gates, "the gates are in place")
+
+    def order(self, letter):
+        print(letter, end="", file=self.process.stdin, flush=True)
+        return self.process.stdout.readline()
+
+    def is_held_at_gates(self):
+        return self.order("f") == "held\n"
+
+    def finish(self):
+        self.recorder.send_signal(signal.SIGINT)
+        self.hotwick.finish(self.recorder)
+        self.hotwick.finish(self.process)
+
+
+def test_thread_is_let_go_when_its_exec_fails(hotwick, build):
+    waiter = Waiter(hotwick, build)
+    assert waiter.order("e") == "No such file or directory\n"
+    assert not is_traced(waiter.process.pid)
+    waiter.finish()
+
+
+def test_gate_that_was_missed_interrupts_nothing_later(hotwick, build):
+    waiter = Waiter(hotwick, build)
+    wait_until(lambda: not is_traced(waiter.process.pid), "the target is let go")
+    waiter.recorder.send_signal(signal.SIGSTOP)
+    wait_until(lambda: is_stopped(waiter.recorder.pid), "hotwick has stopped")
+    assert waiter.order("e") == "No such file or directory\n"
+    waiter.recorder.send_signal(signal.SIGCONT)
+    waiter.finish()
+
+
+def test_ctrl_z_leaves_no_thread_held(hotwick, breeder):
+    target = hotwick.spawn(breeder, "churn", stdin=subprocess.PIPE)
+    rounds(target)
+    # The kernel suspends no process group that is alone in its session.
+    recorder = hotwick.spawn("env", "--default-signal=TSTP", hotwick.binary, "heap", "-p",
+                             target.pid, start_new_session=False, process_group=0)
+    wait_until(lambda: is_traced(target.pid), "the target is held")
+    recorder.send_signal(signal.SIGTSTP)
+    wait_until(lambda: is_stopped(recorder.pid), "hotwick has stopped")
+
+    before = rounds(target)
+    wait_until(lambda: rounds(target) > before + 1, "the target goes on")
+    recorder.send_signal(signal.SIGCONT)
+    hotwick.finish(target)
+    hotwick.finish(recorder)

@@ -76,6 +76,7 @@ sources += files(
   'probe/links.c',
   'probe/roster.c',
   'probe/translators.c',
+  'probe/suspension.c',
   'recorder.c',
   'self_test.c',
   'sideband.c',

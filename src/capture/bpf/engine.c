@@ -161,6 +161,21 @@ static void advance(struct bpf_state *state, uint64_t time_ns)
     processes->changed.count = 0;
 }
 
+/*
+ * A thread that has given up waiting has answered its own ticket, or a later one has the slot. To
+ * stop it now would cut short whatever call it sleeps in.
+ */
+static void answer_gate(struct bpf_state *state, const struct raw_sample *sample, uint32_t ticket)
+{
+    uint32_t *slot = &state->programs.shared->gate_answers[ticket % BPF_GATES];
+    uint32_t answer = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+    /* Tickets count in their lower 31 bits. */
+    if (answer && (int32_t)((answer - ticket) << 1) >= 0)
+        return;
+    sources_on_gate(&state->engine.options.collector->sources, sample->task, sample->value);
+    __atomic_store_n(slot, ticket, __ATOMIC_RELEASE);
+}
+
 static void on_sample(struct bpf_state *state, const struct bpf_sample_record *record,
                       struct raw_sample *sample)
 {
@@ -168,9 +183,7 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
     advance(state, sample->time_ns);
 
     if (record->record.kind == BPF_RECORD_GATE) {
-        sources_on_gate(&engine->options.collector->sources, sample->task, sample->value);
-        __atomic_store_n(&state->programs.shared->gate_answers[record->source % BPF_GATES],
-                         (uint32_t)record->source, __ATOMIC_RELEASE);
+        answer_gate(state, sample, (uint32_t)record->source);
         return;
     }
 

@@ -11,6 +11,7 @@
 #include "capture/probe/gates.h"
 #include "capture/probe/holds.h"
 #include "capture/probe/roster.h"
+#include "capture/probe/suspension.h"
 
 enum {
     WORKERS = 8,                /* they mostly wait for the kernel */
@@ -21,6 +22,7 @@ struct follower {
     struct source_context context;
     struct probed_files files;
     struct holds holds;
+    struct suspension suspension;
     struct roster roster;
     int signal_fd;
     uint64_t unheld; /* how often a thread could not be held */
@@ -41,7 +43,9 @@ static struct error *watch(int epoll_fd, int fd)
 
 static void hold(struct follower *follower, struct task_id task, enum hold_until until)
 {
-    struct error *error = holds_add(&follower->holds, task, until);
+    struct error *error = suspension_put_off(&follower->suspension)
+                              ? holds_add(&follower->holds, task, until)
+                              : error_new("hotwick was being suspended, and did not hold a thread");
     if (error && error->code == ESRCH)
         error_free(TAKE(error));
     follower->unheld += error != NULL;
@@ -108,6 +112,7 @@ void follower_free(struct follower *follower)
         return;
     __atomic_store_n(&follower->context.programs->shared->nobody_waits, true, __ATOMIC_SEQ_CST);
     holds_deinit(&follower->holds);
+    suspension_update(&follower->suspension, false);
     pool_free(follower->files.pool);
     roster_deinit(&follower->roster);
     probed_files_deinit(&follower->files);
@@ -132,7 +137,7 @@ void follower_on_gate(struct follower *follower, struct task_id task, uint64_t g
     if (gate == GATE_LOADED) {
         if (!roster_settle(&follower->roster, task.pid))
             hold(follower, task, HOLD_NOW);
-    } else if (gate == GATE_SPAWN || !minds_privilege(follower, task.tid)) {
+    } else if (gate == GATE_SPAWN) {
         hold(follower, task, HOLD_LATER);
     } else {
         hold(follower, task, HOLD_NOW);
@@ -143,6 +148,8 @@ void follower_on_gate(struct follower *follower, struct task_id task, uint64_t g
 /* Returns whether the thread must make its exec with no probes and no tracer. */
 static bool must_leave(struct follower *follower, const struct hold *held)
 {
+    if (!minds_privilege(follower, held->task.tid))
+        return false;
     AUTO_ERROR struct error *shortage = descriptors_require(FORESIGHT_DESCRIPTORS);
     if (shortage || held->exec_gate == GATE_OTHER_EXEC)
         return true;
@@ -223,6 +230,7 @@ struct error *follower_step(struct follower *follower, uint64_t time_ns, struct 
             roster_settle(&follower->roster, *pid);
     }
     roster_tidy(&follower->roster);
+    suspension_update(&follower->suspension, follower->holds.list.count);
 
     uint64_t missed_gates = follower->context.programs->shared->missed_gates;
     if (missed_gates)
@@ -239,7 +247,7 @@ struct error *follower_step(struct follower *follower, uint64_t time_ns, struct 
 
 bool follower_has_let_go(const struct follower *follower)
 {
-    return follower->has_let_go;
+    return follower->has_let_go || follower->roster.has_spared;
 }
 
 bool follower_has_plan(const struct follower *follower, bool (*test)(const struct probe_plan *plan))

@@ -23,7 +23,7 @@ void follower_on_gate(struct follower *follower, struct task_id task, uint64_t g
 MUST_USE struct error *follower_step(struct follower *follower, uint64_t time_ns,
                                      struct source_state *state);
 
-/* Whether a privileged program was left to run without probes. */
+/* Whether a privileged or translated program was left to run without probes. */
 bool follower_has_let_go(const struct follower *follower);
 
 /* Whether the plan of any file so far passes `test`. */

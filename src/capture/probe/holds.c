@@ -8,12 +8,14 @@
 #include "base/clock.h"
 
 enum {
-    POLL_US = 500
+    POLL_US = 500,
+    SYSCALL_STOP = SIGTRAP | 0x80, /* which is no signal, so none is sent if hotwick dies in it */
 };
 #define PATIENCE_NS NS_PER_SECOND
 
-#define OPTIONS \
-    (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC)
+#define OPTIONS                                                                            \
+    (PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | \
+     PTRACE_O_TRACESYSGOOD)
 
 static void forget(struct holds *holds, size_t index)
 {
@@ -32,7 +34,7 @@ void holds_release(struct holds *holds, size_t index)
 void holds_resume(struct hold *hold)
 {
     *hold = (struct hold){.task = hold->task};
-    ptrace(PTRACE_CONT, hold->task.tid, 0, 0);
+    ptrace(PTRACE_SYSCALL, hold->task.tid, 0, 0);
 }
 
 static struct hold *find(const struct holds *holds, pid_t tid)
@@ -72,6 +74,18 @@ static void add_child(struct holds *holds, pid_t tid)
         table_set(&holds->born, tid, true);
 }
 
+/* A thread that stayed traced would have its waits cut short by every signal that it ignores. */
+static void on_exec_call(struct holds *holds, size_t index)
+{
+    pid_t tid = holds->list.items[index].task.tid;
+    struct __ptrace_syscall_info call = {0};
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(call), &call);
+    if (call.op == PTRACE_SYSCALL_INFO_EXIT && call.exit.is_error)
+        holds_release(holds, index);
+    else
+        ptrace(PTRACE_SYSCALL, tid, 0, 0);
+}
+
 static void on_stop(struct holds *holds, size_t index, int status)
 {
     struct hold *hold = &holds->list.items[index];
@@ -79,7 +93,9 @@ static void on_stop(struct holds *holds, size_t index, int status)
     unsigned long message = 0;
     ptrace(PTRACE_GETEVENTMSG, hold->task.tid, 0, &message);
 
-    if (!event) {
+    if (status == SYSCALL_STOP) {
+        on_exec_call(holds, index);
+    } else if (!event) {
         /* A signal came first. The thread takes it, and is waited for further. */
         ptrace(PTRACE_CONT, hold->task.tid, 0, (long)status);
     } else if (event == PTRACE_EVENT_EXEC ||

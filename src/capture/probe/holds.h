@@ -38,5 +38,5 @@ void holds_mark(struct holds *holds, pid_t tid, enum bpf_gate gate);
 void holds_update(struct holds *holds);
 /* For one that has stopped. The list's last takes its place. */
 void holds_release(struct holds *holds, size_t index);
-/* For one that has stopped: it goes on as with HOLD_LATER. */
+/* For one that has stopped at an exec's gate: it stops again after the exec, unless that fails. */
 void holds_resume(struct hold *hold);
