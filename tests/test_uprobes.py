@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -127,6 +128,15 @@ def test_too_few_hits_for_the_period_are_not_called_none(hotwick, program):
     recording = record(hotwick, [f"uprobe:{program}:hit_leaf"], program, options=["-c", CALLS * 10])
 
     assert "lower -c" in recording.result.stderr
+
+
+def test_process_whose_main_thread_has_ended_is_not_silently_missed(hotwick, build):
+    target = hotwick.spawn(build("no_main_thread.c"), stdin=subprocess.PIPE)
+    wait_until(lambda: "zombie" in Path(f"/proc/{target.pid}/status").read_text(),
+               "its main thread has ended")
+    result = hotwick.run("record", "-e", "uprobe:libc:malloc", "-p", target.pid, "-d", "100ms")
+
+    assert "the main thread of 'no_main_thread' has ended" in result.stderr
 
 
 def test_copy_of_a_file_is_another_file(hotwick, program, folder):

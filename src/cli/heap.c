@@ -36,9 +36,11 @@ static void print_totals(const struct event_source *source, const struct profile
                  text_size(totals.live_bytes).text, text_count(totals.live_count).text,
                  totals.live_count == 1 ? "" : "s",
                  profile->totals.lost ? "; events were lost, so these totals are not exact" : "");
-    if (!totals.allocations && *profile_property(profile, PROFILE_SAMPLE_BYTES))
+    if (totals.allocations || profile->totals.lost)
+        return;
+    if (*profile_property(profile, PROFILE_SAMPLE_BYTES))
         message_note("no block was sampled; record for longer, or lower --sample");
-    else if (!totals.allocations)
+    else
         message_note("memory that a program maps for itself is counted only with --mmap");
 }
 

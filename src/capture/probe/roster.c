@@ -101,10 +101,33 @@ void roster_deinit(struct roster *roster)
     table_deinit(&roster->leavers);
 }
 
+/* The kernel ties probes to the memory of a process's first thread, and accepts them without it. */
+static void note_lost_leader(struct roster *roster, const struct process *process)
+{
+    if (process->was_forked)
+        return;
+    struct task_status leader;
+    AUTO_ERROR struct error *gone = procfs_status(process->pid, &leader);
+    if (gone || !leader.is_dead)
+        return;
+    AUTO_VECTOR pid_vector tids = {0};
+    procfs_list_threads(process->pid, &tids);
+    if (tids.count < 2)
+        return;
+
+    roster->missed++;
+    warnings_add(
+        roster->files->warnings,
+        "the main thread of '%s' has ended, so the kernel gives it no probes; have hotwick "
+        "start it, with -- COMMAND",
+        process->name);
+}
+
 static struct attachment *add_attachment(struct roster *roster, const struct process *process)
 {
     struct uprobe_request request = uprobe_request_for(roster->programs, process->pid);
     note_gap(roster, process);
+    note_lost_leader(roster, process);
     struct attachment *attachment = attachment_new(roster->files, &request);
     table_set_pointer(&roster->attachments, process->pid, attachment);
     return attachment;
