@@ -5,9 +5,10 @@ sampler = shared_module('sampler',
   'next.c', 'program.c', 'sampler.c', 'spawn.c', 'start.c',
   include_directories: includes,
   gnu_symbol_visibility: 'hidden',
+  # no-lto: distributions put -flto in CFLAGS, and it would inline the markers out of a probe's reach.
   c_args: [
     '-g0', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fcf-protection=none',
-    '-fomit-frame-pointer', '-fasynchronous-unwind-tables', '-fno-builtin-malloc',
+    '-fomit-frame-pointer', '-fasynchronous-unwind-tables', '-fno-builtin-malloc', '-fno-lto',
   ] + cc.get_supported_arguments('-mno-outline-atomics'),
   # initfirst: the environment is restored before any other library's constructor reads it.
   # separate-code: the symbol table, which the library edits, shares no page with code.

@@ -29,7 +29,8 @@ def install(folder):
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
-    run(require("meson"), "setup", "--prefix", PREFIX, folder / "build", REPOSITORY)
+    run(require("meson"), "setup", "--prefix", PREFIX, folder / "build", REPOSITORY,
+        env=os.environ | {"CC": "gcc", "CFLAGS": "-flto"})
     run(require("ninja"), "-C", folder / "build", "manual")
     install(folder)
     return folder
@@ -54,6 +55,13 @@ def test_the_copy_of_the_help_is_the_binarys(hotwick_binary, monkeypatch):
     import help_text
     assert help_text.COPY.read_text(encoding="utf-8") == help_text.capture(hotwick_binary), (
         "run packaging/manual/help_text.py build/hotwick, and commit help.txt")
+
+
+def test_link_time_optimisation_in_cflags_spares_the_sampling_library(scratch):
+    markers = "preload/libsampler.so.p/abi.c.o"
+    run("ninja", "-C", scratch / "build", markers)
+
+    assert "hotwick_mark_sampled>:" in run("objdump", "-d", scratch / "build" / markers).stdout
 
 
 def test_every_file_is_under_the_prefix(scratch):
