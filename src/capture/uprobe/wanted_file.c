@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "capture/uprobe/libraries.h"
-#include "object/code.h"
+#include "object/probe/site.h"
 
 static struct error *open_path(int root_fd, const char *path, struct object **object)
 {
@@ -19,9 +19,7 @@ static struct error *add_found(struct wanted_file *file, const char *path)
 {
     AUTO_OBJECT struct object *object = NULL;
     TRY(open_path(-1, path, &object));
-    if (!code_is_native(object))
-        return error_new("it holds %s", object->is_64_bit ? "code for another architecture"
-                                                          : "32-bit code, which takes no probes");
+    TRY(probe_check_architecture(object));
     vector_for_each (known, &file->found) {
         if (!strcmp((*known)->path, object->path))
             return NULL;

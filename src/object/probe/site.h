@@ -108,3 +108,6 @@ struct probe_forwarding {
 /* Whether the function cannot return without calling, or jumping to, one that is accepted. */
 bool probe_site_forwards(struct probe_file *file, struct probe_function function,
                          const struct probe_forwarding *forwarding);
+
+/* Fails unless the file holds code that probes can go into. */
+MUST_USE struct error *probe_check_architecture(const struct object *object);

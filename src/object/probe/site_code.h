@@ -7,9 +7,6 @@ enum {
     PROBE_MAX_INSTRUCTIONS = 1 << 16 /* in one walk through a function */
 };
 
-/* Fails unless the file holds code that probes can go into. */
-MUST_USE struct error *probe_check_architecture(const struct object *object);
-
 /* The function or cold part around `address`: `function` itself, else by CFI, else empty. */
 struct code_range probe_file_range(struct probe_file *file, struct probe_function function,
                                    uint64_t address);
