@@ -151,6 +151,11 @@ def test_output_in_missing_folder_fails_before_command_runs(refused, output):
     assert "No such file or directory" in message
 
 
+@pytest.mark.parametrize("output, warns", [("flame.png", True), ("out.pb.gz", False)])
+def test_output_that_is_named_like_a_format_that_hotwick_lacks(hotwick, output, warns):
+    assert ("gets a recording" in hotwick.run("record", "-o", output, "--", "true").stderr) == warns
+
+
 def test_folder_as_output_fails_before_command_runs(refused, folder):
     (folder / "subfolder").mkdir()
 

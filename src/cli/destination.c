@@ -17,8 +17,10 @@ enum {
 struct error *destination_open(struct destination *destination, const char *path)
 {
     *destination = (struct destination){0};
-    if (!report_is_implied(path))
+    if (!report_is_implied(path)) {
+        report_warn_of_suffix(path, "a recording");
         return output_file_open(&destination->recording, path, OUTPUT_PRIVATE);
+    }
 
     TRY(output_file_open(&destination->report, path, OUTPUT_PRIVATE));
     AUTO_FREE char *beside = xformat("%s" RECORDING_SUFFIX, path);

@@ -80,16 +80,14 @@ static const struct export_format *implied_format(const char *path)
     return NULL;
 }
 
-/* Whoever asks for one of these would not expect the default's text in it. */
-static void warn_of_foreign_suffix(const char *path)
+void report_warn_of_suffix(const char *path, const char *contents)
 {
     static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".pdf",
                                            ".csv", ".gz",  ".pb",   ".prof"};
     for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
         if (text_has_suffix(path, suffixes[i]))
-            message_warning("%s names no format, so %s gets a table in plain text; use .svg, "
-                            ".html or .pb.gz, or give -f",
-                            suffixes[i], path);
+            message_warning("%s names no format, so %s gets %s; use .svg, .html or .pb.gz",
+                            suffixes[i], path, contents);
     }
 }
 
@@ -204,7 +202,7 @@ struct error *command_report(int argc, char **argv, int *status)
     if (!options.format)
         options.format = implied_format(options.output);
     if (!options.format)
-        warn_of_foreign_suffix(options.output);
+        report_warn_of_suffix(options.output, "a table in plain text, unless you give -f");
     AUTO_OUTPUT_FILE struct output_file output = {0};
     TRY(output_file_open(&output, options.output, OUTPUT_SHARED));
 

@@ -9,6 +9,8 @@
 
 /* Whether `path` asks for a report (.svg, .folded) rather than for a recording. */
 bool report_is_implied(const char *path);
+/* Warns if a name that implies no format, such as x.png, promises other `contents` than it gets. */
+void report_warn_of_suffix(const char *path, const char *contents);
 /*
  * Writes the format that the output's name implies, or else `top`. The caller commits. The profile
  * cannot be saved afterwards.
