@@ -104,12 +104,12 @@ def test_forked_children_own_only_what_they_allocate(hotwick, build):
 
 @pytest.mark.parametrize("how, allocator, linkage", [
     ("fork", "jemalloc", "pie"), ("vfork", "glibc", "pie"), ("posix_spawn", "glibc", "static"),
-    ("system", "musl", "pie"), ("exec", "glibc", "static"),
+    ("system", "musl", "pie"), ("exec", "glibc", "static"), ("thread-exec", "glibc", "pie"),
 ])
 def test_new_program_is_covered_from_its_first_allocation(hotwick, build, how, allocator, linkage):
     child = heap_program(build, "heap_sites.c", allocator, linkage)
     heap = Heap.record(hotwick, heap_program(build, "heap_family.c"), how, child)
-    heap.assert_exact(SITES | PARENT | ({"after_child": NOTHING} if how == "exec" else {}))
+    heap.assert_exact(SITES | PARENT | ({"after_child": NOTHING} if "exec" in how else {}))
 
 
 def test_anonymous_mappings_count_only_when_asked_for(hotwick, build):

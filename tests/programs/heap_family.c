@@ -1,4 +1,5 @@
 /* heap_family HOW [PROGRAM]: starts a child, or becomes PROGRAM. Both sides leak. */
+#include <pthread.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -48,12 +49,25 @@ static void fork_twice(void *inherited)
     await(child);
 }
 
+static void *become(void *argument)
+{
+    char **command = argument;
+    execv(command[0], command);
+    _exit(127);
+}
+
 static void start(const char *how, char **command)
 {
     pid_t child;
     if (strcmp(how, "system") == 0) {
         CHECK(system(command[0]) == 0);
         return;
+    }
+
+    if (strcmp(how, "thread-exec") == 0) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, become, command) == 0);
+        pthread_join(thread, NULL);
     }
 
     if (strcmp(how, "posix_spawn") == 0)
@@ -63,10 +77,8 @@ static void start(const char *how, char **command)
     else
         child = strcmp(how, "exec") == 0 ? 0 : fork();
 
-    if (child == 0) {
-        execv(command[0], command);
-        _exit(127);
-    }
+    if (child == 0)
+        become(command);
     await(child);
 }
 

@@ -90,6 +90,11 @@ static void on_stop(struct holds *holds, size_t index, int status)
 {
     struct hold *hold = &holds->list.items[index];
     int event = status >> 8;
+
+    /* After an exec that changed a thread's id, ptrace refuses it until the stop is consumed. */
+    if (event == PTRACE_EVENT_EXEC)
+        waitid(P_PID, hold->task.tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+
     unsigned long message = 0;
     ptrace(PTRACE_GETEVENTMSG, hold->task.tid, 0, &message);
 

@@ -1,7 +1,7 @@
 /*
  * Stops threads for a moment with ptrace, and lets go of them as soon as it can. Nothing else can
- * keep a new child from running before it has its probes. A stop is never consumed, so if hotwick
- * dies the thread goes on as it would have, with its signal. One thread makes all calls.
+ * keep a new child from running before it has its probes. A signal's stop is never consumed, so if
+ * hotwick dies the thread goes on as it would have, with its signal. One thread makes all calls.
  */
 #pragma once
 
