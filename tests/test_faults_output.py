@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -109,6 +110,16 @@ def test_inherited_descriptor_takes_the_recording(hotwick, folder):
                     pass_fds=[file.fileno()])
 
     assert '"finished": true' in hotwick.run("info", "out.hwk", "--json").stdout
+
+
+@pytest.mark.parametrize("source", ["true", "ldd"], ids=["binary", "script"])
+def test_program_is_not_overwritten(hotwick, folder, source):
+    program = Path(shutil.copy(require(source), folder / "program"))
+    before = program.read_bytes()
+
+    result = hotwick.run("record", "-o", program, "--", program, status=FAILURE)
+    assert "it is a program" in result.stderr
+    assert program.read_bytes() == before
 
 
 def test_full_device_is_an_error(hotwick):

@@ -1,5 +1,6 @@
 #include "cli/output_file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -82,6 +83,16 @@ static struct error *create(struct output_file *output)
     return NULL;
 }
 
+static bool is_program(int folder_fd, const char *name, const struct stat *status)
+{
+    if (!(status->st_mode & S_IXUSR))
+        return false;
+    char start[SELFMAG] = "";
+    AUTO_CLOSE int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return read(fd, start, sizeof(start)) > 0 &&
+           (!memcmp(start, ELFMAG, SELFMAG) || !memcmp(start, "#!", strlen("#!")));
+}
+
 static struct error *check_earlier_file(const struct output_file *output)
 {
     const char *name = last_part(output);
@@ -94,7 +105,9 @@ static struct error *check_earlier_file(const struct output_file *output)
         return NULL;
     if (!S_ISREG(status.st_mode))
         return error_new("it is a disk or a socket; give -o a file's name");
-    if (faccessat(output->folder_fd, name, W_OK, 0) && errno != ETXTBSY)
+    if (is_program(output->folder_fd, name, &status))
+        return error_new("it is a program; -o names the result, so give it another name");
+    if (faccessat(output->folder_fd, name, W_OK, 0))
         return error_advise(file_error(errno), "remove it, or choose another with -o");
     return NULL;
 }
