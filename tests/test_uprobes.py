@@ -224,6 +224,7 @@ def test_semaphore_is_cleared_when_hotwick_is_killed(hotwick, program):
 
 
 @pytest.mark.parametrize("event, message", [
+    ("uprobe:libc:malloc@GLIBC_2.2.5", "leave out the '@'"),
     ("uprobe:{}:hit_laef", "has no function hit_laef; did you mean hit_leaf?"),
     ("uprobe:libc:getpppid", "did you mean getppid"),
     ("uprobe:{}:odd_loop+1", "inside an instruction; the nearest ones start at +0x0 and +0x3"),

@@ -111,6 +111,16 @@ static void keep_entries(struct probe_file *file, probe_symbol_list *symbols)
     symbols->count = kept;
 }
 
+static const char *likely_cause(const struct object *object, const char *pattern)
+{
+    if (strchr(pattern, '@'))
+        return "leave out the '@' and what follows it";
+    if (object_section(object, ".symtab"))
+        return "a function that was always inlined has no entry";
+    return "it may be in another file; or it is private, and this stripped file needs its debug "
+           "file";
+}
+
 static struct error *explain_absence(const struct object *object, struct search *search)
 {
     struct near_names near = {.wanted = search->pattern};
@@ -119,11 +129,9 @@ static struct error *explain_absence(const struct object *object, struct search 
     error_free(probe_symbols_find_all(object, match_symbol, search, &none));
     search->near = NULL;
 
-    return near_names_advise(
-        &near, error_new("%s has no function %s", object->path, search->pattern),
-        object_section(object, ".symtab") ? "a function that was always inlined has no entry"
-                                          : "it may be in another file; or it is private, and this "
-                                            "stripped file needs its debug file");
+    return near_names_advise(&near,
+                             error_new("%s has no function %s", object->path, search->pattern),
+                             likely_cause(object, search->pattern));
 }
 
 struct error *function_search(struct probe_file *file, const char *pattern,
