@@ -15,8 +15,10 @@ add_project_arguments(
 
 # It runs as root on input from other users. The sanitizers have checks of their own.
 if get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
-  add_project_arguments('-fstack-protector-strong', '-fstack-clash-protection',
-                        '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+  add_project_arguments('-fstack-protector-strong', '-fstack-clash-protection', language: 'c')
+  if cc.get_define('_FORTIFY_SOURCE') == ''
+    add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+  endif
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
@@ -55,7 +57,7 @@ foreach folder : ['base', 'unwind', 'object', 'runtime', 'process', 'profile', '
 endforeach
 
 core = declare_dependency(
-  link_with: static_library('hotwick', sources, include_directories: includes, dependencies: libraries),
+  link_with: static_library('core', sources, include_directories: includes, dependencies: libraries),
   include_directories: includes,
   dependencies: libraries,
 )
