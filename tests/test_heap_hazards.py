@@ -100,6 +100,7 @@ def test_go_copies_its_stacks_between_calls_to_malloc(hotwick, folder):
                    check=True)
     heap = Heap.record(hotwick, folder / "cgo")
     assert heap.result.stdout == "5100\n"
+    assert "cgo is written in Go, whose own heap is not counted" in heap.result.stderr
     heap.assert_exact({"leak_in_c": leaked(321, 200)})
 
 

@@ -277,8 +277,12 @@ static struct error *flush_while_naming(struct session *session)
 
 struct error *session_finish(struct session *session)
 {
-    TRY(recorder_stop(session->recorder));
+    struct error *error = recorder_stop(session->recorder);
     message_progress_end();
+    if (error) {
+        pass_on_warnings(session); /* they may hold its cause */
+        return error;
+    }
     jit_namer_finish(session->jit_namer);
     if (session->writer)
         TRY(flush_while_naming(session));

@@ -55,6 +55,11 @@ static const char *const wrappers[] = {
 
     /* C++: the operators, and the standard library's allocators and containers. */
     "operator new*",
+    "tc_new*",
+    "tcmalloc::*",
+    "mi_new*",
+    "fallback_impl",
+    "newImpl",
     "std::*",
     "__gnu_cxx::*",
 

@@ -1,7 +1,9 @@
 /* Finds the jumps that leave a stretch of machine code. One file per architecture. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/error.h"
+#include "base/table.h"
 #include "base/vector.h"
 
 enum {
@@ -38,3 +40,6 @@ typedef VECTOR(struct jump) jump_list;
  */
 MUST_USE struct error *jumps_leaving(struct code_reader reader, struct code_range range,
                                      jump_list *jumps);
+
+/* Whether `code`, which is at `address`, has a far call or jump to one of the table's keys. */
+bool jumps_reach_any(struct bytes code, uint64_t address, const struct table *targets);

@@ -81,6 +81,12 @@ static const struct allocator_function functions[] = {
     {"_ZdlPvSt11align_val_tRKSt9nothrow_t", BARE, FREE},
     {"_ZdaPvSt11align_val_tRKSt9nothrow_t", BARE, FREE},
 
+    /* Redis adds these to its jemalloc. They also tell the block's usable size. */
+    {"malloc_with_usize", JE, ALLOCATE(0)},
+    {"calloc_with_usize", JE, ALLOCATE_N(0, 1)},
+    {"realloc_with_usize", JE, REALLOCATE(0)},
+    {"free_with_usize", JE, FREE},
+
     {"new", TC | MI, NEW},
     {"new_nothrow", TC | MI, NEW},
     {"new_aligned", TC | MI, NEW},
@@ -261,7 +267,8 @@ char *allocators_describe(void)
 {
     AUTO_BUFFER struct buffer text = {0};
     for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-        if ((functions[i].families & JE) && allocator_gives_block(functions[i].call.action))
+        bool is_common = (functions[i].families & JEMALLOC) == JEMALLOC;
+        if (is_common && allocator_gives_block(functions[i].call.action))
             buffer_format(&text, "%s, ", functions[i].name);
     }
     buffer_text(&text, "free and operator new, also with the prefixes");

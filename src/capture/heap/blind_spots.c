@@ -2,13 +2,16 @@
 
 #include <elf.h>
 
+#include "capture/heap/inlined.h"
+#include "object/go/pclntab.h"
+#include "object/symbol_lookup.h"
 #include "object/symbols_table.h"
 #include "object/symbols_text.h"
 
 /* They allocate without a probed function, and take no size. */
 static const char *const names[] = {"mi_strdup", "mi_strndup", "mi_realpath"};
 
-void blind_spots_warn(const struct object *object, struct warnings *warnings)
+static void warn_of_imports(const struct object *object, struct warnings *warnings)
 {
     struct symbol_table table;
     error_free(symbol_table_init(&table, object, SYMBOL_TABLE_DYNAMIC)); /* then it is empty */
@@ -24,4 +27,48 @@ void blind_spots_warn(const struct object *object, struct warnings *warnings)
                              names[n]);
         }
     }
+}
+
+static bool is_go(const struct object *object)
+{
+    struct pclntab *table = pclntab_open(object);
+    bool has_table = table;
+    pclntab_close(table);
+    return has_table;
+}
+
+static bool exports(const struct object *object, const char *name)
+{
+    struct symbol_place unused;
+    return symbol_lookup_exported(object, name, &unused);
+}
+
+static void warn_of_inlining(const struct object *object, struct warnings *warnings)
+{
+    struct bytes caller = inlined_allocator_find(object);
+    if (caller.size)
+        warnings_add(warnings,
+                     "%s has its allocator inlined, as in %.*s, where calls are not counted, so "
+                     "the totals are wrong; build it without link-time optimisation, or with the "
+                     "allocator as a shared library",
+                     object->path, (int)caller.size, caller.data);
+}
+
+void blind_spots_warn(const struct object *object, struct warnings *warnings)
+{
+    warn_of_imports(object, warnings);
+    if (is_go(object))
+        warnings_add(warnings,
+                     "%s is written in Go, whose own heap is not counted; for that, write a heap "
+                     "profile with runtime/pprof, which 'hotwick report' reads",
+                     object->path);
+
+    /* CPython has a mimalloc inlined from 3.13 on, but only a free-threaded one uses it. */
+    if (exports(object, "_Py_MergeZeroLocalRefcount"))
+        warnings_add(warnings,
+                     "%s is a free-threaded Python, whose objects are not counted; use a build "
+                     "with the GIL, or 'hotwick record -e page-faults'",
+                     object->path);
+    else if (!exports(object, "Py_Initialize"))
+        warn_of_inlining(object, warnings);
 }

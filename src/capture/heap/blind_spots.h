@@ -1,8 +1,8 @@
-/* Allocator functions whose blocks no probe can count. */
+/* Allocators, and functions of allocators, whose blocks no probe can count. */
 #pragma once
 
 #include "base/warnings.h"
 #include "object/object.h"
 
-/* Warns of each one that the file imports. Any thread may call it. */
+/* Warns of each one that the file has or imports. Any thread may call it. */
 void blind_spots_warn(const struct object *object, struct warnings *warnings);

@@ -14,6 +14,8 @@ struct space {
     VECTOR(size_t) spare_charges;
     struct table asides; /* tid → struct aside */
     struct live_mappings mappings;
+    struct charge held; /* the sum over `blocks` */
+    struct ledger_peaks peaks;
 };
 
 struct ledger {
@@ -51,12 +53,20 @@ void ledger_free(struct ledger *ledger)
     free(ledger);
 }
 
+static void release_charge(struct ledger *ledger, uint64_t time_ns, struct space *space,
+                           const struct charge *charge)
+{
+    space->held.bytes -= charge->bytes;
+    space->held.count -= charge->count;
+    accounts_release(&ledger->accounts, time_ns, charge);
+}
+
 static void hold_block(struct ledger *ledger, uint64_t time_ns, struct space *space,
                        uint64_t address, const struct charge *charge)
 {
     uint64_t slot = table_get(&space->blocks, address);
     if (slot) {
-        accounts_release(&ledger->accounts, time_ns, &space->charges.items[slot - 1]);
+        release_charge(ledger, time_ns, space, &space->charges.items[slot - 1]);
     } else if (space->spare_charges.count) {
         slot = space->spare_charges.items[--space->spare_charges.count];
     } else {
@@ -67,6 +77,11 @@ static void hold_block(struct ledger *ledger, uint64_t time_ns, struct space *sp
     table_set(&space->blocks, address, slot);
     space->charges.items[slot - 1] = *charge;
     accounts_hold(&ledger->accounts, time_ns, charge);
+
+    space->held.bytes += charge->bytes;
+    space->held.count += charge->count;
+    space->peaks.bytes = MAX(space->peaks.bytes, space->held.bytes);
+    space->peaks.blocks = MAX(space->peaks.blocks, space->held.count / ONE_BLOCK);
 }
 
 /* Returns what the block was charged, until the next one is held; NULL if it was not live. */
@@ -78,7 +93,7 @@ static const struct charge *release_block(struct ledger *ledger, uint64_t time_n
         return NULL;
     table_remove(&space->blocks, address);
     vector_push(&space->spare_charges, slot);
-    accounts_release(&ledger->accounts, time_ns, &space->charges.items[slot - 1]);
+    release_charge(ledger, time_ns, space, &space->charges.items[slot - 1]);
     return &space->charges.items[slot - 1];
 }
 
@@ -137,6 +152,12 @@ void ledger_restore(struct ledger *ledger, uint64_t time_ns, uint32_t space, uin
     hold_block(ledger, time_ns, known, address, &aside->charge);
     table_remove(&known->asides, tid);
     free(aside);
+}
+
+struct ledger_peaks ledger_space_peaks(const struct ledger *ledger, uint32_t space)
+{
+    const struct space *known = table_get_pointer(&ledger->spaces, space);
+    return known ? known->peaks : (struct ledger_peaks){0};
 }
 
 void ledger_end_space(struct ledger *ledger, uint64_t time_ns, uint32_t space)

@@ -43,6 +43,14 @@ void ledger_set_aside(struct ledger *ledger, uint64_t time_ns, uint32_t space, u
 void ledger_restore(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint32_t tid,
                     uint64_t address);
 
+/* The most that a space has held in blocks, which mappings are not. */
+struct ledger_peaks {
+    uint64_t bytes;
+    uint64_t blocks;
+};
+
+struct ledger_peaks ledger_space_peaks(const struct ledger *ledger, uint32_t space);
+
 /* What is live there was never freed, and no longer counts towards the peak. */
 void ledger_end_space(struct ledger *ledger, uint64_t time_ns, uint32_t space);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "capture/heap/blind_spots.h"
 #include "capture/heap/preload.h"
+#include "capture/heap/uncounted.h"
 #include "capture/probe/follower.h"
 #include "capture/probe/links.h"
 #include "profile/heap.h"
@@ -17,6 +18,7 @@ struct tracker {
     struct heap_options options;
     struct source_context context;
     struct ledger *ledger;
+    struct uncounted uncounted;
     struct process_listener listener;
     struct follower *follower;
     int_vector marker_fds;
@@ -83,8 +85,10 @@ static void on_process(void *context, struct process *process, enum process_even
                        uint64_t time_ns)
 {
     struct tracker *tracker = context;
-    if (event != PROCESS_MAPPED)
-        ledger_end_space(tracker->ledger, elapsed(tracker, time_ns), process->serial);
+    if (event == PROCESS_MAPPED)
+        return;
+    uncounted_on_end(&tracker->uncounted, process, event, time_ns);
+    ledger_end_space(tracker->ledger, elapsed(tracker, time_ns), process->serial);
 }
 
 static void on_gate(struct event_source *source, struct task_id task, uint64_t gate)
@@ -142,6 +146,8 @@ static struct error *open_tracker(struct event_source *source, const struct sour
     struct collector *collector = context->collector;
     tracker->context = *context;
     tracker->ledger = ledger_new(collector->profile);
+    tracker->uncounted = (struct uncounted){.ledger = tracker->ledger,
+                                            .sample_bytes = tracker->options.sample_bytes};
     tracker->listener = (struct process_listener){.context = tracker, .on_event = on_process};
     processes_listen(&collector->processes, &tracker->listener);
 
@@ -171,7 +177,10 @@ static struct error *check_found(const struct tracker *tracker)
 static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
 {
     struct tracker *tracker = (struct tracker *)source;
-    if (time_ns >= tracker->next_flush_ns && tracker->context.collector->start_ns) {
+    const struct collector *collector = tracker->context.collector;
+    if (collector->start_ns && !tracker->options.allocators.with_mappings)
+        uncounted_look(&tracker->uncounted, &collector->processes, time_ns);
+    if (time_ns >= tracker->next_flush_ns && collector->start_ns) {
         tracker->next_flush_ns = time_ns + FLUSH_INTERVAL_NS;
         ledger_flush(tracker->ledger, elapsed(tracker, time_ns));
     }
@@ -182,12 +191,14 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
 
     /* A running process has mapped its allocator; a command may take its time. */
     bool has_looked = !state->is_attaching && tracker->context.target->kind == TARGET_PROCESSES;
-    return has_looked && !tracker->context.collector->start_ns ? check_found(tracker) : NULL;
+    return has_looked && !collector->start_ns ? check_found(tracker) : NULL;
 }
 
 static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     struct tracker *tracker = (struct tracker *)source;
+    const struct collector *collector = tracker->context.collector;
+    uncounted_finish(&tracker->uncounted, &collector->processes, time_ns, collector->warnings);
     ledger_finish(tracker->ledger, elapsed(tracker, time_ns));
     AUTO_ERROR struct error *error = check_found(tracker);
     follower_free(TAKE(tracker->follower));
@@ -198,6 +209,7 @@ static void free_tracker(struct event_source *source)
 {
     struct tracker *tracker = (struct tracker *)source;
     follower_free(tracker->follower);
+    uncounted_deinit(&tracker->uncounted);
     perf_events_close(&tracker->marker_fds);
     if (tracker->ledger) {
         processes_stop_listening(&tracker->context.collector->processes, &tracker->listener);

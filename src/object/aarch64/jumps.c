@@ -27,3 +27,16 @@ struct error *jumps_leaving(struct code_reader reader, struct code_range range, 
     }
     return NULL;
 }
+
+bool jumps_reach_any(struct bytes code, uint64_t address, const struct table *targets)
+{
+    for (struct cursor cursor = cursor_over(code); cursor_left(&cursor) >= INSTRUCTION_BYTES;
+         address += INSTRUCTION_BYTES) {
+        struct instruction instruction = instruction_decode(cursor_u32(&cursor), address);
+        bool is_far =
+            instruction.operation == OPERATION_CALL || instruction.operation == OPERATION_JUMP;
+        if (is_far && table_get(targets, instruction.target))
+            return true;
+    }
+    return false;
+}

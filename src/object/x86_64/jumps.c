@@ -3,6 +3,11 @@
 #include <Zydis/Zydis.h>
 #include <inttypes.h>
 
+enum {
+    OPCODE_CALL = 0xe8,
+    OPCODE_JMP_FAR = 0xe9,
+};
+
 struct scan {
     ZydisDecoder decoder;
     struct code_range range;
@@ -61,4 +66,19 @@ struct error *jumps_leaving(struct code_reader reader, struct code_range range, 
         address += scan_piece(&scan, address, piece, size);
     }
     return scan.damage;
+}
+
+/* Decoding a large file takes seconds, and other bytes hardly ever spell a given target. */
+bool jumps_reach_any(struct bytes code, uint64_t address, const struct table *targets)
+{
+    for (size_t at = 0; at + 1 + sizeof(int32_t) <= code.size; at++) {
+        if (code.data[at] != OPCODE_CALL && code.data[at] != OPCODE_JMP_FAR)
+            continue;
+
+        struct cursor cursor = cursor_at(code, at + 1);
+        int64_t distance = (int32_t)cursor_u32(&cursor);
+        if (table_get(targets, address + cursor.position + (uint64_t)distance))
+            return true;
+    }
+    return false;
 }
