@@ -58,6 +58,7 @@ sources += files(
   'heap/ledger_accounts.c',
   'heap/ledger_mappings.c',
   'heap/preload.c',
+  'heap/preload_gaps.c',
   'heap/tracker.c',
   'heap/uncounted.c',
   'launch.c',

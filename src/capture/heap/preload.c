@@ -23,23 +23,26 @@ enum {
 };
 
 /* The loader prefers a program's own functions to the library's; prefixed ones are not wrapped. */
-static bool has_own_allocator(const char *path)
+bool preload_is_bypassed_by(const struct object *program)
 {
     static const char *const names[] = {"malloc",    "_rjem_malloc",      "je_malloc",
                                         "mi_malloc", "mi_malloc_aligned", "tc_malloc"};
-    AUTO_CLOSE int fd = -1;
-    AUTO_OBJECT struct object *object = NULL;
-    AUTO_ERROR struct error *error = file_open_regular(-1, path, &fd);
-    if (error || (error = object_open(fd, path, &object)))
-        return false;
-
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         struct symbol_place place;
-        if (symbol_lookup_exported(object, names[i], &place) ||
-            symbol_lookup_static(object, names[i], &place))
+        if (symbol_lookup_exported(program, names[i], &place) ||
+            symbol_lookup_static(program, names[i], &place))
             return true;
     }
     return false;
+}
+
+static bool has_own_allocator(const char *path)
+{
+    AUTO_CLOSE int fd = -1;
+    AUTO_OBJECT struct object *object = NULL;
+    AUTO_ERROR struct error *error =
+        file_open_regular(-1, path, &fd) ?: object_open(fd, path, &object);
+    return !error && preload_is_bypassed_by(object);
 }
 
 struct error *preload_can_work(const char *command)

@@ -3,6 +3,7 @@
 
 #include "capture/launch_keeper.h"
 #include "capture/probe/plan.h"
+#include "object/object.h"
 
 #define PRELOAD_FILE_NAME "hotwick-preload"
 
@@ -14,6 +15,8 @@ struct preload {
     struct keeper keeper;   /* of `fd`, if the command runs as another user */
 };
 
+/* Whether a program has an allocator of its own, which the library cannot wrap. */
+bool preload_is_bypassed_by(const struct object *program);
 /* NULL if the program that execvp(command) runs will load the library, or else the reason. */
 MUST_USE struct error *preload_can_work(const char *command);
 

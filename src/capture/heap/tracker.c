@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "capture/heap/blind_spots.h"
 #include "capture/heap/preload.h"
+#include "capture/heap/preload_gaps.h"
 #include "capture/heap/uncounted.h"
 #include "capture/probe/follower.h"
 #include "capture/probe/links.h"
@@ -23,6 +24,7 @@ struct tracker {
     struct follower *follower;
     int_vector marker_fds;
     uint32_t preload_build_id; /* a string */
+    struct preload_gaps preload_gaps;
     uint64_t next_flush_ns;
 };
 
@@ -85,6 +87,8 @@ static void on_process(void *context, struct process *process, enum process_even
                        uint64_t time_ns)
 {
     struct tracker *tracker = context;
+    if (tracker->preload_build_id)
+        preload_gaps_on_process(&tracker->preload_gaps, process, event);
     if (event == PROCESS_MAPPED)
         return;
     uncounted_on_end(&tracker->uncounted, process, event, time_ns);
@@ -107,12 +111,14 @@ static void configure(struct event_source *source, struct engine_options *option
 }
 
 /* The library has no path by which to open it once a short process is gone, so it is opened now. */
-static void keep_library_open(struct modules *modules, const struct object *library)
+static const struct module *keep_library_open(struct modules *modules, const struct object *library)
 {
     struct mapping_record record = {.path = "/memfd:" PRELOAD_FILE_NAME,
                                     .build_id = library->build_id};
     struct file_views own_view = {.tids = {getpid()}, .count = 1};
-    modules_find(modules, &record, &own_view)->mapping_count++;
+    struct module *module = modules_find(modules, &record, &own_view);
+    module->mapping_count++;
+    return module;
 }
 
 /* The library's file is this run's own, so its probes need no process. */
@@ -121,9 +127,11 @@ static struct error *attach_markers(struct tracker *tracker)
     const struct preload *preload = tracker->options.preload;
     AUTO_OBJECT struct object *library = NULL;
     TRY(object_open(preload->fd, "the sampling library", &library));
-    tracker->preload_build_id =
-        profile_string(tracker->context.collector->profile, library->build_id);
-    keep_library_open(&tracker->context.collector->processes.modules, library);
+    struct collector *collector = tracker->context.collector;
+    tracker->preload_build_id = profile_string(collector->profile, library->build_id);
+    const struct module *module = keep_library_open(&collector->processes.modules, library);
+    tracker->preload_gaps = (struct preload_gaps){.library_build_id = module->build_id,
+                                                  .warnings = collector->warnings};
 
     struct uprobe_request request = uprobe_request_for(tracker->context.programs, 0);
     request.file_fd = preload->fd;
@@ -198,6 +206,7 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     struct tracker *tracker = (struct tracker *)source;
     const struct collector *collector = tracker->context.collector;
+    preload_gaps_finish(&tracker->preload_gaps);
     uncounted_finish(&tracker->uncounted, &collector->processes, time_ns, collector->warnings);
     ledger_finish(tracker->ledger, elapsed(tracker, time_ns));
     AUTO_ERROR struct error *error = check_found(tracker);
@@ -209,6 +218,7 @@ static void free_tracker(struct event_source *source)
 {
     struct tracker *tracker = (struct tracker *)source;
     follower_free(tracker->follower);
+    preload_gaps_deinit(&tracker->preload_gaps);
     uncounted_deinit(&tracker->uncounted);
     perf_events_close(&tracker->marker_fds);
     if (tracker->ledger) {
