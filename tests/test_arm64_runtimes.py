@@ -11,10 +11,10 @@ from support.builder import SOURCES
 from support.chains import assert_all, assert_chain, sampled
 from support.host import TIMEOUT_S, output, require
 from support.python_stacks import PROGRAMS, assert_outline, labelled, outline
+from support.ranges import LOOP, parse_ranges, symbol_ranges
 from support.runner import Hotwick
 from support.symbolizers import NAME_ADDRESSES
-from test_go import CGO, PURE
-from test_python_ranges import LOOP, parse_ranges, symbol_ranges
+from support.toolchains import CGO, PURE_GO
 
 PYTHON = "/usr/bin/python3.11"
 ENCODINGS = "/usr/lib/python3.11/encodings"
@@ -57,7 +57,7 @@ def recordings(hotwick_binary, tmp_path_factory):
     folder = tmp_path_factory.mktemp("arm64-runtimes")
     result = arm64.run_guest(SCRIPT, [
         build_go(folder / "go-cgo", CGO),
-        build_go(folder / "go-stripped", PURE, "-ldflags=-s -w"),
+        build_go(folder / "go-stripped", PURE_GO, "-ldflags=-s -w"),
         arm64.sysroot_file(PYTHON), arm64.sysroot_file(ENCODINGS),
         arm64.sysroot_file("/usr/lib/python3.11/os.py"), PROGRAMS,
     ], 600)

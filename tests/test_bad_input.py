@@ -11,8 +11,8 @@ import pytest
 from support import elf
 from support.chains import CHAIN, MIN_SAMPLES, assert_chain_or_marked
 from support.processes import ENDLESS_MS
+from support.runner import FAILURE, NOT_FOUND, NOT_RUNNABLE, USAGE
 
-FAILURE, USAGE, NOT_RUNNABLE, NOT_FOUND = 1, 2, 126, 127
 EARLIER = b"an earlier recording"
 # A command that leaves a trace if it is run.
 TOUCH = ("--", "touch", "it-ran")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from test_broker import Broker, start_waiting
+from support.broker_process import Broker, start_waiting
 
 pytestmark = pytest.mark.root
 

@@ -12,6 +12,7 @@ import time
 import pytest
 
 from support.chains import CHAIN, assert_all, assert_chain, sampled
+from support.faults import RAISE_LIMIT, descriptor_limits, enough_descriptors
 from support.host import wait_until
 from support.processes import ENDLESS_MS, only_child, proc_text, wait_for_cpu_time, wait_for_zombie
 from support.runner import FREQUENCY_HZ
@@ -19,20 +20,10 @@ from support.stacks import Stacks
 
 LIBRARY = ("-shared", "-fPIC", "-Dmain=entry", "-g")
 LIBRARY_FRAMES = {"entry", "outer", "middle", "leaf"}
-RAISE_LIMIT = "raise the limit on open files (ulimit -n)"
 CHANGED = "the file was changed while in use"
 LONG_AGO = (10**9, 10**9)
 # Below this, the dynamic linker cannot start hotwick.
 FEWEST_DESCRIPTORS = 4
-
-
-def descriptor_limits(soft, hard=None):
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard or soft))}
-
-
-def enough_descriptors():
-    """The perf engine takes four for each CPU."""
-    return 64 + 4 * os.sysconf("SC_NPROCESSORS_CONF")
 
 
 def old_copy(source, path):

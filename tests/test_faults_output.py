@@ -16,10 +16,10 @@ from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, pati
                             start_patient)
 from support.host import require, wait_until
 from support.processes import ENDLESS_MS, wait_for_cpu_time
+from support.runner import FAILURE
 
 PAGE = os.sysconf("SC_PAGESIZE")
 MB = 1 << 20
-FAILURE = 1
 
 
 def limited(kind, value):

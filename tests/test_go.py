@@ -7,13 +7,12 @@ import pytest
 from support.builder import SOURCES
 from support.chains import assert_all, assert_chain, sampled
 from support.host import require
+from support.toolchains import CGO, PURE_GO
 
 INLINED = "main.inlined_[i]"
-PURE = ("goroutines.go",)
-CGO = (*PURE, "goroutines_cgo.go")
 BUILDS = {
-    "plain": (PURE, []),
-    "stripped": (PURE, ["-ldflags=-s -w"]),
+    "plain": (PURE_GO, []),
+    "stripped": (PURE_GO, ["-ldflags=-s -w"]),
     "cgo": (CGO, []),
     "cgo-pie-stripped": (CGO, ["-buildmode=pie", "-ldflags=-s -w"]),
 }

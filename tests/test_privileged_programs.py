@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from support import broker as wire
+from support.broker_process import Broker, start_waiting
 from support.builder import SOURCES
 from support.heap import patched_bytes
 from support.host import require, unavailable, wait_until
-from test_broker import Broker, start_waiting
 
 pytestmark = pytest.mark.root
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from support.broker_process import Broker, start_waiting
+from support.faults import RAISE_LIMIT, descriptor_limits, enough_descriptors
 from support.heap import patched_bytes
 from support.host import wait_until
-from test_broker import Broker, start_waiting
-from test_faults_capture import RAISE_LIMIT, descriptor_limits, enough_descriptors
 
 pytestmark = pytest.mark.root
 

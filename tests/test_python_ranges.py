@@ -10,21 +10,9 @@ import guest_image
 from support.elf import edited_copy, sections
 from support.host import REPOSITORY, TIMEOUT_S, output
 from support.pythons import CONDA, DEBIAN, parameters
+from support.ranges import LOOP, parse_ranges, symbol_ranges
 
-LOOP = "_PyEval_EvalFrameDefault"
 LOOP_RANGES = REPOSITORY / "build" / "tests" / "unit" / "loop-ranges"
-
-
-def symbol_ranges(file, name):
-    """The (start, end) of a function and of each of its parts, by symbol name."""
-    pattern = rf"^(\w+) (\w+) [tT] ({name}(?:\.(?:cold|warm)(?:\.\d+)?)?)$"
-    rows = re.findall(pattern, output("nm", "--print-size", file), re.MULTILINE)
-    return {part: (int(start, 16), int(start, 16) + int(size, 16)) for start, size, part in rows}
-
-
-def parse_ranges(text):
-    pairs = (pair.split("-") for pair in text.split())
-    return [(int(start, 16), int(end, 16)) for start, end in pairs]
 
 
 def find_ranges(file, start, end):

@@ -10,6 +10,7 @@ from support import hwk
 from support.chains import CHAIN, assert_chain
 from support.faults import EARLIER, parts_in, patient, read_until, start_patient
 from support.host import require, wait_until
+from support.runner import FAILURE, USAGE
 
 pytestmark = pytest.mark.root
 
@@ -17,7 +18,6 @@ NOBODY = pwd.getpwnam("nobody")
 SUDO = {"PATH": os.environ["PATH"], "HOME": "/root", "USER": "root", "LOGNAME": "root",
         "SUDO_USER": "nobody", "SUDO_UID": str(NOBODY.pw_uid), "SUDO_GID": str(NOBODY.pw_gid)}
 WATCH = ("watch", "--cpu", 0, "-d", "50ms")
-FAILURE, USAGE = 1, 2
 
 
 def plant(link, target):

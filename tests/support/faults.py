@@ -1,5 +1,7 @@
 """A command that shows whether it was harmed, and the ways to record it."""
 
+import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from support.builder import SOURCES
 PYTHON = "/usr/bin/python3"
 WHOLE_RUN = "started\nwaiting\nended\n"
 EARLIER = b"an earlier file"
+RAISE_LIMIT = "raise the limit on open files (ulimit -n)"
 
 
 def patient(ms=100):
@@ -35,3 +38,12 @@ def parts_in(folder):
 
 def has_python_names(stacks):
     return any(frame.startswith("early (") for frame in stacks.frames)
+
+
+def descriptor_limits(soft, hard=None):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard or soft))}
+
+
+def enough_descriptors():
+    """The perf engine takes four for each CPU."""
+    return 64 + 4 * os.sysconf("SC_NPROCESSORS_CONF")

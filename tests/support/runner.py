@@ -12,6 +12,7 @@ from support.stacks import Stacks
 
 # A high rate gives a short run enough samples.
 FREQUENCY_HZ = 4999
+FAILURE, USAGE, NOT_RUNNABLE, NOT_FOUND = 1, 2, 126, 127
 
 
 class Hotwick:

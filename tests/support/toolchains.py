@@ -1,4 +1,4 @@
-"""The compilers and linkers that test programs are built with."""
+"""The compilers and linkers that test programs are built with, and the Go program's sources."""
 
 import itertools
 
@@ -6,6 +6,8 @@ import pytest
 
 COMPILERS = ("gcc", "clang")
 LINKERS = ("ld", "lld", "mold")
+PURE_GO = ("goroutines.go",)
+CGO = (*PURE_GO, "goroutines_cgo.go")
 
 every_compiler = pytest.mark.parametrize("compiler", COMPILERS)
 every_linker = pytest.mark.parametrize("linker", LINKERS)
