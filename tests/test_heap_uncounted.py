@@ -38,6 +38,13 @@ def test_child_that_the_sampling_library_misses_is_named(hotwick, build, starter
     assert f"/{starter[0]} " not in heap.result.stderr
 
 
+@pytest.mark.parametrize("linkage", ["-static", "-static-pie"])
+def test_stripped_static_child_is_named(hotwick, build, linkage):
+    program = build("heap_sites.c", flags=["-fno-builtin", "-s", linkage])
+    stderr = Heap.record(hotwick, "env", program).result.stderr
+    assert re.findall(r"(\S+) is static and stripped", stderr) == [str(program)]
+
+
 def test_functions_that_redis_adds_to_jemalloc(hotwick, build):
     heap = Heap.record(hotwick, heap_program(build, "heap_inlined.c"))
     heap.assert_exact({"by_each_function": Figures(43210, 4, 3010, 2)})

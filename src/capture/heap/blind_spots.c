@@ -72,3 +72,26 @@ void blind_spots_warn(const struct object *object, struct warnings *warnings)
     else if (!exports(object, "Py_Initialize"))
         warn_of_inlining(object, warnings);
 }
+
+static bool is_static_program(const struct object *object)
+{
+    uint64_t value;
+    if (object_dynamic_value(object, DT_NEEDED, &value))
+        return false;
+    return object->type == ET_EXEC ||
+           (object_dynamic_value(object, DT_FLAGS_1, &value) && (value & DF_1_PIE));
+}
+
+void blind_spots_warn_if_stripped(const struct object *object, struct warnings *warnings)
+{
+    if (!is_static_program(object) || is_go(object))
+        return;
+
+    struct symbol_table table;
+    error_free(symbol_table_init(&table, object, SYMBOL_TABLE_STATIC)); /* then it is empty */
+    if (!table.count)
+        warnings_add(warnings,
+                     "%s is static and stripped, so its allocations are missing; use a build "
+                     "with symbols, or install its debug file",
+                     object->path);
+}

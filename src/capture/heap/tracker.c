@@ -145,7 +145,11 @@ static void plan_file(const void *context, struct object *object, struct probe_p
 {
     const struct tracker *tracker = context;
     allocators_plan(&tracker->options.allocators, object, plan);
-    blind_spots_warn(object, tracker->context.collector->warnings);
+
+    struct warnings *warnings = tracker->context.collector->warnings;
+    blind_spots_warn(object, warnings);
+    if (!allocators_found(plan))
+        blind_spots_warn_if_stripped(object, warnings);
 }
 
 static struct error *open_tracker(struct event_source *source, const struct source_context *context)
