@@ -20,6 +20,7 @@ def test_growth_past_the_counted_heap_gets_a_warning(hotwick, build, options):
 
     mapped = Heap.record(hotwick, program, "mmap", options=options)
     assert 60 < float(GROWTH.search(mapped.result.stderr)[1]) < 80
+    assert GROWTH.search(mapped.report().stdout)
 
     allocated = Heap.record(hotwick, program, "malloc", options=options)
     assert "warning" not in allocated.result.stderr

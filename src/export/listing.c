@@ -8,6 +8,7 @@ enum {
     SHARE_WIDTH = 6,
     MIN_NAME_WIDTH = 24,
     MIN_AMOUNT_WIDTH = 7,
+    MAX_WARNINGS = 3,
     MIN_SHORTFALL_PERCENT = 20, /* less does not keep the table from being read */
 };
 
@@ -59,6 +60,18 @@ void listing_line(struct listing *listing, const char *prefix, const struct labe
     end_line(listing, used, colors[label->kind], buffer_string(&text));
 }
 
+/* They name the memory that a heap's totals lack. */
+static void put_warnings(struct buffer *out, const struct profile *profile)
+{
+    for (size_t i = 0; i < MIN(profile->warnings.count, MAX_WARNINGS); i++) {
+        buffer_text(out, "Warning: ");
+        text_printable(out, profile_text(profile, profile->warnings.items[i]));
+        buffer_u8(out, '\n');
+    }
+    if (profile->warnings.count > MAX_WARNINGS)
+        buffer_text(out, "'hotwick info' shows more warnings.\n");
+}
+
 void listing_head(struct listing *listing, struct sink *sink, const struct view *view,
                   const struct export_options *options)
 {
@@ -76,6 +89,8 @@ void listing_head(struct listing *listing, struct sink *sink, const struct view 
     struct heap_caveats caveats = heap_caveats_of(view->profile, view);
     for (size_t i = 0; i < caveats.count; i++)
         buffer_format(&sink->text, "%s\n", caveats.items[i]);
+    if (view->is_heap)
+        put_warnings(&sink->text, view->profile);
 }
 
 bool listing_begin(struct listing *listing, struct sink *sink, const struct view *view,
