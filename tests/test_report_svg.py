@@ -12,6 +12,7 @@ FRAMES = """[...document.querySelectorAll("#frames g")].map((frame) => ({
     match: frame.classList.contains("match"),
     ...frame.querySelector("rect").getBoundingClientRect().toJSON(),
 }))"""
+LONG_TYPE = "std::vector<" * 20 + "int" + " >" * 20
 
 
 @pytest.fixture
@@ -69,6 +70,23 @@ def test_narrow_python_frame_keeps_its_files_name(browser, draw):
     assert expected in [label.text for label in ElementTree.parse(picture).iter(f"{SVG}text")]
     browser.open(picture)
     assert browser.evaluate("document.querySelector('#frames .interpreted text').textContent") == (
+        expected)
+
+
+@pytest.mark.parametrize("function, options, expected", [
+    (f"{LONG_TYPE} db::Index<int>::find({LONG_TYPE} const&) const", [], "db::Index::find_[i]"),
+    (f"void sort<{LONG_TYPE}>(int)", ["--lines"], "sort (a.h:7)_[i]"),
+    ("void fits<int>(int)", [], "void fits<int>(int)_[i]"),
+])
+def test_cpp_name_loses_its_types_before_it_is_cut(hotwick, folder, browser, function, options,
+                                                   expected):
+    profile = hwk.Profile()
+    profile.sample(profile.frame("main", function, file="/src/a.h"))
+    hotwick.run("report", profile.save(folder / "a.hwk"), "-o", "a.svg", *options)
+    labels = ElementTree.parse(folder / "a.svg").iter(f"{SVG}text")
+    assert expected in [label.text for label in labels]
+    browser.open(folder / "a.svg")
+    assert browser.evaluate("document.querySelector('#frames .inlined text').textContent") == (
         expected)
 
 

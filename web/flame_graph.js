@@ -16,7 +16,7 @@ import { matcher } from "./search/matcher.js";
  * @typedef {object} Data
  * @property {Layout} layout
  * @property {string} metric
- * @property {[string, string, string][]} labels Name, module and CSS classes.
+ * @property {[string, string, string, string?][]} labels Name, module, CSS classes, short name.
  * @property {number[]} nodes In pre-order, three numbers each: label, nodes in the subtree, total.
  * @property {[string, string][]} [notes] CSS classes and figures, in place of the usual ones.
  * @property {number[]} [nodeNotes] For each node, an index into `notes`.
@@ -232,7 +232,7 @@ class FlameGraph {
   drawFrame(parent, { node, depth, x }, width) {
     const { layout, labels } = this.data;
     const label = this.tree.label(node);
-    const [name, , classes] = labels[label];
+    const [name, , classes, brief = name] = labels[label];
     const y = layout.head + depth * layout.row;
 
     const [look, figures] = this.note(node) ?? [classes, this.describe(this.tree.total(node))];
@@ -244,7 +244,8 @@ class FlameGraph {
 
     const cells = Math.floor((width - 2 * layout.padding) / layout.cell);
     if (cells < layout.minCells) return;
-    const text = cut(classes.startsWith("interpreted") ? dropFolders(name, cells) : name, cells);
+    const shorter = classes.startsWith("interpreted") ? dropFolders(name, cells) : brief;
+    const text = cut(name.length > cells ? shorter : name, cells);
     append(frame, SVG, "text", { x: x + layout.padding, y: y + layout.baseline }, text);
   }
 

@@ -1,10 +1,13 @@
 #include "export/labels.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "export/short_name.h"
+
+#define INLINED_SUFFIX "_[i]"
 
 struct spelling {
     enum label_kind kind;
@@ -35,23 +38,53 @@ bool label_is_unnamed(const struct label *label)
            text_has_prefix(label->text + length, "+0x");
 }
 
-void label_fit(struct buffer *out, const struct label *label, size_t width)
+/* Where the source line and the mark of inlining begin, or else the end. */
+static const char *function_end(const struct label *label)
 {
-    const char *path = label->kind == LABEL_RUNTIME ? strstr(label->text, " (") : NULL;
-    if (!path || !strchr(path, '/') || text_width(label->text) <= width) {
-        text_fit(out, label->text, width);
+    const char *end = strchr(label->text, '\0');
+    if (text_has_suffix(label->text, INLINED_SUFFIX))
+        end -= strlen(INLINED_SUFFIX);
+
+    const char *open = memrchr(label->text, '(', end - label->text);
+    bool has_line = open && open > label->text && open[-1] == ' ' && end[-1] == ')' &&
+                    isdigit((uint8_t)end[-2]);
+    return has_line ? open - 1 : end;
+}
+
+void label_without_types(struct buffer *out, const struct label *label)
+{
+    if (label->kind != LABEL_NATIVE && label->kind != LABEL_INLINED) {
+        buffer_text(out, label->text);
         return;
     }
+    const char *end = function_end(label);
+    AUTO_FREE char *function = xstrndup(label->text, end - label->text);
+    short_name(out, function);
+    buffer_text(out, end);
+}
 
-    AUTO_BUFFER struct buffer text = {0};
-    buffer_append(&text, label->text, path - label->text);
-    buffer_text(&text, " (…");
+static void drop_folders(struct buffer *out, const char *text, const char *path, size_t width)
+{
+    buffer_append(out, text, path - text);
+    buffer_text(out, " (…");
 
     /* Cells are never more than bytes, so a tail that fits by its length fits. */
-    size_t room = width - MIN(width, text_width(buffer_string(&text)));
+    size_t room = width - MIN(width, text_width(buffer_string(out)));
     size_t length = strlen(path);
     const char *tail = strchr(path + length - MIN(length, room), '/');
-    buffer_text(&text, tail ? tail : strrchr(path, '/'));
+    buffer_text(out, tail ? tail : strrchr(path, '/'));
+}
+
+void label_fit(struct buffer *out, const struct label *label, size_t width)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *path = label->kind == LABEL_RUNTIME ? strstr(label->text, " (") : NULL;
+    if (text_width(label->text) <= width)
+        buffer_text(&text, label->text);
+    else if (path && strchr(path, '/'))
+        drop_folders(&text, label->text, path, width);
+    else
+        label_without_types(&text, label);
     text_fit(out, buffer_string(&text), width);
 }
 
@@ -136,7 +169,7 @@ void labels_spell(struct buffer *out, const struct labels *labels,
 size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFILE_MAX_NAMES])
 {
     static const struct profile_name no_name;
-    static const struct spelling inlined = {LABEL_INLINED, "_[i]", NULL};
+    static const struct spelling inlined = {LABEL_INLINED, INLINED_SUFFIX, NULL};
     const struct profile *profile = labels->profile;
     const struct profile_frame *entry = &profile->frames.items[frame];
     const struct profile_name *names =

@@ -53,7 +53,9 @@ void labels_spell(struct buffer *out, const struct labels *labels,
 
 /* Whether it is spelled as a file and an offset. */
 bool label_is_unnamed(const struct label *label);
-/* The text in at most `width` cells. A source file's outer folders are the first to go. */
+/* Appends the text, with a C++ function's name as short_name() gives it. */
+void label_without_types(struct buffer *out, const struct label *label);
+/* The text in at most `width` cells. C++ types and a source file's outer folders go first. */
 void label_fit(struct buffer *out, const struct label *label, size_t width);
 
 /* `name`, or what stands for a blank one. */

@@ -65,6 +65,22 @@ static void put_nodes(struct svg_picture *picture)
     }
 }
 
+static void put_label(struct buffer *out, const struct label *label)
+{
+    put_string(out, label->text);
+    buffer_u8(out, ',');
+    put_string(out, label->module);
+    buffer_format(out, ",\"%s s%u\"", label_kind_name(label->kind), svg_shade_of(label));
+
+    AUTO_BUFFER struct buffer brief = {0};
+    label_without_types(&brief, label);
+    if (brief.size < strlen(label->text)) {
+        buffer_u8(out, ',');
+        put_string(out, buffer_string(&brief));
+    }
+    buffer_u8(out, ']');
+}
+
 void svg_data_write(struct svg_picture *picture)
 {
     const struct call_tree *tree = &picture->tree;
@@ -82,10 +98,7 @@ void svg_data_write(struct svg_picture *picture)
     buffer_text(out, ",\"labels\":[");
     vector_for_each (label, &tree->labels.list) {
         buffer_text(out, label == tree->labels.list.items ? "\n[" : ",\n[");
-        put_string(out, label->text);
-        buffer_u8(out, ',');
-        put_string(out, label->module);
-        buffer_format(out, ",\"%s s%u\"]", label_kind_name(label->kind), svg_shade_of(label));
+        put_label(out, label);
         sink_drain(picture->sink);
     }
 
