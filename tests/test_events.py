@@ -141,6 +141,8 @@ def test_counter_frequency_samples_fewer_than_all(hotwick, hasty_hits, engine):
     events = read_event(hotwick, recording.path, "page-faults", "events")
     assert 0 < recording.stacks.ending_in("touch").total < 20 * ALL_HITS
     assert events.total > recording.stacks.total
+    assert hotwick.run("report", recording.path, "-f", "folded").stdout == hotwick.run(
+        "report", recording.path, "-f", "folded", "--metric", "events").stdout
 
 
 @pytest.mark.root

@@ -15,9 +15,11 @@ enum {
     SOURCES_OF_WAITING = 2,
 };
 
-static void add_series(struct profile *profile, const struct event *event)
+static void add_series(struct profile *profile, const struct event *event, uint64_t period)
 {
     bool is_waiting = event->kind == EVENT_OFFCPU || event->kind == EVENT_WALL;
+    /* Where the kernel adjusts the period, one sample stands for 1 count and the next for 1,000. */
+    bool is_uneven = is_waiting || (event->kind == EVENT_COUNTER && !period);
     uint32_t samples = profile_string(profile, "samples");
     uint32_t value =
         profile_string(profile, is_waiting || event->kind == EVENT_CPU ? "nanoseconds" : "events");
@@ -25,7 +27,7 @@ static void add_series(struct profile *profile, const struct event *event)
                                       .event = profile_string(profile, event->name),
                                       .count_metric = samples,
                                       .value_metric = value,
-                                      .default_metric = is_waiting ? value : samples,
+                                      .default_metric = is_uneven ? value : samples,
                                   });
 }
 
@@ -83,7 +85,7 @@ struct error *events_set_up(const struct event_setup *setup, struct profile *pro
                             counter_list *counters, source_list *sources)
 {
     vector_for_each (event, setup->events) {
-        add_series(profile, event);
+        add_series(profile, event, setup->period);
         TRY(add_counter(setup, event, profile, counters));
     }
 
