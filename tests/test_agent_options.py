@@ -41,6 +41,7 @@ def test_headers_go_to_the_stores_that_they_name(agent, store, folder, otel):
 
 @pytest.mark.parametrize("variable, tail, path", [
     ("ENDPOINT", "/base/", "/base/v1development/profiles"),
+    ("ENDPOINT", "/base/v1development/profiles/", "/base/v1development/profiles"),
     ("ENDPOINT", "?key=1", "/v1development/profiles?key=1"),
     ("PROFILES_ENDPOINT", "/exact/", "/exact/"),
     ("PROFILES_ENDPOINT", "", "/"),

@@ -75,6 +75,10 @@ static void append_path(struct buffer *url, const struct address *address, const
     size_t length = strlen(address->path);
     while (length && address->path[length - 1] == '/')
         length--;
+    /* A store's own pages often give the whole URL. */
+    size_t own = strlen(path);
+    if (length >= own && !strncmp(address->path + length - own, path, own))
+        length -= own;
     buffer_append(url, address->path, length);
     buffer_text(url, path);
 }

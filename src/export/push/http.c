@@ -189,12 +189,13 @@ static char *describe_failure(const struct http_client *client, CURLcode code)
         return xstrdup("the reply is not HTTP (is this the store's port for gRPC or for TLS?)");
     case CURLE_PEER_FAILED_VERIFICATION:
         return xformat("%s (--ca-file names the authority to trust)", detail);
+    case CURLE_SSL_CONNECT_ERROR:
+        return xformat("%s (if this port has no TLS, use http://)", detail);
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
-    case CURLE_SSL_CONNECT_ERROR:
     case CURLE_SSL_CERTPROBLEM:
     case CURLE_SSL_CACERT_BADFILE:
         return xstrdup(detail);
