@@ -103,6 +103,13 @@ def test_filters_of_the_command_apply_to_every_measure(page):
     assert "--grep parse" in dict(model.recording["facts"])["filter"]
 
 
+def test_wait_covers_its_whole_time(page):
+    model = page(hwk.waits())
+    assert model.ask("activity", [[0]], 8) == [[250 * MS] * 6 + [0, 0]]
+    assert model.stacks(rangeNs=[900 * MS, 1200 * MS]) == {
+        "app;read": 100 * MS, "app;poll": 200 * MS}
+
+
 def test_lines_and_activity(page):
     profile = hwk.Profile()
     loop, call = (profile.frame("work", file="/src/a.c", line=line) for line in (10, 20))

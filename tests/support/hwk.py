@@ -171,6 +171,18 @@ def example(**settings):
     return profile
 
 
+def waits():
+    """One thread waits in `read` for a second, and then in `poll` for half a second."""
+    profile = Profile("offcpu")
+    profile.rows["series"] = [tuple(map(profile.string, (
+        "offcpu", "samples", "nanoseconds", "nanoseconds")))]
+    for name, start, length in ("read", 0, 1000), ("poll", 1000, 500):
+        profile.sample(name)
+        _, count, _, *rest = profile.rows["samples"].pop()
+        profile.rows["samples"].append((start * PERIOD_NS, count, length * PERIOD_NS, *rest))
+    return profile
+
+
 HOSTILE_NAMES = (
     "semi;colon", "new\nline\r", "\x1b[31mred\x9b\u202e", "</script>]]><b a='\"'>&amp;\\",
     "broken\udcff\udcc3", "日本語 é\uffff",

@@ -1,6 +1,7 @@
 #include "export/html/measures.h"
 
 #include "export/html/notices.h"
+#include "export/waiters.h"
 
 enum {
     MAX_MEASURES = 256 /* each takes a pass over the samples */
@@ -17,12 +18,14 @@ json_t *html_measure(const struct view *view, const struct html_run *runs)
 {
     json_t *parts = json_array();
     bool has_time = false;
+    bool lasts = waiters_apply(view) && !strcmp(view->metric, "nanoseconds");
     for (size_t i = 0; i < view->profile->series.count; i++) {
         if (!view->fields[i])
             continue;
-        html_append(parts, json_pack("{sososs}", "start", html_number(runs[i].start), "end",
-                                     html_number(runs[i].end), "column",
-                                     view->fields[i] == VIEW_COUNT ? "count" : "value"));
+        html_append(parts,
+                    json_pack("{sososssb}", "start", html_number(runs[i].start), "end",
+                              html_number(runs[i].end), "column",
+                              view->fields[i] == VIEW_COUNT ? "count" : "value", "lasts", lasts));
         has_time |= runs[i].has_time;
     }
 

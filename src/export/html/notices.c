@@ -41,6 +41,9 @@ void html_add_notices(json_t *page, const struct view *view, const char *prefix)
 {
     const struct profile *profile = view->profile;
     add_gaps(page, view, prefix);
+    struct heap_caveats caveats = heap_caveats_of(profile, view);
+    for (size_t i = 0; i < caveats.count; i++)
+        html_notice(page, "", "%s%s", prefix, caveats.items[i]);
 
     AUTO_SHORTFALLS shortfall_list shortfalls = {0};
     shortfalls_add_truncated(&shortfalls, profile, 0);
@@ -48,9 +51,6 @@ void html_add_notices(json_t *page, const struct view *view, const char *prefix)
     vector_for_each (shortfall, &shortfalls)
         html_notice(page, shortfall->fix, "%s%s", prefix, shortfall->text);
 
-    struct heap_caveats caveats = heap_caveats_of(profile, view);
-    for (size_t i = 0; i < caveats.count; i++)
-        html_notice(page, "", "%s%s", prefix, caveats.items[i]);
     vector_for_each (warning, &profile->warnings)
         html_notice(page, "", "%s%s", prefix, profile_text(profile, *warning));
 }

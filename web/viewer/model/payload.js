@@ -2,7 +2,11 @@
 
 /**
  * @typedef {import('../types.js').Recording} Recording
- * @typedef {{start: number, end: number, column: 'count' | 'value'}} Part a run of samples
+ * @typedef {object} Part A run of samples.
+ * @property {number} start
+ * @property {number} end
+ * @property {'count' | 'value'} column
+ * @property {boolean} lasts each amount is a span of time, which begins at the sample's
  *
  * @typedef {object} Side
  * @property {number} total

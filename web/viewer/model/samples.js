@@ -22,6 +22,10 @@ function keptThreads({ description }, state) {
       (!containers.size || containers.has(container))));
 }
 
+/** @type {(startNs: number, lengthNs: number, fromNs: number, toNs: number) => number} */
+const overlap = (startNs, lengthNs, fromNs, toNs) =>
+  Math.max(0, Math.round(Math.min(lengthNs, toNs - startNs) - Math.max(0, fromNs - startNs)));
+
 /**
  * @param {Payload} payload
  * @param {Part[]} parts
@@ -30,10 +34,11 @@ function keptThreads({ description }, state) {
 function weighEntries({ samples, entries }, parts, [fromNs, toNs]) {
   const { entry, timeNs } = samples;
   const weights = new Float64Array(entries.thread.length);
-  for (const { start, end, column } of parts) {
+  for (const { start, end, column, lasts } of parts) {
     const amounts = samples[column];
     for (let i = start; i < end; i++) {
-      if (timeNs[i] >= fromNs && timeNs[i] < toNs) weights[entry[i]] += amounts[i];
+      if (lasts) weights[entry[i]] += overlap(timeNs[i], amounts[i], fromNs, toNs);
+      else if (timeNs[i] >= fromNs && timeNs[i] < toNs) weights[entry[i]] += amounts[i];
     }
   }
   return weights;
@@ -86,12 +91,18 @@ export function activity({ description, samples, entries }, parts, rows, buckets
   rows.forEach((threads, row) => threads.forEach((thread) => slicesOf[thread].push(slices[row])));
 
   const bucketsPerNs = buckets / (description.durationNs || 1);
-  for (const { start, end, column } of parts) {
+  for (const { start, end, column, lasts } of parts) {
     const amounts = samples[column];
     for (let i = start; i < end; i++) {
       const targets = slicesOf[entries.thread[samples.entry[i]]];
-      const bucket = Math.min(Math.floor(samples.timeNs[i] * bucketsPerNs), buckets - 1);
-      for (let target = 0; target < targets.length; target++) targets[target][bucket] += amounts[i];
+      const timeNs = samples.timeNs[i];
+      let bucket = Math.min(Math.floor(timeNs * bucketsPerNs), buckets - 1);
+      for (let done = 0; targets.length && done < amounts[i]; bucket++) {
+        const endNs = lasts && bucket < buckets - 1 ? (bucket + 1) / bucketsPerNs : Infinity;
+        const reached = overlap(timeNs, amounts[i], 0, endNs);
+        for (const target of targets) target[bucket] += reached - done;
+        done = reached;
+      }
     }
   }
   return slices;
