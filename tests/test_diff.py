@@ -92,6 +92,7 @@ def test_absolute_allows_for_different_rates(diff, functions, folded):
     fast.rows["samples"] = [(time, count, value // 4, *rest)
                             for time, count, value, *rest in fast.rows["samples"]]
     assert functions(slow, fast, "--absolute")["work"]["self"]["change"] == 0
+    assert "in all 1.00 s → 1.00 s" in diff(slow, fast).stdout
     assert "different rates" in diff(slow, fast, "--absolute", "--metric", "samples").stderr
     assert folded(slow, fast, "--absolute") == ["app;work 1000 4000"]
 
@@ -393,3 +394,18 @@ def test_fractions_compare_with_whole_numbers(hotwick, folder):
     result = hotwick.run("diff", "a.txt", "b.txt", "-f", "folded", "--fail-above", "5",
                          status=REGRESSION)
     assert result.stdout == "main;a 1 2.5\nmain;b 3 1.5\n"
+
+
+@pytest.mark.parametrize("order, side", [(1, "AFTER"), (-1, "BEFORE")])
+def test_side_without_symbols_gets_a_warning(diff, order, side):
+    named, bare = profile_of({"work": 10}), hwk.Profile()
+    bare.sample(bare.frame(), count=10)
+    bare.rows["objects"] = [(*row[:3], 0, *row[4:]) for row in bare.rows["objects"]]
+    assert diff(*(named, bare)[::order]).stderr.count(f"app has no symbols in {side}") == 1
+    assert diff(bare, bare).stderr == ""
+
+
+def test_suffix_means_what_it_does_for_report(diff, folder):
+    assert "no speedscope format" in diff(*example(), "-o", "d.speedscope.json", status=2).stderr
+    diff(*example(), "-o", "d.htm")
+    assert "<html" in (folder / "d.htm").read_text()

@@ -303,3 +303,52 @@ def test_event_is_spelled_as_for_record(hotwick, folder, recorded, asked):
 def test_suffix_of_a_format_that_hotwick_lacks_gets_a_warning(hotwick, folder, name, warns):
     result = hotwick.run("report", hwk.example().save(folder / "in.hwk"), "-o", name)
     assert ("names no format" in result.stderr) == warns
+
+
+@pytest.mark.parametrize("start, end, expected", [
+    ("0.2", "0.3", "app;read 100000000\n"),
+    ("0.9", "1.2", "app;poll 200000000\napp;read 100000000\n"),
+])
+def test_time_range_keeps_its_part_of_a_wait(hotwick, folder, start, end, expected):
+    path = hwk.waits().save(folder / "a.hwk")
+    options = ("-f", "folded", "--from", start, "--to", end)
+    result = hotwick.run("report", path, *options)
+    assert (result.stdout, result.stderr) == (expected, "")
+    assert hotwick.run("diff", path, path, *options).stdout.split()[:2] == expected.split()[:2]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("default", ["samples", "nanoseconds"])
+def test_merged_recordings_of_different_rates_add_up_time(hotwick, folder, order, default):
+    slow, fast = hwk.Profile(), hwk.Profile()
+    slow.sample(slow.frame("slow", address=1), count=10)
+    fast.sample(fast.frame("fast", address=2), count=10)
+    time, count, *rest = fast.rows["samples"][0]
+    fast.rows["samples"] = [(time, 4 * count, *rest)]
+    fast.rows["series"] = [(*fast.rows["series"][0][:3], fast.string(default))]
+    paths = [slow.save(folder / "a.hwk"), fast.save(folder / "b.hwk")][::order]
+
+    result = hotwick.run("report", *paths, "-f", "folded")
+    assert result.stdout == "app;fast 10000000\napp;slow 10000000\n"
+    assert "nanoseconds are added up" in result.stderr
+    result = hotwick.run("report", *paths, "-f", "folded", "--metric", "samples")
+    assert result.stdout == "app;fast 40\napp;slow 10\n"
+    assert "different rates" in result.stderr
+
+
+@pytest.mark.parametrize("event, finished, reason", [
+    ("uprobe:libc:malloc", True, "the event did not occur"),
+    ("cpu", False, "the file ends before the first"),
+])
+def test_empty_report_gives_a_reason_that_fits(hotwick, folder, event, finished, reason):
+    path = hwk.Profile(event).save(folder / "a.hwk", finished)
+    assert reason in hotwick.run("report", path).stdout
+
+
+def test_report_names_the_events_that_it_leaves_out(hotwick, folder):
+    profile = hwk.example()
+    profile.rows["series"].append((profile.string("offcpu"), *profile.rows["series"][0][1:]))
+    profile.save(folder / "hotwick.hwk")
+    assert "shows cpu only; for offcpu, use" in hotwick.run("report", "-o", "a.svg").stderr
+    assert hotwick.run("report", "-e", "cpu").stderr == ""
+    assert hotwick.run("report", "-o", "a.html").stderr == ""

@@ -3,6 +3,7 @@
 #include "cli/diff_inputs.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
+#include "cli/report.h"
 #include "cli/report_filters.h"
 #include "export/diff/formats.h"
 
@@ -12,19 +13,15 @@ enum {
 
 struct diff_format {
     const char *name;
-    const char *suffix; /* of the file names that imply it, or NULL */
     diff_writer *write;
     bool is_raw; /* it shows the recorded values, with or without --absolute */
 };
 
 /* The first is the default. */
 static const struct diff_format formats[] = {
-    {"table", NULL, diff_write_table, .is_raw = false},
-    {"top", NULL, diff_write_table, .is_raw = false},
-    {"folded", ".folded", diff_write_folded, .is_raw = true},
-    {"svg", ".svg", diff_write_svg, .is_raw = false},
-    {"html", ".html", diff_write_html, .is_raw = false},
-    {"json", ".json", diff_write_json, .is_raw = false},
+    {"table", diff_write_table, .is_raw = false},  {"top", diff_write_table, .is_raw = false},
+    {"folded", diff_write_folded, .is_raw = true}, {"svg", diff_write_svg, .is_raw = false},
+    {"html", diff_write_html, .is_raw = false},    {"json", diff_write_json, .is_raw = false},
 };
 
 static const char epilogue[] =
@@ -75,20 +72,19 @@ static const struct option_spec option_table[] = {
 
 static struct error *imply_format(struct diff_options *options)
 {
-    for (size_t i = 0; !options->format && i < ARRAY_SIZE(formats); i++) {
-        if (formats[i].suffix && text_has_suffix(options->output, formats[i].suffix))
+    if (options->format)
+        return NULL;
+
+    const struct export_format *implied = report_implied_format(options->output);
+    for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+        if (!implied || !strcmp(formats[i].name, implied->name)) {
             options->format = &formats[i];
+            return NULL;
+        }
     }
-    for (const struct export_format *other = export_formats; !options->format && other->name;
-         other++) {
-        if (other->suffix && text_has_suffix(options->output, other->suffix))
-            return error_usage("cannot write %s: a diff has no %s format; "
-                               "use a name that ends in .html, .svg, .folded or .json",
-                               options->output, other->name);
-    }
-    if (!options->format)
-        options->format = formats;
-    return NULL;
+    return error_usage("cannot write %s: a diff has no %s format; "
+                       "use a name that ends in .html, .svg, .folded or .json",
+                       options->output, implied->name);
 }
 
 static struct error *check_operands(const struct command_line *line)
@@ -124,7 +120,7 @@ static struct error *compare(char *const *paths, const struct diff_options *opti
     bool has_gate = options->limit_percent >= 0;
     CLEANUP(diff_inputs_deinit) struct diff_inputs inputs;
     TRY(diff_inputs_init(&inputs, paths, input,
-                         options->absolute && (has_gate || !options->format->is_raw)));
+                         !options->format->is_raw || (options->absolute && has_gate)));
 
     AUTO_DIFF struct diff diff = {.views = {&inputs.views[DIFF_BEFORE], &inputs.views[DIFF_AFTER]},
                                   .names = {inputs.names[DIFF_BEFORE], inputs.names[DIFF_AFTER]},

@@ -1,13 +1,10 @@
 #include "cli/diff_inputs.h"
 
-#include <math.h>
-
 #include "cli/messages.h"
 #include "export/diff/align.h"
 #include "export/extent.h"
 #include "export/heap_figures.h"
-
-#define RATE_TOLERANCE 0.005
+#include "export/sampling.h"
 
 static struct error *check_alike(const struct diff_inputs *inputs)
 {
@@ -67,33 +64,13 @@ static struct error *agree_on_metric(struct diff_inputs *inputs, struct view_opt
     return NULL;
 }
 
-/* For a view that counts samples: what they stand for, and how much of it each. Otherwise NULL. */
-static const char *sampled_metric(const struct view *view, double *period)
-{
-    const char *metric = NULL;
-    double count = 0;
-    double value = 0;
-    vector_for_each (sample, &view->profile->samples) {
-        uint32_t name = view->profile->series.items[sample->series].value_metric;
-        if (view->is_heap || view->fields[sample->series] != VIEW_COUNT || !name)
-            continue;
-        metric = profile_text(view->profile, name);
-        count += (double)sample->count;
-        value += (double)sample->value;
-    }
-    *period = value / fmax(count, 1);
-    return metric;
-}
-
 /* Counts of samples that were taken at different rates are no amounts of the same thing. */
 static struct error *allow_for_rates(struct diff_inputs *inputs, struct view_options options)
 {
-    double before;
-    double after;
-    const char *metric = sampled_metric(&inputs->views[DIFF_BEFORE], &before);
-    const char *other = sampled_metric(&inputs->views[DIFF_AFTER], &after);
-    if (!metric || !other || strcmp(metric, other) != 0 ||
-        fabs(after - before) <= RATE_TOLERANCE * before)
+    struct sampling before = sampling_of(&inputs->views[DIFF_BEFORE]);
+    struct sampling after = sampling_of(&inputs->views[DIFF_AFTER]);
+    const char *metric = before.amount;
+    if (strcmp(metric, after.amount) != 0 || !sampling_rates_differ(before, after))
         return NULL;
     if (options.metric) {
         message_warning("the profiles were sampled at different rates; --metric %s allows for that",

@@ -32,6 +32,7 @@ sources += files(
   'report.c',
   'report_filters.c',
   'report_input.c',
+  'report_merge.c',
   'session.c',
   'speller.c',
   'stop_signals.c',

@@ -4,11 +4,12 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/report_filters.h"
+#include "cli/report_merge.h"
 #include "export/export.h"
 #include "export/extent.h"
 #include "export/heap_figures.h"
 #include "export/runtime_stacks.h"
-#include "profile/merge.h"
+#include "export/waiters.h"
 
 static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
@@ -68,8 +69,7 @@ static const struct option_spec option_table[] = {
     {0},
 };
 
-/* NULL if the name implies none. */
-static const struct export_format *implied_format(const char *path)
+const struct export_format *report_implied_format(const char *path)
 {
     for (const struct export_format *format = export_formats; format->name; format++) {
         if (format->suffix && text_has_suffix(path, format->suffix))
@@ -93,7 +93,23 @@ void report_warn_of_suffix(const char *path, const char *contents)
 
 bool report_is_implied(const char *path)
 {
-    return implied_format(path);
+    return report_implied_format(path);
+}
+
+static void mention_other_events(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    AUTO_BUFFER struct buffer others = {0};
+    AUTO_TABLE struct table listed = {0};
+    vector_for_each (series, &profile->series) {
+        const char *event = profile_text(profile, series->event);
+        if (strcmp(event, view->event) != 0 && !table_get(&listed, series->event))
+            buffer_format(&others, "%s%s", others.size ? ", " : "", event);
+        table_set(&listed, series->event, true);
+    }
+    if (others.size)
+        message_note("this shows %s only; for %s, use 'hotwick report -e EVENT' or an .html page",
+                     view->event, buffer_string(&others));
 }
 
 static struct error *write_report(struct profile *profile, const struct report_options *options,
@@ -112,6 +128,8 @@ static struct error *write_report(struct profile *profile, const struct report_o
     if (format->has_frame_switch)
         view.full_stacks = runtime_stacks_with_plumbing(profile);
     report_choose_frames(profile, &view, &options->input);
+    if (format->write != export_html && !options->input.view.event)
+        mention_other_events(&view);
 
     struct export_options style = options->style;
     style.width = terminal_width(output->fd);
@@ -126,39 +144,9 @@ static struct error *write_report(struct profile *profile, const struct report_o
 struct error *report_write_implied(struct profile *profile, const struct output_file *output)
 {
     struct report_options options = {.style = default_style};
-    options.format = implied_format(output->path);
+    options.format = report_implied_format(output->path);
     TRY(error_wrap(extent_check_text(profile), "cannot report on the recording"));
     return write_report(profile, &options, output);
-}
-
-static struct error *load_merged(struct profile *profile, char *const *paths,
-                                 const struct view_options *options)
-{
-    AUTO_VIEW struct view first = {0};
-    TRY(report_load_view(profile, &first, paths[0], options));
-
-    for (char *const *path = paths + 1; *path; path++) {
-        AUTO_PROFILE struct profile other;
-        profile_init(&other);
-        AUTO_VIEW struct view view = {0};
-        TRY(report_load_view(&other, &view, *path, options));
-        TRY(report_reconcile((struct profile *[]){profile, &other},
-                             (struct view *[]){&first, &view}, options));
-        bool differs =
-            strcmp(view.event, first.event) != 0 || strcmp(view.metric, first.metric) != 0;
-        if (differs && *view.event && *first.event)
-            return error_new("cannot merge %s (%s of %s) with %s (%s of %s); "
-                             "choose what both have with -e and --metric",
-                             paths[0], first.metric, first.event, *path, view.metric, view.event);
-        profile_merge(profile, &other);
-
-        /* A file that was cut off before its first event goes with any other. */
-        if (!*first.event) {
-            view_deinit(&first);
-            TRY(view_init(&first, profile, options));
-        }
-    }
-    return NULL;
 }
 
 static void list_formats(struct buffer *out)
@@ -200,7 +188,7 @@ struct error *command_report(int argc, char **argv, int *status)
     char *const *paths = line.operand_count ? line.operands : default_paths;
     TRY(report_spare_inputs(options.output, paths));
     if (!options.format)
-        options.format = implied_format(options.output);
+        options.format = report_implied_format(options.output);
     if (!options.format)
         report_warn_of_suffix(options.output, "a table in plain text, unless you give -f");
     AUTO_OUTPUT_FILE struct output_file output = {0};
@@ -208,7 +196,8 @@ struct error *command_report(int argc, char **argv, int *status)
 
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
-    TRY(load_merged(&profile, paths, &options.input.view));
+    TRY(report_load_merged(&profile, paths, &options.input.view));
+    waiters_split(&profile, &filter);
     options.input.view.filter = &filter;
     TRY(write_report(&profile, &options, &output));
     return output_file_commit(&output);

@@ -13,6 +13,7 @@
 #include "export/extent.h"
 #include "export/filter_advice.h"
 #include "export/runtime_stacks.h"
+#include "export/waiters.h"
 #include "profile/import/folded_roots.h"
 #include "profile/import/folded_units.h"
 #include "profile/import/import.h"
@@ -149,6 +150,8 @@ struct error *report_load_view(struct profile *profile, struct view *view, const
         rename_counter(profile, options->event);
     if (profile->origin == ORIGIN_FOLDED)
         folded_units_name(profile, options->event, options->metric);
+    if (options->filter)
+        waiters_split(profile, options->filter);
     return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
 }
 

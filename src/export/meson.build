@@ -64,6 +64,7 @@ sources += files(
   'push/verdict.c',
   'runtime_stacks.c',
   'sample_types.c',
+  'sampling.c',
   'short_name.c',
   'shortfalls.c',
   'speedscope.c',

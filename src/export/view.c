@@ -293,5 +293,9 @@ const char *view_empty_reason(const struct view *view)
                                                      : "None of it was live at the peak.";
     if (view->samples)
         return "Every sample is 0 in this metric.";
+    if (!view->profile->finished)
+        return "No samples: the file ends before the first. Copy all of it, or record again.";
+    if (strcmp(view->event, "cpu") != 0)
+        return "No samples: the event did not occur in the target, or too seldom to be sampled.";
     return "No samples: the target was idle or ended too soon. Record for longer, or raise -F.";
 }

@@ -58,10 +58,10 @@ static inline bool view_rejects(const struct view *view, const struct profile_sa
     return view->filter && view->rejections[sample - view->profile->samples.items];
 }
 
-/* Whether there were samples, and the filter left none. */
+/* Whether there were samples, and the filter left none, nor the later part of a wait. */
 static inline bool view_is_filtered_out(const struct view *view)
 {
-    return view->unfiltered_samples && !view->samples;
+    return view->unfiltered_samples && !view->samples && (view->is_heap || !view->total);
 }
 
 /* 0 for a sample that is left out. */

@@ -74,6 +74,34 @@ static void warn(struct warnings *warnings, const struct intern *lumped)
                      buffer_string(&list));
 }
 
+/* Every function of such a file would be "gone" on one side and "new" on the other. */
+static void warn_of_lost_symbols(const struct profile profiles[DIFF_SIDES], const uint32_t *entries,
+                                 const struct matcher *matcher, struct warnings *warnings)
+{
+    enum {
+        NAMED = 1,
+        BARE = 2
+    };
+    AUTO_TABLE struct table seen = {0}; /* by side and paired file */
+    for (int side = 0; side < DIFF_SIDES; entries += profiles[side++].objects.count) {
+        const struct profile *profile = &profiles[side];
+        vector_for_each (frame, &profile->frames) {
+            if (frame->kind != FRAME_NATIVE || profile_is_imported(profile))
+                continue;
+            uint32_t file = matcher->entries.items[entries[frame->object]].target;
+            uint64_t state = profile->objects.items[frame->object].has_symbols ? NAMED : BARE;
+            uint64_t other = table_get(&seen, table_key(!side, file));
+            if (other && other != state && !table_get(&seen, table_key(side, file)))
+                warnings_add(warnings,
+                             "%s has no symbols in %s, so its functions cannot match; "
+                             "'hotwick symbolize' can add names",
+                             object_name(profile, frame->object).text,
+                             state == BARE ? "AFTER" : "BEFORE");
+            table_set(&seen, table_key(side, file), state);
+        }
+    }
+}
+
 void align_unnamed(struct profile profiles[DIFF_SIDES], struct warnings *warnings)
 {
     AUTO_MATCHER struct matcher matcher = {0};
@@ -89,6 +117,8 @@ void align_unnamed(struct profile profiles[DIFF_SIDES], struct warnings *warning
     matcher_pair(&matcher, by_name, NULL);
     matcher_pair(&matcher, by_stem, ".");
     matcher_pair(&matcher, by_stem, ".-_0123456789");
+
+    warn_of_lost_symbols(profiles, entries.items, &matcher, warnings);
 
     AUTO_TABLE struct table rebuilt = {0};
     for (size_t id = 0; id < earlier; id++) {

@@ -1,0 +1,82 @@
+#include "cli/report_merge.h"
+
+#include "cli/messages.h"
+#include "cli/report_input.h"
+#include "export/sampling.h"
+#include "profile/merge.h"
+
+struct merger {
+    struct profile *profile;
+    const struct view_options *options;
+    const char *first_path;
+    struct view first; /* as it was before the others came: only its names are valid */
+    struct sampling sampling;
+    bool are_all_amounts; /* every file has the metric `sampling.amount` */
+    bool rates_differ;
+    bool metrics_differ; /* some files prefer samples, and others their amount */
+};
+
+static void merger_deinit(struct merger *merger)
+{
+    view_deinit(&merger->first);
+}
+
+static struct error *admit(struct merger *merger, const struct view *view, const char *path)
+{
+    const struct view *first = &merger->first;
+    struct sampling sampling = sampling_of(view);
+    merger->are_all_amounts &= !strcmp(sampling.amount, merger->sampling.amount);
+    merger->rates_differ |= sampling_rates_differ(merger->sampling, sampling);
+    merger->metrics_differ |= strcmp(view->metric, first->metric) != 0;
+    if (merger->sampling.period <= 0)
+        merger->sampling.period = sampling.period;
+
+    if (!strcmp(view->event, first->event) && (merger->are_all_amounts || !merger->metrics_differ))
+        return NULL;
+    return error_new("cannot merge %s (%s of %s) with %s (%s of %s); "
+                     "choose what both have with -e and --metric",
+                     merger->first_path, first->metric, first->event, path, view->metric,
+                     view->event);
+}
+
+static struct error *add_file(struct merger *merger, const char *path)
+{
+    AUTO_PROFILE struct profile other;
+    profile_init(&other);
+    AUTO_VIEW struct view view = {0};
+    TRY(report_load_view(&other, &view, path, merger->options));
+    TRY(report_reconcile((struct profile *[]){merger->profile, &other},
+                         (struct view *[]){&merger->first, &view}, merger->options));
+
+    /* A file that was cut off before its first event goes with any other. */
+    if (*view.event && *merger->first.event)
+        TRY(admit(merger, &view, path));
+    profile_merge(merger->profile, &other);
+    if (!*merger->first.event) {
+        view_deinit(&merger->first);
+        TRY(view_init(&merger->first, merger->profile, merger->options));
+        merger->sampling = sampling_of(&merger->first);
+    }
+    return NULL;
+}
+
+struct error *report_load_merged(struct profile *profile, char *const *paths,
+                                 struct view_options *options)
+{
+    CLEANUP(merger_deinit)
+    struct merger merger = {profile, options, paths[0], .are_all_amounts = true};
+    TRY(report_load_view(profile, &merger.first, paths[0], options));
+    merger.sampling = sampling_of(&merger.first);
+    for (char *const *path = paths + 1; *path; path++)
+        TRY(add_file(&merger, *path));
+
+    if (!merger.rates_differ && !merger.metrics_differ)
+        return NULL;
+    if (options->metric || !merger.are_all_amounts) {
+        message_warning("the files were sampled at different rates, so the faster weigh more");
+        return NULL;
+    }
+    options->metric = merger.sampling.amount;
+    message_note("the files' samples differ in weight, so %s are added up", options->metric);
+    return NULL;
+}
