@@ -92,7 +92,9 @@ def test_the_builds_list_has_the_package_of_each_header():
              for path in (REPOSITORY / folder).rglob("*.[ch]")
              for name in re.findall(r"#include <(.*)>", path.read_text())}
     folders = [Path("/usr/include"), *Path("/usr/include").glob(f"{platform.machine()}-linux-gnu")]
-    headers = [folder / name for folder in folders for name in names if (folder / name).exists()]
+    # With 32-bit headers installed, some of these are links that belong to their package.
+    headers = {(folder / name).resolve() for folder in folders for name in names
+               if (folder / name).exists()}
     found = subprocess.check_output([require("dpkg-query"), "--search", *headers], text=True)
     packages = {line.split(":")[0] for line in found.splitlines()}
     assert "libbpf-dev" in packages

@@ -10,13 +10,14 @@ DATA = bytes(range(256)) * 400
 
 
 def spin(name, work):
+    """Opening a file runs Python code, which must not happen under `name`."""
     end = time.thread_time() + SECONDS
-    with open("/proc/thread-self/comm", "w") as file:
-        file.write(name)
+    comm = posix.open("/proc/thread-self/comm", posix.O_WRONLY)
+    posix.write(comm, name.encode())
     while time.thread_time() < end:
         work()
-    with open("/proc/thread-self/comm", "w") as file:
-        file.write("python")
+    posix.write(comm, b"python")
+    posix.close(comm)
 
 
 def compress(data):
