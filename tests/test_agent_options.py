@@ -244,6 +244,14 @@ def test_labels_past_a_stores_limit_get_a_warning(agent, store, kind, count, war
     assert ("those from 'key20' on may be left out" in log) == warns
 
 
+@pytest.mark.parametrize("value, warns", [("1,b=2", True), ("1,2", False)])
+def test_labels_joined_by_a_comma_get_a_warning(agent, store, value, warns):
+    otlp = store()
+    log = agent.run("--push", f"otlp={otlp.url}", f"--label=a={value}")
+    assert ("repeat --label" in log) == warns
+    assert otlp.accepted[0].labels["a"] == value
+
+
 @pytest.mark.parametrize("options, warns", [([], True), (["-d", "1h"], False)])
 def test_endless_archive_gets_a_warning(agent, store, options, warns):
     agent.start("--push", f"otlp={store().url}", *options)

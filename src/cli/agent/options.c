@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/agent/environment.h"
 #include "cli/agent/stores.h"
+#include "cli/messages.h"
 #include "cli/speller.h"
 #include "export/push/labels.h"
 
@@ -46,6 +47,11 @@ static struct error *parse_label(const char *text, void *field)
         return error_new("expected KEY=VALUE");
 
     char *value = agent_options_keep(options, option_trimmed(strchr(text, '=') + 1));
+    const char *comma = strchr(value, ',');
+    if (comma && strchr(comma, '='))
+        message_warning("the label %s has the value '%s'; for several labels, repeat --label", key,
+                        value);
+
     struct push_label *earlier = push_labels_find(&options->resource.labels, key);
     if (earlier)
         earlier->value = value;
