@@ -18,12 +18,16 @@
     X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t) \
     X(dallocx) X(sdallocx) X(free_sized) X(free_aligned_sized)
 
+#define FOLDER_ACTIONS(X) X(posix_spawn_file_actions_addchdir) X(posix_spawn_file_actions_addchdir_np)
+#define FOLDER_FD_ACTIONS(X) \
+    X(posix_spawn_file_actions_addfchdir) X(posix_spawn_file_actions_addfchdir_np)
+
 #define WRAPPED_FUNCTIONS(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
     X(mallocx) X(rallocx) X(xallocx) NEW_OPERATORS(X) SIZED_RELEASES(X) \
     X(fork) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp) \
-    X(system) X(popen)
+    X(system) X(popen) FOLDER_ACTIONS(X) FOLDER_FD_ACTIONS(X)
 /* clang-format on */
 
 enum wrapped {

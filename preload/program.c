@@ -56,6 +56,19 @@ bool program_find(const char *command, char path[PATH_MAX])
     }
 }
 
+bool program_is_relative(const char *command, bool searches)
+{
+    if (!searches || strchr(command, '/'))
+        return *command != '/';
+
+    const char *folder = getenv("PATH");
+    while (folder && *folder == '/') {
+        folder = strchr(folder, ':');
+        folder = folder ? folder + 1 : NULL;
+    }
+    return folder;
+}
+
 static bool read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
     return syscall(SYS_pread64, fd, bytes, size, offset) == (long)size;

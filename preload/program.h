@@ -10,6 +10,9 @@
 /* Copies to `path` the file that execvp would run. */
 bool program_find(const char *command, char path[PATH_MAX]);
 
+/* Whether another working folder could make `command` mean another file. */
+bool program_is_relative(const char *command, bool searches);
+
 /*
  * NULL if it would, or else why not, as the end of a sentence. `preloaded` is the LD_PRELOAD that
  * it has anyway, or NULL. A script's `path` is replaced by its interpreter's.

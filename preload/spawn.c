@@ -12,6 +12,7 @@
 #include "preload/environment.h"
 #include "preload/handover.h"
 #include "preload/next.h"
+#include "preload/program.h"
 
 #define SHELL "/bin/sh"
 
@@ -32,12 +33,29 @@ static bool will_load(const char *command, bool searches, char *const *entries)
     return fd >= 0;
 }
 
+/* File actions are opaque, so from then on any of them may change the folder. */
+static atomic_bool has_folder_actions;
+
+#define DEFINE_FOLDER_ACTION(name, type)                              \
+    int name(posix_spawn_file_actions_t *actions, type folder);       \
+    EXPORT int name(posix_spawn_file_actions_t *actions, type folder) \
+    {                                                                 \
+        has_folder_actions = true;                                    \
+        return NEXT(name)(actions, folder);                           \
+    }
+#define DEFINE_BY_PATH(name) DEFINE_FOLDER_ACTION(name, const char *)
+#define DEFINE_BY_FD(name) DEFINE_FOLDER_ACTION(name, int)
+FOLDER_ACTIONS(DEFINE_BY_PATH)
+FOLDER_FD_ACTIONS(DEFINE_BY_FD)
+
 static int spawn(enum wrapped function, pid_t *pid, const char *path,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const argv[], char *const entries[])
 {
     __typeof__(&posix_spawn) next = next_function(function);
-    if (will_load(path, function == WRAPPED_posix_spawnp, entries)) {
+    bool searches = function == WRAPPED_posix_spawnp;
+    bool is_unknown = actions && has_folder_actions && program_is_relative(path, searches);
+    if (!is_unknown && will_load(path, searches, entries)) {
         char *extended[environment_room(entries)];
         environment_extend(entries, hotwick_settings.path, extended);
         int failure = next(pid, path, actions, attributes, argv, extended);

@@ -112,6 +112,23 @@ def test_other_kinds_of_child_see_no_trace(hotwick, build, starter, way, kind):
     record_unnoticed(hotwick, starter, way, child, env=environment)
 
 
+@pytest.mark.parametrize("way, name", [("chdir", "./child"), ("fchdir", "./child"),
+                                       ("chdir", "child")])
+def test_child_of_the_same_name_in_another_folder_sees_no_trace(hotwick, build, folder, starter,
+                                                                way, name):
+    (folder / "elsewhere").mkdir()
+    (folder / "child").symlink_to(starter)
+    (folder / "elsewhere/child").symlink_to(
+        heap_program(build, "sampled_starter.c", linkage="static"))
+    record_unnoticed(hotwick, starter, way, name, env=os.environ | {"PATH": ".:/usr/bin"})
+
+
+def test_child_with_a_full_path_is_sampled_in_another_folder(hotwick, folder, starter):
+    (folder / "elsewhere").mkdir()
+    heap = record_unnoticed(hotwick, starter, "chdir", starter)
+    assert heap.figures("in_started") == leaked(1000)
+
+
 def test_child_of_another_user_sees_no_trace(hotwick, starter):
     record_unnoticed(hotwick, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
                      starter, "system", starter)

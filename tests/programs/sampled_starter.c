@@ -27,6 +27,19 @@ static void print_surroundings(void)
     fflush(stdout);
 }
 
+static void spawn_elsewhere(const char *way, char *argv[])
+{
+    posix_spawn_file_actions_t actions;
+    CHECK(!posix_spawn_file_actions_init(&actions));
+    if (strstr(way, "fchdir"))
+        CHECK(!posix_spawn_file_actions_addfchdir_np(&actions, open("elsewhere", O_CLOEXEC)));
+    else
+        CHECK(!posix_spawn_file_actions_addchdir_np(&actions, "elsewhere"));
+
+    pid_t child;
+    CHECK(!posix_spawnp(&child, *argv, &actions, NULL, argv, environ) && wait(NULL) == child);
+}
+
 static void start(const char *way, char *program)
 {
     char *argv[] = {program, NULL};
@@ -44,6 +57,8 @@ static void start(const char *way, char *program)
         fexecve(open(program, O_RDONLY | O_CLOEXEC), argv, environ);
     else if (!strcmp(way, "posix_spawn"))
         CHECK(!posix_spawn(&child, program, NULL, NULL, argv, environ) && wait(NULL) == child);
+    else if (strstr(way, "chdir"))
+        spawn_elsewhere(way, argv);
     else if (!strcmp(way, "system"))
         CHECK(system(command) == 0);
     else if (!strcmp(way, "popen"))
