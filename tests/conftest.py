@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,10 @@ from support.runner import Hotwick  # noqa: E402
 
 # No test may reach the developer's own server.
 os.environ.pop("DEBUGINFOD_URLS", None)
+# nohup and a shell's `&` leave these ignored, and every program of a test would inherit that.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

@@ -123,7 +123,8 @@ def test_every_page_fault_is_sampled(hotwick, hits, engine):
     recording = record(hotwick, options, hits, "fault", engine=engine)
     touches = recording.stacks.ending_in("touch")
     # A fork's child faults once more, on the function's own code.
-    assert hits_by_caller(touches) == pytest.approx(HITS, abs=1 + recording.info["lost"])
+    found = dict.fromkeys(HITS, 0) | hits_by_caller(touches)
+    assert found == pytest.approx(HITS, abs=1 + recording.info["lost"])
     assert touches and not touches.where(lambda stack: stack.truncated)
 
 

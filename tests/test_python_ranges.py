@@ -35,18 +35,23 @@ def split(build):
 
 
 @pytest.fixture(scope="module")
-def debian_symbols():
-    """Unpacked and not installed, so that to every other test the interpreter stays stripped."""
-    build_id = re.search(r"Build ID: (\w+)", output("readelf", "--notes", DEBIAN.executable))[1]
+def debian_files():
+    """Debian's interpreter and its debug file, unpacked and not installed.
+
+    They are of the newest version, since the archive may have dropped the one that is installed.
+    """
     name = DEBIAN.executable.name
-    version = output("dpkg-query", "--show", "--showformat=${Version}", f"{name}-minimal")
-    package = f"{name}-dbg={version}"
+    offer = output("apt-cache", "show", "--no-all-versions", f"{name}-minimal")
+    version = re.search(r"^Version: (.*)", offer, re.MULTILINE)[1]
     try:
-        return guest_image.cached(f"{name}-{build_id}.debug",
-                                  f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug",
-                                  lambda: package)
-    except guest_image.GuestError:
-        pytest.skip(f"apt cannot fetch {package}; Debian's archive drops superseded versions")
+        executable = guest_image.cached(f"{name}-{version}", f"usr/bin/{name}",
+                                        lambda: f"{name}-minimal={version}")
+        build_id = re.search(r"Build ID: (\w+)", output("readelf", "--notes", executable))[1]
+        return executable, guest_image.cached(
+            f"{name}-{version}.debug", f"usr/lib/debug/.build-id/*/{build_id[2:]}.debug",
+            lambda: f"{name}-dbg={version}")
+    except guest_image.GuestError as error:
+        pytest.skip(f"apt cannot fetch {name} {version}: {error}")
 
 
 @pytest.mark.parametrize("name, count", [
@@ -93,10 +98,11 @@ def test_stripped_interpreter_gives_the_ranges_of_its_symbols(python, folder):
     assert (found, warning) == (expected, "")
 
 
-def test_debian_interpreter_gives_the_ranges_of_its_debug_package(debian_symbols):
-    parts = symbol_ranges(debian_symbols, LOOP)
+def test_debian_interpreter_gives_the_ranges_of_its_debug_package(debian_files):
+    executable, symbols = debian_files
+    parts = symbol_ranges(symbols, LOOP)
     assert f"{LOOP}.cold" in parts
-    assert find_ranges(DEBIAN.executable, *parts[LOOP]) == (sorted(parts.values()), "")
+    assert find_ranges(executable, *parts[LOOP]) == (sorted(parts.values()), "")
 
 
 def environment_of(python):
@@ -112,9 +118,10 @@ def record_start(hotwick, executable, **popen):
 
 
 @pytest.mark.root
-def test_info_lists_the_ranges_of_debians_interpreter(hotwick, debian_symbols):
-    _, ranges = record_start(hotwick, DEBIAN.executable)
-    assert ranges == sorted(symbol_ranges(debian_symbols, LOOP).values())
+def test_info_lists_the_ranges_of_debians_interpreter(hotwick, debian_files):
+    executable, symbols = debian_files
+    _, ranges = record_start(hotwick, executable, env=environment_of(DEBIAN))
+    assert ranges == sorted(symbol_ranges(symbols, LOOP).values())
 
 
 @pytest.mark.root
