@@ -35,8 +35,23 @@ def test_code_beyond_thousands_of_mappings_is_unwound_in_the_kernel(hotwick, bui
 def test_thread_at_its_first_instruction_has_a_complete_stack(hotwick, build, engine):
     info = hotwick.record(build("crowds.c"), "births", engine=engine, frequency=4999).info
 
-    assert info["samples"] > 100
+    assert info["samples"] > 20
     assert info["stop_reasons"] == {}
+
+
+def test_threads_shorter_than_a_period_get_a_warning(hotwick, build, engine):
+    result = hotwick.run("record", "--engine", engine, "-F", 99, "--", build("crowds.c"),
+                         "threads", 100, 3000, 100)
+
+    assert "under-counted: 101 ended with up to 10.1 ms" in result.stderr
+    assert "under-counted" in hotwick.run("info").stdout
+
+
+@pytest.mark.parametrize("threads, length_us", [(5, 300), (60, 0), (60, 10000)])
+def test_threads_that_hide_little_get_no_warning(hotwick, build, threads, length_us):
+    result = hotwick.run("record", "--", build("crowds.c"), "threads", threads, length_us, 400)
+
+    assert "under-counted" not in result.stderr
 
 
 def test_attaching_needs_no_descriptor_for_each_thread_on_each_cpu(

@@ -197,6 +197,7 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
     else
         vector_push(&profile->samples, entry);
     collector->samples++;
+    collector->samples_by_series[(uint8_t)sample->series]++;
     collector->stops[stop]++;
     return thread->process;
 }

@@ -33,6 +33,7 @@ struct collector {
     struct processes processes;
     struct functions functions;
     uint64_t samples;
+    uint64_t samples_by_series[UINT8_MAX + 1];
     uint64_t lost_earlier; /* before `start_ns` */
     uint64_t stops[UNWIND_STOP_COUNT];
 

@@ -99,6 +99,7 @@ static struct error *set_up(struct recorder *recorder)
                       options->warnings, recorder->epoll_fd, parts.sparse_hz));
     TRY(engine_choose(options, parts, &recorder->engine, &recorder->fallback_cause));
     describe(recorder);
+    gaps_watch_tails(recorder->engine);
     if (sources->count) {
         struct source_context context = {options->target, recorder->collector,
                                          bpf_engine_programs(recorder->engine), recorder->epoll_fd};
@@ -304,6 +305,7 @@ struct error *recorder_stop(struct recorder *recorder)
     while (!drain(recorder, now_ns, UINT64_MAX))
         continue;
 
+    gaps_warn_of_tails(recorder->engine);
     return sources_finish(&recorder->collector->sources, now_ns);
 }
 

@@ -48,6 +48,7 @@ static struct thread *add_thread(struct processes *processes, struct process *pr
     struct thread *thread = xcalloc(1, sizeof(*thread));
     *thread = (struct thread){
         .tid = tid, .process = process, .next = process->threads, .link = &process->threads};
+    thread->birth_ns = processes->now_ns;
     set_name(thread->name, name);
     if (thread->next)
         thread->next->link = &thread->next;
@@ -304,8 +305,12 @@ void processes_on_map(struct processes *processes, struct task_id id,
 void processes_on_exit(struct processes *processes, struct task_id id, uint64_t time_ns)
 {
     struct thread *thread = table_get_pointer(&processes->by_tid, id.tid);
-    if (thread)
-        mark_ended(processes, thread, time_ns);
+    if (!thread)
+        return;
+
+    processes->tails.count++;
+    processes->tails.most_ns += MIN(time_ns - thread->birth_ns, processes->tails.period_ns);
+    mark_ended(processes, thread, time_ns);
 }
 
 void processes_on_loss(struct processes *processes, uint64_t until_ns)

@@ -37,6 +37,7 @@ struct thread {
     struct process *process;
     struct thread *next;
     struct thread **link; /* what points at it */
+    uint64_t birth_ns;    /* or earlier, if no record told of it */
     uint64_t exit_ns;
 
     /* For whoever turns samples into a profile. */
@@ -63,6 +64,14 @@ struct process_listener {
     struct process_listener *next;
 };
 
+/* A thread's timer ends with it, so its last period of CPU time, or its whole life, gets no sample.
+ */
+struct thread_tails {
+    uint64_t period_ns; /* the recorder sets it */
+    uint64_t count;
+    uint64_t most_ns;
+};
+
 /* All zeros is empty. */
 struct processes {
     uint64_t now_ns; /* of the record that is being applied */
@@ -71,6 +80,7 @@ struct processes {
     struct table by_pid;
     struct table by_tid;
     VECTOR(struct thread_exit) exits;
+    struct thread_tails tails;
     uint32_t seen; /* how many processes there have been */
     uint64_t losses;
     uint64_t lossy_until_ns; /* up to this time, other records may be missing too */

@@ -1,6 +1,7 @@
 /*
  * crowds mappings: spins among more executable mappings than the kernel's view of a process holds.
- * crowds births: starts one empty thread after another.
+ * crowds births: starts one empty thread after another, for 200 ms of its own CPU time.
+ * crowds threads COUNT US MS: runs COUNT threads of US microseconds each, then spins for MS.
  * crowds sleepers COMMAND…: keeps many threads asleep, says "ready", and runs COMMAND on SIGUSR1.
  */
 #include "spin.h"
@@ -16,7 +17,7 @@
 enum {
     MAPPINGS = 3000,
     PAGE_BYTES = 4096,
-    BIRTHS = 5000,
+    BIRTHS_MS = 200,
     SLEEPERS = 100
 };
 
@@ -34,6 +35,20 @@ FRAME void among_mappings(void)
 static void *do_nothing(void *unused)
 {
     return unused;
+}
+
+FRAME static void *run_briefly(void *length_us)
+{
+    for (int64_t end_us = thread_cpu_us() + (long)length_us; thread_cpu_us() < end_us;)
+        spin_steps(SPIN_STEPS / 20);
+    return NULL;
+}
+
+static void run_thread(void *(*function)(void *), long argument)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, function, (void *)argument);
+    pthread_join(thread, NULL);
 }
 
 static void *sleep_on(void *unused)
@@ -62,16 +77,17 @@ static void run_among_sleepers(char **command)
 
 int main(int argc, char **argv)
 {
-    if (argc > 2) {
+    if (argc > 4 && !strcmp(argv[1], "threads")) {
+        for (long i = atol(argv[2]); i > 0; i--)
+            run_thread(run_briefly, atol(argv[3]));
+        spin_ms(atol(argv[4]));
+    } else if (argc > 2) {
         run_among_sleepers(argv + 2);
     } else if (!strcmp(argv[1], "mappings")) {
         among_mappings();
     } else {
-        pthread_t thread;
-        for (int i = 0; i < BIRTHS; i++) {
-            pthread_create(&thread, NULL, do_nothing, NULL);
-            pthread_join(thread, NULL);
-        }
+        FOR_CPU_MS (BIRTHS_MS)
+            run_thread(do_nothing, 0);
     }
     return 0;
 }
