@@ -182,7 +182,9 @@ def test_event_switch_and_python_frames(tmux, folder):
         "import time\ndef nap(): time.sleep(0.05)\ndef work(): sum(range(10**6))\n"
         "while True: nap(); work()\n")
     tmux.top("-e cpu -e offcpu -- /usr/bin/python3 nap.py")
-    assert "_PyEval" not in tmux.until(r" work \(.*nap\.py\)$")
+    screen = tmux.until(r" work \(.*nap\.py\)$")
+    # The loop is native while it enters a frame, so it may be a leaf, but no caller.
+    assert all(own == total for own, total in re.findall(r"(\S+)% +(\S+)% .*_PyEval", screen))
     tmux.press("e")
     tmux.until(r"offcpu samples(.|\n)*^>.* m?s  nap\.py +nap \(.*nap\.py\)$")
 
