@@ -10,6 +10,7 @@ install_go_tools() {
     fi
 
     [ -x "${cache:?}/collector" ] || say "building the OpenTelemetry Collector's receiver in $cache"
-    (cd "${root:?}/tests/collector" && go build -buildvcs=false -o "$cache/collector" .) >&2 ||
+    go build -C "${root:?}/tests/collector" -buildvcs=false -gcflags='all=-N -l -dwarf=false' \
+        -ldflags=-w -o "$cache/collector" . >&2 ||
         do_without "the Collector's receiver could not be built"
 }

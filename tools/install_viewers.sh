@@ -15,9 +15,11 @@ install_npm_viewers() {
     fi
 }
 
-# A release build, because the benchmarks time it. Its threads serve only its other programs.
+# install_inferno [dev]. The benchmarks time a release build; tests take the one that compiles sooner.
+# Its threads serve only its other programs.
 install_inferno() {
-    local folder=${cache:?}/inferno
+    local profile=${1:-release}
+    local folder=${cache:?}/inferno-$profile
     [ ! -x "$folder/bin/inferno-flamegraph" ] || return 0
 
     if ! has_version 1.71 cargo --version; then
@@ -26,12 +28,8 @@ install_inferno() {
     fi
 
     say "building inferno in $folder"
-    nice -n 19 cargo install inferno --version 0.12.8 --locked --quiet --root "$folder" \
+    CARGO_PROFILE_DEV_DEBUG=false nice -n 19 cargo install inferno --version 0.12.8 --locked \
+        --quiet --root "$folder" --profile "$profile" \
         --no-default-features --features cli --bin inferno-flamegraph >&2 ||
         do_without "inferno could not be built"
-}
-
-install_viewers() {
-    install_npm_viewers
-    install_inferno
 }

@@ -8,7 +8,7 @@ from bench.commands import CACHE, CannotRun, Command, run
 from bench.harness import AtMostTimes, Case, Contender, Measurement
 from bench.profilers import HOTWICK
 
-INFERNO = CACHE / "inferno" / "bin" / "inferno-flamegraph"
+INFERNO = CACHE / "inferno-release" / "bin" / "inferno-flamegraph"
 
 
 def draw(command: Command) -> Measurement:

@@ -28,7 +28,7 @@ def firefox_profiler_cli():
 
 
 def inferno_flamegraph():
-    return _installed(CACHE / "inferno" / "bin" / "inferno-flamegraph")
+    return _installed(CACHE / "inferno-dev" / "bin" / "inferno-flamegraph")
 
 
 def flamegraph_pl():

@@ -38,8 +38,9 @@ if cmocka.found() and libdw.found()
     program = executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka, libdw],
                          build_by_default: false)
     # Under qemu-user, /proc shows the emulator's registers. The arm64 guest runs that one.
+    # cfi takes longest, so it starts first.
     if name != 'sleepers' or not meson.is_cross_build()
-      test(name, program, timeout: 300)
+      test(name, program, timeout: 300, priority: name == 'cfi' ? 1 : 0)
     endif
   endforeach
   executable('probe-self', 'probe_self.c', dependencies: [core, cmocka])
