@@ -33,10 +33,13 @@ def test_code_beyond_thousands_of_mappings_is_unwound_in_the_kernel(hotwick, bui
 
 @pytest.mark.root
 def test_thread_at_its_first_instruction_has_a_complete_stack(hotwick, build, engine):
-    info = hotwick.record(build("crowds.c"), "births", engine=engine, frequency=4999).info
+    stacks = hotwick.record(build("crowds.c"), "births", engine=engine, frequency=4999).stacks
+    if engine == "perf":
+        # The kernel copies nothing of a stack whose newest page is still being faulted in.
+        stacks = stacks.where(lambda stack: "page_fault" not in "".join(stack.kernel))
 
-    assert info["samples"] > 20
-    assert info["stop_reasons"] == {}
+    assert stacks.total > 20
+    assert not stacks.where(lambda stack: stack.truncated)
 
 
 def test_threads_shorter_than_a_period_get_a_warning(hotwick, build, engine):
