@@ -1,0 +1,26 @@
+"""Real programs end, print and write under every mode as they do unprofiled."""
+
+import pytest
+
+from support.harm import MODES, launched_and_attached
+from support.workloads import WORKLOADS, bench  # noqa: F401
+
+pytestmark = pytest.mark.root
+
+
+@launched_and_attached
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_program_runs_as_it_does_unprofiled(
+        hotwick, bench, workload, mode, attached):  # noqa: F811
+    job = bench.start(hotwick, mode, attached)
+    bench.assert_as_bare(job, job.finish())
+
+    # A hotwick that recorded nothing would be harmless too. With -p, one process is the shell.
+    info = job.info()
+    assert info["processes"] >= (2 if attached else 1), job.messages
+    assert info["samples"] > 0 or mode in bench.workload.may_be_empty, job.messages
+    if (workload, mode, attached) == ("chromium", "heap", False):
+        # The launcher is a shell script, so the count must be well above a shell's.
+        assert info["lost"] == 0, job.messages
+        assert info["heap"]["alloc_count"] > 50_000, job.messages
