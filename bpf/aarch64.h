@@ -14,6 +14,7 @@ struct registers {
 enum {
     GOROUTINE_REGISTER = 28,
     PSTATE_32_BIT = 0x10,
+    ZERO_FLAG = 1 << 30,
     RED_ZONE_BYTES = 16,       /* the ABI has none, but Go keeps a frame pointer below sp */
     MAX_INSTRUCTION_BYTES = 8, /* a probed one, and the breakpoint after its copy */
     MAX_SEARCHED_FRAME_BYTES = 4 << 10,
@@ -25,9 +26,19 @@ UNWIND_INLINE struct unwind_state registers_state(const struct registers *regist
         .pc = registers->ip, .sp = registers->sp, .fp = registers->fp, .lr = registers->lr};
 }
 
-UNWIND_INLINE const __u64 *registers_first_argument(const struct registers *registers)
+UNWIND_INLINE struct system_call_arguments registers_of_system_call(const struct registers *saved)
 {
-    return &registers->x[0];
+    struct system_call_arguments arguments = {0};
+    bpf_probe_read_kernel(&arguments, sizeof(arguments), saved->x);
+    return arguments;
+}
+
+/* Whether the zero flag is set, in the registers that the kernel saved. */
+UNWIND_INLINE bool registers_say_zero(const void *saved)
+{
+    __u64 flags = 0;
+    bpf_probe_read_kernel(&flags, sizeof(flags), &((const struct registers *)saved)->pstate);
+    return flags & ZERO_FLAG;
 }
 
 UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)

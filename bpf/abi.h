@@ -2,11 +2,13 @@
 #pragma once
 
 #include "bpf/heap_event.h"
+#include "bpf/request.h"
 #include "runtime/frames.h"
 #include "unwind/detours.h"
 #include "unwind/page.h"
 
 enum {
+    BPF_LAYOUT = 1,              /* goes up with each release that changes what the broker lends */
     BPF_MAX_KERNEL_FRAMES = 127, /* the default of kernel.perf_event_max_stack */
     BPF_RULE_CACHE_BITS = 13,
     BPF_INFERRED_RULE_BITS = 14,
@@ -15,8 +17,6 @@ enum {
     BPF_VIEW_MAX_MAPPINGS = 2048,
     BPF_STACK_PIECE_BYTES = 4096,
     BPF_MAX_REGISTERS = 34,
-    BPF_GATES = 1024,
-    BPF_GATE_SYSCALL = 64, /* the gate whose first argument is a system call's number */
     BPF_MAX_TOKENS = 1 << 15,
     BPF_MAX_PROBED_PIDS = 1 << 14,
     BPF_MAX_PIDS = 1 << 22,
@@ -121,13 +121,7 @@ struct bpf_shared {
     uint32_t page_slots[BPF_PAGE_SLOTS];
     uint32_t view_slots[BPF_VIEW_SLOTS];
 
-    /* For probes that wait; see wait.h. */
-    _Alignas(8) uint32_t reader_lock[16]; /* a robust mutex, which starts with its futex */
-    uint32_t nobody_waits;
-    uint32_t reader_is_stuck;
-    uint32_t gate_tickets;
-    uint32_t missed_gates;
-    uint32_t gate_answers[BPF_GATES];
+    struct bpf_waits waits;
 
     uint64_t hits[BPF_MAX_SERIES];
     uint64_t own_pid;
@@ -178,7 +172,6 @@ enum bpf_record_kind {
     BPF_RECORD_SAMPLE,
     BPF_RECORD_REGISTERS,
     BPF_RECORD_STACK,
-    BPF_RECORD_GATE, /* as a sample: `value` is the gate, and `source` the ticket */
     /* Before a sample that `has_runtime`: */
     BPF_RECORD_CODE,
     BPF_RECORD_RUNTIME,

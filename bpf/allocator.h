@@ -15,12 +15,18 @@ enum allocator_action {
     ALLOCATOR_MAP,        /* mmap */
     ALLOCATOR_UNMAP,      /* munmap */
     ALLOCATOR_REMAP,      /* mremap */
-    ALLOCATOR_SAMPLED, /* the preloaded library's marker: (block, size, weight as a double's bits)
-                        */
+    ALLOCATOR_MARKER,     /* the preloaded library's: see marker_heap() */
+    ALLOCATOR_EARLY_EXIT, /* on a jump from which the function runs straight to its `ret` */
 };
 
 enum {
     ALLOCATOR_NO_ARGUMENT = 0xff
+};
+
+enum allocator_condition {
+    ALLOCATOR_ALWAYS,
+    ALLOCATOR_IF_ZERO,
+    ALLOCATOR_UNLESS_ZERO,
 };
 
 /* Arguments count from 0. The bytes asked for are `size` times `count`, if there is one. */
@@ -32,6 +38,13 @@ union allocator_call {
         uint8_t count;
         uint8_t has_exit_probes; /* in place of a return probe, as ALLOCATOR_NEW always has */
     };
+    /* For ALLOCATOR_EARLY_EXIT. Only x86-64 has these: arm64's kernel emulates a `ret`. */
+    struct {
+        uint8_t action;
+        uint8_t result;      /* the word of struct pt_regs that holds it; no argument for NULL */
+        uint8_t condition;   /* an enum allocator_condition */
+        uint8_t frame_words; /* that are popped on the way */
+    } exit;
     uint64_t cookie;
 };
 

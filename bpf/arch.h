@@ -15,6 +15,10 @@ struct call_registers {
     __u64 sp;
 };
 
+struct system_call_arguments {
+    __u64 words[6];
+};
+
 /* Keeps the order of accesses, except of a write before it and a read after it. */
 UNWIND_INLINE void memory_barrier(void);
 

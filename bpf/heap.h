@@ -6,7 +6,8 @@
 #pragma once
 
 #include "bpf/allocator.h"
-#include "bpf/wait.h"
+#include "bpf/sample.h"
+#include "preload/heap_event.h"
 
 enum {
     MAP_ANONYMOUS_FLAG = 0x20,
@@ -209,6 +210,8 @@ UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
                                             const struct heap_call *call, uint64_t result,
                                             bool may_be_reported)
 {
+    /* The default report looks past operator new by its name. */
+    bool is_inside = may_be_reported && call->action != ALLOCATOR_NEW;
     uint64_t block = call->action == ALLOCATOR_ALLOCATE ? result : heap_block_of(call, result);
     bool is_mapping = call->action == ALLOCATOR_MAP || call->action == ALLOCATOR_REMAP;
     if (!block || (may_be_reported && block - thread->last_block < (thread->last_size ?: 1)))
@@ -218,7 +221,10 @@ UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
     thread->last_size = call->size;
     if (!is_mapping && !heap_is_sampled(call->size))
         return NULL;
-    return heap_begin(is_mapping ? HEAP_MAPPED : HEAP_ALLOCATED, block, call->size);
+    return heap_begin(is_mapping  ? HEAP_MAPPED
+                      : is_inside ? HEAP_ALLOCATED_INSIDE
+                                  : HEAP_ALLOCATED,
+                      block, call->size);
 }
 
 UNWIND_INLINE struct scratch *heap_return(const struct call_registers *registers)
@@ -232,34 +238,76 @@ UNWIND_INLINE struct scratch *heap_return(const struct call_registers *registers
     return heap_end_call(thread, &call, registers->result, false);
 }
 
-UNWIND_INLINE struct scratch *heap_probe(const struct call_registers *registers, uint64_t cookie)
+/* Leaves in `registers` what a probe on the `ret` would see. False if the jump leads elsewhere. */
+GLOBAL int heap_reach_exit(struct call_registers *registers, uint64_t cookie)
 {
     union allocator_call how = {.cookie = cookie};
-    uint64_t block = registers_argument(registers, 0);
-    uint64_t size = registers_argument(registers, 1);
+    const uint64_t *saved = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    if (!registers || (how.exit.condition != ALLOCATOR_ALWAYS &&
+                       registers_say_zero(saved) != (how.exit.condition == ALLOCATOR_IF_ZERO)))
+        return false;
 
-    if (how.action == ALLOCATOR_FREE || how.action == ALLOCATOR_UNMAP) {
-        if (how.action == ALLOCATOR_FREE)
-            block = registers_argument(registers, how.pointer);
-        if (block)
-            heap_send(how.action == ALLOCATOR_FREE ? HEAP_FREED : HEAP_UNMAPPED, block, size);
+    uint64_t result = 0;
+    if (how.exit.result < sizeof(struct registers) / sizeof(*saved))
+        bpf_probe_read_kernel(&result, sizeof(result), saved + how.exit.result);
+    registers->result = result;
+    registers->sp += how.exit.frame_words * sizeof(uint64_t);
+    return true;
+}
+
+/* A probed allocator may get its block from a wrapped one. It then counts once. */
+UNWIND_INLINE struct scratch *heap_marker(const struct call_registers *registers)
+{
+    uint64_t block = registers->arguments[0];
+    uint64_t size = registers->arguments[1];
+    uint64_t weight = registers->arguments[2];
+    uint32_t event = registers->arguments[3];
+    if (event != PRELOAD_ALLOCATED) {
+        heap_send(event == PRELOAD_FREED       ? HEAP_FREED
+                  : event == PRELOAD_SET_ASIDE ? HEAP_SET_ASIDE
+                                               : HEAP_RESTORED,
+                  block, 0);
         return NULL;
     }
 
-    if (how.action == ALLOCATOR_NEW_EXIT) {
+    struct heap_thread *thread = heap_thread_if_known();
+    if (thread) {
+        if (registers->sp < thread->call.sp && heap_is_under_way(&thread->call, registers->sp))
+            return NULL;
+        thread->last_block = block;
+        thread->last_size = size;
+    }
+    struct scratch *scratch =
+        weight || heap_is_sampled(size) ? heap_begin(HEAP_ALLOCATED, block, size) : NULL;
+    if (scratch)
+        scratch->sample.weight = weight;
+    return scratch;
+}
+
+UNWIND_INLINE struct scratch *heap_probe(struct call_registers *registers, uint64_t cookie)
+{
+    union allocator_call how = {.cookie = cookie};
+    if (how.action == ALLOCATOR_MARKER)
+        return heap_marker(registers);
+
+    if (how.action == ALLOCATOR_FREE || how.action == ALLOCATOR_UNMAP) {
+        uint64_t block = registers_argument(registers, how.pointer);
+        if (block)
+            heap_send(how.action == ALLOCATOR_FREE ? HEAP_FREED : HEAP_UNMAPPED, block,
+                      registers_argument(registers, 1));
+        return NULL;
+    }
+
+    if (how.action == ALLOCATOR_NEW_EXIT || how.action == ALLOCATOR_EARLY_EXIT) {
         struct heap_thread *thread = heap_thread_if_known();
         struct heap_call call = {0};
-        if (!thread || !heap_close_call(thread, registers->sp, &call))
+        if (!thread ||
+            (how.action == ALLOCATOR_EARLY_EXIT && !heap_reach_exit(registers, cookie)) ||
+            !heap_close_call(thread, registers->sp, &call))
             return NULL;
         return heap_end_call(thread, &call, registers->result, true);
     }
 
-    if (how.action != ALLOCATOR_SAMPLED) {
-        heap_enter(registers, cookie);
-        return NULL;
-    }
-    struct scratch *scratch = heap_begin(HEAP_ALLOCATED, block, size);
-    if (scratch)
-        scratch->sample.weight = registers_argument(registers, 2);
-    return scratch;
+    heap_enter(registers, cookie);
+    return NULL;
 }

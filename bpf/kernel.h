@@ -77,7 +77,34 @@ struct signal_struct {
     int nr_threads;
 } RELOCATED;
 
+struct inode {
+    long long i_size;
+} RELOCATED;
+
+struct file {
+    struct inode *f_inode;
+} RELOCATED;
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+} RELOCATED;
+
+struct files_struct {
+    struct fdtable *fdt;
+} RELOCATED;
+
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_end;
+    unsigned long vm_flags;
+    unsigned long vm_pgoff;
+    struct file *vm_file;
+} RELOCATED;
+
 struct task_struct {
+    struct files_struct *files;
+    unsigned int rt_priority;
     struct signal_struct *signal;
     struct sched_info sched_info;
     struct uprobe_task *utask;

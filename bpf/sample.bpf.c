@@ -3,7 +3,9 @@
 #include "bpf/guard.h"
 #include "bpf/heap.h"
 #include "bpf/hit.h"
+#include "bpf/mapping_watch.h"
 #include "bpf/starts.h"
+#include "bpf/wait.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -89,11 +91,12 @@ int on_heap_return(const struct registers *context)
 }
 
 SEC("uprobe.s")
-int on_gate(const struct registers *context)
+int on_question(const struct registers *context)
 {
     if (!guard_allows())
         return 0;
-    wait_at_gate(registers_of_call(context).sp, bpf_get_attach_cookie((void *)context));
+    struct call_registers registers = registers_of_call(context);
+    wait_for_answer(registers.sp, (uint32_t)registers.arguments[0]);
     return 0;
 }
 
@@ -135,5 +138,26 @@ SEC("raw_tp")
 int on_start(__attribute__((unused)) void *context)
 {
     starts_announce();
+    return 0;
+}
+
+struct system_call_context {
+    __u64 registers;
+    __s64 number_or_result;
+};
+
+SEC("raw_tp")
+int on_system_call(const struct system_call_context *context)
+{
+    int64_t number = context->number_or_result;
+    if (mapping_watch_concerns(number) && mapping_watch_has_probes() && guard_allows())
+        mapping_watch_enter(context->registers, number);
+    return 0;
+}
+
+SEC("raw_tp")
+int on_system_call_end(const struct system_call_context *context)
+{
+    mapping_watch_leave(context->number_or_result);
     return 0;
 }

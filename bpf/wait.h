@@ -1,65 +1,98 @@
 /*
- * Lets a sleepable probe wait a moment for the host, by spinning: BPF cannot sleep on an event. A
- * host that is dead or slow is not waited for.
+ * Lets a sleepable probe wait a moment for user space. BPF cannot sleep on an event, so it yields
+ * the CPU in a loop. A hotwick that is dead, stopped or starved is waited for once, briefly.
  */
 #pragma once
 
-#include <asm/unistd.h>
-
-#include "bpf/sample.h"
+#include "bpf/post.h"
 
 enum {
-    WAIT_MAX_SPINS = 1 << 23,
-    FUTEX_OWNER_DIED_BIT = 0x40000000
+    WAIT_MAX_SPINS = 1 << 23
 };
-/* In `reader_is_stuck`, until the host reads again. 1 only says that the ring stayed full. */
-enum {
-    READER_MISSED_A_GATE = 2
-};
-#define GATE_TIMEOUT_NS 2000000000
-#define ROOM_TIMEOUT_NS 250000000
+#define WAIT_TIMEOUT_NS 250000000
+#define SILENCE_NS 180000000
+/* After the whole machine has stood still, hotwick gets this long to show that it runs. */
+#define LEAST_PATIENCE_NS 15000000
+/* A real-time thread yields to no ordinary one, so it may be the reason that hotwick is silent. */
+#define REAL_TIME_PATIENCE_NS 2000000
 
 struct wait {
+    uint64_t start_ns;
     uint64_t deadline_ns;
     uint64_t sp;
-    uint32_t ticket; /* a gate's; 0 to wait for room in the ring */
-    uint32_t is_over;
+    uint64_t backlog; /* in the ring; the least so far */
+    uint64_t posted;  /* a question's state; 0 to wait for room in the ring */
+    uint32_t slot;
+    uint32_t is_real_time;
 };
+
+UNWIND_INLINE uint64_t wait_backlog(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
 
 UNWIND_INLINE bool wait_has_room(void)
 {
-    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 2;
+    return wait_backlog() < settings.ring_bytes / 2;
+}
+
+UNWIND_INLINE bool wait_is_futile(const struct bpf_waits *waits)
+{
+    return READ_ONCE(waits->heartbeat_ns) == READ_ONCE(waits->dead_heartbeat_ns);
 }
 
 static long wait_spin(__attribute__((unused)) uint32_t index, struct wait *wait)
 {
-    const struct bpf_shared *state = only_value(&shared);
+    struct bpf_shared *state = only_value(&shared);
     if (!state)
         return 1;
-
-    wait->is_over =
-        READ_ONCE(state->nobody_waits) ||
-        (wait->ticket ? READ_ONCE(state->gate_answers[wait->ticket % BPF_GATES]) == wait->ticket
-                      : wait_has_room());
-    if (wait->is_over || READ_ONCE(state->reader_lock[0]) & FUTEX_OWNER_DIED_BIT)
+    struct bpf_waits *waits = &state->waits;
+    uint64_t slot = wait->slot;
+    OPAQUE(slot);
+    if (wait->posted ? READ_ONCE(waits->questions[slot % BPF_QUESTIONS].state) != wait->posted
+                     : wait_has_room())
         return 1;
+
+    uint64_t heartbeat_ns = READ_ONCE(waits->heartbeat_ns);
+    uint64_t now_ns = bpf_ktime_get_ns();
+    if (now_ns > heartbeat_ns + SILENCE_NS && now_ns > wait->start_ns + LEAST_PATIENCE_NS)
+        waits->dead_heartbeat_ns = heartbeat_ns;
+    uint64_t backlog = wait_backlog();
+    if (wait->is_real_time && !wait->posted && backlog < wait->backlog) {
+        wait->backlog = backlog;
+        wait->deadline_ns = now_ns + REAL_TIME_PATIENCE_NS;
+    }
 
     /* This helper, unlike bpf_copy_from_user(), yields the CPU on a kernel without preemption. */
     uint8_t byte;
     bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)wait->sp, bpf_get_current_task_btf(),
                             0);
-    return bpf_ktime_get_ns() > wait->deadline_ns ? 1 : 0;
+    return now_ns > wait->deadline_ns || wait_is_futile(waits) ? 1 : 0;
+}
+
+/* `priority` is the real-time one of the thread that is waited for, or 0. */
+UNWIND_INLINE struct wait wait_begin(uint64_t sp, uint32_t priority)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    struct wait wait = {.start_ns = bpf_ktime_get_ns(),
+                        .sp = sp,
+                        .backlog = wait_backlog(),
+                        .is_real_time = task->rt_priority && task->rt_priority >= priority};
+    wait.deadline_ns =
+        wait.start_ns + (wait.is_real_time ? REAL_TIME_PATIENCE_NS : WAIT_TIMEOUT_NS);
+    return wait;
 }
 
 GLOBAL int wait_if_ring_is_full(uint64_t sp)
 {
     struct bpf_shared *state = only_value(&shared);
-    if (!state || wait_has_room() || state->reader_is_stuck)
+    if (!state || wait_has_room() || state->waits.reader_is_stuck || wait_is_futile(&state->waits))
         return 0;
 
-    struct wait wait = {.deadline_ns = bpf_ktime_get_ns() + ROOM_TIMEOUT_NS, .sp = sp};
+    struct wait wait = wait_begin(sp, 0);
     bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
-    state->reader_is_stuck = !wait.is_over;
+    if (bpf_ktime_get_ns() > wait.deadline_ns)
+        state->waits.reader_is_stuck = true;
     return 0;
 }
 
@@ -74,44 +107,24 @@ UNWIND_INLINE void wait_for_room(uint64_t sp)
         wait_if_ring_is_full(sp);
 }
 
-UNWIND_INLINE bool wait_is_asked_for_exec(void)
-{
-    const struct registers *registers = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    uint32_t number = 0;
-    bpf_probe_read_kernel(&number, sizeof(number), registers_first_argument(registers));
-    return number == __NR_execve || number == __NR_execveat;
-}
-
 /*
- * Keeps a thread that is about to get new code or a new child until the host has had its say. That
- * is a fraction of a millisecond: any real waiting is done in a ptrace stop, which holds no locks.
+ * Keeps a thread of the preloaded library until the follower has seen its question, which takes
+ * some microseconds. Any real waiting is done in the library, asleep.
  */
-UNWIND_INLINE void wait_at_gate(uint64_t sp, uint64_t gate)
+UNWIND_INLINE void wait_for_answer(uint64_t sp, uint32_t ticket)
 {
     struct bpf_shared *state = only_value(&shared);
-    if (!state || (gate == BPF_GATE_SYSCALL && !wait_is_asked_for_exec()))
+    if (!state || wait_is_futile(&state->waits))
+        return;
+    uint64_t slot = 0;
+    struct bpf_request *request = post_begin(state->waits.questions, BPF_QUESTIONS, &slot);
+    if (!request)
         return;
 
-    struct bpf_sample_record record = {
-        .record = {.kind = BPF_RECORD_GATE}, .time_ns = bpf_ktime_get_ns(), .value = gate};
-    struct wait wait = {.deadline_ns = record.time_ns + GATE_TIMEOUT_NS,
-                        .sp = sp,
-                        .ticket = __sync_fetch_and_add(&state->gate_tickets, 1) | 1U << 31};
-    record.source = wait.ticket;
-    task_identify(bpf_get_current_task_btf(), &record);
-
-    /* A host that is stopped holds the target up once, and not at every gate. */
-    if (!bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP) &&
-        READ_ONCE(state->reader_is_stuck) != READER_MISSED_A_GATE) {
-        bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
-        memory_barrier();
-        if (!wait.is_over)
-            state->reader_is_stuck = READER_MISSED_A_GATE;
-    }
-
-    /* Answering its own ticket tells the host that the thread has gone on. */
-    if (!wait.is_over) {
-        state->gate_answers[wait.ticket % BPF_GATES] = wait.ticket;
-        __sync_fetch_and_add(&state->missed_gates, 1);
-    }
+    request->ticket = ticket;
+    struct wait wait = wait_begin(sp, state->waits.follower_priority);
+    wait.slot = slot;
+    uint64_t posted = wait.posted = post_send(request);
+    bpf_loop(WAIT_MAX_SPINS, wait_spin, &wait, 0);
+    post_end(request, posted);
 }

@@ -9,6 +9,7 @@ struct registers {
 
 enum {
     USER32_CS = 0x23,
+    ZERO_FLAG = 1 << 6,
     RED_ZONE_BYTES = 128,
     MAX_INSTRUCTION_BYTES = 16
 };
@@ -26,9 +27,19 @@ UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
     return number;
 }
 
-UNWIND_INLINE const __u64 *registers_first_argument(const struct registers *registers)
+UNWIND_INLINE struct system_call_arguments registers_of_system_call(const struct registers *saved)
 {
-    return &registers->di;
+    struct registers all = {0};
+    bpf_probe_read_kernel(&all, sizeof(all), saved);
+    return (struct system_call_arguments){{all.di, all.si, all.dx, all.r10, all.r8, all.r9}};
+}
+
+/* Whether the zero flag is set, in the registers that the kernel saved. */
+UNWIND_INLINE bool registers_say_zero(const void *saved)
+{
+    __u64 flags = 0;
+    bpf_probe_read_kernel(&flags, sizeof(flags), &((const struct registers *)saved)->flags);
+    return flags & ZERO_FLAG;
 }
 
 UNWIND_INLINE bool registers_are_32_bit(const struct registers *registers)

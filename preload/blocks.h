@@ -1,6 +1,6 @@
 /*
- * The sampled blocks that are live, so that only their frees fire a marker. It takes no lock, so
- * any thread, signal handler or forked child may use it. All calls keep errno.
+ * The sampled blocks that are live, so that only their frees fire a marker. It takes no lock and
+ * makes no system call, so any thread, signal handler, forked child or sandbox may use it.
  */
 #pragma once
 
@@ -12,8 +12,6 @@ enum {
     BLOCKS_FILTER_BITS = 15
 };
 
-typedef _Atomic uintptr_t block_slot;
-
 /* How many live sampled blocks have each hash. */
 extern __attribute__((visibility("hidden"))) atomic_uint blocks_filter[1 << BLOCKS_FILTER_BITS];
 
@@ -23,18 +21,13 @@ static inline uint64_t blocks_hash(const void *block, unsigned bits)
     return (uintptr_t)block * golden_ratio >> (64 - bits);
 }
 
-/* The calls below that take a live block are needed only if this is true. */
+/* blocks_remove() is needed only if this is true. */
 static inline bool blocks_may_hold(const void *block)
 {
     return atomic_load_explicit(&blocks_filter[blocks_hash(block, BLOCKS_FILTER_BITS)],
                                 memory_order_relaxed);
 }
 
-/* Fires the marker of a block that has just been allocated. */
-void blocks_add(const void *block, uint64_t size, double weight);
-/* Fires the marker of a block that is about to be freed, if it was sampled. */
-void blocks_remove(const void *block);
-
-/* These enclose a call that may or may not free the block. NULL means that it was not sampled. */
-block_slot *blocks_begin_move(const void *block);
-void blocks_end_move(block_slot *slot, const void *block, bool was_freed);
+void blocks_add(const void *block);
+/* False if the block is surely not among them. */
+bool blocks_remove(const void *block);

@@ -41,12 +41,13 @@ size_t environment_room(char *const *entries)
     for (size_t i = 0; i < count; i++)
         preloads += is_preload(entries[i]);
 
-    /* Loaders differ on which of two entries counts. One in /proc is an inner hotwick's. */
-    const char *preloaded = environment_preloaded(entries);
-    if (preloads > 1 || (preloaded && !strncmp(preloaded, "/proc/", strlen("/proc/"))))
+    /* Loaders differ on which of two entries counts. */
+    if (preloads > 1)
         return 0;
 
-    size_t text_size = NAME_LENGTH + PRELOAD_PATH_SIZE + (preloaded ? strlen(preloaded) + 1 : 0);
+    const char *preloaded = environment_preloaded(entries);
+    size_t text_size =
+        NAME_LENGTH + ENVIRONMENT_PATH_SIZE + (preloaded ? strlen(preloaded) + 1 : 0);
     size_t words = count + ADDED_ENTRIES + 1 + text_size / sizeof(char *) + 1;
     return words <= MAX_ROOM_WORDS ? words : 0;
 }
@@ -87,18 +88,31 @@ static void remove_added_entries(char **entries)
         entries[kept + 1] = (char *)AT_IGNORE;
 }
 
+/* A hotwick inside another has its library in the list too, before or after this one. */
 void environment_restore(char **entries, const char *library)
 {
     char *value = (char *)environment_preloaded(entries);
     size_t length = strlen(library);
-    if (!value || strncmp(value, library, length) != 0)
-        return;
+    for (char *at = value; at && (at = strstr(at, library)); at++) {
+        if ((at > value && at[-1] != ':') || (at[length] && at[length] != ':'))
+            continue;
+        if (at == value && !at[length]) {
+            remove_added_entries(entries);
+            return;
+        }
 
-    if (value[length] == ':') {
-        size_t rest = strlen(value + length + 1);
-        memmove(value, value + length + 1, rest);
-        memset(value + rest, 0, length + 1);
-    } else if (!value[length]) {
-        remove_added_entries(entries);
+        char *cut = at[length] ? at : at - 1;
+        size_t rest = strlen(cut + length + 1);
+        memmove(cut, cut + length + 1, rest);
+        memset(cut + rest, 0, length + 1);
+        return;
     }
+}
+
+void environment_append(char *const *entries, char *entry, char **room)
+{
+    for (; entries && *entries; entries++)
+        *room++ = *entries;
+    room[0] = entry;
+    room[1] = NULL;
 }

@@ -3,6 +3,10 @@
 
 #include <stddef.h>
 
+enum {
+    ENVIRONMENT_PATH_SIZE = 48 /* of a library's name */
+};
+
 /* The value of LD_PRELOAD, or NULL. */
 const char *environment_preloaded(char *const *entries);
 
@@ -10,6 +14,8 @@ const char *environment_preloaded(char *const *entries);
 size_t environment_room(char *const *entries);
 /* Builds in `room` a copy of `entries` that loads `library` first. */
 void environment_extend(char *const *entries, const char *library, char **room);
+/* The same with one more entry at its end. */
+void environment_append(char *const *entries, char *entry, char **room);
 
-/* Undoes that in place, in the array that the kernel put on the stack. */
+/* Undoes environment_extend in place, in the array that the kernel put on the stack. */
 void environment_restore(char **entries, const char *library);

@@ -1,5 +1,5 @@
 /*
- * The exec family. The new program inherits a descriptor of the library, so it starts cleanly even
+ * The exec family. The new program inherits descriptors of the library, so it starts cleanly even
  * if hotwick is killed meanwhile. These may run after vfork: they change nothing but their stack.
  */
 #include <errno.h>
@@ -11,6 +11,7 @@
 #include "preload/environment.h"
 #include "preload/handover.h"
 #include "preload/next.h"
+#include "preload/process.h"
 
 struct exec_call {
     enum wrapped function;
@@ -20,7 +21,8 @@ struct exec_call {
     int flags;
 };
 
-static int call_next(const struct exec_call *call, char *const *entries)
+static __attribute__((noinline)) WRAPPER int call_next(const struct exec_call *call,
+                                                       char *const *entries)
 {
     switch (call->function) {
     case WRAPPED_execvpe:
@@ -34,19 +36,35 @@ static int call_next(const struct exec_call *call, char *const *entries)
     }
 }
 
-static int run(const struct exec_call *call, const char *program, char *const *entries)
+static WRAPPER int run_with_library(const struct exec_call *call, const struct handover *handover,
+                                    char *const *entries)
 {
-    int fd = handover_open(program, call->function == WRAPPED_execvpe, entries);
+    char name[ENVIRONMENT_PATH_SIZE];
+    int fd = handover_open(handover, name);
     if (fd < 0)
         return call_next(call, entries);
 
-    char name[PRELOAD_PATH_SIZE];
     char *extended[environment_room(entries)];
-    handover_pass(fd, name);
     environment_extend(entries, name, extended);
     call_next(call, extended);
     handover_close(fd);
     return errno == E2BIG ? call_next(call, entries) : -1;
+}
+
+static WRAPPER int run(const struct exec_call *call, const char *program, char *const *entries)
+{
+    struct handover handover;
+    handover_plan(&handover, PRELOAD_WILL_EXEC, program, call->function == WRAPPED_execvpe,
+                  entries);
+    if (handover.way == HANDOVER_LIBRARY)
+        return run_with_library(call, &handover, entries);
+    if (handover.way == HANDOVER_NONE)
+        return call_next(call, entries);
+
+    handover_announce_alone(&handover);
+    call_next(call, entries);
+    process_ask(&(struct preload_slot){.question = PRELOAD_EXEC_FAILED});
+    return -1;
 }
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
@@ -70,19 +88,19 @@ EXPORT int execveat(int fd, const char *path, char *const argv[], char *const en
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    char path[PRELOAD_PATH_SIZE];
+    char path[ENVIRONMENT_PATH_SIZE];
     const char *program = handover_fd_path(fd, "", path, sizeof(path)) ? path : NULL;
     return run(&(struct exec_call){WRAPPED_fexecve, fd, .argv = argv}, program, envp);
 }
 
 EXPORT int execv(const char *path, char *const argv[])
 {
-    return execve(path, argv, environ);
+    return run(&(struct exec_call){WRAPPED_execve, .path = path, .argv = argv}, path, environ);
 }
 
 EXPORT int execvp(const char *file, char *const argv[])
 {
-    return execvpe(file, argv, environ);
+    return run(&(struct exec_call){WRAPPED_execvpe, .path = file, .argv = argv}, file, environ);
 }
 
 static int run_list(enum wrapped function, const char *path, const char *first, va_list rest,

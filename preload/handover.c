@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/environment.h"
+#include "preload/board.h"
+#include "preload/markers.h"
+#include "preload/process.h"
 #include "preload/program.h"
+#include "preload/system_call.h"
 
 /* The loader knows a file by its name, and the dot keeps this one apart from the program's own. */
 static const char FD_FOLDER[] = "/proc/self/fd/./";
@@ -16,50 +18,8 @@ static const char FD_FOLDER[] = "/proc/self/fd/./";
 enum {
     FD_FOLDER_LENGTH = sizeof(FD_FOLDER) - 1,
     MAX_DIGITS = 10,
+    MAX_PAIRING_TRIES = 16,
 };
-
-/* Another process may have hotwick's pid by now, or had it in another namespace all along. */
-static bool is_library(const struct stat *status)
-{
-    return status->st_dev == hotwick_settings.device && status->st_ino == hotwick_settings.inode;
-}
-
-static int open_library(void)
-{
-    struct stat status;
-    if (syscall(SYS_newfstatat, AT_FDCWD, hotwick_settings.path, &status, 0) ||
-        !is_library(&status) || status.st_mode & PRELOAD_RETIRED_MODE)
-        return -1;
-    return (int)syscall(SYS_openat, AT_FDCWD, hotwick_settings.path, O_RDONLY | O_CLOEXEC);
-}
-
-static bool will_load(const char *command, bool searches, char *const *entries)
-{
-    char path[PATH_MAX];
-    if (!command || strlen(command) >= sizeof(path) || !environment_room(entries))
-        return false;
-    stpcpy(path, command);
-    return (!searches || program_find(command, path)) &&
-           !program_obstacle(path, environment_preloaded(entries));
-}
-
-int handover_open(const char *command, bool searches, char *const *entries)
-{
-    int saved_errno = errno;
-    int fd = open_library();
-    /* With `fd` open, this also shows that the loader will find a descriptor free. */
-    if (fd >= 0 && !will_load(command, searches, entries)) {
-        handover_close(fd);
-        fd = -1;
-    }
-    errno = saved_errno;
-    return fd;
-}
-
-void handover_close(int fd)
-{
-    syscall(SYS_close, fd);
-}
 
 static char *write_number(char *text, unsigned number)
 {
@@ -68,6 +28,101 @@ static char *write_number(char *text, unsigned number)
     *text++ = (char)('0' + number % 10);
     *text = '\0';
     return text;
+}
+
+/* In another pid namespace, the number may be a stranger's. */
+static bool reaches_keeper(int pid, char path[ENVIRONMENT_PATH_SIZE])
+{
+    write_number(stpcpy(write_number(stpcpy(path, "/proc/"), (unsigned)pid), "/fd/"),
+                 PRELOAD_KEEPER_FD);
+    struct stat status = {0};
+    return !system_call(newfstatat, AT_FDCWD, path, &status, 0) &&
+           status.st_dev == settings.device && status.st_ino == settings.inode;
+}
+
+/* The loader needs a free descriptor, or it prints an error. */
+static bool can_open(const char *path)
+{
+    long fd = system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && !system_call(close, fd);
+}
+
+/*
+ * Any process of the target can write to the board. So its keeper is only for a process that cannot
+ * reach the first one, and that can then reach no other user's either.
+ */
+static bool find_keeper(int offered_pid, char path[ENVIRONMENT_PATH_SIZE])
+{
+    return (reaches_keeper(settings.keeper_pid, path) || reaches_keeper(offered_pid, path)) &&
+           can_open(path);
+}
+
+void handover_plan(struct handover *handover, enum preload_question question, const char *command,
+                   bool searches, char *const *entries)
+{
+    handover->way = HANDOVER_NONE;
+    struct preload_slot asked = {.question = question};
+    uint32_t answer = command ? process_ask(&asked) : 0;
+    if (!(answer & PRELOAD_MAY_CALL) || strlen(command) >= sizeof(handover->program))
+        return;
+
+    int saved_errno = errno;
+    char *program = handover->program;
+    stpcpy(program, command);
+    if (searches ? program_find(command, program)
+                 : !system_call(faccessat, AT_FDCWD, program, X_OK)) {
+        handover->is_script = !program_is_native(program);
+        bool would_load = !program_obstacle(program, environment_preloaded(entries));
+        if (!(answer & PRELOAD_MAY_HAND_OVER) || !environment_room(entries) ||
+            !find_keeper(asked.keeper_pid, handover->keeper))
+            *handover->keeper = '\0';
+        handover->way = would_load && *handover->keeper ? HANDOVER_LIBRARY : HANDOVER_ALONE;
+    }
+    errno = saved_errno;
+}
+
+static void close_pair(long library, long shared)
+{
+    if (library >= 0)
+        system_call(close, library);
+    if (shared >= 0)
+        system_call(close, shared);
+}
+
+void handover_close(int fd)
+{
+    close_pair(fd, fd + 1);
+}
+
+int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SIZE])
+{
+    char *end = stpcpy(name, handover->keeper);
+    long library = system_call(openat, AT_FDCWD, name, O_RDONLY);
+    end[-1]++;
+    long shared = system_call(openat, AT_FDCWD, name, O_RDWR);
+
+    /* The name has room for one number, so the two must be neighbours. */
+    for (int i = 0; i < MAX_PAIRING_TRIES && library >= 0 && shared >= 0 && shared != library + 1;
+         i++) {
+        long moved_library = system_call(fcntl, library, F_DUPFD, shared);
+        long moved_shared = system_call(fcntl, shared, F_DUPFD, moved_library);
+        close_pair(library, shared);
+        library = moved_library;
+        shared = moved_shared;
+    }
+
+    handover_fd_path((int)library, "", name, ENVIRONMENT_PATH_SIZE);
+    if (library >= 0 && shared == library + 1 && can_open(name))
+        return (int)library;
+    close_pair(library, shared);
+    return -1;
+}
+
+void handover_announce_alone(const struct handover *handover)
+{
+    long fd = system_call(openat, AT_FDCWD, handover->program, O_PATH | O_CLOEXEC);
+    process_ask(&(struct preload_slot){.question = PRELOAD_WILL_EXEC_ALONE, .program_fd = (int)fd});
+    close_pair(fd, -1);
 }
 
 bool handover_fd_path(int fd, const char *relative, char *path, size_t size)
@@ -80,23 +135,17 @@ bool handover_fd_path(int fd, const char *relative, char *path, size_t size)
     return true;
 }
 
-void handover_pass(int fd, char name[PRELOAD_PATH_SIZE])
+bool handover_receive(const char *name)
 {
-    syscall(SYS_fcntl, fd, F_SETFD, 0L);
-    handover_fd_path(fd, "", name, PRELOAD_PATH_SIZE);
-}
+    if (strncmp(name, FD_FOLDER, FD_FOLDER_LENGTH) != 0) {
+        board_map_from_keeper(name);
+        return true;
+    }
 
-void handover_receive(const char *name)
-{
-    if (strncmp(name, FD_FOLDER, FD_FOLDER_LENGTH) != 0)
-        return;
     int fd = 0;
     for (const char *digit = name + FD_FOLDER_LENGTH; *digit; digit++)
         fd = fd * 10 + *digit - '0';
-
-    int saved_errno = errno;
-    struct stat status;
-    if (!syscall(SYS_fstat, fd, &status) && is_library(&status))
-        handover_close(fd);
-    errno = saved_errno;
+    system_call(close, fd);
+    board_map(fd + 1);
+    return false;
 }

@@ -1,22 +1,44 @@
-/* How the next program gets the library's file. All calls keep errno. */
+/* How the next program gets the library's file, if it can have it. All calls keep errno. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "preload/abi.h"
+#include "preload/environment.h"
+
+enum handover_way {
+    HANDOVER_NONE, /* hotwick has not answered, or there is no such program: just make the call */
+    HANDOVER_LIBRARY,
+    HANDOVER_ALONE, /* the program will not load the library */
+};
+
+struct handover {
+    enum handover_way way;
+    char keeper[ENVIRONMENT_PATH_SIZE]; /* its path of the library; "" if none can be reached */
+    char program[PATH_MAX];             /* a script's interpreter, or else the file itself */
+    bool is_script;
+};
 
 /*
- * Opens the file for the program at `command` (looked for in PATH if `searches`), which will run
- * with `entries`. It gives -1 if that program would not load it, or if hotwick is gone.
+ * For the program at `command` (looked for in PATH if `searches`), which will run with `entries`.
+ * The question is PRELOAD_WILL_EXEC or PRELOAD_WILL_SPAWN.
  */
-int handover_open(const char *command, bool searches, char *const *entries);
-void handover_close(int fd);
+void handover_plan(struct handover *handover, enum preload_question question, const char *command,
+                   bool searches, char *const *entries);
 
-/* Keeps `fd` open across exec, and gives the name under which the next program loads it. */
-void handover_pass(int fd, char name[PRELOAD_PATH_SIZE]);
-/* Closes the descriptor that was passed under this name, if it is such a name. */
-void handover_receive(const char *name);
+/*
+ * Opens the library and the board for the next program to inherit, and gives the name under which
+ * that loads it. Returns the first descriptor, or -1.
+ */
+int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SIZE]);
+void handover_close(int fd);
+/* Waits until the process has the probes that the program will need. */
+void handover_announce_alone(const struct handover *handover);
+
+/* Takes over what came with the library of this name. Returns whether that was a keeper's path. */
+bool handover_receive(const char *name);
 
 /* The path in /proc of `fd`, or of `relative` below it; false if it is too long. */
 bool handover_fd_path(int fd, const char *relative, char *path, size_t size);

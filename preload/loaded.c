@@ -54,8 +54,13 @@ static int visit_file(struct dl_phdr_info *info, __attribute__((unused)) size_t 
 {
     struct loaded file = {.info = info, .base = info->dlpi_addr};
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            file.dynamic = (const Elf64_Dyn *)(file.base + info->dlpi_phdr[i].p_vaddr);
+        const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_DYNAMIC)
+            file.dynamic = (const Elf64_Dyn *)(file.base + segment->p_vaddr);
+        if (segment->p_type == PT_LOAD) {
+            file.start = file.start ?: file.base + segment->p_vaddr;
+            file.end = file.base + segment->p_vaddr + segment->p_memsz;
+        }
     }
     if (!file.dynamic)
         return 0;
@@ -83,6 +88,25 @@ void loaded_for_each(void (*visit)(const struct loaded *file, void *context), vo
 bool loaded_is_self(const struct loaded *file)
 {
     return find_segment(file, PT_LOAD, (uintptr_t)loaded_is_self);
+}
+
+/* Its entry point has a name of its own for this purpose. */
+bool loaded_is_hotwicks(const struct loaded *file)
+{
+    return loaded_symbol(file, "hotwick_entry");
+}
+
+static int take_count(struct dl_phdr_info *info, __attribute__((unused)) size_t size, void *count)
+{
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+uint64_t loaded_count(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(take_count, &count);
+    return count;
 }
 
 static bool defines(const struct loaded *file, uint32_t index, const char *name)
@@ -128,20 +152,30 @@ const Elf64_Sym *loaded_symbol(const struct loaded *file, const char *name)
     return NULL;
 }
 
-void loaded_clear_word(const struct loaded *file, uintptr_t place)
+void *loaded_function(const struct loaded *file, const Elf64_Sym *symbol)
+{
+    void *address = (void *)(file->base + symbol->st_value);
+    bool is_resolver = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+    return is_resolver ? ((void *(*)(void))address)() : address;
+}
+
+bool loaded_write_word(const struct loaded *file, uintptr_t place, uintptr_t word)
 {
     const Elf64_Phdr *segment = find_segment(file, PT_LOAD, place);
-    if (!segment || segment->p_flags & PF_X)
-        return;
+    if (!segment)
+        return false;
 
     /* The loader leaves RELRO's last page writable if other data shares it. */
     uintptr_t page_size = getauxval(AT_PAGESZ);
     uintptr_t page = place & -page_size;
     bool is_read_only =
         !(segment->p_flags & PF_W) || find_segment(file, PT_GNU_RELRO, page + page_size - 1);
-    if (is_read_only && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE))
-        return;
-    *(uintptr_t *)place = 0;
+    /* On arm64, a symbol table shares its segment with code. */
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (is_read_only && mprotect((void *)page, page_size, protection | PROT_WRITE))
+        return false;
+    *(uintptr_t *)place = word;
     if (is_read_only)
-        mprotect((void *)page, page_size, PROT_READ);
+        mprotect((void *)page, page_size, protection);
+    return true;
 }

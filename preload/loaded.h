@@ -8,6 +8,8 @@
 struct loaded {
     const struct dl_phdr_info *info;
     uintptr_t base;
+    uintptr_t start; /* of its first segment */
+    uintptr_t end;   /* of its last */
     const Elf64_Dyn *dynamic;
     const Elf64_Sym *symbols;
     const char *strings;
@@ -21,7 +23,13 @@ struct loaded {
 
 void loaded_for_each(void (*visit)(const struct loaded *file, void *context), void *context);
 bool loaded_is_self(const struct loaded *file);
+/* Whether it is the library of any hotwick: one may run inside another. */
+bool loaded_is_hotwicks(const struct loaded *file);
 /* The default version of a symbol that the file defines, or NULL. */
 const Elf64_Sym *loaded_symbol(const struct loaded *file, const char *name);
-/* Writes 0 there, even if it is read-only. Code is left alone. */
-void loaded_clear_word(const struct loaded *file, uintptr_t place);
+/* What a call of the symbol runs. */
+void *loaded_function(const struct loaded *file, const Elf64_Sym *symbol);
+/* Writes there, even if it is read-only. Only for start-up, when there is one thread. */
+bool loaded_write_word(const struct loaded *file, uintptr_t place, uintptr_t word);
+/* How many files have been loaded so far, unloaded ones included. */
+uint64_t loaded_count(void);

@@ -2,12 +2,17 @@
 
 #include "preload/loaded.h"
 
-void *_Atomic next_functions[WRAPPED_COUNT];
+struct definition next_definitions[WRAPPED_COUNT];
 
-static const char *const names[WRAPPED_COUNT] = {
+const char *const next_names[WRAPPED_COUNT] = {
 #define NAME(name) #name,
     WRAPPED_FUNCTIONS(NAME)
 #undef NAME
+};
+
+struct search {
+    bool is_past_self;
+    bool has_own_malloc; /* a file before this library defines it */
 };
 
 struct unused_wrappers {
@@ -15,30 +20,44 @@ struct unused_wrappers {
     uintptr_t addresses[WRAPPED_COUNT];
 };
 
+/* `new` calls the program's new-handler, whose blocks are not part of its work. */
+static void define(enum wrapped which, const struct loaded *file, const Elf64_Sym *symbol,
+                   bool only_forwards)
+{
+    struct definition *definition = &next_definitions[which];
+    void *function = loaded_function(file, symbol);
+    bool is_new = which >= WRAPPED__Znwm && which < WRAPPED__ZdlPv;
+    definition->code_start = is_new ? (uintptr_t)function : file->start;
+    definition->code_size = is_new ? symbol->st_size : file->end - file->start;
+    definition->only_forwards = only_forwards;
+    definition->function = function;
+}
+
 /*
  * Files come in the order in which the loader searches them. dlsym would do, but it allocates,
  * changes what dlerror returns, and is not in the C library before glibc 2.34.
  */
 static void find_in(const struct loaded *file, void *context)
 {
-    bool *is_past_self = context;
-    if (!*is_past_self) {
-        *is_past_self = loaded_is_self(file);
+    struct search *search = context;
+    bool has_malloc = loaded_symbol(file, "malloc");
+    if (!search->is_past_self) {
+        search->is_past_self = loaded_is_self(file);
+        search->has_own_malloc |= has_malloc && !search->is_past_self && !loaded_is_hotwicks(file);
         return;
     }
-    for (size_t i = 0; i < WRAPPED_COUNT; i++) {
-        const Elf64_Sym *symbol = next_functions[i] ? NULL : loaded_symbol(file, names[i]);
-        if (!symbol)
-            continue;
-        void *address = (void *)(file->base + symbol->st_value);
-        bool is_resolver = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
-        next_functions[i] = is_resolver ? ((void *(*)(void))address)() : address;
+    for (enum wrapped i = 0; i < WRAPPED_COUNT; i++) {
+        const Elf64_Sym *symbol =
+            next_definitions[i].function ? NULL : loaded_symbol(file, next_names[i]);
+        if (symbol)
+            define(i, file, symbol,
+                   search->has_own_malloc && (!has_malloc || i == WRAPPED_reallocarray));
     }
 }
 
 void next_find(void)
 {
-    loaded_for_each(find_in, &(bool){false});
+    loaded_for_each(find_in, &(struct search){0});
 }
 
 /* Loaders pass over a symbol whose value is 0. */
@@ -48,11 +67,12 @@ static void hide_symbols(const struct loaded *file, void *context)
     if (!loaded_is_self(file))
         return;
     for (size_t i = 0; i < WRAPPED_COUNT; i++) {
-        const Elf64_Sym *symbol = next_functions[i] ? NULL : loaded_symbol(file, names[i]);
+        const Elf64_Sym *symbol =
+            next_definitions[i].function ? NULL : loaded_symbol(file, next_names[i]);
         if (!symbol)
             continue;
         unused->addresses[unused->count++] = file->base + symbol->st_value;
-        loaded_clear_word(file, (uintptr_t)&symbol->st_value);
+        loaded_write_word(file, (uintptr_t)&symbol->st_value, 0);
     }
 }
 
@@ -68,7 +88,7 @@ static void clear_weak_references(const struct loaded *file, void *context)
         uintptr_t place = file->base + relocation->r_offset;
         for (size_t k = 0; k < unused->count; k++) {
             if (*(const uintptr_t *)place == unused->addresses[k])
-                loaded_clear_word(file, place);
+                loaded_write_word(file, place, 0);
         }
     }
 }

@@ -1,58 +1,53 @@
-/* The functions that this library wraps, and the definitions that its own ones hide. */
+/* The definitions that the library's wrappers hide. */
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#define EXPORT __attribute__((visibility("default")))
+#include "preload/abi.h"
+#include "preload/wrapped.h"
 
-/* clang-format off */
-#define NEW_OPERATORS(X) \
-    X(_Znwm) X(_ZnwmRKSt9nothrow_t) X(_ZnwmSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
-    X(_Znam) X(_ZnamRKSt9nothrow_t) X(_ZnamSt11align_val_t) X(_ZnamSt11align_val_tRKSt9nothrow_t)
+/* For each function that calls one of those definitions on the program's behalf. */
+#define WRAPPER __attribute__((section(PRELOAD_WRAPPER_SECTION)))
+#define EXPORT __attribute__((visibility("default"))) WRAPPER
 
-/* All take the block first, and at most two more words. */
-#define SIZED_RELEASES(X) \
-    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) \
-    X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
-    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvRKSt9nothrow_t) X(_ZdaPvSt11align_val_t) \
-    X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t) \
-    X(dallocx) X(sdallocx) X(free_sized) X(free_aligned_sized)
-
-#define FOLDER_ACTIONS(X) X(posix_spawn_file_actions_addchdir) X(posix_spawn_file_actions_addchdir_np)
-#define FOLDER_FD_ACTIONS(X) \
-    X(posix_spawn_file_actions_addfchdir) X(posix_spawn_file_actions_addfchdir_np)
-
-#define WRAPPED_FUNCTIONS(X) \
-    X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) \
-    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
-    X(mallocx) X(rallocx) X(xallocx) NEW_OPERATORS(X) SIZED_RELEASES(X) \
-    X(fork) X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp) \
-    X(system) X(popen) FOLDER_ACTIONS(X) FOLDER_FD_ACTIONS(X)
-/* clang-format on */
-
-enum wrapped {
 #define ENUMERATOR(name) WRAPPED_##name,
-    WRAPPED_FUNCTIONS(ENUMERATOR)
+enum wrapped {
+    WRAPPED_FUNCTIONS(ENUMERATOR) WRAPPED_COUNT,
+    WRAPPED_C_ALLOCATOR_COUNT = WRAPPED_mallocx,
+    WRAPPED_ALLOCATOR_COUNT = WRAPPED_fork,
+};
 #undef ENUMERATOR
-    WRAPPED_COUNT
+
+struct definition {
+    void *_Atomic function;
+    /* A wrapper that is called from this code is doing part of the function's work. */
+    uintptr_t code_start;
+    uintptr_t code_size;
+    bool only_forwards; /* to an allocator in the program itself, which has probes */
 };
 
-extern __attribute__((visibility("hidden"))) void *_Atomic next_functions[WRAPPED_COUNT];
+#pragma GCC visibility push(hidden)
+/* The first of each name after this library, in the loader's order of search. */
+extern struct definition next_definitions[WRAPPED_COUNT];
+extern const char *const next_names[WRAPPED_COUNT];
 
 /* Fills in all that are missing. It allocates nothing, and may be called at any time. */
 __attribute__((cold)) void next_find(void);
-
-static inline void *next_function(enum wrapped which)
-{
-    if (!atomic_load_explicit(&next_functions[which], memory_order_relaxed))
-        next_find();
-    return atomic_load_explicit(&next_functions[which], memory_order_relaxed);
-}
-
-#define NEXT(name) ((__typeof__(&name))next_function(WRAPPED_##name))
 
 /*
  * Takes back the wrappers that have nothing to wrap. Programs test for jemalloc by a weak reference
  * to its functions, and a C program's C++ plugins must bind to the operators of their own runtime.
  */
 void next_withdraw_unused(void);
+#pragma GCC visibility pop
+
+static inline const struct definition *next_definition(enum wrapped which)
+{
+    if (!atomic_load_explicit(&next_definitions[which].function, memory_order_acquire))
+        next_find();
+    return &next_definitions[which];
+}
+
+#define NEXT(name) ((__typeof__(&name))next_definition(WRAPPED_##name)->function)

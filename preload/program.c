@@ -173,6 +173,17 @@ static bool has_other_effective_ids(void)
            syscall(SYS_getgid) != syscall(SYS_getegid);
 }
 
+bool program_is_native(const char *path)
+{
+    Elf64_Ehdr header;
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_native = read_at(fd, &header, sizeof(header), 0) &&
+                     !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine == OWN_MACHINE;
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    return is_native;
+}
+
 const char *program_obstacle(char path[PATH_MAX], const char *preloaded)
 {
     if (preloaded && names_sanitizer(preloaded))

@@ -2,16 +2,16 @@
 #include "preload/sampler.h"
 
 #include <math.h>
-#include <time.h>
+#include <string.h>
 
-#include "preload/abi.h"
 #include "preload/blocks.h"
+#include "preload/board.h"
+#include "preload/markers.h"
 
 enum {
     RANDOM_BITS = 53,
     SERIES_TERMS = 10,
     CERTAIN_INTERVALS = 40, /* a block of this many is missed once in 2^57 */
-    NS_PER_S = 1000000000,
 };
 
 static const double MAX_GAP_BYTES = 0x1p62;
@@ -26,13 +26,11 @@ static uint64_t next_random(struct sampler *sampler)
     return bits ^ bits >> 31;
 }
 
-/* Threads differ by address, and forked children by time. Neither needs a system call. */
+/* A ticket tells this thread from all others in the target, and needs no system call. */
 static void seed(struct sampler *sampler)
 {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    sampler->random = (uintptr_t)sampler;
-    sampler->random = next_random(sampler) + (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+    sampler->random = settings.random_seed + (board ? board->tickets++ : (uintptr_t)sampler);
+    sampler->random = next_random(sampler);
 }
 
 /* With the mantissa m in [1, 2), ln m = 2 atanh((m - 1) / (m + 1)). */
@@ -65,8 +63,7 @@ static double chance_of_mark(double intervals)
 static int64_t draw_gap(struct sampler *sampler)
 {
     uint64_t uniform = next_random(sampler) >> (64 - RANDOM_BITS) | 1;
-    double gap =
-        (RANDOM_BITS * M_LN2 - logarithm(uniform)) * (double)hotwick_settings.interval_bytes;
+    double gap = (RANDOM_BITS * M_LN2 - logarithm(uniform)) * (double)settings.interval_bytes;
     return (int64_t)(gap < MAX_GAP_BYTES ? gap : MAX_GAP_BYTES);
 }
 
@@ -79,6 +76,10 @@ void sampler_reach_mark(struct sampler *sampler, const void *block, size_t size)
             return;
     }
     sampler->bytes_left = draw_gap(sampler);
-    double intervals = ((double)size + 1) / (double)hotwick_settings.interval_bytes;
-    blocks_add(block, size, 1 / chance_of_mark(intervals));
+    double intervals = ((double)size + 1) / (double)settings.interval_bytes;
+    double weight = 1 / chance_of_mark(intervals);
+    uint64_t weight_bits;
+    memcpy(&weight_bits, &weight, sizeof(weight_bits));
+    blocks_add(block);
+    marker_heap(block, size, weight_bits, PRELOAD_ALLOCATED);
 }

@@ -1,6 +1,8 @@
 /*
  * posix_spawn, system and popen. No descriptor can be passed, since a spawn's file actions may
- * close or replace any, so the new program loads the library through hotwick's.
+ * close or replace any, so the new program loads the library through a keeper's. The board counts
+ * such programs, and the keeper stays for them if hotwick ends. The count goes up before the
+ * question, so that an answer shows that the keeper will see it.
  */
 #include <errno.h>
 #include <spawn.h>
@@ -9,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/board.h"
 #include "preload/environment.h"
 #include "preload/handover.h"
 #include "preload/next.h"
@@ -25,12 +28,18 @@ struct script {
     char text[MAX_SCRIPT_SIZE];
 };
 
-static bool will_load(const char *command, bool searches, char *const *entries)
+static void plan(struct handover *handover, const char *command, bool searches,
+                 char *const *entries)
 {
-    int fd = handover_open(command, searches, entries);
-    if (fd >= 0)
-        handover_close(fd);
-    return fd >= 0;
+    if (board)
+        board->handovers++;
+    handover_plan(handover, PRELOAD_WILL_SPAWN, command, searches, entries);
+}
+
+static void cancel(void)
+{
+    if (board)
+        board->handovers--;
 }
 
 /* File actions are opaque, so from then on any of them may change the folder. */
@@ -48,33 +57,72 @@ static atomic_bool has_folder_actions;
 FOLDER_ACTIONS(DEFINE_BY_PATH)
 FOLDER_FD_ACTIONS(DEFINE_BY_FD)
 
-static int spawn(enum wrapped function, pid_t *pid, const char *path,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const argv[], char *const entries[])
+struct spawn_call {
+    enum wrapped function;
+    pid_t *pid;
+    const char *path;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+    char *const *argv;
+};
+
+static __attribute__((noinline)) WRAPPER int call_next(const struct spawn_call *call,
+                                                       const char *path, char *const *entries)
 {
-    __typeof__(&posix_spawn) next = next_function(function);
-    bool searches = function == WRAPPED_posix_spawnp;
-    bool is_unknown = actions && has_folder_actions && program_is_relative(path, searches);
-    if (!is_unknown && will_load(path, searches, entries)) {
-        char *extended[environment_room(entries)];
-        environment_extend(entries, hotwick_settings.path, extended);
-        int failure = next(pid, path, actions, attributes, argv, extended);
-        if (failure != E2BIG)
-            return failure;
-    }
-    return next(pid, path, actions, attributes, argv, entries);
+    __typeof__(&posix_spawn) next = next_definition(call->function)->function;
+    return next(call->pid, path, call->actions, call->attributes, call->argv, entries);
+}
+
+static int spawn_with_library(const struct spawn_call *call, const struct handover *handover,
+                              char *const *entries)
+{
+    char *extended[environment_room(entries)];
+    environment_extend(entries, handover->keeper, extended);
+    return call_next(call, call->path, extended);
+}
+
+/* See entry.c. */
+static int spawn_through_go_between(const struct spawn_call *call, const struct handover *handover,
+                                    char *const *entries)
+{
+    char entry[sizeof(PRELOAD_PROGRAM_VARIABLE) + strlen(handover->program)];
+    stpcpy(stpcpy(entry, PRELOAD_PROGRAM_VARIABLE), handover->program);
+    char *extended[environment_room(entries)];
+    environment_append(entries, entry, extended);
+    return call_next(call, handover->keeper, extended);
+}
+
+static int spawn(const struct spawn_call *call, char *const *entries)
+{
+    bool searches = call->function == WRAPPED_posix_spawnp;
+    if (call->actions && has_folder_actions && program_is_relative(call->path, searches))
+        return call_next(call, call->path, entries);
+
+    struct handover handover;
+    plan(&handover, call->path, searches, entries);
+    int failure = E2BIG; /* which leads to a call without additions */
+    if (handover.way == HANDOVER_LIBRARY)
+        failure = spawn_with_library(call, &handover, entries);
+    else if (handover.way == HANDOVER_ALONE && *handover.keeper && !handover.is_script)
+        failure = spawn_through_go_between(call, &handover, entries);
+
+    if (failure)
+        cancel();
+    return failure == E2BIG ? call_next(call, call->path, entries) : failure;
 }
 
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
-    return spawn(WRAPPED_posix_spawn, pid, path, actions, attributes, argv, envp);
+    return spawn(&(struct spawn_call){WRAPPED_posix_spawn, pid, path, actions, attributes, argv},
+                 envp);
 }
 
 EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
                         const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
-    return spawn(WRAPPED_posix_spawnp, pid, file, actions, attributes, argv, envp);
+    return spawn(&(struct spawn_call){WRAPPED_posix_spawnp, pid, file, actions, attributes, argv},
+                 envp);
 }
 
 static void append(struct script *script, const char *text, size_t length)
@@ -105,22 +153,32 @@ static void append_quoted(struct script *script, const char *text)
  * system and popen take `environ`, which other threads may be reading. So it stays as it is, and
  * the shell replaces itself with one that has the library.
  */
-static const char *wrap_command(const char *command, struct script *script)
+static __attribute__((noinline)) const char *wrap_command(const char *command,
+                                                          struct script *script)
 {
-    if (!command || *command == '-' || *command == '+' || !will_load(SHELL, false, environ))
+    if (!command || *command == '-' || *command == '+')
         return command;
+    struct handover handover;
+    plan(&handover, SHELL, false, environ);
+    if (handover.way != HANDOVER_LIBRARY) {
+        cancel();
+        return command;
+    }
 
     const char *preloaded = environment_preloaded(environ);
     script->length = 0;
     append_text(script, "export " PRELOAD_VARIABLE);
-    append_text(script, hotwick_settings.path);
+    append_text(script, handover.keeper);
     append_text(script, preloaded ? ":" : " " PRELOAD_PADDING);
     if (preloaded)
         append_quoted(script, preloaded);
     append_text(script, "; exec " SHELL " -c ");
     append_quoted(script, command);
     append_text(script, " sh");
-    return script->length < sizeof(script->text) ? script->text : command;
+    if (script->length < sizeof(script->text))
+        return script->text;
+    cancel();
+    return command;
 }
 
 EXPORT int system(const char *command)

@@ -6,15 +6,25 @@
 #include "preload/environment.h"
 #include "preload/handover.h"
 #include "preload/loaded.h"
+#include "preload/loading.h"
+#include "preload/markers.h"
 #include "preload/next.h"
+#include "preload/process.h"
+#include "preload/redirect.h"
 
-static void remove_traces(const struct loaded *file, void *entries)
+struct arrival {
+    char **entries;
+    bool was_spawned;
+};
+
+static void remove_traces(const struct loaded *file, void *context)
 {
+    struct arrival *arrival = context;
     if (!loaded_is_self(file))
         return;
     char *name = (char *)file->info->dlpi_name;
-    environment_restore(entries, name);
-    handover_receive(name);
+    environment_restore(arrival->entries, name);
+    arrival->was_spawned = handover_receive(name);
 
     /* Debuggers and backtrace printers open this name, whose number may soon be a pipe's. */
     static const char no_file[] = "[hotwick]";
@@ -27,7 +37,12 @@ __attribute__((constructor)) static void start(__attribute__((unused)) int argc,
                                                __attribute__((unused)) char **argv, char **entries)
 {
     int saved_errno = errno;
-    loaded_for_each(remove_traces, environ ? environ : entries);
+    struct arrival arrival = {environ ? environ : entries, false};
+    loaded_for_each(remove_traces, &arrival);
     next_withdraw_unused();
+    if (settings.counting != PRELOAD_COUNTS_NOTHING)
+        redirect_allocators();
+    loading_start();
+    process_settle(PRELOAD_STARTED, arrival.was_spawned ? PRELOAD_WAS_SPAWNED : 0);
     errno = saved_errno;
 }

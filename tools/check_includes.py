@@ -11,7 +11,7 @@ ALLOWED: dict[str, set[str]] = {
     "base": set(),
     "unwind": set(),
     "preload": set(),
-    "bpf": {"unwind", "runtime"},
+    "bpf": {"unwind", "runtime", "preload"},
     "object": {"base", "unwind"},
     "runtime": {"base", "unwind", "object"},
     "process": {"base", "object", "runtime"},

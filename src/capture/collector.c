@@ -161,6 +161,15 @@ static bool is_duplicate(struct thread *thread, const struct raw_sample *sample)
     return false;
 }
 
+static void drop_innermost(struct unwind_stack *stack)
+{
+    if (stack->count < 2)
+        return;
+    size_t size = --stack->count * sizeof(*stack->addresses);
+    memmove(stack->addresses, stack->addresses + 1, size);
+    memmove(stack->stack_pointers, stack->stack_pointers + 1, size);
+}
+
 struct process *collector_add(struct collector *collector, const struct raw_sample *sample,
                               const struct rule_listener *listener)
 {
@@ -176,6 +185,12 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
 
     enum unwind_stop stop =
         user_stack_resolve(sample, thread->process, listener, &collector->stack);
+    if (collector->preload_frames.build_id &&
+        !preload_frames_remove(&collector->preload_frames, thread->process, &collector->stack) &&
+        sample->is_hit)
+        return thread->process;
+    if (sample->heap_event == HEAP_ALLOCATED_INSIDE)
+        drop_innermost(&collector->stack);
     stop = splice(collector, sample, thread->process, stop);
     if (stop == UNWIND_COMPLETE && sample->kernel_stack_cut)
         stop = UNWIND_KERNEL_TOO_DEEP;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "capture/preload_frames.h"
 #include "capture/splice.h"
 #include "capture/stack_cache.h"
 #include "capture/user_stack.h"
@@ -29,6 +30,8 @@ struct collector {
     uint64_t lead_ns; /* by how much the profile's clock starts before `start_ns` */
 
     bool has_runtime_frames; /* whether the engine walks them */
+
+    struct preload_frames preload_frames;
 
     struct processes processes;
     struct functions functions;

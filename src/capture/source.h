@@ -50,5 +50,4 @@ struct event_source_type {
     void (*save)(struct event_source *source);
     /* As collector_renew(), for the ids that it holds. */
     void (*renew)(struct event_source *source, struct transfer *transfer);
-    void (*on_gate)(struct event_source *source, struct task_id task, uint64_t gate);
 };

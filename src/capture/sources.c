@@ -71,14 +71,6 @@ void sources_on_sample(const source_list *sources, const struct raw_sample *raw,
     }
 }
 
-void sources_on_gate(const source_list *sources, struct task_id task, uint64_t gate)
-{
-    vector_for_each (source, sources) {
-        if ((*source)->type->on_gate)
-            (*source)->type->on_gate(*source, task, gate);
-    }
-}
-
 void sources_save(const source_list *sources)
 {
     vector_for_each (source, sources) {

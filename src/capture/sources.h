@@ -18,7 +18,6 @@ MUST_USE struct error *sources_finish(const source_list *sources, uint64_t time_
 
 void sources_on_sample(const source_list *sources, const struct raw_sample *raw,
                        const struct process *process, const struct profile_sample *sample);
-void sources_on_gate(const source_list *sources, struct task_id task, uint64_t gate);
 void sources_divide(const source_list *sources);
 void sources_save(const source_list *sources);
 void sources_renew(const source_list *sources, struct transfer *transfer);

@@ -1,9 +1,9 @@
 /* hotwick heap */
 #include "profile/heap.h"
 #include "base/text.h"
-#include "capture/heap/preload.h"
 #include "capture/heap/tracker.h"
 #include "cli/commands.h"
+#include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/recording.h"
 
@@ -44,31 +44,16 @@ static void print_totals(const struct event_source *source, const struct profile
         message_note("memory that a program maps for itself is counted only with --mmap");
 }
 
-static struct error *why_not_preload(const struct record_options *options,
-                                     const struct heap_options *heap)
+/* A command's library also does the waiting for probes, so it comes even if it wraps nothing. */
+static void choose_library(struct record_options *options, const struct heap_options *heap)
 {
-    if (!options->command)
-        return error_new("a running process cannot load the sampling library");
-    if (heap->allocators.with_mappings)
-        return error_new("the sampling library does not see mappings");
-    if (options->target.threads_only)
-        return error_new("the sampling library would follow children");
-    return preload_can_work(options->command[0]);
-}
-
-static void choose_sampler(struct record_options *options, struct heap_options *heap,
-                           struct preload *preload)
-{
-    AUTO_ERROR struct error *obstacle =
-        why_not_preload(options, heap)
-            ?: preload_prepare(preload, heap->sample_bytes, record_options_account(options));
-    if (obstacle) {
-        message_note("sampling in BPF, where every call still costs a probe: %s",
-                     obstacle->message);
-        return;
-    }
-    heap->preload = preload;
-    options->environment = preload->environment;
+    options->library = (struct library_options){.is_wanted = true,
+                                                .wraps_allocators = !heap->allocators.with_mappings,
+                                                .interval_bytes = heap->sample_bytes};
+    if (heap->sample_bytes && !options->command)
+        message_note(LIFETIME_SAMPLING_NOTE "a running process cannot load the sampling library");
+    else if (heap->sample_bytes && heap->allocators.with_mappings)
+        message_note(LIFETIME_SAMPLING_NOTE "the sampling library does not see mappings");
 }
 
 struct error *command_heap(int argc, char **argv, int *status)
@@ -93,10 +78,7 @@ struct error *command_heap(int argc, char **argv, int *status)
     if (options.target.kind == TARGET_THREADS)
         return error_usage("a heap belongs to a whole process; use -p, not -t");
 
-    CLEANUP(preload_deinit) struct preload preload = {0};
-    if (heap.sample_bytes)
-        choose_sampler(&options, &heap, &preload);
-
+    choose_library(&options, &heap);
     options.recorder.source = heap_tracker_new(&heap);
     options.print_totals = print_totals;
     return recording_run(&options, status);

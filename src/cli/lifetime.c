@@ -15,10 +15,30 @@ enum {
     COMMAND_PATIENCE_MS = 500
 };
 
+/* Without it the command still runs, and its children get their probes a moment late. */
+static void prepare_library(struct lifetime *lifetime, struct record_options *options)
+{
+    struct library_options wanted = options->library;
+    wanted.follows_children = !options->target.threads_only;
+    vector_for_each (event, &options->recorder.events)
+        wanted.is_wanted |= event->kind == EVENT_UPROBE || event->kind == EVENT_USDT;
+    if (!wanted.is_wanted || options->attaches_later)
+        return;
+
+    AUTO_ERROR struct error *obstacle =
+        library_can_load(options->command[0])
+            ?: library_prepare(&lifetime->library, &wanted, record_options_account(options));
+    if (!obstacle)
+        options->target.library = &lifetime->library;
+    else if (wanted.interval_bytes && wanted.wraps_allocators)
+        message_note(LIFETIME_SAMPLING_NOTE "%s", obstacle->message);
+}
+
 struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options)
 {
     if (options->command) {
-        TRY(launch_prepare(&lifetime->launch, options->command, options->environment,
+        prepare_library(lifetime, options);
+        TRY(launch_prepare(&lifetime->launch, options->command, lifetime->library.environment,
                            record_options_account(options)));
         vector_push(&options->target.ids, lifetime->launch.pid);
         options->target.command = options->command[0];
@@ -84,6 +104,8 @@ struct error *lifetime_resume(int argc, char **argv, int *status)
 void lifetime_deinit(struct lifetime *lifetime)
 {
     last_resort_set_command(NULL);
+    bool is_running = lifetime->launch.pid && lifetime->launch.channel_fd < 0;
     launch_deinit(&lifetime->launch);
+    library_deinit(&lifetime->library, is_running);
     file_close(&lifetime->signal_fd);
 }

@@ -4,7 +4,10 @@
 #include "capture/launch.h"
 #include "cli/record_options.h"
 
+#define LIFETIME_SAMPLING_NOTE "sampling in BPF, where every call still costs a probe: "
+
 struct lifetime {
+    struct library library;
     struct launch launch; /* its pid is 0 unless the target is a command */
     int signal_fd;        /* for stop_signals_take(); set it to -1 beforehand */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/account.h"
+#include "capture/probe/library.h"
 #include "capture/recorder.h"
 #include "cli/options.h"
 
@@ -18,7 +19,8 @@ struct record_options {
     size_t renewal_entries; /* for tests: a stream renews its profile at this size; else 0 */
     uint64_t last_names_patience_ns; /* how long a stream's last slice waits; 0 for no limit */
     bool has_late_names; /* a stream's slice waits briefly, and a later one brings its names */
-    char **environment;  /* entries to add to the command's, or NULL */
+    bool attaches_later; /* to a command that runs by then, which therefore needs no library */
+    struct library_options library; /* for a command; uprobes ask for it by themselves */
     void (*print_totals)(const struct event_source *source,
                          const struct profile *profile); /* or NULL */
 

@@ -213,3 +213,14 @@ struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid
     *fd = search.found_fd;
     return NULL;
 }
+
+struct error *locate_opened_file(int fd, pid_t tid, struct object **object)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(descriptor_path(fd).text, target, sizeof(target) - 1) < 0)
+        return error_errno(errno, "cannot find its path");
+    AUTO_FREE char *path = locate_clean_path(target);
+    TRY(object_open(fd, path, object));
+    (*object)->root_fd = foreign_root(&(struct file_views){.tids = {tid}, .count = 1});
+    return NULL;
+}

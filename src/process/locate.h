@@ -22,5 +22,8 @@ MUST_USE struct error *locate_mapped_file(const struct mapping_record *record,
 MUST_USE struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid, int *fd);
 bool locate_is_same_inode(const struct mapping_record *record, int fd);
 
+/* For a file that the thread has open as well, and may be about to map. */
+MUST_USE struct error *locate_opened_file(int fd, pid_t tid, struct object **object);
+
 /* The caller frees it. */
 char *locate_clean_path(const char *path);

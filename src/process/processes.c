@@ -278,6 +278,7 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
         return;
 
     /* A thread other than the first takes over the pid, and no record ends its old id. */
+    process->has_new_leader = thread->exit_ns;
     process->living_count += thread->exit_ns != 0;
     thread->exit_ns = 0;
     for (struct thread *other = process->threads, *next; other; other = next) {

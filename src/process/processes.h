@@ -8,6 +8,13 @@
 #include "process/mappings.h"
 #include "process/runtime.h"
 
+/* For whoever turns samples into a profile: where hotwick's library has its code. */
+struct process_preload {
+    uint32_t version; /* of the mappings, + 1 */
+    uint32_t count;
+    struct mapping mappings[2]; /* a second is that of a hotwick inside this one, or around it */
+};
+
 struct process {
     pid_t pid;
     pid_t parent;
@@ -21,8 +28,10 @@ struct process {
     size_t living_count;    /* of those that have not ended */
     uint64_t trusted_since; /* the value of `losses` when the mappings were last known whole */
     uint64_t shared_ns;     /* for the engine: when it last gave the kernel the mappings */
-    bool was_forked;        /* since hotwick attached */
-    bool in_exec;           /* no sample has shown the new program's code yet */
+    struct process_preload preload;
+    bool was_forked;     /* since hotwick attached */
+    bool has_new_leader; /* another thread than its first made its last exec */
+    bool in_exec;        /* no sample has shown the new program's code yet */
 };
 
 /* Which event's samples of a thread count, where it has two; see struct raw_sample. */

@@ -88,7 +88,12 @@ struct error *procfs_status(pid_t tid, struct task_status *status)
     *status = (struct task_status){
         .pid = (pid_t)strtol(field(text, "\nTgid:\t"), NULL, 10),
         .parent = (pid_t)strtol(field(text, "\nPPid:\t"), NULL, 10),
+        .tracer = (pid_t)strtol(field(text, "\nTracerPid:\t"), NULL, 10),
         .user = strtoul(field(text, "\nUid:\t"), NULL, 10),
+        .group = strtoul(field(text, "\nGid:\t"), NULL, 10),
+        .seccomp_filters = *field(text, "\nSeccomp:\t") == '1'
+                               ? UINT32_MAX
+                               : strtoul(field(text, "\nSeccomp_filters:\t"), NULL, 10),
         .is_dead = state == 'Z' || state == 'X',
         .is_asleep = state && !strchr("RZX", state),
         .switches = strtoull(field(text, "\nvoluntary_ctxt_switches:\t"), NULL, 10) +
@@ -103,6 +108,18 @@ struct error *procfs_status(pid_t tid, struct task_status *status)
         status->name[i] = (char)(escaped && *name == 'n' ? '\n' : *name);
     }
     return NULL;
+}
+
+uint64_t procfs_start_time(pid_t pid)
+{
+    enum {
+        FIELDS_AFTER_NAME = 20
+    };
+    AUTO_BUFFER struct buffer contents = {0};
+    const char *at = strrchr(procfs_text(pid, "stat", &contents), ')');
+    for (int i = 0; at && i < FIELDS_AFTER_NAME; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
 }
 
 /* A newline is the only character that the kernel escapes in a mapping's path. */
@@ -123,9 +140,11 @@ static bool parse_mapping(char *line, struct mapping_record *record)
     *record = (struct mapping_record){.build_id = ""};
     record->start = strtoull(line, &line, 16);
     record->end = strtoull(line + (*line == '-'), &line, 16);
-    if (strnlen(line, 5) < 5 || line[3] != 'x')
+    if (strnlen(line, 5) < 5)
         return false;
 
+    record->is_data = line[3] != 'x';
+    record->is_private_and_read_only = line[2] != 'w' && line[4] == 'p';
     record->offset = strtoull(line + 5, &line, 16);
     unsigned major = strtoul(line, &line, 16);
     record->device = makedev(major, strtoul(line + (*line == ':'), &line, 16));
@@ -134,7 +153,8 @@ static bool parse_mapping(char *line, struct mapping_record *record)
     return true;
 }
 
-struct error *procfs_visit_mappings(pid_t tid, mapping_visitor *visit, void *context)
+static struct error *visit_mappings(pid_t tid, bool with_data, mapping_visitor *visit,
+                                    void *context)
 {
     AUTO_BUFFER struct buffer contents = {0};
     TRY(read_entry(tid, "maps", &contents));
@@ -142,8 +162,18 @@ struct error *procfs_visit_mappings(pid_t tid, mapping_visitor *visit, void *con
     char *rest = buffer_string(&contents);
     for (char *line; (line = strsep(&rest, "\n"));) {
         struct mapping_record record;
-        if (parse_mapping(line, &record))
+        if (parse_mapping(line, &record) && (with_data || !record.is_data))
             visit(context, &record);
     }
     return NULL;
+}
+
+struct error *procfs_visit_mappings(pid_t tid, mapping_visitor *visit, void *context)
+{
+    return visit_mappings(tid, false, visit, context);
+}
+
+struct error *procfs_visit_all_mappings(pid_t tid, mapping_visitor *visit, void *context)
+{
+    return visit_mappings(tid, true, visit, context);
 }

@@ -11,7 +11,7 @@ enum {
     THREAD_NAME_SIZE = 16
 };
 
-/* An executable mapping, from /proc or from the kernel's side-band records. */
+/* A mapping, from /proc or from the kernel's side-band records. */
 struct mapping_record {
     uint64_t start;
     uint64_t end;
@@ -23,12 +23,18 @@ struct mapping_record {
     uint64_t inode;
     uint64_t generation; /* 0 if unknown */
     uint64_t time_ns;    /* when it was mapped; 0 if it comes from /proc */
+    /* Only procfs_visit_all_mappings() gives others than executable ones. */
+    bool is_data;
+    bool is_private_and_read_only;
 };
 
 struct task_status {
     pid_t pid; /* of the thread's process */
     pid_t parent;
+    pid_t tracer; /* or 0 */
     uid_t user;
+    gid_t group;
+    uint32_t seccomp_filters; /* UINT32_MAX in strict mode */
     bool is_dead;
     bool is_asleep;    /* or stopped */
     uint64_t switches; /* how often it has left a CPU */
@@ -52,6 +58,9 @@ char *procfs_text(pid_t tid, const char *name, struct buffer *contents);
 
 bool procfs_means_gone(const struct error *error);
 MUST_USE struct error *procfs_status(pid_t tid, struct task_status *status);
+/* In ticks since the boot; it tells a process from an earlier one with its pid. 0 if it is gone. */
+uint64_t procfs_start_time(pid_t pid);
 
 typedef void mapping_visitor(void *context, const struct mapping_record *record);
 MUST_USE struct error *procfs_visit_mappings(pid_t tid, mapping_visitor *visit, void *context);
+MUST_USE struct error *procfs_visit_all_mappings(pid_t tid, mapping_visitor *visit, void *context);

@@ -2,7 +2,6 @@
 #include "object/code.h"
 
 #include "capture/heap/allocators.h"
-#include "capture/probe/gates.h"
 #include "fuzz.h"
 #include "object/loop_ranges.h"
 #include "object/probe/site.h"
@@ -80,5 +79,4 @@ void fuzz_code(struct bytes input)
 
     CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
     allocators_plan(&(struct allocator_options){.with_mappings = true}, file.object, &plan);
-    gates_plan(&(struct target){0}, file.object, &plan);
 }

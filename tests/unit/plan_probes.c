@@ -1,7 +1,7 @@
 /*
  * plan-probes FILE
  *
- * Prints the heap probes and gates that the file would get, with tabs between the fields:
+ * Prints the heap probes that the file would get, with tabs between the fields:
  *   symbol NAME STATUS REASON
  *   probe PROGRAM ADDRESS COOKIE
  */
@@ -10,14 +10,13 @@
 #include <stdio.h>
 
 #include "capture/heap/allocators.h"
-#include "capture/probe/gates.h"
 
 int main(int argc, char **argv)
 {
     static const char *const statuses[] = {
         [PROBE_ATTACHED] = "attached", [PROBE_ALIAS] = "alias", [PROBE_FAILED] = "failed"};
     static const char *const programs[PROBE_PROGRAM_COUNT] = {
-        [PROBE_HEAP_RETURN] = "return", [PROBE_HEAP] = "heap", [PROBE_GATE] = "gate"};
+        [PROBE_HEAP_RETURN] = "return", [PROBE_HEAP] = "heap"};
 
     int fd = argc == 2 ? open(argv[1], O_RDONLY | O_CLOEXEC) : -1;
     AUTO_OBJECT struct object *object = NULL;
@@ -30,7 +29,6 @@ int main(int argc, char **argv)
 
     CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
     allocators_plan(&(struct allocator_options){.with_mappings = true}, object, &plan);
-    gates_plan(&(struct target){0}, object, &plan);
 
     vector_for_each (outcome, &plan.outcomes)
         printf("symbol\t%s\t%s\t%s\n", outcome->symbol, statuses[outcome->status], outcome->reason);

@@ -161,36 +161,17 @@ static void advance(struct bpf_state *state, uint64_t time_ns)
     processes->changed.count = 0;
 }
 
-/*
- * A thread that has given up waiting has answered its own ticket, or a later one has the slot. To
- * stop it now would cut short whatever call it sleeps in.
- */
-static void answer_gate(struct bpf_state *state, const struct raw_sample *sample, uint32_t ticket)
-{
-    uint32_t *slot = &state->programs.shared->gate_answers[ticket % BPF_GATES];
-    uint32_t answer = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
-    /* Tickets count in their lower 31 bits. */
-    if (answer && (int32_t)((answer - ticket) << 1) >= 0)
-        return;
-    sources_on_gate(&state->engine.options.collector->sources, sample->task, sample->value);
-    __atomic_store_n(slot, ticket, __ATOMIC_RELEASE);
-}
-
 static void on_sample(struct bpf_state *state, const struct bpf_sample_record *record,
                       struct raw_sample *sample)
 {
     struct engine *engine = &state->engine;
     advance(state, sample->time_ns);
 
-    if (record->record.kind == BPF_RECORD_GATE) {
-        answer_gate(state, sample, (uint32_t)record->source);
-        return;
-    }
-
     /* Until its exec, a command's process runs hotwick's code, which kernel probes see too. */
     if (engine->options.target->kind == TARGET_COMMAND &&
         !engine->options.collector->processes.seen)
         return;
+    sample->is_hit = record->series != BPF_SERIES_OF_COUNTERS && !sample->heap_event;
     if (record->series == BPF_SERIES_OF_COUNTERS)
         sample->lane = sample->series = engine_series_of(engine, sample->source);
     if (!engine->options.want_source)
@@ -220,7 +201,7 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
     struct bpf_state *state = (struct bpf_state *)engine;
     struct bpf_shared *shared = state->programs.shared;
     __atomic_store_n(&shared->woken, false, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&shared->reader_is_stuck, false, __ATOMIC_RELAXED);
+    __atomic_store_n(&shared->waits.reader_is_stuck, false, __ATOMIC_RELAXED);
     bool runtime_is_starting =
         __atomic_exchange_n(&shared->runtime_is_starting, false, __ATOMIC_SEQ_CST);
     bpf_records_refresh(&state->records);

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -68,7 +67,7 @@ static const char *const probe_names[PROBE_PROGRAM_COUNT] = {
     [PROBE_HEAP_RETURN] = "on_heap_return",
     [PROBE_HEAP] = "on_heap_call",
     [PROBE_HIT] = "on_uprobe",
-    [PROBE_GATE] = "on_gate",
+    [PROBE_QUESTION] = "on_question",
 };
 
 static struct bpf_program *program_named(const struct bpf_programs *programs, const char *name)
@@ -85,17 +84,22 @@ static void choose_programs(struct bpf_programs *programs, const struct bpf_wish
     bpf_program__set_autoload(program_named(programs, "on_kprobe"), wishes->kprobes);
     bpf_program__set_autoload(program_named(programs, "on_tracepoint"), wishes->tracepoints);
 
+    bool has_probes = wishes->heap || wishes->uprobes;
+    bpf_program__set_autoload(program_named(programs, "on_system_call"), has_probes);
+    bpf_program__set_autoload(program_named(programs, "on_system_call_end"), has_probes);
+    bpf_map__set_autocreate(map_named(programs, "mapping_threads"), has_probes);
+
     const bool wanted[PROBE_PROGRAM_COUNT] = {[PROBE_HEAP_RETURN] = wishes->heap,
                                               [PROBE_HEAP] = wishes->heap,
                                               [PROBE_HIT] = wishes->uprobes,
-                                              [PROBE_GATE] = wishes->heap || wishes->uprobes};
-    bool guards_execs = programs->settings.is_lent && wanted[PROBE_GATE];
+                                              [PROBE_QUESTION] = has_probes};
+    bool guards_execs = programs->settings.is_lent && has_probes;
     bpf_program__set_autoload(program_named(programs, "on_exec"), guards_execs);
     bpf_map__set_autocreate(map_named(programs, "probed_pids"), guards_execs);
     bpf_map__set_autocreate(map_named(programs, "held_pids"), guards_execs);
     bpf_map__set_autocreate(map_named(programs, "held_tasks"), guards_execs);
 
-    programs->has_multi_links = wanted[PROBE_GATE] && uprobe_has_multi_links();
+    programs->has_multi_links = has_probes && uprobe_has_multi_links();
     for (size_t i = 0; i < PROBE_PROGRAM_COUNT; i++) {
         struct bpf_program *program = program_named(programs, probe_names[i]);
         bpf_program__set_autoload(program, wanted[i]);
@@ -103,22 +107,6 @@ static void choose_programs(struct bpf_programs *programs, const struct bpf_wish
             bpf_program__set_expected_attach_type(program,
                                                   (enum bpf_attach_type)UPROBE_MULTI_ATTACH_TYPE);
     }
-}
-
-/* The kernel marks a robust mutex when its owner dies, which tells a waiting probe to give up. */
-static pthread_mutex_t *reader_lock(const struct bpf_programs *programs)
-{
-    _Static_assert(sizeof(pthread_mutex_t) <= sizeof(programs->shared->reader_lock), "no room");
-    return (pthread_mutex_t *)programs->shared->reader_lock;
-}
-
-static void take_reader_lock(const struct bpf_programs *programs)
-{
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(reader_lock(programs), &attributes);
-    pthread_mutex_lock(reader_lock(programs));
 }
 
 static struct bpf_object *open_object(const char *kernel_types_path)
@@ -230,6 +218,9 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
     programs->ring_fd = bpf_map__fd(map_named(programs, "ring"));
     programs->shared_fd = bpf_map__fd(map_named(programs, "shared"));
     programs->arena_fd = bpf_map__fd(map_named(programs, "arena"));
+    programs->doorbell_fd = bpf_map__fd(map_named(programs, "doorbell"));
+    programs->system_call_fd = bpf_program__fd(program_named(programs, "on_system_call"));
+    programs->system_call_end_fd = bpf_program__fd(program_named(programs, "on_system_call_end"));
     programs->exec_fd = bpf_program__fd(program_named(programs, "on_exec"));
     programs->probed_pids_fd = bpf_map__fd(map_named(programs, "probed_pids"));
     programs->held_pids_fd = bpf_map__fd(map_named(programs, "held_pids"));
@@ -245,7 +236,6 @@ struct error *bpf_programs_init(struct bpf_programs *programs, const struct bpf_
     TRY(wishes->broker ? broker_load(wishes->broker, wishes, programs)
                        : bpf_programs_load(programs, settings, wishes));
     TRY(map_memory(programs->shared_fd, "shared", sizeof(*programs->shared), &programs->shared));
-    take_reader_lock(programs);
     return map_memory(programs->arena_fd, "arena", programs->arena_bytes, &programs->arena);
 }
 
@@ -257,19 +247,34 @@ struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int c
     return NULL;
 }
 
+struct error *bpf_programs_watch_mappings(const struct bpf_programs *programs, int_vector *fds)
+{
+    if (programs->broker)
+        return broker_watch_mappings(programs->broker, fds);
+
+    /* The end comes first, so that no call is seen to begin but not to end. */
+    const char *const tracepoints[] = {"sys_exit", "sys_enter"};
+    const int program_fds[] = {programs->system_call_end_fd, programs->system_call_fd};
+    for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++) {
+        int fd = bpf_raw_tracepoint_open(tracepoints[i], program_fds[i]);
+        if (fd < 0)
+            return error_errno(errno, "cannot attach to the tracepoint %s", tracepoints[i]);
+        vector_push(fds, fd);
+    }
+    return NULL;
+}
+
 void bpf_programs_deinit(struct bpf_programs *programs)
 {
-    if (programs->shared) {
-        programs->shared->nobody_waits = true;
-        pthread_mutex_unlock(reader_lock(programs));
+    if (programs->shared)
         munmap(programs->shared, sizeof(*programs->shared));
-    }
     if (programs->arena)
         munmap(programs->arena, programs->arena_bytes);
     if (programs->broker) {
         close(programs->ring_fd);
         close(programs->shared_fd);
         close(programs->arena_fd);
+        close(programs->doorbell_fd);
     }
     bpf_object__close(programs->object);
     *programs = (struct bpf_programs){0};

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "bpf/abi.h"
+#include "capture/perf/event.h"
 #include "capture/probe/plan.h"
 
 /* Only the programs that a run needs are loaded: each costs the verifier's time. */
@@ -19,17 +20,20 @@ struct bpf_wishes {
 };
 
 struct bpf_programs {
-    struct broker *broker; /* if set, there are only the three maps that are mapped */
+    struct broker *broker; /* if set, there are only the four maps that are mapped */
     struct bpf_object *object;
     int overflow_fd;
     int start_fd;
     int kprobe_fd;
     int tracepoint_fd;
+    int system_call_fd;
+    int system_call_end_fd;
     int probe_fds[PROBE_PROGRAM_COUNT];
     bool has_multi_links;
     int ring_fd;
     int shared_fd;
     int arena_fd;
+    int doorbell_fd;
     /* Only with `settings.is_lent`. */
     int exec_fd;
     int probed_pids_fd;
@@ -52,5 +56,8 @@ MUST_USE struct error *bpf_programs_load(struct bpf_programs *programs,
                                          const struct bpf_settings *settings,
                                          const struct bpf_wishes *wishes);
 MUST_USE struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int cgroup_fd);
+/* Starts the programs of bpf/mapping_watch.h. They run until the appended descriptors close. */
+MUST_USE struct error *bpf_programs_watch_mappings(const struct bpf_programs *programs,
+                                                   int_vector *fds);
 /* Also takes an all-zero struct. */
 void bpf_programs_deinit(struct bpf_programs *programs);

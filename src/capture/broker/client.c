@@ -12,7 +12,7 @@
 enum {
     GREETING_TIMEOUT_S = 10,
     MAX_LIST_BYTES = 16 << 20,
-    MAP_COUNT = 3,
+    MAP_COUNT = 4,
 };
 
 struct broker {
@@ -134,6 +134,7 @@ struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes
         .table_budget = wishes->table_budget,
         .heap_interval = settings->heap_interval,
         .hit_period = settings->hit_period,
+        .layout = BPF_LAYOUT,
     };
     AUTO_ANSWER struct answer answer = {0};
     TRY(ask(broker, &request, NULL, &answer, MAP_COUNT));
@@ -142,6 +143,8 @@ struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes
     programs->ring_fd = file_take(&answer.fds.items[0]);
     programs->shared_fd = file_take(&answer.fds.items[1]);
     programs->arena_fd = file_take(&answer.fds.items[2]);
+    programs->doorbell_fd = file_take(&answer.fds.items[3]);
+    programs->has_multi_links = answer.reply.has_multi_links;
     programs->arena_bytes = answer.reply.arena_bytes;
     settings->arena_mask = programs->arena_bytes - sizeof(uint64_t);
     settings->ring_bytes = answer.reply.ring_bytes;
@@ -242,6 +245,14 @@ struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid)
     struct broker_request request = {.kind = BROKER_WITHDRAW, .uprobes.pid = pid};
     AUTO_ANSWER struct answer answer = {0};
     return ask(broker, &request, NULL, &answer, 0);
+}
+
+struct error *broker_watch_mappings(struct broker *broker, int_vector *leases)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &(struct broker_request){.kind = BROKER_WATCH_MAPPINGS}, NULL, &answer, 1));
+    vector_push(leases, file_take(&answer.fds.items[0]));
+    return NULL;
 }
 
 struct error *broker_attach_kernel_probe(struct broker *broker, const struct kernel_site *site,

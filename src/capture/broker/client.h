@@ -32,6 +32,7 @@ MUST_USE struct error *broker_attach_uprobes(const struct uprobe_request *reques
 /* `site->function` names a tracepoint too. */
 /* Returns when the process has none left, and may execute a privileged program. */
 MUST_USE struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid);
+MUST_USE struct error *broker_watch_mappings(struct broker *broker, int_vector *leases);
 MUST_USE struct error *broker_attach_kernel_probe(struct broker *broker,
                                                   const struct kernel_site *site, uint64_t cookie,
                                                   int *lease);

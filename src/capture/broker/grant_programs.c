@@ -55,6 +55,9 @@ struct error *grant_programs(struct worker *worker, struct exchange *exchange)
     struct bpf_programs *programs = &worker->programs;
     if (programs->object)
         return error_new("this connection has its programs already");
+    if (load->layout != BPF_LAYOUT)
+        return error_new("it and this hotwick are of different releases, and lay out their shared "
+                         "memory differently; upgrade both, and restart the broker");
     if (load->membership != BPF_MEMBERS_PROCESSES && load->membership != BPF_MEMBERS_THREADS)
         return error_new("it lends a user's own processes, not the whole machine (-a) or a cgroup; "
                          "give a command or -p, or run with sudo");
@@ -66,12 +69,14 @@ struct error *grant_programs(struct worker *worker, struct exchange *exchange)
         bpf_programs_deinit(programs);
         return error;
     }
+    exchange->reply.has_multi_links = programs->has_multi_links;
     exchange->reply.ring_bytes = programs->settings.ring_bytes;
     exchange->reply.arena_bytes = programs->arena_bytes;
     exchange->reply.scratch_count = programs->settings.scratch_count;
     TRY(lend_map(worker, exchange, programs->ring_fd));
     TRY(lend_map(worker, exchange, programs->shared_fd));
-    return lend_map(worker, exchange, programs->arena_fd);
+    TRY(lend_map(worker, exchange, programs->arena_fd));
+    return lend_map(worker, exchange, programs->doorbell_fd);
 }
 
 /* A caller's frame is its token less one, and means the byte before the return address. */

@@ -26,7 +26,7 @@ enum {
 };
 
 enum broker_request_kind {
-    BROKER_LOAD = 1,        /* gives the ring, the shared map and the arena */
+    BROKER_LOAD = 1,        /* gives the ring, the shared map, the arena and the doorbell */
     BROKER_RECORDS,         /* gives a perf event that takes no samples */
     BROKER_SAMPLER,         /* gives a lease, and the event's id */
     BROKER_UPROBES,         /* takes the file; gives a lease, unless every probe was refused */
@@ -34,8 +34,9 @@ enum broker_request_kind {
     BROKER_TRACEPOINT,      /* gives a lease */
     BROKER_TRACEPOINT_LIST, /* gives a file with a name on each line */
     BROKER_KERNEL_NAME,
-    BROKER_SLEEPERS, /* gives a file of struct sleeper */
-    BROKER_WITHDRAW, /* answered when `uprobes.pid` has no uprobes left */
+    BROKER_SLEEPERS,       /* gives a file of struct sleeper */
+    BROKER_WITHDRAW,       /* answered when `uprobes.pid` has no uprobes left */
+    BROKER_WATCH_MAPPINGS, /* gives a lease */
     BROKER_REQUEST_KINDS
 };
 
@@ -80,6 +81,7 @@ struct broker_load {
     uint64_t table_budget;
     uint64_t heap_interval;
     uint64_t hit_period;
+    uint64_t layout; /* BPF_LAYOUT */
 };
 
 struct broker_event {
@@ -138,7 +140,7 @@ struct broker_reply {
     uint32_t ring_bytes;
     uint32_t arena_bytes;
     uint32_t scratch_count;
-    uint32_t reserved;
+    uint32_t has_multi_links;
     uint8_t is_refused[BROKER_PROBES_PER_REQUEST];
     char text[BROKER_TEXT_BYTES];
 };

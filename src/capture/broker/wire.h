@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 enum {
-    WIRE_MAX_FDS = 3
+    WIRE_MAX_FDS = 4
 };
 
 struct wire_fds {

@@ -42,6 +42,8 @@ static const struct request_type {
                         .needs_programs = true},
     [BROKER_WITHDRAW] = {"an end of uprobes", grant_withdrawal, UP_TO(uprobes.pid),
                          .needs_programs = true},
+    [BROKER_WATCH_MAPPINGS] = {"a watch on mappings", grant_mapping_watch, UP_TO(kind),
+                               .needs_programs = true},
     [BROKER_KPROBE] = {"a kprobe", grant_kprobe, UP_TO(kernel_probe.name), .needs_programs = true},
     [BROKER_TRACEPOINT] = {"a tracepoint", grant_tracepoint, UP_TO(kernel_probe.name),
                            .needs_programs = true},

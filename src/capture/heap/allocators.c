@@ -15,6 +15,7 @@ struct planning {
     struct probe_file file; /* `entries` points to the symbol that owns each function's probes */
     struct probe_plan *plan;
     bool is_well_known; /* so its C functions always come back to their caller */
+    bool avoids_return_probes;
     struct table taken; /* the offsets that have a PROBE_HEAP */
 };
 
@@ -119,19 +120,45 @@ static union allocator_call call_at(const struct probe_site *site, union allocat
     return call;
 }
 
+/* A probe on a jump costs a fifteenth of one that the kernel must single-step. */
+static struct error *probe_exit(struct planning *planning, struct probe_function function,
+                                uint64_t entry_site, uint64_t address)
+{
+    static const uint8_t conditions[] = {[PROBE_ALWAYS] = ALLOCATOR_ALWAYS,
+                                         [PROBE_IF_ZERO] = ALLOCATOR_IF_ZERO,
+                                         [PROBE_UNLESS_ZERO] = ALLOCATOR_UNLESS_ZERO};
+    AUTO_VECTOR probe_early_exit_list jumps = {0};
+    probe_site_early_exits(&planning->file, function, address, &jumps);
+    vector_for_each (jump, &jumps) {
+        uint64_t offset;
+        TRY(probe_site_offset(planning->file.object, jump->address, &offset));
+        if (jump->address == entry_site || table_get(&planning->taken, offset))
+            jumps.count = 0;
+    }
+
+    vector_for_each (jump, &jumps) {
+        union allocator_call call = {.cookie = 0};
+        call.exit.action = ALLOCATOR_EARLY_EXIT;
+        call.exit.result = jump->result;
+        call.exit.condition = conditions[jump->condition];
+        call.exit.frame_words = jump->frame_words;
+        TRY(add_probe(planning, jump->address, call));
+    }
+    return jumps.count
+               ? NULL
+               : add_probe(planning, address, (union allocator_call){.cookie = ALLOCATOR_NEW_EXIT});
+}
+
 static struct error *probe_function(struct planning *planning, struct probe_function function,
                                     union allocator_call call, struct buffer *reason)
 {
-    static const union allocator_call exit_call = {{ALLOCATOR_NEW_EXIT, ALLOCATOR_NO_ARGUMENT,
-                                                    ALLOCATOR_NO_ARGUMENT, ALLOCATOR_NO_ARGUMENT,
-                                                    false}};
-
     struct probe_site site = probe_site_slide(&planning->file, function, needs_of(call));
     if (!site.instruction)
         TRY(probe_site_check_offset(&planning->file, function, 0));
 
     AUTO_VECTOR probe_address_list exits = {0};
-    if (call.action == ALLOCATOR_NEW) {
+    if (call.action == ALLOCATOR_NEW ||
+        (allocator_needs_return(call.action) && planning->avoids_return_probes)) {
         TRY(error_wrap(probe_site_exits(&planning->file, function, &exits),
                        "cannot find where it returns"));
         call.has_exit_probes = true;
@@ -142,9 +169,9 @@ static struct error *probe_function(struct planning *planning, struct probe_func
         call.has_exit_probes = !unsure;
         exits.count = unsure ? 0 : exits.count;
     }
-    vector_for_each (address, &exits)
-        TRY(add_probe(planning, *address, exit_call));
 
+    vector_for_each (address, &exits)
+        TRY(probe_exit(planning, function, site.address, *address));
     TRY(add_probe(planning, site.address, call_at(&site, call)));
 
     if (!site.instruction)
@@ -229,6 +256,15 @@ static bool is_well_known(const struct object *object, const probe_symbol_list *
     return symbols->count && symbol_lookup_exported(object, "__libc_start_main", &unused);
 }
 
+/* Its malloc records the return address, which a return probe would have replaced. */
+static bool has_sanitizer(const struct object *object)
+{
+    static const char name[] = "__sanitizer_get_allocated_size";
+    struct symbol_place unused;
+    return symbol_lookup_exported(object, name, &unused) ||
+           symbol_lookup_static(object, name, &unused);
+}
+
 void allocators_plan(const void *options, struct object *object, struct probe_plan *plan)
 {
     AUTO_PROBE_SYMBOLS probe_symbol_list symbols = {0};
@@ -239,7 +275,13 @@ void allocators_plan(const void *options, struct object *object, struct probe_pl
         probe_plan_add_outcome(plan, "(symbol table)", PROBE_FAILED, damage->message);
 
     struct planning planning = {
-        .file = {.object = object}, .plan = plan, .is_well_known = is_well_known(object, &symbols)};
+        .file = {.object = object},
+        .plan = plan,
+        .is_well_known = is_well_known(object, &symbols),
+        .avoids_return_probes =
+            plan->avoids_return_probes || (symbols.count && has_sanitizer(object)),
+    };
+    plan->may_call_wrapped = !planning.is_well_known;
     vector_for_each (symbol, &symbols)
         claim_functions(&planning.file, symbol);
     vector_for_each (symbol, &symbols)

@@ -5,11 +5,9 @@
 
 #include "base/clock.h"
 #include "capture/heap/blind_spots.h"
-#include "capture/heap/preload.h"
-#include "capture/heap/preload_gaps.h"
 #include "capture/heap/uncounted.h"
+#include "capture/heap/wrapping.h"
 #include "capture/probe/follower.h"
-#include "capture/probe/links.h"
 #include "profile/heap.h"
 
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
@@ -22,28 +20,12 @@ struct tracker {
     struct uncounted uncounted;
     struct process_listener listener;
     struct follower *follower;
-    int_vector marker_fds;
-    uint32_t preload_build_id; /* a string */
-    struct preload_gaps preload_gaps;
     uint64_t next_flush_ns;
 };
 
 static uint64_t elapsed(const struct tracker *tracker, uint64_t time_ns)
 {
     return collector_elapsed_ns(tracker->context.collector, time_ns);
-}
-
-static uint32_t without_preload_frames(const struct tracker *tracker, uint32_t stack)
-{
-    const struct profile *profile = tracker->context.collector->profile;
-    for (; stack && tracker->preload_build_id; stack = profile->stacks.items[stack].parent) {
-        const struct profile_frame *frame =
-            &profile->frames.items[profile->stacks.items[stack].frame];
-        if (frame->kind != FRAME_NATIVE ||
-            profile->objects.items[frame->object].build_id != tracker->preload_build_id)
-            break;
-    }
-    return stack;
 }
 
 static double weight_of(const struct tracker *tracker, const struct raw_sample *raw)
@@ -65,11 +47,15 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
     uint64_t time_ns = elapsed(tracker, raw->time_ns);
     uint32_t space = process->serial;
 
+    /* A child that was made past the library's wrappers does not know that it is left out. */
+    const struct target *target = tracker->context.target;
+    if (target->library && target->threads_only && process->pid != target->ids.items[0])
+        return;
+
     if (sample) {
         struct ledger_block block = {space, raw->address, raw->value, weight_of(tracker, raw),
                                      raw->heap_event == HEAP_MAPPED};
-        struct ledger_site site = {sample->thread, without_preload_frames(tracker, sample->stack),
-                                   sample->stop_reason};
+        struct ledger_site site = {sample->thread, sample->stack, sample->stop_reason};
         ledger_allocate(ledger, time_ns, &block, &site);
     } else if (raw->heap_event == HEAP_FREED) {
         ledger_release(ledger, time_ns, space, raw->address);
@@ -87,19 +73,10 @@ static void on_process(void *context, struct process *process, enum process_even
                        uint64_t time_ns)
 {
     struct tracker *tracker = context;
-    if (tracker->preload_build_id)
-        preload_gaps_on_process(&tracker->preload_gaps, process, event);
     if (event == PROCESS_MAPPED)
         return;
     uncounted_on_end(&tracker->uncounted, process, event, time_ns);
     ledger_end_space(tracker->ledger, elapsed(tracker, time_ns), process->serial);
-}
-
-static void on_gate(struct event_source *source, struct task_id task, uint64_t gate)
-{
-    struct tracker *tracker = (struct tracker *)source;
-    if (tracker->follower)
-        follower_on_gate(tracker->follower, task, gate);
 }
 
 static void configure(struct event_source *source, struct engine_options *options)
@@ -107,44 +84,14 @@ static void configure(struct event_source *source, struct engine_options *option
     const struct tracker *tracker = (struct tracker *)source;
     options->want_heap = true;
     options->want_kernel = false;
-    options->heap_interval = tracker->options.preload ? 0 : tracker->options.sample_bytes;
-}
-
-/* The library has no path by which to open it once a short process is gone, so it is opened now. */
-static const struct module *keep_library_open(struct modules *modules, const struct object *library)
-{
-    struct mapping_record record = {.path = "/memfd:" PRELOAD_FILE_NAME,
-                                    .build_id = library->build_id};
-    struct file_views own_view = {.tids = {getpid()}, .count = 1};
-    struct module *module = modules_find(modules, &record, &own_view);
-    module->mapping_count++;
-    return module;
-}
-
-/* The library's file is this run's own, so its probes need no process. */
-static struct error *attach_markers(struct tracker *tracker)
-{
-    const struct preload *preload = tracker->options.preload;
-    AUTO_OBJECT struct object *library = NULL;
-    TRY(object_open(preload->fd, "the sampling library", &library));
-    struct collector *collector = tracker->context.collector;
-    tracker->preload_build_id = profile_string(collector->profile, library->build_id);
-    const struct module *module = keep_library_open(&collector->processes.modules, library);
-    tracker->preload_gaps = (struct preload_gaps){.library_build_id = module->build_id,
-                                                  .warnings = collector->warnings};
-
-    struct uprobe_request request = uprobe_request_for(tracker->context.programs, 0);
-    request.file_fd = preload->fd;
-    request.plan = &preload->plan;
-    AUTO_VECTOR int_vector refused = {0};
-    return error_wrap(uprobe_attach(&request, &tracker->marker_fds, &refused),
-                      "cannot probe the sampling library");
+    options->heap_interval = tracker->options.sample_bytes;
 }
 
 static void plan_file(const void *context, struct object *object, struct probe_plan *plan)
 {
     const struct tracker *tracker = context;
     allocators_plan(&tracker->options.allocators, object, plan);
+    wrapping_describe(object, plan);
 
     struct warnings *warnings = tracker->context.collector->warnings;
     blind_spots_warn(object, warnings);
@@ -168,17 +115,28 @@ static struct error *open_tracker(struct event_source *source, const struct sour
         profile_set_property(collector->profile, PROFILE_SAMPLE_BYTES, interval);
     if (context->target->kind != TARGET_COMMAND)
         profile_set_property(collector->profile, PROFILE_HEAP_ATTACHED, "true");
-    if (tracker->options.preload)
-        return attach_markers(tracker);
 
-    return follower_open(context, (struct probe_planner){plan_file, tracker},
-                         tracker->options.allows_missing, &tracker->follower);
+    struct follower_options options = {.planner = {plan_file, tracker},
+                                       .allows_missing = tracker->options.allows_missing};
+    return follower_open(context, &options, &tracker->follower);
+}
+
+static struct error *start(struct event_source *source)
+{
+    follower_start(((struct tracker *)source)->follower);
+    return NULL;
+}
+
+static bool has_allocator(__attribute__((unused)) const void *context,
+                          const struct probe_plan *plan)
+{
+    return allocators_found(plan);
 }
 
 static struct error *check_found(const struct tracker *tracker)
 {
-    if (!tracker->follower || follower_has_let_go(tracker->follower) ||
-        follower_has_plan(tracker->follower, allocators_found))
+    if (follower_has_let_go(tracker->follower) ||
+        follower_has_plan(tracker->follower, has_allocator, NULL))
         return NULL;
     AUTO_FREE char *wanted = allocators_describe();
     return error_new("found no allocator in the target: looked in every file that it maps for %s; "
@@ -199,7 +157,7 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
     if (!tracker->follower)
         return NULL;
 
-    TRY(follower_step(tracker->follower, time_ns, state));
+    TRY(follower_step(tracker->follower, state));
 
     /* A running process has mapped its allocator; a command may take its time. */
     bool has_looked = !state->is_attaching && tracker->context.target->kind == TARGET_PROCESSES;
@@ -210,10 +168,9 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     struct tracker *tracker = (struct tracker *)source;
     const struct collector *collector = tracker->context.collector;
-    preload_gaps_finish(&tracker->preload_gaps);
     uncounted_finish(&tracker->uncounted, &collector->processes, time_ns, collector->warnings);
     ledger_finish(tracker->ledger, elapsed(tracker, time_ns));
-    AUTO_ERROR struct error *error = check_found(tracker);
+    AUTO_ERROR struct error *error = follower_finish(tracker->follower) ?: check_found(tracker);
     follower_free(TAKE(tracker->follower));
     return TAKE(error);
 }
@@ -222,9 +179,7 @@ static void free_tracker(struct event_source *source)
 {
     struct tracker *tracker = (struct tracker *)source;
     follower_free(tracker->follower);
-    preload_gaps_deinit(&tracker->preload_gaps);
     uncounted_deinit(&tracker->uncounted);
-    perf_events_close(&tracker->marker_fds);
     if (tracker->ledger) {
         processes_stop_listening(&tracker->context.collector->processes, &tracker->listener);
         ledger_free(tracker->ledger);
@@ -236,11 +191,11 @@ static const struct event_source_type heap_type = {
     .name = "the heap",
     .configure = configure,
     .open = open_tracker,
+    .start = start,
     .step = step,
     .finish = finish,
     .free = free_tracker,
     .on_sample = on_sample,
-    .on_gate = on_gate,
 };
 
 struct event_source *heap_tracker_new(const struct heap_options *options)

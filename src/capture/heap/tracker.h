@@ -7,12 +7,10 @@
 
 struct heap_options {
     struct allocator_options allocators;
-    uint64_t sample_bytes;         /* 0 to count every call */
-    const struct preload *preload; /* which does the sampling; without it, BPF does */
+    uint64_t sample_bytes; /* 0 to count every call */
     bool allows_missing;
 };
 
-/* What `options` points to must outlive it. */
 struct event_source *heap_tracker_new(const struct heap_options *options);
 /* After the recording has stopped. */
 struct ledger_totals heap_tracker_totals(const struct event_source *source);

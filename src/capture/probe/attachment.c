@@ -4,102 +4,86 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/broker/client.h"
+#include "capture/probe/links.h"
+#include "capture/probe/scan.h"
+#include "process/locate.h"
 
-struct own_copy {
-    pid_t pid;
-    const struct attachment_file *entry;
-    int fd;
-    struct error *error;
-};
-
-static void open_mapping(void *context, const struct mapping_record *record)
+static struct error *attach(const struct attachment *attachment, int fd,
+                            const struct probe_plan *plan, int_vector *fds, int_vector *refused)
 {
-    struct own_copy *copy = context;
-    if (copy->fd >= 0 || copy->error || !record->inode || record->end <= copy->entry->start ||
-        record->start >= copy->entry->end)
-        return;
-
-    /* A file that has lost its path may still be open from when it was first probed. */
-    int kept_fd = copy->entry->file->kept_fd;
-    copy->error = locate_mapped_inode(record, copy->pid, &copy->fd);
-    if (copy->error && locate_is_same_inode(record, kept_fd) &&
-        (copy->fd = fcntl(kept_fd, F_DUPFD_CLOEXEC, 0)) >= 0)
-        error_free(TAKE(copy->error));
+    struct uprobe_request request =
+        uprobe_request_for(attachment->probing->programs, attachment->pid);
+    request.file_fd = fd;
+    request.plan = plan;
+    return uprobe_attach(&request, fds, refused);
 }
 
-/* Leaves `*fd` at -1 if the process has ended, or maps no file there any more. */
-static struct error *open_mapped(pid_t pid, const struct attachment_file *entry, int *fd)
+/*
+ * The first attach in a while waits for an RCU grace period before it writes any breakpoint. A
+ * probe that is never hit takes that wait, so that the real ones follow the look at the mappings
+ * within microseconds.
+ */
+static void prime(struct attachment *attachment)
 {
-    struct own_copy copy = {.pid = pid, .entry = entry, .fd = -1};
-    struct error *error = procfs_visit_mappings(pid, open_mapping, &copy);
-    if (error && (error->code == ENOENT || error->code == ESRCH))
-        error_free(TAKE(error));
-    if (error)
-        error_free(TAKE(copy.error));
-    *fd = copy.fd;
-    return error ?: copy.error;
+    struct probe probe = {.program = PROBE_QUESTION};
+    struct probe_plan plan = {.probes = {&probe, 1, 1}};
+    AUTO_VECTOR int_vector refused = {0};
+    error_free(attach(attachment, attachment->probing->primer_fd, &plan, &attachment->spent_fds,
+                      &refused));
 }
 
-/* A probe belongs to an inode, and another container has its own copy of the same library. */
-static struct error *open_own_copy(pid_t pid, const struct attachment_file *entry, int *fd)
+static struct error *look_for_data_view(pid_t tid, const struct probed_file *file, int fd,
+                                        bool *is_found)
 {
-    /* The first search also fails if the process ends during it. */
-    AUTO_ERROR struct error *first = open_mapped(pid, entry, fd);
-    if (first && *fd < 0)
-        TRY(open_mapped(pid, entry, fd));
-    if (*fd < 0)
-        return NULL;
-
-    const struct object *planned = entry->file->object;
-    AUTO_OBJECT struct object *found = NULL;
-    struct error *error = object_open(*fd, planned->path, &found);
-    if (error && error->code)
-        return error;
-
-    /* Otherwise another file has taken the mapping's place. */
-    if (error || strcmp(found->build_id, planned->build_id) != 0 ||
-        strcmp(found->content_hash, planned->content_hash) != 0)
-        file_close(fd);
-    error_free(error);
+    AUTO_SCAN scan_list mappings = {0};
+    TRY(scan_read(tid, &mappings));
+    for (size_t i = 0; !*is_found && i < mappings.count; i++)
+        *is_found = scan_is_data_view(&mappings, i, file, fd);
     return NULL;
 }
 
-static void keep_open(struct probed_file *file, int fd)
+static void repair_data_views(const struct attachment *attachment, pid_t tid,
+                              const struct probed_file *file, int fd)
 {
-    int spare = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (!atomic_compare_exchange_strong(&file->kept_fd, &(int){-1}, spare))
-        file_close(&spare);
+    AUTO_SCAN scan_list mappings = {0};
+    error_free(scan_read(tid, &mappings)); /* then it is gone */
+    for (size_t i = 0; i < mappings.count; i++) {
+        const struct mapping_record *view = &mappings.items[i];
+        if (scan_is_data_view(&mappings, i, file, fd))
+            repair_range(attachment->probing->guardian.table, attachment->pid, tid,
+                         &(struct bpf_file_range){file->object->image.size, view->start,
+                                                  view->end - view->start, view->offset, false});
+    }
 }
 
-static void attach_file(struct attachment *attachment, struct attachment_file *entry)
+static struct error *attach_guarded(struct attachment *attachment, pid_t tid,
+                                    const struct probed_file *file, int fd, bool is_still,
+                                    int_vector *refused, bool *maps_as_data)
 {
-    pid_t pid = attachment->request.pid;
-    AUTO_CLOSE int fd = -1;
-    entry->error = error_wrap(open_own_copy(pid, entry, &fd), "cannot open pid %d's copy", pid);
-    struct stat status;
-    if (entry->error || fd < 0 || fstat(fd, &status))
-        return;
-    keep_open(entry->file, fd);
+    struct guardian *guardian = &attachment->probing->guardian;
+    TRY(guardian_add_file(guardian, file->object, file->path, &file->plan));
+    if (!attachment->since_ns) {
+        guardian_count_process(guardian, attachment->pid, 1);
+        attachment->since_ns = clock_now_ns();
+        attachment->start_time = procfs_start_time(attachment->pid);
+    }
 
-    /* Probes outlast an exec, and apply again if the file is mapped again. */
-    uint64_t inode[] = {status.st_dev, status.st_ino};
-    size_t known = intern_count(&attachment->inodes);
-    if (intern_add(&attachment->inodes, inode, sizeof(inode)) < known)
-        return;
-
-    struct uprobe_request request = attachment->request;
-    request.file_fd = fd;
-    request.plan = &entry->file->plan;
-    entry->error = uprobe_attach(&request, &attachment->fds, &entry->refused);
-}
-
-static void attach_batch(struct job *job)
-{
-    struct attachment *attachment = (struct attachment *)job;
-    vector_for_each (entry, &attachment->batch)
-        attach_file(attachment, entry);
+    if (!is_still) {
+        TRY(look_for_data_view(tid, file, fd, maps_as_data));
+        if (*maps_as_data)
+            return NULL;
+        prime(attachment);
+    }
+    atomic_int *slot = guardian_begin_attach(guardian, attachment->pid);
+    struct error *error = is_still ? NULL : look_for_data_view(tid, file, fd, maps_as_data);
+    if (!error && !*maps_as_data)
+        error = attach(attachment, fd, &file->plan, &attachment->fds, refused);
+    guardian_end_attach(slot);
+    repair_data_views(attachment, tid, file, fd);
+    return error;
 }
 
 /* Whether the process has become one that its user may no longer look into. */
@@ -110,96 +94,109 @@ static bool is_out_of_reach(pid_t pid)
     return readlink(path, target, sizeof(target)) < 0 && errno == EACCES;
 }
 
-static void finish_batch(struct job *job)
+static enum attach_result conclude(const struct attachment *attachment, pid_t tid,
+                                   struct probed_file *file, const int_vector *refused,
+                                   const struct error *error)
 {
-    struct attachment *attachment = (struct attachment *)job;
-    vector_for_each (entry, &attachment->batch) {
-        bool is_gone = entry->error && entry->error->code == ESRCH;
-        if (entry->error && is_out_of_reach(attachment->request.pid)) {
-            is_gone = true;
-            warnings_add(attachment->files->warnings,
-                         "a process that is privileged or not dumpable was not followed");
-        }
-        probed_files_report(entry->file, &entry->refused, is_gone ? NULL : entry->error);
-        error_free(entry->error);
-        vector_deinit(&entry->refused);
+    struct task_status status;
+    AUTO_ERROR struct error *unread = error ? procfs_status(tid, &status) : NULL;
+    if (error && (error->code == ESRCH || (unread ? procfs_means_gone(unread) : status.is_dead)))
+        return ATTACH_GONE;
+    if (error && is_out_of_reach(attachment->pid)) {
+        warnings_add(attachment->probing->warnings,
+                     "a process that is privileged or not dumpable was not followed");
+        return ATTACH_GONE;
     }
-    attachment->batch.count = 0;
-    attachment->is_running = false;
+    probed_files_note_tried(&attachment->probing->files, file, refused, error);
+    return ATTACH_DONE;
 }
 
-struct attachment *attachment_new(struct probed_files *files, const struct uprobe_request *request)
+static void keep_open(struct probed_file *file, int fd)
 {
-    struct attachment *attachment = xmalloc(sizeof(*attachment));
-    *attachment = (struct attachment){
-        .job = {.run = attach_batch, .finish = finish_batch}, .files = files, .request = *request};
-    return attachment;
+    int spare = file->kept_fd < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (!atomic_compare_exchange_strong(&file->kept_fd, &(int){-1}, spare))
+        file_close(&spare);
 }
 
-void attachment_free(struct attachment *attachment, struct uprobe_closer *closer)
+enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
+                                  struct probed_file *file, int fd, bool is_still)
 {
-    uprobe_closer_add(closer, &attachment->fds);
-    vector_deinit(&attachment->fds);
-    vector_deinit(&attachment->batch);
+    struct stat status = {0};
+    fstat(fd, &status);
+    const uint64_t inode[] = {status.st_dev, status.st_ino};
+    if (intern_find(&attachment->inodes, inode, sizeof(inode), &(uint32_t){0}))
+        return ATTACH_DONE;
+    keep_open(file, fd);
+
+    bool maps_as_data = false;
+    AUTO_VECTOR int_vector refused = {0};
+    AUTO_ERROR struct error *error =
+        attach_guarded(attachment, tid, file, fd, is_still, &refused, &maps_as_data);
+    if (maps_as_data)
+        return ATTACH_MAPS_AS_DATA;
+    intern_add(&attachment->inodes, inode, sizeof(inode));
+    return conclude(attachment, tid, file, &refused, error);
+}
+
+static bool is_still_mapped(pid_t tid, const struct mapping_record *record)
+{
+    AUTO_SCAN scan_list mappings = {0};
+    AUTO_ERROR struct error *error = scan_read(tid, &mappings);
+    vector_for_each (mapping, &mappings) {
+        if (mapping->start == record->start && mapping->inode == record->inode)
+            return true;
+    }
+    return error && !procfs_means_gone(error);
+}
+
+/* A probe belongs to an inode, and another container has its own copy of the same library. */
+enum attach_result attachment_add_mapped(struct attachment *attachment, pid_t tid,
+                                         struct probed_file *file,
+                                         const struct mapping_record *record, bool is_still)
+{
+    /* It may have lost its path since it was first probed. */
+    if (locate_is_same_inode(record, file->kept_fd))
+        return attachment_add(attachment, tid, file, file->kept_fd, is_still);
+
+    AUTO_CLOSE int fd = -1;
+    AUTO_ERROR struct error *error = error_wrap(locate_mapped_inode(record, tid, &fd),
+                                                "cannot open pid %d's copy", attachment->pid);
+    if (!error && locate_is_same_inode(record, fd))
+        return attachment_add(attachment, tid, file, fd, is_still);
+    if (!is_still_mapped(tid, record))
+        return ATTACH_GONE;
+    return error ? conclude(attachment, tid, file, &(int_vector){0}, error)
+                 : attachment_add(attachment, tid, file, fd, is_still);
+}
+
+static void forget(struct attachment *attachment)
+{
+    if (attachment->since_ns)
+        guardian_count_process(&attachment->probing->guardian, attachment->pid, -1);
+    attachment->since_ns = 0;
     intern_deinit(&attachment->inodes);
-    table_deinit(&attachment->seen);
-    free(attachment);
+    attachment->inodes = (struct intern){0};
 }
 
-bool attachment_update(struct attachment *attachment, const struct mappings *mappings)
+void attachment_withdraw(struct attachment *attachment)
 {
-    if (attachment->is_running || attachment->is_withdrawn)
-        return false;
-
-    bool is_planning = false;
-    vector_for_each (mapping, &mappings->list) {
-        struct module *module = mapping->module;
-        if (module && module->failure && *module->path == '/') {
-            attachment->files->missed += module->failure->code == EMFILE;
-            warnings_add(attachment->files->warnings, "cannot read %s, so it has no probes: %s",
-                         module->path, module->failure->message);
-        }
-        if (!module || !module->object || !module->object->file.region ||
-            table_get(&attachment->seen, mapping->start) == module->code_base)
-            continue;
-
-        struct probed_file *file = probed_files_get(attachment->files, module);
-        is_planning |= !file->is_ready;
-        if (!file->is_ready)
-            continue;
-
-        table_set(&attachment->seen, mapping->start, module->code_base);
-        if (file->plan.probes.count)
-            vector_push(&attachment->batch, (struct attachment_file){.file = file,
-                                                                     .start = mapping->start,
-                                                                     .end = mapping->end});
-    }
-
-    attachment->is_running = attachment->batch.count;
-    if (attachment->is_running)
-        pool_submit(attachment->files->pool, &attachment->job);
-    return !is_planning && !attachment->is_running;
-}
-
-static void take_off(struct job *job)
-{
-    struct attachment *attachment = (struct attachment *)job;
-    const struct uprobe_request *request = &attachment->request;
+    if (!attachment->since_ns)
+        return;
 
     /* If the broker has gone, so have its probes. */
-    if (request->broker)
-        error_free(broker_withdraw_uprobes(request->broker, request->pid));
+    struct broker *broker = attachment->probing->programs->broker;
+    if (broker)
+        error_free(broker_withdraw_uprobes(broker, attachment->pid));
     struct uprobe_closer *closer = uprobe_closer_new();
     uprobe_closer_add(closer, &attachment->fds);
     uprobe_closer_free(closer);
+    forget(attachment);
 }
 
-bool attachment_withdraw(struct attachment *attachment)
+void attachment_abandon(struct attachment *attachment)
 {
-    if (!attachment->is_running && !attachment->is_withdrawn) {
-        attachment->is_running = attachment->is_withdrawn = true;
-        attachment->job.run = take_off;
-        pool_submit(attachment->files->pool, &attachment->job);
-    }
-    return !attachment->is_running;
+    vector_for_each (fd, &attachment->fds)
+        vector_push(&attachment->spent_fds, *fd);
+    vector_deinit(&attachment->fds);
+    forget(attachment);
 }

@@ -1,37 +1,39 @@
-/* The probes of one process. They are attached on the pool, since the kernel may block for long. */
+/* The probes of one process. The kernel may block these calls for long. One thread makes them. */
 #pragma once
 
-#include "capture/probe/files.h"
-#include "capture/probe/links.h"
-#include "process/processes.h"
+#include "capture/probe/probing.h"
 
-struct attachment_file {
-    struct probed_file *file;
-    uint64_t start; /* of the mapping */
-    uint64_t end;
-    int_vector refused;
-    struct error *error;
-};
-
+/* Set the first two fields, and leave the rest zero. */
 struct attachment {
-    struct job job;
-    struct probed_files *files;
-    struct uprobe_request request; /* all but the file and the plan */
-    struct table seen;             /* mappings */
-    bool is_withdrawn;
+    struct probing *probing;
+    pid_t pid;
 
-    /* While `is_running`, these are the worker's. */
-    VECTOR(struct attachment_file) batch;
+    bool avoids_return_probes; /* may change while there are no probes */
+    uint64_t since_ns;         /* when the first were attached; 0 while there are none */
+    uint64_t start_time;       /* of the process that has them */
     struct intern inodes;
     int_vector fds;
-    bool is_running;
+    int_vector spent_fds; /* for the caller to close at leisure */
 };
 
-struct attachment *attachment_new(struct probed_files *files, const struct uprobe_request *request);
-/* It must not be running. */
-void attachment_free(struct attachment *attachment, struct uprobe_closer *closer);
+enum attach_result {
+    ATTACH_DONE,        /* now or earlier; probes that failed are noted in the files */
+    ATTACH_GONE,        /* the process, or hotwick's right to look into it */
+    ATTACH_MAPS_AS_DATA /* it would have seen the breakpoints, and has got none */
+};
 
-/* Starts on the mappings that it has not seen. Returns whether all of them have their probes. */
-bool attachment_update(struct attachment *attachment, const struct mappings *mappings);
-/* Starts to take all probes off, for good. Returns whether the kernel has done so. */
-bool attachment_withdraw(struct attachment *attachment);
+/*
+ * Gives the process the file's probes, in the copy `fd`. They outlast an exec, and apply whenever
+ * it maps the file. `is_still` says that no thread can use its memory before this returns.
+ */
+enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
+                                  struct probed_file *file, int fd, bool is_still);
+/* The same for a file that it has mapped. */
+enum attach_result attachment_add_mapped(struct attachment *attachment, pid_t tid,
+                                         struct probed_file *file,
+                                         const struct mapping_record *record, bool is_still);
+
+/* Takes all probes off, and returns when the kernel has done so. */
+void attachment_withdraw(struct attachment *attachment);
+/* For a process that has ended: moves the probes to `spent_fds`. */
+void attachment_abandon(struct attachment *attachment);

@@ -1,17 +1,15 @@
 /*
- * Foresees whether an exec will give a process other ids or new capabilities. The file can change
- * in between, so nobody's safety may rest on this.
+ * Foresees what an exec will bring. The files can change in between, so nobody's safety may rest on
+ * this.
  */
 #pragma once
 
-#include "capture/probe/gates.h"
+#include <sys/types.h>
 
-/* Both return the program's name, which the caller frees; or NULL if it brings no privilege. */
+#include "base/intern.h"
 
-/* For a thread that is in a ptrace stop just past the gate. */
-char *exec_privileged_program(pid_t tid, enum bpf_gate gate);
-/* For a child that is to call execvp() with this name. */
-char *exec_privileged_command(pid_t pid, const char *command);
+/* Whether the program would give the thread other ids or new capabilities. `fd` may be O_PATH. */
+bool exec_brings_privilege(pid_t tid, int fd);
 
-/* False if that cannot be told. */
-bool exec_is_under_way(pid_t tid);
+/* Adds the paths of the loader and the libraries that the program names, as hotwick finds them. */
+void exec_list_libraries(int fd, struct intern *paths);

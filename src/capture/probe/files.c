@@ -1,114 +1,274 @@
 #include "capture/probe/files.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "capture/probe/library.h"
+#include "capture/probe/translators.h"
+#include "process/locate.h"
+
+/* Spares opening the same file as an object for each process. */
+struct known_inode {
+    uint64_t stamp; /* changes if the inode is written to, or used again */
+    struct probed_file *file;
+};
 
 void probed_files_deinit(struct probed_files *files)
 {
-    table_for_each (entry, &files->by_module) {
-        struct probed_file *file = entry->pointer;
+    vector_for_each (entry, &files->by_key) {
+        struct probed_file *file = *entry;
         probe_plan_deinit(&file->plan);
         object_release(&file->object);
         file_close(&(int){file->kept_fd});
+        free(file->path);
         free(file);
     }
-    table_deinit(&files->by_module);
-    vector_deinit(&files->planners);
+    table_for_each (entry, &files->by_inode)
+        free(entry->pointer);
+    table_deinit(&files->by_inode);
+    vector_deinit(&files->by_key);
+    intern_deinit(&files->keys);
+    intern_deinit(&files->contents);
     error_free(files->failure);
 }
 
-static void fail(const struct probed_file *file, const char *symbol, const char *reason)
+static struct probed_file *obtain(struct probed_files *files, const struct object *object,
+                                  bool avoids_return_probes)
 {
-    struct probed_files *files = file->files;
+    AUTO_FREE char *content = xformat("%s %s", object->build_id, object->content_hash);
+    AUTO_FREE char *key = xformat("%d %s %s", avoids_return_probes, content, object->path);
+    uint32_t index = intern_add_string(&files->keys, key);
+    if (index < files->by_key.count)
+        return files->by_key.items[index];
+
+    struct probed_file *file = xmalloc(sizeof(*file));
+    *file = (struct probed_file){.planning = PTHREAD_MUTEX_INITIALIZER,
+                                 .path = xstrdup(object->path),
+                                 .content = intern_add_string(&files->contents, content),
+                                 .plan.avoids_return_probes = avoids_return_probes,
+                                 .translator = translator_of(object),
+                                 .kept_fd = -1};
+    vector_push(&files->by_key, file);
+    return file;
+}
+
+struct probed_file *probed_files_get(struct probed_files *files, struct object *object,
+                                     bool avoids_return_probes)
+{
+    pthread_mutex_lock(&files->lock);
+    struct probed_file *file =
+        obtain(files, object, avoids_return_probes || files->avoids_return_probes);
+    pthread_mutex_unlock(&files->lock);
+
+    pthread_mutex_lock(&file->planning);
+    if (!file->is_ready) {
+        /* The allocator's functions in any hotwick's library are wrappers. */
+        if (!library_is_at(object->path))
+            files->planner.plan(files->planner.context, object, &file->plan);
+        file->object = file->plan.probes.count ? object_retain(object) : NULL;
+        file->is_ready = true;
+    }
+    pthread_mutex_unlock(&file->planning);
+    return file;
+}
+
+static uint64_t inode_key(dev_t device, uint64_t inode, bool avoids_return_probes)
+{
+    const uint64_t parts[] = {device, inode, avoids_return_probes};
+    return XXH3_64bits(parts, sizeof(parts));
+}
+
+static uint64_t stamp_of(const struct stat *status)
+{
+    const uint64_t parts[] = {status->st_size, clock_ns_of(status->st_mtim),
+                              clock_ns_of(status->st_ctim)};
+    return XXH3_64bits(parts, sizeof(parts)) | 1;
+}
+
+/* A stamp of 0 takes whatever is known. */
+static struct probed_file *recall(struct probed_files *files, uint64_t key, uint64_t stamp)
+{
+    pthread_mutex_lock(&files->lock);
+    const struct known_inode *known = table_get_pointer(&files->by_inode, key);
+    struct probed_file *file = known && (!stamp || known->stamp == stamp) ? known->file : NULL;
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+static struct probed_file *remember(struct probed_files *files, uint64_t key, uint64_t stamp,
+                                    struct probed_file *file)
+{
+    pthread_mutex_lock(&files->lock);
+    free(table_get_pointer(&files->by_inode, key));
+    table_set_pointer(&files->by_inode, key,
+                      xmemdup(&(struct known_inode){stamp, file}, sizeof(struct known_inode)));
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+struct probed_file *probed_files_open(struct probed_files *files, int fd, pid_t tid,
+                                      bool avoids_return_probes)
+{
+    struct stat status;
+    if (fstat(fd, &status))
+        return NULL;
+    uint64_t key = inode_key(status.st_dev, status.st_ino, avoids_return_probes);
+    struct probed_file *file = recall(files, key, stamp_of(&status));
+    if (file)
+        return file;
+
+    AUTO_OBJECT struct object *object = NULL;
+    AUTO_ERROR struct error *error = locate_opened_file(fd, tid, &object);
+    return error ? NULL
+                 : remember(files, key, stamp_of(&status),
+                            probed_files_get(files, object, avoids_return_probes));
+}
+
+struct error *probed_files_find(struct probed_files *files, const struct mapping_record *record,
+                                pid_t tid, bool avoids_return_probes, struct probed_file **file)
+{
+    uint64_t key = inode_key(record->device, record->inode, avoids_return_probes);
+    AUTO_CLOSE int fd = -1;
+    struct stat status;
+    AUTO_ERROR struct error *error = locate_mapped_inode(record, tid, &fd);
+    uint64_t stamp = error || fstat(fd, &status) ? 0 : stamp_of(&status);
+    *file = recall(files, key, stamp);
+
+    AUTO_OBJECT struct object *object = NULL;
+    if (!*file && stamp)
+        error =
+            locate_mapped_file(record, &(struct file_views){.tids = {tid}, .count = 1}, &object);
+    if (object)
+        *file = remember(files, key, stamp, probed_files_get(files, object, avoids_return_probes));
+    return !*file && error && error->code == EMFILE ? TAKE(error) : NULL;
+}
+
+static void note(struct probed_files *files, bool *flag)
+{
+    pthread_mutex_lock(&files->lock);
+    files->has_news |= !*flag;
+    *flag = true;
+    pthread_mutex_unlock(&files->lock);
+}
+
+void probed_files_note_mapped(struct probed_files *files, struct probed_file *file)
+{
+    note(files, &file->is_mapped);
+}
+
+void probed_files_note_wrapped(struct probed_files *files, struct probed_file *file)
+{
+    note(files, &file->is_wrapped);
+}
+
+static void fail(struct probed_files *files, const struct probed_file *file,
+                 const struct probe_outcome *outcome)
+{
     struct error *error =
-        error_new("cannot probe %s in %s: %s", symbol, file->object->path, reason);
+        error_new("cannot probe %s in %s: %s", outcome->symbol, file->path, outcome->reason);
     if (files->allows_missing || files->failure)
         warnings_add_error(files->warnings, error);
     else
         files->failure = error_advise(error, "--allow-missing goes on without it");
 }
 
-static void refuse(struct probed_file *file, const struct probe *probe, const struct error *error)
+static void refuse(struct probed_files *files, struct probed_file *file, const struct probe *probe,
+                   const struct error *error)
 {
-    if (!probe->outcome) {
-        file->files->missed += error->code == EMFILE;
-        warnings_add(file->files->warnings,
-                     "%s: %s; the first calls in new code or children may be missing",
-                     file->object->path, error->message);
-        return;
-    }
-
     struct probe_outcome *outcome = &file->plan.outcomes.items[probe->outcome - 1];
     if (outcome->status == PROBE_FAILED)
         return;
     outcome->status = PROBE_FAILED;
     free(outcome->reason);
     outcome->reason = xstrdup(error->message);
-    fail(file, outcome->symbol, outcome->reason);
+    if (file->is_reported)
+        fail(files, file, outcome);
 }
 
-void probed_files_report(struct probed_file *file, const int_vector *refused,
-                         const struct error *error)
+void probed_files_note_tried(struct probed_files *files, struct probed_file *file,
+                             const int_vector *refused, const struct error *error)
+{
+    pthread_mutex_lock(&files->lock);
+    files->missed += error && error->code == EMFILE;
+
+    /* The probes are sound, since an earlier process has had them. So the recording goes on. */
+    if (error && error->code == EMFILE && file->is_tried) {
+        warnings_add_error(
+            files->warnings,
+            error_errno(EMFILE, "some processes lack their probes in %s", file->path));
+    } else if (error) {
+        for (size_t i = 0; i < (refused->count ?: file->plan.probes.count); i++)
+            refuse(files, file,
+                   &file->plan.probes.items[refused->count ? (size_t)refused->items[i] : i], error);
+    }
+    files->has_news |= !file->is_tried;
+    file->is_tried = true;
+    pthread_mutex_unlock(&files->lock);
+}
+
+static void report_probed(struct probed_files *files, const struct probed_file *file,
+                          struct profile *profile)
 {
     static const char *const names[] = {
         [PROBE_ATTACHED] = "attached", [PROBE_ALIAS] = "alias", [PROBE_FAILED] = "failed"};
-
-    /* The probes are sound, since an earlier process has had them. So the recording goes on. */
-    if (error && error->code == EMFILE && file->is_reported) {
-        file->files->missed++;
-        warnings_add_error(
-            file->files->warnings,
-            error_errno(EMFILE, "some processes lack their probes in %s", file->object->path));
-        return;
-    }
-
-    size_t count = refused->count ?: file->plan.probes.count;
-    for (size_t i = 0; error && i < count; i++)
-        refuse(file, &file->plan.probes.items[refused->count ? (size_t)refused->items[i] : i],
-               error);
-
-    if (file->is_reported)
-        return;
-    file->is_reported = true;
-    vector_for_each (outcome, &file->plan.outcomes)
-        profile_add_probe(file->files->profile, file->object->path, outcome->symbol,
-                          names[outcome->status], outcome->reason);
-}
-
-static void make_plan(struct job *job)
-{
-    struct probed_file *file = (struct probed_file *)job;
-    vector_for_each (planner, &file->files->planners)
-        planner->plan(planner->context, file->object, &file->plan);
-}
-
-static void take_plan(struct job *job)
-{
-    struct probed_file *file = (struct probed_file *)job;
     vector_for_each (outcome, &file->plan.outcomes) {
+        profile_add_probe(profile, file->path, outcome->symbol, names[outcome->status],
+                          outcome->reason);
         if (outcome->status == PROBE_FAILED)
-            fail(file, outcome->symbol, outcome->reason);
+            fail(files, file, outcome);
     }
-    if (!file->plan.probes.count) {
-        probed_files_report(file, &(int_vector){0}, NULL);
-        object_release(&file->object);
-    }
-    file->is_ready = true;
 }
 
-struct probed_file *probed_files_get(struct probed_files *files, struct module *module)
+/* Its other functions matter only if a file imports them, and then it gets probes. */
+static void report_wrapped(const struct probed_file *file, struct profile *profile)
 {
-    struct probed_file *file = table_get_pointer(&files->by_module, module->code_base);
-    if (file)
-        return file;
+    vector_for_each (outcome, &file->plan.outcomes) {
+        if (library_wraps(outcome->symbol))
+            profile_add_probe(profile, file->path, outcome->symbol, "attached",
+                              "wrapped by the preloaded library");
+    }
+}
 
-    file = xmalloc(sizeof(*file));
-    *file = (struct probed_file){.job = {.run = make_plan, .finish = take_plan},
-                                 .files = files,
-                                 .kept_fd = -1,
-                                 .object = object_retain(module->object)};
-    table_set_pointer(&files->by_module, module->code_base, file);
-    pool_submit(files->pool, &file->job);
-    return file;
+/* The same file may have had its probes under another name, or from its second plan. */
+static bool has_tried_twin(const struct probed_files *files, const struct probed_file *file)
+{
+    vector_for_each (other, &files->by_key) {
+        if ((*other)->content == file->content && (*other)->is_mapped && (*other)->is_tried)
+            return true;
+    }
+    return false;
+}
+
+struct error *probed_files_report(struct probed_files *files, struct profile *profile, bool is_end)
+{
+    pthread_mutex_lock(&files->lock);
+    for (size_t i = 0; (files->has_news || is_end) && i < files->by_key.count; i++) {
+        struct probed_file *file = files->by_key.items[i];
+        if (!file->is_mapped || file->is_reported || !(file->is_tried || is_end))
+            continue;
+        file->is_reported = true;
+        if (file->is_wrapped && !file->is_tried)
+            report_wrapped(file, profile);
+        else if (file->is_tried || !has_tried_twin(files, file))
+            report_probed(files, file, profile);
+    }
+    files->has_news = false;
+    struct error *failure = TAKE(files->failure);
+    pthread_mutex_unlock(&files->lock);
+    return failure;
+}
+
+bool probed_files_any(struct probed_files *files,
+                      bool (*test)(const void *context, const struct probe_plan *plan),
+                      const void *context)
+{
+    bool is_found = false;
+    pthread_mutex_lock(&files->lock);
+    vector_for_each (file, &files->by_key)
+        is_found = is_found || ((*file)->is_mapped && test(context, &(*file)->plan));
+    pthread_mutex_unlock(&files->lock);
+    return is_found;
 }

@@ -1,43 +1,78 @@
-/* The plan of each mapped file, made once, on the pool. */
+/* The plan of each file, made once. Any thread may call these, unless one says otherwise. */
 #pragma once
 
-#include "base/pool.h"
+#include <pthread.h>
+
 #include "capture/perf/event.h"
 #include "capture/probe/plan.h"
-#include "process/modules.h"
+#include "process/procfs.h"
 #include "profile/profile.h"
 
+/* Its plan's probes and flags never change. */
 struct probed_file {
-    struct job job;
-    struct probed_files *files;
-    struct object *object; /* let go of if the plan is empty */
+    pthread_mutex_t planning;
+    bool is_ready; /* under that lock */
+    char *path;
+    uint32_t content;      /* equal for copies of a file, and for its names in other roots */
+    struct object *object; /* NULL if the plan has no probes */
     struct probe_plan plan;
-    atomic_int kept_fd; /* of the first copy that got probes, or -1 */
-    bool is_ready;
+    const char *translator; /* if it is one: see translators.h */
+    atomic_int kept_fd;     /* of the first copy that got probes, or -1 */
+
+    /* Under the lock of all files. */
+    bool is_mapped; /* by a process of the target */
+    bool is_wrapped;
+    bool is_tried; /* some process was to get its probes */
     bool is_reported;
 };
 
+/* Set the first five fields, and leave the rest zero. */
 struct probed_files {
-    struct pool *pool;
-    VECTOR(struct probe_planner) planners;
-    struct table by_module;
-
-    struct profile *profile; /* gets every symbol's outcome */
+    pthread_mutex_t lock;
+    struct probe_planner planner;
     struct warnings *warnings;
     bool allows_missing;
+    bool avoids_return_probes; /* in every process */
+
+    struct intern keys;
+    struct intern contents;
+    VECTOR(struct probed_file *) by_key;
+    struct table by_inode;
+    bool has_news;
     struct error *failure; /* the first, unless that is allowed */
-    uint64_t missed;       /* how often a process went without a file's probes */
+    atomic_ulong missed;   /* how often a process went without a file's probes */
 };
 
-/* After the pool's jobs have finished. */
+/* After all other threads have finished. */
 void probed_files_deinit(struct probed_files *files);
 
-/* The module's file is readable. Starts planning if it is new. */
-struct probed_file *probed_files_get(struct probed_files *files, struct module *module);
+/* These wait for the plan. Without return probes, a file has a second one. */
+struct probed_file *probed_files_get(struct probed_files *files, struct object *object,
+                                     bool avoids_return_probes);
+/* `fd` is the file that the thread maps or may map. NULL if it is no ELF file. */
+struct probed_file *probed_files_open(struct probed_files *files, int fd, pid_t tid,
+                                      bool avoids_return_probes);
+/* For a record from /proc. Leaves NULL if the file cannot be had, which the reader reports. */
+MUST_USE struct error *probed_files_find(struct probed_files *files,
+                                         const struct mapping_record *record, pid_t tid,
+                                         bool avoids_return_probes, struct probed_file **file);
+
+void probed_files_note_mapped(struct probed_files *files, struct probed_file *file);
+void probed_files_note_wrapped(struct probed_files *files, struct probed_file *file);
+/*
+ * After an attach. `refused` lists the probes that the kernel would not take, and `error`, unless
+ * NULL, says why; alone, it stands for all.
+ */
+void probed_files_note_tried(struct probed_files *files, struct probed_file *file,
+                             const int_vector *refused, const struct error *error);
 
 /*
- * Enters the file's outcomes into the profile, after its first attach. `refused` lists the probes
- * that the kernel would not take, and `error`, unless NULL, says why; alone, it stands for all.
+ * Enters the outcomes of mapped files into the profile, once each was tried, or at the end. Returns
+ * the first failure. Only the profile's thread may call it.
  */
-void probed_files_report(struct probed_file *file, const int_vector *refused,
-                         const struct error *error);
+MUST_USE struct error *probed_files_report(struct probed_files *files, struct profile *profile,
+                                           bool is_end);
+/* Whether the plan of any mapped file passes `test`. */
+bool probed_files_any(struct probed_files *files,
+                      bool (*test)(const void *context, const struct probe_plan *plan),
+                      const void *context);

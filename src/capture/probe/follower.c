@@ -1,261 +1,306 @@
+/* The reader's side: it turns the kernel's records into news for the dispatcher. */
 #include "capture/probe/follower.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
 
-#include "base/descriptors.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "capture/probe/execs.h"
-#include "capture/probe/gates.h"
-#include "capture/probe/holds.h"
-#include "capture/probe/roster.h"
-#include "capture/probe/suspension.h"
+#include "capture/probe/dispatcher.h"
+#include "capture/probe/library.h"
+#include "capture/probe/links.h"
+#include "capture/probe/settle.h"
 
 enum {
-    WORKERS = 8,                /* they mostly wait for the kernel */
-    FORESIGHT_DESCRIPTORS = 16, /* to look into an exec, with room for the workers */
+    PRIMER_BYTES = 4096
+};
+
+/* What the dispatcher has been told of the program that a process runs. */
+struct told {
+    struct table modules; /* by code_base */
+    bool has_library;
+    bool expects_library;
 };
 
 struct follower {
-    struct source_context context;
-    struct probed_files files;
-    struct holds holds;
-    struct suspension suspension;
-    struct roster roster;
-    int signal_fd;
-    uint64_t unheld; /* how often a thread could not be held */
-    bool has_let_go;
+    struct probing probing;
+    struct collector *collector;
+    struct dispatcher *dispatcher;
+    struct process_listener listener;
+    struct table told; /* by a process's serial */
+    const struct module *library_module;
+    int_vector marker_fds;
+    int done_fd;
+    bool has_started;
+    bool has_posted;
+    uint64_t lost; /* as of the last step */
 };
 
-static void plan_gates(const void *context, struct object *object, struct probe_plan *plan)
+static void post(struct follower *follower, const struct member_news *news)
 {
-    gates_plan(context, object, plan);
+    dispatcher_post(follower->dispatcher, news);
+    follower->has_posted = true;
 }
 
-static struct error *watch(int epoll_fd, int fd)
+/* The kernel ties probes to the memory of a process's first thread, and accepts them without it. */
+static void note_lost_leader(struct follower *follower, const struct process *process)
 {
-    if (fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}))
-        return error_errno(errno, "cannot wait for the target's threads");
-    return NULL;
+    struct task_status leader;
+    AUTO_ERROR struct error *gone = procfs_status(process->pid, &leader);
+    if (gone || !leader.is_dead)
+        return;
+    AUTO_VECTOR pid_vector tids = {0};
+    procfs_list_threads(process->pid, &tids);
+    if (tids.count < 2)
+        return;
+
+    follower->probing.gaps++;
+    warnings_add(
+        follower->probing.warnings,
+        "the main thread of '%s' has ended, so the kernel gives it no probes; have hotwick "
+        "start it, with -- COMMAND",
+        process->name);
 }
 
-static void hold(struct follower *follower, struct task_id task, enum hold_until until)
+static void note_unreadable(struct follower *follower, const struct module *module)
 {
-    struct error *error = suspension_put_off(&follower->suspension)
-                              ? holds_add(&follower->holds, task, until)
-                              : error_new("hotwick was being suspended, and did not hold a thread");
-    if (error && error->code == ESRCH)
-        error_free(TAKE(error));
-    follower->unheld += error != NULL;
-    warnings_add_error(follower->files.warnings,
-                       error_advise(error, "the first calls in its new code or children may be "
-                                           "missing"));
+    follower->probing.gaps += module->failure->code == EMFILE;
+    warnings_add(follower->probing.warnings, "cannot read %s, so it has no probes: %s",
+                 module->path, module->failure->message);
 }
 
-static void warn_of_privilege(struct follower *follower, const char *program)
+static void tell_mappings(struct follower *follower, const struct process *process,
+                          struct told *told, struct member_news news)
 {
-    follower->has_let_go = true;
-    warnings_add(follower->files.warnings,
-                 "%s is set-uid, set-gid or has file capabilities, so it was not followed",
-                 program);
+    vector_for_each (mapping, &process->mappings.list)
+        told->has_library |= mapping->module && mapping->module == follower->library_module;
+    news.kind = NEWS_MAPPED;
+    news.is_initial = !follower->has_started;
+    news.has_library = told->has_library;
+    news.expects_library = told->expects_library || told->has_library;
+
+    vector_for_each (mapping, &process->mappings.list) {
+        const struct module *module = mapping->module;
+        if (module && module->failure && *module->path == '/' && !library_is_at(module->path))
+            note_unreadable(follower, module);
+        if (!module || !module->object || !module->object->file.region ||
+            table_get(&told->modules, module->code_base))
+            continue;
+        table_set(&told->modules, module->code_base, true);
+        news.object = object_retain(module->object);
+        post(follower, &news);
+    }
 }
 
-/* Under an unprivileged tracer, a program does not get its privilege. */
-static void hold_command(struct follower *follower, pid_t pid)
+static void forget(struct told *told)
 {
-    follower->holds.command = pid;
-    AUTO_FREE char *program = exec_privileged_command(pid, follower->context.target->command);
-    if (program)
-        warn_of_privilege(follower, program);
-    else
-        hold(follower, (struct task_id){pid, pid}, HOLD_LATER);
+    table_deinit(&told->modules);
+    free(told);
 }
 
-struct error *follower_open(const struct source_context *context, struct probe_planner planner,
-                            bool allows_missing, struct follower **follower)
+/* Under -a, hotwick and its helpers are in the target too. */
+static bool is_hotwicks(const struct follower *follower, const struct process *process)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return target_is_wide(follower->probing.target) &&
+           (process->pid == getpid() || process->parent == getpid());
+}
 
+static void on_process(void *context, struct process *process, enum process_event event,
+                       uint64_t time_ns)
+{
+    struct follower *follower = context;
+    if (process->pid == getpid() || is_hotwicks(follower, process))
+        return;
+
+    struct member_news news = {.pid = process->pid, .time_ns = time_ns ?: clock_now_ns()};
+    memcpy(news.name, process->name, sizeof(news.name));
+    struct told *told = table_get_pointer(&follower->told, process->serial);
+    if (!told) {
+        told = xcalloc(1, sizeof(*told));
+        table_set_pointer(&follower->told, process->serial, told);
+        news.parent = process->was_forked ? process->parent : 0;
+        told->has_library = event == PROCESS_REPLACED && follower->library_module;
+        if (!process->was_forked)
+            note_lost_leader(follower, process);
+    }
+
+    if (event == PROCESS_MAPPED) {
+        tell_mappings(follower, process, told, news);
+        return;
+    }
+    news.kind = event == PROCESS_REPLACED ? NEWS_REPLACED : NEWS_ENDED;
+    news.expects_library = told->has_library;
+    news.has_new_leader = process->has_new_leader;
+    post(follower, &news);
+    table_deinit(&told->modules);
+    *told = (struct told){.expects_library = told->has_library};
+    if (event == PROCESS_ENDED) {
+        table_remove(&follower->told, process->serial);
+        forget(told);
+    }
+}
+
+/* The library has no path by which to open it once a short process is gone, so it is opened now. */
+static const struct module *keep_library_open(struct modules *modules,
+                                              const struct library *library)
+{
+    struct mapping_record record = {.path = library->path, .build_id = library->object->build_id};
+    struct module *module =
+        modules_find(modules, &record, &(struct file_views){.tids = {getpid()}, .count = 1});
+    module->mapping_count++;
+    return module;
+}
+
+/* The library's file is this run's own, so its probes need no process. */
+static struct error *attach_markers(struct follower *follower, const struct library *library)
+{
+    follower->collector->preload_frames = library->frames;
+    follower->library_module = keep_library_open(&follower->collector->processes.modules, library);
+
+    struct uprobe_request request = uprobe_request_for(follower->probing.programs, 0);
+    request.file_fd = library->fd;
+    request.plan = &library->plan;
+    AUTO_VECTOR int_vector refused = {0};
+    return error_wrap(uprobe_attach(&request, &follower->marker_fds, &refused),
+                      "cannot probe hotwick's own library");
+}
+
+static struct error *open_parts(struct follower *follower, int epoll_fd)
+{
+    struct probing *probing = &follower->probing;
+    struct epoll_event event = {.events = EPOLLIN};
+    probing->primer_fd = memfd_create("hotwick-primer", MFD_CLOEXEC);
+    follower->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (probing->primer_fd < 0 || follower->done_fd < 0 ||
+        ftruncate(probing->primer_fd, PRIMER_BYTES) ||
+        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, follower->done_fd, &event))
+        return error_errno(errno, "cannot prepare for probes");
+
+    TRY(procfs_status(getpid(), &probing->own_status));
+    TRY(doorbell_init(&probing->doorbell, probing->programs));
+    TRY(dispatcher_start(probing, follower->done_fd, &follower->dispatcher));
+    processes_listen(&follower->collector->processes, &follower->listener);
+    if (probing->target->kind != TARGET_COMMAND)
+        return NULL;
+
+    post(follower, &(struct member_news){NEWS_COMMAND, .pid = probing->target->ids.items[0]});
+    return probing->target->library ? attach_markers(follower, probing->target->library) : NULL;
+}
+
+struct error *follower_open(const struct source_context *context,
+                            const struct follower_options *options, struct follower **follower)
+{
+    struct warnings *warnings = context->collector->warnings;
     struct follower *opened = *follower = xmalloc(sizeof(*opened));
     *opened = (struct follower){
-        .context = *context,
-        .files = {.pool = pool_new(WORKERS),
-                  .profile = context->collector->profile,
-                  .warnings = context->collector->warnings,
-                  .allows_missing = allows_missing},
-        .roster = {.programs = context->programs,
-                   .processes = &context->collector->processes,
-                   .files = &opened->files,
-                   .born = &opened->holds.born},
-        .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+        .probing = {.target = context->target,
+                    .programs = context->programs,
+                    .warnings = warnings,
+                    .files = {PTHREAD_MUTEX_INITIALIZER, options->planner, warnings,
+                              options->allows_missing, uprobe_returns_may_kill()},
+                    .guardian = {context->programs, &opened->probing.doorbell,
+                                 PTHREAD_MUTEX_INITIALIZER}},
+        .collector = context->collector,
+        .listener = {.context = opened, .on_event = on_process},
     };
-    vector_push(&opened->files.planners, planner);
-    vector_push(&opened->files.planners, (struct probe_planner){plan_gates, context->target});
-    roster_init(&opened->roster);
-    TRY(watch(context->epoll_fd, opened->signal_fd));
-    TRY(watch(context->epoll_fd, pool_event_fd(opened->files.pool)));
+    for (size_t i = 0; i < options->expected_count; i++)
+        intern_add_string(&opened->probing.expected_paths, options->expected_paths[i]);
+    return open_parts(opened, context->epoll_fd);
+}
 
-    if (context->target->kind == TARGET_COMMAND)
-        hold_command(opened, context->target->ids.items[0]);
-    return NULL;
+void follower_start(struct follower *follower)
+{
+    follower->has_started = true;
+}
+
+static void take_guardians_reports(struct follower *follower)
+{
+    struct probing *probing = &follower->probing;
+    struct repair_table *table = probing->guardian.table;
+    for (size_t i = 0; table && i < table->file_count; i++) {
+        struct repair_file *file = &table->files[i];
+        if (file->moves) {
+            probing->gaps += atomic_exchange(&file->moves, 0);
+            warnings_add(probing->warnings, SETTLE_MOVED_CODE, file->path);
+        }
+        pid_t pid = file->failed_pid ? atomic_exchange(&file->failed_pid, 0) : 0;
+        if (!pid)
+            continue;
+        warnings_add(probing->warnings,
+                     "pid %d may have read breakpoints in %s, since hotwick may not write to its "
+                     "memory; its probes were taken off",
+                     pid, file->path);
+        if (follower->dispatcher)
+            post(follower, &(struct member_news){NEWS_UNREPAIRABLE, .pid = pid});
+    }
+}
+
+static uint64_t count_lost(const struct follower *follower)
+{
+    return follower->probing.gaps + follower->probing.files.missed;
+}
+
+struct error *follower_step(struct follower *follower, struct source_state *state)
+{
+    eventfd_read(follower->done_fd, &(eventfd_t){0});
+    take_guardians_reports(follower);
+    if (follower->has_posted)
+        dispatcher_wake(follower->dispatcher);
+    follower->has_posted = false;
+
+    state->is_attaching |= dispatcher_is_busy(follower->dispatcher);
+    follower->lost = count_lost(follower);
+    state->lost += follower->lost;
+    return probed_files_report(&follower->probing.files, follower->collector->profile, false);
+}
+
+static void stop(struct follower *follower)
+{
+    if (follower->dispatcher)
+        processes_stop_listening(&follower->collector->processes, &follower->listener);
+    dispatcher_stop(TAKE(follower->dispatcher), &follower->marker_fds);
+}
+
+struct error *follower_finish(struct follower *follower)
+{
+    stop(follower);
+    take_guardians_reports(follower);
+    if (follower->probing.programs->shared->waits.missed_repairs)
+        warnings_add(follower->probing.warnings,
+                     "too many threads mapped a probed file at once, and some may have read "
+                     "breakpoints there");
+    follower->collector->profile->totals.lost += count_lost(follower) - follower->lost;
+    return probed_files_report(&follower->probing.files, follower->collector->profile, true);
 }
 
 void follower_free(struct follower *follower)
 {
     if (!follower)
         return;
-    __atomic_store_n(&follower->context.programs->shared->nobody_waits, true, __ATOMIC_SEQ_CST);
-    holds_deinit(&follower->holds);
-    suspension_update(&follower->suspension, false);
-    pool_free(follower->files.pool);
-    roster_deinit(&follower->roster);
-    probed_files_deinit(&follower->files);
-    file_close(&follower->signal_fd);
+    stop(follower);
+    struct probing *probing = &follower->probing;
+    guardian_deinit(&probing->guardian);
+    doorbell_deinit(&probing->doorbell);
+    probed_files_deinit(&probing->files);
+    intern_deinit(&probing->expected_paths);
+    file_close(&probing->primer_fd);
+    file_close(&follower->done_fd);
+    table_for_each (entry, &follower->told)
+        forget(entry->pointer);
+    table_deinit(&follower->told);
     free(follower);
-}
-
-/* Root follows the machine or a cgroup through any exec, and gains nothing by one itself. */
-static bool minds_privilege(const struct follower *follower, pid_t tid)
-{
-    if (follower->context.programs->broker)
-        return true;
-    if (target_is_wide(follower->context.target))
-        return false;
-    struct task_status status;
-    AUTO_ERROR struct error *gone = procfs_status(tid, &status);
-    return !gone && status.user;
-}
-
-void follower_on_gate(struct follower *follower, struct task_id task, uint64_t gate)
-{
-    if (gate == GATE_LOADED) {
-        if (!roster_settle(&follower->roster, task.pid))
-            hold(follower, task, HOLD_NOW);
-    } else if (gate == GATE_SPAWN) {
-        hold(follower, task, HOLD_LATER);
-    } else {
-        hold(follower, task, HOLD_NOW);
-        holds_mark(&follower->holds, task.tid, gate);
-    }
-}
-
-/* Returns whether the thread must make its exec with no probes and no tracer. */
-static bool must_leave(struct follower *follower, const struct hold *held)
-{
-    if (!minds_privilege(follower, held->task.tid))
-        return false;
-    AUTO_ERROR struct error *shortage = descriptors_require(FORESIGHT_DESCRIPTORS);
-    if (shortage || held->exec_gate == GATE_OTHER_EXEC)
-        return true;
-    AUTO_FREE char *program = exec_privileged_program(held->task.tid, held->exec_gate);
-    if (program)
-        warn_of_privilege(follower, program);
-    return program;
-}
-
-/* Probes are taken off in a stop, since the kernel first waits for every gate to open. */
-static void pass_exec_gate(struct follower *follower, size_t index)
-{
-    struct hold *held = &follower->holds.list.items[index];
-    held->is_leaving = held->is_leaving || must_leave(follower, held);
-    if (!held->is_leaving)
-        holds_resume(held);
-    else if (roster_withdraw(&follower->roster, held->task))
-        holds_release(&follower->holds, index);
-}
-
-static void release_settled(struct follower *follower, uint64_t time_ns)
-{
-    for (size_t i = follower->holds.list.count; i-- > 0;) {
-        struct hold *held = &follower->holds.list.items[i];
-        pid_t pid = held->task.pid;
-        if (!held->stopped_ns || held->stopped_ns > time_ns)
-            continue;
-
-        if (held->exec_gate) {
-            pass_exec_gate(follower, i);
-            continue;
-        }
-
-        if (held->has_new_leader)
-            roster_start_over(&follower->roster, pid);
-        held->has_new_leader = false;
-        if (roster_settle(&follower->roster, pid))
-            holds_release(&follower->holds, i);
-    }
-}
-
-/* A child's fork record can come before the stop that says whether it is held. */
-static bool may_be_held(const struct follower *follower, pid_t pid)
-{
-    const struct process *process = table_get_pointer(&follower->roster.processes->by_pid, pid);
-    if (!process || table_get(&follower->roster.attachments, pid) ||
-        table_get(&follower->holds.born, pid))
-        return false;
-    vector_for_each (held, &follower->holds.list) {
-        if (held->task.pid == process->parent)
-            return true;
-    }
-    return false;
-}
-
-static bool is_awaited(const struct follower *follower)
-{
-    vector_for_each (held, &follower->holds.list) {
-        if (held->stopped_ns && !roster_is_working_on(&follower->roster, held->task.pid))
-            return true;
-    }
-    return false;
-}
-
-struct error *follower_step(struct follower *follower, uint64_t time_ns, struct source_state *state)
-{
-    for (struct signalfd_siginfo info; read(follower->signal_fd, &info, sizeof(info)) > 0;)
-        continue;
-    pool_collect(follower->files.pool);
-    holds_update(&follower->holds);
-    release_settled(follower, time_ns);
-
-    AUTO_VECTOR pid_vector pids = {0};
-    table_for_each (entry, &follower->roster.unsettled)
-        vector_push(&pids, (pid_t)entry->key);
-    vector_for_each (pid, &pids) {
-        if (!may_be_held(follower, *pid))
-            roster_settle(&follower->roster, *pid);
-    }
-    roster_tidy(&follower->roster);
-    suspension_update(&follower->suspension, follower->holds.list.count);
-
-    uint64_t missed_gates = follower->context.programs->shared->missed_gates;
-    if (missed_gates)
-        warnings_add(
-            follower->files.warnings,
-            "hotwick was too slow to hold a thread, so the first calls in some new code or "
-            "child may be missing");
-    state->lost +=
-        missed_gates + follower->unheld + follower->roster.missed + follower->files.missed;
-    state->is_awaited |= is_awaited(follower);
-    state->is_attaching |= follower->roster.unsettled.count > 0;
-    return TAKE(follower->files.failure);
 }
 
 bool follower_has_let_go(const struct follower *follower)
 {
-    return follower->has_let_go || follower->roster.has_spared;
+    return follower->probing.has_let_go;
 }
 
-bool follower_has_plan(const struct follower *follower, bool (*test)(const struct probe_plan *plan))
+bool follower_has_plan(struct follower *follower,
+                       bool (*test)(const void *context, const struct probe_plan *plan),
+                       const void *context)
 {
-    table_for_each (entry, &follower->files.by_module) {
-        const struct probed_file *file = entry->pointer;
-        if (file->is_ready && test(&file->plan))
-            return true;
-    }
-    return false;
+    return probed_files_any(&follower->probing.files, test, context);
 }

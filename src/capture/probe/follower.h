@@ -1,6 +1,7 @@
 /*
  * Keeps probes on every file of every process of the target. A probe is tied to one process, so no
- * other is slowed; gates and holds see to it that new code and new children wait for theirs.
+ * other is slowed. A process with the preloaded library waits for its probes. Any other gets them
+ * as soon as hotwick hears of it, and what it may have run by then counts as a gap.
  */
 #pragma once
 
@@ -9,23 +10,30 @@
 
 struct follower;
 
-/* As a source opens. A command is held at its exec. */
+struct follower_options {
+    struct probe_planner planner;
+    bool allows_missing;
+    /* Files that are likely to need probes. A process gets those before it maps the file. */
+    const char *const *expected_paths;
+    size_t expected_count;
+};
+
+/* These three as a source's. An error of the step is a probe that failed. */
 MUST_USE struct error *follower_open(const struct source_context *context,
-                                     struct probe_planner planner, bool allows_missing,
+                                     const struct follower_options *options,
                                      struct follower **follower);
-/* Lets go of every thread, and takes the probes off. Takes NULL. */
+void follower_start(struct follower *follower);
+MUST_USE struct error *follower_step(struct follower *follower, struct source_state *state);
+
+/* Takes the probes off, and enters the last outcomes and gaps in the profile. */
+MUST_USE struct error *follower_finish(struct follower *follower);
+/* Takes NULL. */
 void follower_free(struct follower *follower);
 
-/* For a thread that waits at a gate, with the processes at that moment. Answer the gate next. */
-void follower_on_gate(struct follower *follower, struct task_id task, uint64_t gate);
-
-/* As a source's step. An error is a probe that failed. */
-MUST_USE struct error *follower_step(struct follower *follower, uint64_t time_ns,
-                                     struct source_state *state);
-
-/* Whether a privileged or translated program was left to run without probes. */
+/* Whether a process was left to run without probes, since they would have harmed it. */
 bool follower_has_let_go(const struct follower *follower);
 
-/* Whether the plan of any file so far passes `test`. */
-bool follower_has_plan(const struct follower *follower,
-                       bool (*test)(const struct probe_plan *plan));
+/* Whether the plan of any file that the target has mapped so far passes `test`. */
+bool follower_has_plan(struct follower *follower,
+                       bool (*test)(const void *context, const struct probe_plan *plan),
+                       const void *context);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "base/descriptors.h"
 #include "base/file.h"
@@ -79,6 +80,26 @@ bool uprobe_has_multi_links(void)
     /* The fix that made the filter take in threads also made a negative pid the first complaint. */
     attribute.pid = -1;
     return create_link(attribute) == -EINVAL;
+}
+
+/*
+ * The system call came with 6.11. "seccomp: passthrough uretprobe systemcall without filtering" is
+ * in 6.14 and 6.12.14. Some distributions show the third number as 0, and count as unfixed.
+ */
+bool uprobe_returns_may_kill_on(const char *release)
+{
+    char *end;
+    unsigned long major = strtoul(release, &end, 10);
+    unsigned long minor = *end == '.' ? strtoul(end + 1, &end, 10) : 0;
+    unsigned long patch = *end == '.' ? strtoul(end + 1, &end, 10) : 0;
+    return major == 6 && minor >= 11 && minor <= 13 && !(minor == 12 && patch >= 14);
+}
+
+bool uprobe_returns_may_kill(void)
+{
+    struct utsname system;
+    return !uname(&system) && !strcmp(system.machine, "x86_64") &&
+           uprobe_returns_may_kill_on(system.release);
 }
 
 static int create_multi(const struct attachment *attachment, const int *indexes, size_t count)

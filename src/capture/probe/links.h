@@ -13,6 +13,14 @@ enum {
 /* Whether the kernel has multi links whose pid filter takes in all of a process's threads. */
 bool uprobe_has_multi_links(void);
 
+/*
+ * Whether a return probe makes a system call that a seccomp filter sees, and so may kill. A process
+ * can install one at any moment, so none gets return probes on such a kernel.
+ */
+bool uprobe_returns_may_kill(void);
+/* The same for the x86-64 kernel with this `uname -r`. */
+bool uprobe_returns_may_kill_on(const char *release);
+
 struct uprobe_request {
     struct broker *broker; /* unless NULL, it attaches its own programs */
     int file_fd;

@@ -10,7 +10,7 @@ enum probe_program {
     PROBE_HEAP_RETURN, /* a return probe */
     PROBE_HEAP,        /* the cookie is a union allocator_call */
     PROBE_HIT,         /* the cookie is an event's index */
-    PROBE_GATE,        /* the cookie is an enum bpf_gate */
+    PROBE_QUESTION,    /* on the preloaded library's marker for questions */
     PROBE_PROGRAM_COUNT,
 };
 
@@ -38,6 +38,14 @@ struct probe_outcome {
 struct probe_plan {
     VECTOR(struct probe) probes;
     VECTOR(struct probe_outcome) outcomes;
+    bool avoids_return_probes; /* is set beforehand, where one would harm */
+
+    uint64_t events;          /* a bit for each event whose function or USDT probe the file has */
+    bool may_run_unannounced; /* a probe may be hit in a new child before the library can ask */
+    /* How the file's allocator stands to the preloaded library's wrappers. */
+    bool can_be_wrapped;
+    bool may_call_wrapped; /* it may get its blocks from another allocator */
+    bool calls_unwrapped;  /* it imports an allocator's function that has no wrapper */
 };
 
 static inline void probe_plan_deinit(struct probe_plan *plan)

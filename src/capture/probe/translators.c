@@ -23,23 +23,20 @@ static const struct translator translators[] = {
     {"qemu", "qemu-aarch64*", EM_AARCH64, 0},
 };
 
-static bool is_file_of(const struct translator *translator, const struct module *module)
+static bool is_file_of(const struct translator *translator, const struct object *object)
 {
     uint64_t offset;
-    return module->object->machine == translator->machine &&
-           !fnmatch(translator->file_pattern, file_base_name(module->path), 0) &&
+    return object->machine == translator->machine &&
+           !fnmatch(translator->file_pattern, file_base_name(object->path), 0) &&
            (!translator->address ||
-            (object_offset_of(module->object, translator->address, &offset) && !offset));
+            (object_offset_of(object, translator->address, &offset) && !offset));
 }
 
-const char *translator_among(const struct mappings *mappings)
+const char *translator_of(const struct object *object)
 {
-    vector_for_each (mapping, &mappings->list) {
-        const struct module *module = mapping->module;
-        for (size_t i = 0; module && module->object && i < ARRAY_SIZE(translators); i++) {
-            if (is_file_of(&translators[i], module))
-                return translators[i].name;
-        }
+    for (size_t i = 0; i < ARRAY_SIZE(translators); i++) {
+        if (is_file_of(&translators[i], object))
+            return translators[i].name;
     }
     return NULL;
 }

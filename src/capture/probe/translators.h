@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/mappings.h"
+#include "object/object.h"
 
-/* The name of the translator that the process has mapped, or NULL. */
-const char *translator_among(const struct mappings *mappings);
+/* The name of the translator that this file is, or NULL. */
+const char *translator_of(const struct object *object);

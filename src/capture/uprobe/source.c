@@ -3,6 +3,7 @@
 
 #include "capture/events/probe_sources.h"
 #include "capture/probe/follower.h"
+#include "capture/uprobe/early_code.h"
 #include "capture/uprobe/planners.h"
 #include "capture/uprobe/wanted_file.h"
 
@@ -11,9 +12,7 @@ struct wish {
     struct wanted_file file;
     bool is_known_good; /* a file that was found beforehand has what it names */
 
-    /* The workers write these. */
-    atomic_bool is_met;
-    struct error *_Atomic absence; /* from the first mapped file that lacks it */
+    struct error *_Atomic absence; /* a worker's, from the first file that lacks it */
 };
 
 struct user_probes {
@@ -47,11 +46,23 @@ static void plan_file(const void *context, struct object *object, struct probe_p
         struct error *absence = hits_plan(&wish->request, object, plan);
         struct error *none = NULL;
         if (!absence)
-            wish->is_met = true;
+            plan->events |= UINT64_C(1) << wish->request.index;
         else if (!atomic_compare_exchange_strong(&wish->absence, &none, absence))
             error_free(absence);
     }
     share_semaphores(plan);
+    plan->may_run_unannounced = plan->probes.count && early_code_is_probed(object, plan);
+}
+
+static bool meets(const void *context, const struct probe_plan *plan)
+{
+    const struct wish *wish = context;
+    return plan->events >> wish->request.index & 1;
+}
+
+static bool is_met(const struct user_probes *probes, const struct wish *wish)
+{
+    return follower_has_plan(probes->follower, meets, wish);
 }
 
 /* What is wrong with the first file that the name means here, unless one of them will do. */
@@ -95,15 +106,21 @@ static struct error *open_wishes(struct event_source *source, const struct sourc
 {
     struct user_probes *probes = (struct user_probes *)source;
     probes->context = *context;
+    AUTO_VECTOR VECTOR(const char *) paths = {0};
     for (size_t i = 0; i < probes->count; i++) {
         struct wish *wish = &probes->wishes[i];
         wanted_file_init(&wish->file, wish->request.event->file);
         if (!probes->allows_missing)
             TRY(check_beforehand(probes, wish));
+        vector_for_each (object, &wish->file.found)
+            vector_push(&paths, (*object)->path);
     }
 
-    return follower_open(context, (struct probe_planner){plan_file, probes}, probes->allows_missing,
-                         &probes->follower);
+    struct follower_options options = {.planner = {plan_file, probes},
+                                       .allows_missing = probes->allows_missing,
+                                       .expected_paths = paths.items,
+                                       .expected_count = paths.count};
+    return follower_open(context, &options, &probes->follower);
 }
 
 /* A running process has mapped the file, so there is no need to wait for the end. */
@@ -111,12 +128,13 @@ static struct error *start(struct event_source *source)
 {
     const struct user_probes *probes = (struct user_probes *)source;
     enum target_kind kind = probes->context.target->kind;
+    follower_start(probes->follower);
     if (probes->allows_missing || (kind != TARGET_PROCESSES && kind != TARGET_THREADS))
         return NULL;
 
     for (size_t i = 0; i < probes->count; i++) {
         const struct error *absence = probes->wishes[i].absence;
-        if (absence && !probes->wishes[i].is_met && !probes->wishes[i].is_known_good)
+        if (absence && !is_met(probes, &probes->wishes[i]) && !probes->wishes[i].is_known_good)
             return error_new("%s", absence->message);
     }
     return NULL;
@@ -124,15 +142,9 @@ static struct error *start(struct event_source *source)
 
 static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
 {
+    (void)time_ns;
     struct user_probes *probes = (struct user_probes *)source;
-    return probes->follower ? follower_step(probes->follower, time_ns, state) : NULL;
-}
-
-static void on_gate(struct event_source *source, struct task_id task, uint64_t gate)
-{
-    struct user_probes *probes = (struct user_probes *)source;
-    if (probes->follower)
-        follower_on_gate(probes->follower, task, gate);
+    return probes->follower ? follower_step(probes->follower, state) : NULL;
 }
 
 static struct error *explain_unmapped(const struct wish *wish)
@@ -165,17 +177,16 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     (void)time_ns;
     struct user_probes *probes = (struct user_probes *)source;
-    follower_free(TAKE(probes->follower));
-
-    struct error *first = NULL;
+    struct error *first = follower_finish(probes->follower);
     for (size_t i = 0; i < probes->count; i++) {
         struct wish *wish = &probes->wishes[i];
-        struct error *error = wish->is_met ? NULL : report_unmet(probes, wish);
+        struct error *error = is_met(probes, wish) ? NULL : report_unmet(probes, wish);
         if (first)
             warnings_add_error(probes->context.collector->warnings, error);
         else
             first = error;
     }
+    follower_free(TAKE(probes->follower));
     return first;
 }
 
@@ -199,7 +210,6 @@ static const struct event_source_type user_probes_type = {
     .step = step,
     .finish = finish,
     .free = free_wishes,
-    .on_gate = on_gate,
 };
 
 struct event_source *user_probes_new(const event_list *events, bool allows_missing)

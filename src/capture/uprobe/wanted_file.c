@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "capture/uprobe/libraries.h"
+#include "capture/probe/libraries.h"
 #include "object/probe/site.h"
 
 static struct error *open_path(int root_fd, const char *path, struct object **object)

@@ -82,6 +82,7 @@ static void announce(struct watch *watch)
 static struct error *set_up(struct watch *watch)
 {
     struct record_options *record = &watch->options.record;
+    record->attaches_later = true;
     TRY(lifetime_begin(&watch->lifetime, record));
     TRY(watch_folder_init(&watch->folder, record->output));
     TRY(lookout_init(&watch->lookout, &watch->options));

@@ -194,3 +194,13 @@ bool probe_site_is_nop(const struct object *object, uint64_t address)
     struct step step;
     return step_decode(object, address, &step) && matches(&step, nop);
 }
+
+/* The kernel emulates `ret` here. */
+void probe_site_early_exits(struct probe_file *file, struct probe_function function,
+                            uint64_t address, probe_early_exit_list *exits)
+{
+    (void)file;
+    (void)function;
+    (void)address;
+    (void)exits;
+}

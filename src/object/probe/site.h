@@ -77,6 +77,33 @@ struct probe_site probe_site_slide(struct probe_file *file, struct probe_functio
 MUST_USE struct error *probe_site_exits(struct probe_file *file, struct probe_function function,
                                         probe_address_list *exits);
 
+enum probe_condition {
+    PROBE_ALWAYS,
+    PROBE_IF_ZERO, /* the flag */
+    PROBE_UNLESS_ZERO,
+};
+
+enum {
+    PROBE_NULL_RESULT = 0xff
+};
+
+/* A jump from which, under its condition, a function runs straight to a return instruction. */
+struct probe_early_exit {
+    uint64_t address;
+    enum probe_condition condition;
+    uint8_t result;      /* the word of struct pt_regs that is returned, or PROBE_NULL_RESULT */
+    uint8_t frame_words; /* by how much sp rises on the way */
+};
+
+typedef VECTOR(struct probe_early_exit) probe_early_exit_list;
+
+/*
+ * Where the kernel must single-step the return instruction at `address`, fills an empty list with
+ * jumps that it emulates, of which each call passes one on its way there. Else leaves it empty.
+ */
+void probe_site_early_exits(struct probe_file *file, struct probe_function function,
+                            uint64_t address, probe_early_exit_list *exits);
+
 /*
  * Appends places of which each call passes exactly one, once, and says in `reason` which they are.
  * The function must be among `entries`. After an error, nothing was appended.

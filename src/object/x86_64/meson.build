@@ -2,6 +2,7 @@ sources += files(
   'code.c',
   'go_rules.c',
   'jumps.c',
+  'probe_exits.c',
   'probe_intruders.c',
   'probe_resolver.c',
   'probe_step.c',

@@ -1,4 +1,4 @@
-#include "capture/uprobe/libraries.h"
+#include "capture/probe/libraries.h"
 
 #include <ctype.h>
 #include <dirent.h>

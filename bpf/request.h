@@ -1,0 +1,66 @@
+/* What the programs and user space share when a thread of the target waits for hotwick. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    BPF_QUESTIONS = 256,
+    BPF_REPAIRS = 64,
+    BPF_FILTER_SLOTS = 1 << 16,
+    BPF_DOORBELL_RECORD_BYTES = 16, /* with its header */
+    BPF_MAX_REPAIR_TIMEOUT_NS = 50000000,
+};
+
+/* A request's `state` is one of these, under a number that tells it from the slot's earlier ones.
+ */
+enum bpf_request_phase {
+    BPF_REQUEST_FREE,
+    BPF_REQUEST_FILLING,
+    BPF_REQUEST_POSTED,
+    BPF_REQUEST_SERVED,   /* the thread frees the slot */
+    BPF_REQUEST_ORPHANED, /* the thread has gone on, so whoever serves it frees the slot */
+    BPF_REQUEST_PHASE_MASK = 7,
+};
+
+/* A part of a probed file, at an address where its breakpoints must not stay. */
+struct bpf_file_range {
+    uint64_t file_size; /* which is how the programs tell files apart; 0 for no range */
+    uint64_t address;
+    uint64_t length;
+    uint64_t offset;
+    uint64_t is_moved_code; /* or else it is mapped as data */
+};
+
+struct bpf_request {
+    uint64_t state;
+    uint32_t pid;
+    uint32_t tid;
+    union {
+        uint32_t ticket; /* of a question from the preloaded library */
+        struct bpf_file_range range;
+    };
+};
+
+struct bpf_waits {
+    /* The follower's thread sets these. A thread waits only while the heartbeat is fresh. */
+    uint64_t heartbeat_ns;
+    uint32_t follower_priority; /* real-time, or 0 */
+    uint32_t page_bytes;
+    uint64_t dead_heartbeat_ns; /* one for which a thread has waited in vain */
+    uint32_t reader_is_stuck;   /* until it reads again */
+    uint32_t guardian_is_stuck; /* likewise */
+    uint64_t repair_timeout_ns;
+    uint64_t missed_repairs;
+
+    struct bpf_request questions[BPF_QUESTIONS];
+    struct bpf_request repairs[BPF_REPAIRS];
+
+    /* Not 0 if a process with this pid, or a file of this size, may have probes. */
+    uint16_t probed_pids[BPF_FILTER_SLOTS];
+    uint8_t probed_sizes[BPF_FILTER_SLOTS];
+};
+
+static inline uint64_t bpf_size_slot(uint64_t file_size)
+{
+    return file_size * UINT64_C(0x9e3779b97f4a7c15) >> 48;
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "preload/next.h"
+
+#pragma GCC visibility push(hidden)
+/* The C library's allocator, where another one comes before it; and wrappers that call it. */
+extern struct definition allocators_in_libc[WRAPPED_C_ALLOCATOR_COUNT];
+extern void *const allocators_libc_wrappers[WRAPPED_C_ALLOCATOR_COUNT];
+
+/* For a forked child. With its parent's random numbers, it would pick the same blocks. */
+void allocators_reseed(void);
+#pragma GCC visibility pop

@@ -1,0 +1,4 @@
+#pragma once
+
+/* From here on, each library that the program loads waits for its probes. */
+void loading_start(void);

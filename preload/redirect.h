@@ -1,0 +1,7 @@
+#pragma once
+
+/*
+ * Makes the symbols of the wrapped allocators lead to the wrappers. A plugin with RTLD_DEEPBIND, or
+ * dlsym() on a library's handle, finds those symbols and not this library's. Call it at start-up.
+ */
+void redirect_allocators(void);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "capture/probe/plan.h"
+
+/* Notes in the plan whether the preloaded library's wrappers see the file's allocations. */
+void wrapping_describe(const struct object *object, struct probe_plan *plan);

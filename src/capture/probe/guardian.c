@@ -1,0 +1,261 @@
+#include "capture/probe/guardian.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* hotwick's probes take a moment to go when it is killed, and a program may be copying its code. */
+#define LINGER_NS NS_PER_SECOND
+#define CONTINUE_INTERVAL_NS (20 * NS_PER_MS)
+#define POLL_NS (NS_PER_MS / 20)
+
+struct post {
+    const struct guardian *guardian;
+    struct repair_table *table;
+    int lifeline_fd;
+    int ready_fd;
+    cpu_set_t cpus;
+};
+
+static bool is_attaching(const struct repair_table *table, pid_t pid)
+{
+    for (size_t i = 0; i < REPAIR_MAX_ATTACHING; i++) {
+        if (table->attaching[i] == pid)
+            return true;
+    }
+    return false;
+}
+
+static void serve(const struct post *post)
+{
+    struct bpf_waits *waits = &post->guardian->programs->shared->waits;
+    doorbell_clear(post->guardian->doorbell);
+    for (struct bpf_request *slot = waits->repairs; slot < waits->repairs + BPF_REPAIRS; slot++) {
+        struct bpf_request request;
+        if (!request_read(slot, &request))
+            continue;
+
+        const struct timespec pause = clock_timespec(POLL_NS);
+        for (uint64_t end_ns = clock_now_ns() + BPF_MAX_REPAIR_TIMEOUT_NS;
+             is_attaching(post->table, (pid_t)request.pid) && clock_now_ns() < end_ns;)
+            nanosleep(&pause, NULL);
+        repair_range(post->table, (pid_t)request.pid, (pid_t)request.tid, &request.range);
+        request_finish(slot, &request);
+    }
+    __atomic_store_n(&waits->guardian_is_stuck, false, __ATOMIC_RELAXED);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* `pkill -STOP hotwick` must not stop this too. The kernel ends a timer whose signal is ignored. */
+static void keep_running(void)
+{
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, SIGCONT);
+    sigprocmask(SIG_SETMASK, &others, NULL);
+    signal(SIGCONT, do_nothing);
+
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    struct timespec interval = clock_timespec(CONTINUE_INTERVAL_NS);
+    if (!timer_create(CLOCK_MONOTONIC, &event, &timer))
+        timer_settime(timer, 0, &(struct itimerspec){interval, interval}, NULL);
+}
+
+static bool is_kept(const struct post *post, int fd)
+{
+    const int_vector *fds = &post->guardian->fds;
+    for (size_t i = 0; i + 1 < fds->count; i++) {
+        if (fds->items[i] == fd)
+            return true;
+    }
+    return fd == post->lifeline_fd || fd == post->ready_fd ||
+           fd == post->guardian->programs->doorbell_fd;
+}
+
+/* A copy of a probe's descriptor would keep the probe, and one of a pipe its reader waiting. */
+static void close_others(const struct post *post)
+{
+    int highest =
+        MAX(MAX(post->lifeline_fd, post->ready_fd), post->guardian->programs->doorbell_fd);
+    vector_for_each (fd, &post->guardian->fds)
+        highest = MAX(highest, *fd);
+    for (int fd = 0; fd <= highest; fd++) {
+        if (!is_kept(post, fd))
+            close(fd);
+    }
+    close_range(highest + 1, UINT32_MAX, 0);
+}
+
+static _Noreturn void guard(const struct post *post)
+{
+    setsid();
+    prctl(PR_SET_NAME, "hotwick-guard");
+    keep_running();
+    close_others(post);
+    sched_setaffinity(0, sizeof(post->cpus), &post->cpus);
+    requests_raise_priority();
+
+    int epoll_fd = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT, .data.u32 = true};
+    if (chdir("/") || !doorbell_listen(post->guardian->programs, epoll_fd) ||
+        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, post->lifeline_fd, &event) ||
+        write(post->ready_fd, "", 1) != 1 || close(post->ready_fd))
+        _exit(1);
+
+    for (uint64_t end_ns = UINT64_MAX; clock_now_ns() < end_ns;) {
+        if (epoll_wait(epoll_fd, &event, 1, (int)(LINGER_NS / NS_PER_MS)) == 1 && event.data.u32)
+            end_ns = clock_now_ns() + LINGER_NS;
+        serve(post);
+    }
+    _exit(0);
+}
+
+/* All that this process may use, even if `taskset` has put hotwick and the target on one. */
+static cpu_set_t usable_cpus(void)
+{
+    cpu_set_t own;
+    cpu_set_t all;
+    memset(&all, UINT8_MAX, sizeof(all));
+    if (sched_getaffinity(0, sizeof(own), &own))
+        return all;
+    sched_setaffinity(0, sizeof(all), &all);
+    sched_getaffinity(0, sizeof(all), &all);
+    sched_setaffinity(0, sizeof(own), &own);
+    return all;
+}
+
+static struct error *start_process(struct guardian *guardian, struct post *post, size_t index)
+{
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC))
+        return file_error(errno);
+    AUTO_CLOSE int read_fd = ready[0];
+    AUTO_CLOSE int write_fd = post->ready_fd = ready[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return file_error(errno);
+    if (!pid)
+        guard(post);
+
+    guardian->pids[index] = pid;
+    file_close(&write_fd);
+    char byte;
+    return TEMP_FAILURE_RETRY(read(read_fd, &byte, 1)) == 1 ? NULL : error_new("it has ended");
+}
+
+static struct error *start_processes(struct guardian *guardian, struct repair_table *table)
+{
+    int lifeline[2];
+    TRY(bpf_programs_watch_mappings(guardian->programs, &guardian->fds));
+    if (pipe2(lifeline, O_CLOEXEC))
+        return file_error(errno);
+    AUTO_CLOSE int lifeline_fd = lifeline[0];
+    vector_push(&guardian->fds, lifeline[1]);
+
+    /* With one CPU, waiting is of no use: the guardian runs as soon as the thread lets it. */
+    cpu_set_t usable = usable_cpus();
+    size_t count = MIN(CPU_COUNT(&usable), GUARDIAN_PROCESSES);
+    struct bpf_waits *waits = &guardian->programs->shared->waits;
+    waits->repair_timeout_ns = count > 1 ? BPF_MAX_REPAIR_TIMEOUT_NS : 0;
+    waits->page_bytes = sysconf(_SC_PAGESIZE);
+    for (size_t i = 0; i < count; i++) {
+        struct post post = {guardian, table, .lifeline_fd = lifeline_fd};
+        for (size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (CPU_ISSET(cpu, &usable) && seen++ % count == i)
+                CPU_SET(cpu, &post.cpus);
+        }
+        TRY(start_process(guardian, &post, i));
+    }
+    return NULL;
+}
+
+static void stop_processes(struct guardian *guardian)
+{
+    for (size_t i = 0; i < GUARDIAN_PROCESSES; i++) {
+        if (guardian->pids[i] && !kill(guardian->pids[i], SIGKILL))
+            waitpid(guardian->pids[i], NULL, 0);
+        guardian->pids[i] = 0;
+    }
+    perf_events_close(&guardian->fds);
+}
+
+static struct error *start(struct guardian *guardian)
+{
+    struct repair_table *table = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE,
+                                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct error *error =
+        table == MAP_FAILED ? file_error(errno) : start_processes(guardian, table);
+    if (!error) {
+        guardian->table = table;
+        return NULL;
+    }
+    stop_processes(guardian);
+    if (table != MAP_FAILED)
+        munmap(table, sizeof(*table));
+    return error_wrap(error, "cannot start the process that keeps probes from doing harm");
+}
+
+void guardian_deinit(struct guardian *guardian)
+{
+    stop_processes(guardian);
+    if (guardian->table)
+        munmap(guardian->table, sizeof(*guardian->table));
+    guardian->table = NULL;
+    table_deinit(&guardian->files);
+}
+
+static struct error *add_file(struct guardian *guardian, const struct object *object,
+                              const char *path, const struct probe_plan *plan)
+{
+    if (table_get(&guardian->files, (uintptr_t)plan))
+        return NULL;
+    if (!guardian->table)
+        TRY(start(guardian));
+    TRY(repair_table_add(guardian->table, object, path, plan));
+    table_set(&guardian->files, (uintptr_t)plan, true);
+    uint8_t *sizes = guardian->programs->shared->waits.probed_sizes;
+    __atomic_store_n(&sizes[bpf_size_slot(object->image.size)], true, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
+struct error *guardian_add_file(struct guardian *guardian, const struct object *object,
+                                const char *path, const struct probe_plan *plan)
+{
+    pthread_mutex_lock(&guardian->lock);
+    struct error *error = add_file(guardian, object, path, plan);
+    pthread_mutex_unlock(&guardian->lock);
+    return error;
+}
+
+void guardian_count_process(struct guardian *guardian, pid_t pid, int change)
+{
+    uint16_t *counts = guardian->programs->shared->waits.probed_pids;
+    __atomic_add_fetch(&counts[pid % BPF_FILTER_SLOTS], change, __ATOMIC_SEQ_CST);
+}
+
+atomic_int *guardian_begin_attach(struct guardian *guardian, pid_t pid)
+{
+    atomic_int *slots = guardian->table->attaching;
+    size_t i = 0;
+    while (!atomic_compare_exchange_strong(&slots[i], &(int){0}, pid))
+        i = (i + 1) % REPAIR_MAX_ATTACHING;
+    return &slots[i];
+}
+
+void guardian_end_attach(atomic_int *slot)
+{
+    *slot = 0;
+}

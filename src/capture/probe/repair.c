@@ -1,0 +1,111 @@
+#include "capture/probe/repair.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+#if defined(__aarch64__)
+static const uint8_t BREAKPOINT[] = {0xa0, 0x00, 0x20, 0xd4}; /* brk #5 */
+#else
+static const uint8_t BREAKPOINT[] = {0xcc};
+#endif
+
+/* In /proc/PID/pagemap. */
+#define PAGE_IS_FILES (UINT64_C(1) << 61)
+
+struct error *repair_table_add(struct repair_table *table, const struct object *object,
+                               const char *path, const struct probe_plan *plan)
+{
+    if (table->file_count == REPAIR_MAX_FILES ||
+        plan->probes.count > REPAIR_MAX_SITES - table->site_count)
+        return error_new("a recording may have at most %d probes, in %d files", REPAIR_MAX_SITES,
+                         REPAIR_MAX_FILES);
+
+    struct repair_file *file = &table->files[table->file_count];
+    *file = (struct repair_file){object->image.size, table->site_count, plan->probes.count,
+                                 .path = path};
+    vector_for_each (probe, &plan->probes) {
+        struct repair_site *site = &table->sites[table->site_count++];
+        struct bytes code = bytes_slice(object->image, probe->offset, sizeof(site->bytes));
+        site->offset = probe->offset;
+        memcpy(site->bytes, code.data, code.size);
+    }
+    table->file_count++;
+    return NULL;
+}
+
+struct repair {
+    const struct bpf_file_range *range;
+    int memory_fd;
+    int pagemap_fd;
+    bool has_failed;
+    bool has_written;
+};
+
+static int open_entry(pid_t tid, const char *name, int flags)
+{
+    char path[sizeof("/proc/-2147483648/pagemap")];
+    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+/* Other probes may follow this one closely. */
+static bool is_probed_site(const struct repair_site *site, const uint8_t *seen, size_t size)
+{
+    for (size_t at = 0; at + sizeof(BREAKPOINT) <= size; at += sizeof(BREAKPOINT)) {
+        bool is_breakpoint = !memcmp(seen + at, BREAKPOINT, sizeof(BREAKPOINT));
+        if (!is_breakpoint && (!at || memcmp(seen + at, site->bytes + at, sizeof(BREAKPOINT)) != 0))
+            return false;
+    }
+    return size >= sizeof(BREAKPOINT);
+}
+
+/* A page that is still the file's shows what the file holds, which may be another of this size. */
+static bool is_files_page(const struct repair *repair, uint64_t address)
+{
+    uint64_t entry = 0;
+    off_t place = (off_t)(address / sysconf(_SC_PAGESIZE) * sizeof(entry));
+    return pread(repair->pagemap_fd, &entry, sizeof(entry), place) > 0 && entry & PAGE_IS_FILES;
+}
+
+static void repair_site(struct repair *repair, const struct repair_site *site)
+{
+    uint64_t address = repair->range->address + site->offset - repair->range->offset;
+    uint8_t seen[sizeof(site->bytes)];
+    ssize_t size = pread(repair->memory_fd, seen, sizeof(seen), (off_t)address);
+    if (size < 0 || !is_probed_site(site, seen, size) ||
+        (!repair->range->is_moved_code && is_files_page(repair, address)))
+        return;
+
+    bool is_written =
+        pwrite(repair->memory_fd, site->bytes, sizeof(BREAKPOINT), (off_t)address) > 0;
+    repair->has_written |= is_written;
+    repair->has_failed |= !is_written;
+}
+
+void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
+                  const struct bpf_file_range *range)
+{
+    AUTO_CLOSE int memory_fd = open_entry(tid, "mem", O_RDWR);
+    bool is_refused = memory_fd < 0 && errno != ENOENT && errno != ESRCH;
+    AUTO_CLOSE int pagemap_fd = open_entry(tid, "pagemap", O_RDONLY);
+
+    /* A mapping takes up whole pages. */
+    uint64_t page_bytes = sysconf(_SC_PAGESIZE);
+    uint64_t length = (range->length + page_bytes - 1) / page_bytes * page_bytes;
+    for (struct repair_file *file = table->files; file < table->files + table->file_count; file++) {
+        struct repair repair = {range, memory_fd, pagemap_fd, false, false};
+        for (uint32_t i = 0; file->size == range->file_size && i < file->site_count; i++) {
+            const struct repair_site *site = &table->sites[file->first_site + i];
+            if (site->offset - range->offset >= length)
+                continue;
+            repair.has_failed |= is_refused;
+            repair_site(&repair, site);
+        }
+        file->moves += range->is_moved_code && repair.has_written;
+        if (repair.has_failed)
+            file->failed_pid = pid;
+    }
+}

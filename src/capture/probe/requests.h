@@ -1,0 +1,26 @@
+/* User space's end of bpf/post.h. Nothing here allocates, so a forked child may use it. */
+#pragma once
+
+#include "capture/bpf/program.h"
+
+/* All zeros is empty. */
+struct doorbell {
+    uint64_t *consumer;
+    const uint64_t *producer;
+};
+
+MUST_USE struct error *doorbell_init(struct doorbell *doorbell,
+                                     const struct bpf_programs *programs);
+void doorbell_deinit(struct doorbell *doorbell);
+/* Makes each ring of the bell wake `epoll_fd`. Any number of threads and processes may listen. */
+bool doorbell_listen(const struct bpf_programs *programs, int epoll_fd);
+/* Call it before looking at the requests. */
+void doorbell_clear(const struct doorbell *doorbell);
+
+/* Copies the request, if one waits in the slot. */
+bool request_read(const struct bpf_request *slot, struct bpf_request *request);
+/* Lets the thread go on, unless someone else has served that request already. */
+void request_finish(struct bpf_request *slot, const struct bpf_request *request);
+
+/* Puts the calling thread before any of the target's, if it may. Returns its real-time priority. */
+uint32_t requests_raise_priority(void);
