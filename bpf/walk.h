@@ -47,7 +47,8 @@ UNWIND_INLINE uint64_t cached_rule(const struct bpf_cached_rule *entry, uint64_t
 }
 
 /* Finds the rule in the tables. */
-GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union unwind_rule *rule)
+GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t after_call,
+ union unwind_rule *rule)
 {
     struct bpf_shared *tables = only_value(&shared);
     const char *base = only_value(&arena);
@@ -60,7 +61,7 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, union un
     if (block->number != number)
         return false;
 
-    uint64_t bits = unwind_page_find((const void *)(block + 1), code_address).bits;
+    uint64_t bits = unwind_page_rule((const void *)(block + 1), code_address, after_call).bits;
     if (!bits) {
         uint64_t slot = bpf_rule_slot(code_address, BPF_INFERRED_RULE_BITS);
         bits = cached_rule(&tables->inferred_rules[slot], code_address);
@@ -85,7 +86,7 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
         return true;
     uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
     if (!scratch->state.after_call)
-        return walk_search_rule(code_address, scratch->arena_generation, rule);
+        return walk_search_rule(code_address, scratch->arena_generation, false, rule);
 
     /* Return addresses come again and again, unlike those at which a program is interrupted. */
     struct bpf_cached_rule *cached =
@@ -93,7 +94,7 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
     rule->bits = cached_rule(cached, code_address);
     if (rule->bits)
         return true;
-    if (!walk_search_rule(code_address, scratch->arena_generation, rule))
+    if (!walk_search_rule(code_address, scratch->arena_generation, true, rule))
         return false;
     *cached = (struct bpf_cached_rule){code_address ^ rule->bits, rule->bits};
     return true;

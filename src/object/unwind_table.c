@@ -69,10 +69,19 @@ static void cover(struct page_builder *builder, uint64_t end, union unwind_rule 
     builder->rows[builder->row_count++] = (struct unwind_page_row){(uint8_t)start, index};
 }
 
+static void add_framed(void *context, uint64_t start, uint64_t end)
+{
+    struct page_builder *builder = context;
+    cover(builder, start - builder->page_address, (union unwind_rule){0});
+    cover(builder, end - builder->page_address, (union unwind_rule){.kind = UNWIND_FRAME_AT_CALLS});
+}
+
 static void add_row(void *context, uint64_t start, uint64_t end, const struct unwind_row *row)
 {
     struct page_builder *builder = context;
     struct unwind_row corrected;
+    if (!row && end - start == UNWIND_PAGE_BYTES)
+        code_visit_framed(builder->table->object, start, end, add_framed, builder);
     if (row)
         row = cfi_errata_correct(builder->table->object, start, row, &corrected);
     union unwind_rule rule = row ? unwind_row_to_rule(row) : (union unwind_rule){0};
@@ -205,7 +214,7 @@ union unwind_rule unwind_table_rule(struct unwind_table *table, uint64_t offset,
                                     bool *inferred)
 {
     union unwind_rule rule =
-        unwind_page_find(unwind_table_page(table, offset >> UNWIND_PAGE_BITS), offset);
+        unwind_page_rule(unwind_table_page(table, offset >> UNWIND_PAGE_BITS), offset, after_call);
     *inferred = rule.kind == UNWIND_NO_RULE;
     if (!*inferred)
         return rule;

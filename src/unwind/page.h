@@ -61,3 +61,16 @@ UNWIND_INLINE union unwind_rule unwind_page_find(const struct unwind_page *page,
     }
     return rules[page->rows[row % UNWIND_PAGE_BYTES].rule];
 }
+
+/*
+ * The rule to follow. A function that sets up a frame pointer has it at each of its calls, but not
+ * in its first and last instructions, so nothing is known where it was interrupted.
+ */
+UNWIND_INLINE union unwind_rule unwind_page_rule(const struct unwind_page *page, uint64_t offset,
+                                                 bool after_call)
+{
+    union unwind_rule rule = unwind_page_find(page, offset);
+    if (rule.kind == UNWIND_FRAME_AT_CALLS)
+        rule = (union unwind_rule){.kind = after_call ? UNWIND_FRAME_POINTER : UNWIND_NO_RULE};
+    return rule;
+}

@@ -32,6 +32,7 @@ enum unwind_rule_kind {
     UNWIND_GOROUTINE,    /* Go called C: sp + cfa_offset holds a depth, then the goroutine or 0 */
     UNWIND_SYSTEM_STACK, /* Go left a goroutine, whose saved state the thread pointer leads to */
     UNWIND_DEAD_END,     /* there is a caller, but nothing on the stack leads to it */
+    UNWIND_FRAME_AT_CALLS, /* only in pages: see unwind_page_rule() */
 };
 
 union unwind_rule {

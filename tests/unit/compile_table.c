@@ -18,7 +18,7 @@ static void print_row(uint64_t address, union unwind_rule rule)
     printf("%" PRIx64 " ", address);
     if (rule.kind == UNWIND_SP || rule.kind == UNWIND_FP)
         printf("%s%+d", rule.kind == UNWIND_SP ? "rsp" : "rbp", rule.cfa_offset);
-    else if (rule.kind == UNWIND_NO_RULE)
+    else if (rule.kind == UNWIND_NO_RULE || rule.kind == UNWIND_FRAME_AT_CALLS)
         printf("none");
     else
         printf("exp");

@@ -147,3 +147,14 @@ union unwind_rule code_infer_rule(const struct object *object, uint64_t address,
     /* In a leaf, fp points at the caller's record: to follow it would skip the caller. */
     return (union unwind_rule){.kind = has_frame ? UNWIND_FRAME_POINTER : UNWIND_DEAD_END};
 }
+
+/* Nothing marks where a function begins: linkers pad with zeros, and most need no padding. */
+void code_visit_framed(const struct object *object, uint64_t start, uint64_t end,
+                       void (*visit)(void *context, uint64_t start, uint64_t end), void *context)
+{
+    (void)object;
+    (void)start;
+    (void)end;
+    (void)visit;
+    (void)context;
+}

@@ -1,5 +1,6 @@
 sources += files(
   'code.c',
+  'framed.c',
   'go_rules.c',
   'jumps.c',
   'probe_exits.c',
