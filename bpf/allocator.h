@@ -38,7 +38,7 @@ union allocator_call {
         uint8_t count;
         uint8_t has_exit_probes; /* in place of a return probe, as ALLOCATOR_NEW always has */
     };
-    /* For ALLOCATOR_EARLY_EXIT. Only x86-64 has these: arm64's kernel emulates a `ret`. */
+    /* For ALLOCATOR_EARLY_EXIT. */
     struct {
         uint8_t action;
         uint8_t result;      /* the word of struct pt_regs that holds it; no argument for NULL */

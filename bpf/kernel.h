@@ -102,7 +102,15 @@ struct vm_area_struct {
     struct file *vm_file;
 } RELOCATED;
 
+struct seccomp {
+    int mode;
+    struct {
+        int counter;
+    } filter_count;
+} RELOCATED;
+
 struct task_struct {
+    struct seccomp seccomp;
     struct files_struct *files;
     unsigned int rt_priority;
     struct signal_struct *signal;

@@ -36,13 +36,16 @@ struct bpf_request {
     uint32_t pid;
     uint32_t tid;
     union {
-        uint32_t ticket; /* of a question from the preloaded library */
+        struct { /* for a question from the preloaded library */
+            uint32_t ticket;
+            uint32_t seccomp_filters; /* as in struct task_status */
+        };
         struct bpf_file_range range;
     };
 };
 
 struct bpf_waits {
-    /* The follower's thread sets these. A thread waits only while the heartbeat is fresh. */
+    /* The follower's threads set these. A thread waits only while the heartbeat is fresh. */
     uint64_t heartbeat_ns;
     uint32_t follower_priority; /* real-time, or 0 */
     uint32_t page_bytes;

@@ -7,7 +7,8 @@
 #include "bpf/post.h"
 
 enum {
-    WAIT_MAX_SPINS = 1 << 23
+    WAIT_MAX_SPINS = 1 << 23,
+    SECCOMP_STRICT = 1,
 };
 #define WAIT_TIMEOUT_NS 250000000
 #define SILENCE_NS 180000000
@@ -107,6 +108,16 @@ UNWIND_INLINE void wait_for_room(uint64_t sp)
         wait_if_ring_is_full(sp);
 }
 
+UNWIND_INLINE uint32_t wait_seccomp_filters(void)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    uint32_t count = 0;
+    if (!bpf_core_field_exists(task->seccomp.mode))
+        return 0;
+    bpf_core_read(&count, sizeof(count), &task->seccomp.filter_count);
+    return task->seccomp.mode == SECCOMP_STRICT ? UINT32_MAX : count;
+}
+
 /*
  * Keeps a thread of the preloaded library until the follower has seen its question, which takes
  * some microseconds. Any real waiting is done in the library, asleep.
@@ -122,6 +133,7 @@ UNWIND_INLINE void wait_for_answer(uint64_t sp, uint32_t ticket)
         return;
 
     request->ticket = ticket;
+    request->seccomp_filters = wait_seccomp_filters();
     struct wait wait = wait_begin(sp, state->waits.follower_priority);
     wait.slot = slot;
     uint64_t posted = wait.posted = post_send(request);

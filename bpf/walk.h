@@ -48,7 +48,7 @@ UNWIND_INLINE uint64_t cached_rule(const struct bpf_cached_rule *entry, uint64_t
 
 /* Finds the rule in the tables. */
 GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t after_call,
- union unwind_rule *rule)
+                            union unwind_rule *rule)
 {
     struct bpf_shared *tables = only_value(&shared);
     const char *base = only_value(&arena);

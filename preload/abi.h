@@ -88,7 +88,8 @@ struct preload_slot {
 
 /* Memory that hotwick shares with all of the target's processes. Any of them can write to it. */
 struct preload_board {
-    _Atomic uint32_t heartbeat; /* goes up while hotwick is able to answer */
+    _Atomic uint32_t heartbeat;      /* goes up while hotwick is able to answer */
+    _Atomic uint32_t dead_heartbeat; /* one that a thread has given up on */
     _Atomic uint32_t tickets;
     _Atomic uint32_t handovers; /* programs that have yet to open the library through a keeper */
     struct preload_slot slots[PRELOAD_SLOTS];

@@ -73,6 +73,8 @@ static void sleep_while_working(struct preload_slot *slot, uint32_t working)
         uint32_t beat = board->heartbeat;
         long result = system_call(futex, &slot->state, FUTEX_WAIT, working, &period);
         silent_beats = beat != board->heartbeat ? 0 : silent_beats + (result == -ETIMEDOUT);
+        if (silent_beats == MAX_SILENT_BEATS)
+            board->dead_heartbeat = beat;
     }
 }
 

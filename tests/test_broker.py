@@ -357,9 +357,24 @@ def test_memory_is_limited(broker):
     broker.assert_all_released()
 
 
+def test_client_of_another_layout_is_told_to_upgrade(broker):
+    reply = broker.connect().ask(wire.load(wire.LOAD_OVERFLOWS, layout=0))
+    assert reply.code and not reply.fds
+    assert "upgrade both" in reply.text
+
+
+def test_watch_on_mappings_is_lent_only_for_uprobes(broker):
+    for flags, count in ((wire.LOAD_OVERFLOWS, 0), (wire.LOAD_UPROBES, 1)):
+        connection = broker.connect()
+        assert not connection.ask(wire.load(flags)).code
+        assert len(connection.ask(wire.request(wire.WATCH_MAPPINGS)).fds) == count
+        connection.close()
+    broker.assert_all_released()
+
+
 def test_maps_that_a_client_keeps_hold_its_connection(broker):
     connection = broker.connect()
-    assert len(connection.ask(wire.load(wire.LOAD_OVERFLOWS)).fds) == 3
+    assert len(connection.ask(wire.load(wire.LOAD_OVERFLOWS)).fds) == 4
     connection.socket.close()
     broker.run("record", "--", "true")
     broker.wait_for("all is released")

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.root
 
 def test_caller_is_true_where_a_return_probe_replaced_the_address(hotwick, build):
     program = build("slow_malloc.c")
-    recording = hotwick.record(hotwick.binary, "heap", "-o", "heap.hwk", "--", program,
+    # With --mmap, the C library gets probes.
+    recording = hotwick.record(hotwick.binary, "heap", "--mmap", "-o", "heap.hwk", "--", program,
                                engine="bpf")
 
     stacks = recording.stacks.of_thread("slow_malloc")

@@ -50,8 +50,11 @@ def test_estimates_are_within_a_tenth(hotwick, build, allocator):
 
 
 def test_static_program_is_sampled_in_the_kernel(hotwick, build):
-    program = heap_program(build, "sampled_sites.c", linkage="static")
+    program = heap_program(build, "sampled_sites.c", linkage="static",
+                           flags=["-DCHILD_DELAY_US=700000"])
     heap = Heap.record(hotwick, program, options=SAMPLE)
+    # Nothing makes its child wait for its probes.
+    assert "ran before it had its probes" in heap.result.stderr and heap.info["lost"] == 1
     assert FALLBACK in heap.result.stderr and "linked statically" in heap.result.stderr
     assert_estimates(heap)
 

@@ -10,7 +10,6 @@ from support.pythons import CONDA
 
 pytestmark = pytest.mark.root
 
-NO_LIBRARY = "ran without the sampling library"
 GROWTH = re.compile(r"\(pid \d+\) grew by ([\d.]+) MB, but its counted heap peaked at")
 
 
@@ -24,19 +23,6 @@ def test_growth_past_the_counted_heap_gets_a_warning(hotwick, build, options):
 
     allocated = Heap.record(hotwick, program, "malloc", options=options)
     assert "warning" not in allocated.result.stderr
-
-
-@pytest.mark.parametrize("starter, allocator, linkage, cause", [
-    (["env"], "musl", "static", NO_LIBRARY),
-    (["setpriv", "--reuid", "nobody", "env"], "glibc", "pie", NO_LIBRARY),
-    (["env"], "jemalloc", "static", "has its allocator linked in"),
-])
-def test_child_that_the_sampling_library_misses_is_named(hotwick, build, starter, allocator,
-                                                         linkage, cause):
-    program = heap_program(build, "heap_sites.c", allocator, linkage)
-    heap = Heap.record(hotwick, *starter, program, options=["--sample", "4096"])
-    assert f"{program} {cause}" in heap.result.stderr
-    assert f"/{starter[0]} " not in heap.result.stderr
 
 
 @pytest.mark.parametrize("linkage", ["-static", "-static-pie"])

@@ -57,11 +57,11 @@ def test_the_copy_of_the_help_is_the_binarys(hotwick_binary, monkeypatch):
         "run packaging/manual/help_text.py build/hotwick, and commit help.txt")
 
 
-def test_link_time_optimisation_in_cflags_spares_the_sampling_library(scratch):
-    markers = "preload/libsampler.so.p/abi.c.o"
+def test_link_time_optimisation_in_cflags_spares_the_preloaded_library(scratch):
+    markers = "preload/libpreload.so.p/markers.c.o"
     run("ninja", "-C", scratch / "build", markers)
 
-    assert "hotwick_mark_sampled>:" in run("objdump", "-d", scratch / "build" / markers).stdout
+    assert "marker_heap>:" in run("objdump", "-d", scratch / "build" / markers).stdout
 
 
 def test_every_file_is_under_the_prefix(scratch):

@@ -54,7 +54,7 @@ def starter(build):
 
 
 @pytest.mark.parametrize(
-    "how", ["execve", "execveat", "fexecve", "syscall", "thread", "fork", "vfork", "spawn"])
+    "how", ["execve", "execveat", "fexecve", "thread", "fork", "vfork", "spawn"])
 def test_set_uid_program_keeps_its_privilege(lent, starter, set_uid, how):
     result = lent.run(*GETPPID, "--", starter, how, set_uid, "euid")
 
@@ -110,7 +110,7 @@ def test_go_program_may_start_one(lent, public_folder, set_uid, how):
 def test_probes_return_if_the_exec_fails(lent, starter, set_uid):
     result = lent.run(*GETPPID, "--", starter, "failing", set_uid)
     assert (lent.total("before"), lent.total("after")) == (3, 5)
-    assert "had no probes for a moment" in result.stderr
+    assert ", 0 lost" in result.stderr
 
 
 def test_root_lets_go_of_another_users_program_too(lent, starter, set_uid):
@@ -121,9 +121,10 @@ def test_root_lets_go_of_another_users_program_too(lent, starter, set_uid):
     assert (lent.total("before"), lent.total("after")) == (3, 5)
 
 
-@pytest.mark.parametrize("command", [GETPPID, ("heap",)], ids=["uprobe", "heap"])
-def test_exec_that_passes_no_gate_keeps_its_privilege(lent, starter, set_uid, command):
-    assert lent.run(*command, "--", starter, "own", set_uid, "euid").stdout.startswith("0\n")
+@pytest.mark.parametrize("how", ["own", "syscall"])
+@pytest.mark.parametrize("command", [GETPPID, ("heap", "--mmap")], ids=["uprobe", "heap"])
+def test_exec_past_the_library_keeps_its_privilege(lent, starter, set_uid, command, how):
+    assert lent.run(*command, "--", starter, how, set_uid, "euid").stdout.startswith("0\n")
     assert TAKEN_OUT in lent.log.read_text()
 
 

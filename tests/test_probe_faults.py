@@ -17,7 +17,8 @@ from support.host import wait_until
 
 pytestmark = pytest.mark.root
 
-MODES = {"heap": ("heap",), "uprobe": ("record", "-e", "uprobe:libc:getppid")}
+# With --mmap, the C library gets probes in a command too.
+MODES = {"heap": ("heap", "--mmap"), "uprobe": ("record", "-e", "uprobe:libc:getppid")}
 KILLS = 3
 LATEST_KILL_S = 0.15
 
@@ -55,7 +56,6 @@ def is_traced(pid):
 
 @pytest.mark.parametrize("mode, user", [("heap", None), ("heap", "nobody"), ("uprobe", None)])
 def test_kill_at_any_moment_leaves_the_target_running_and_clean(hotwick, breeder, mode, user):
-    """The target is at a gate or in a hold most of the time."""
     lent = ("--broker", Broker(hotwick, "--allow-user", user).path) if user else ()
     target = hotwick.spawn(breeder, "churn", user=user, stdin=subprocess.PIPE)
     moments = random.Random(mode)
@@ -64,9 +64,7 @@ def test_kill_at_any_moment_leaves_the_target_running_and_clean(hotwick, breeder
     for number in range(KILLS):
         recorder = hotwick.start(*MODES[mode], *lent, "-p", target.pid, user=user)
         wait_until(lambda: patched_bytes(target.pid), "the first probes are in place")
-        if number % 2:
-            wait_until(lambda: is_traced(target.pid), "the target is held")
-        elif number:
+        if number:
             time.sleep(moments.uniform(0, LATEST_KILL_S))
         os.kill(recorder.pid, signal.SIGKILL)
         hotwick.finish(recorder, -signal.SIGKILL)
@@ -82,52 +80,32 @@ def is_stopped(pid):
     return "\nState:\tT" in Path(f"/proc/{pid}/status").read_text()
 
 
-class Waiter:
-    """A target under `heap` that sleeps in epoll_wait() between orders, and ends at an EINTR."""
+@pytest.mark.parametrize("is_hotwick_stopped", [False, True])
+def test_fork_and_failed_exec_neither_wait_nor_interrupt(hotwick, build, is_hotwick_stopped):
+    """The target sleeps in epoll_wait() between orders, and ends at an EINTR."""
+    target = start_waiting(hotwick, build("waiter.c"), user=None)
+    recorder = hotwick.start("heap", "-p", target.pid)
+    wait_until(lambda: patched_bytes(target.pid), "the first probes are in place")
+    if is_hotwick_stopped:
+        recorder.send_signal(signal.SIGSTOP)
+        wait_until(lambda: is_stopped(recorder.pid), "hotwick has stopped")
 
-    def __init__(self, hotwick, build):
-        self.hotwick = hotwick
-        self.process = start_waiting(hotwick, build("waiter.c"), user=None)
-        self.recorder = hotwick.start("heap", "-p", self.process.pid)
-        wait_until(self.is_held_at_gates, "the gates are in place")
-
-    def order(self, letter):
-        print(letter, end="", file=self.process.stdin, flush=True)
-        return self.process.stdout.readline()
-
-    def is_held_at_gates(self):
-        return self.order("f") == "held\n"
-
-    def finish(self):
-        self.recorder.send_signal(signal.SIGINT)
-        self.hotwick.finish(self.recorder)
-        self.hotwick.finish(self.process)
+    for order, answer in (("f", "forked\n"), ("e", "No such file or directory\n")):
+        print(order, end="", file=target.stdin, flush=True)
+        assert target.stdout.readline() == answer
+        assert not is_traced(target.pid)
+    recorder.send_signal(signal.SIGCONT)
+    hotwick.finish(target)
+    hotwick.finish(recorder)
 
 
-def test_thread_is_let_go_when_its_exec_fails(hotwick, build):
-    waiter = Waiter(hotwick, build)
-    assert waiter.order("e") == "No such file or directory\n"
-    assert not is_traced(waiter.process.pid)
-    waiter.finish()
-
-
-def test_gate_that_was_missed_interrupts_nothing_later(hotwick, build):
-    waiter = Waiter(hotwick, build)
-    wait_until(lambda: not is_traced(waiter.process.pid), "the target is let go")
-    waiter.recorder.send_signal(signal.SIGSTOP)
-    wait_until(lambda: is_stopped(waiter.recorder.pid), "hotwick has stopped")
-    assert waiter.order("e") == "No such file or directory\n"
-    waiter.recorder.send_signal(signal.SIGCONT)
-    waiter.finish()
-
-
-def test_ctrl_z_leaves_no_thread_held(hotwick, breeder):
+def test_target_goes_on_after_ctrl_z(hotwick, breeder):
     target = hotwick.spawn(breeder, "churn", stdin=subprocess.PIPE)
     rounds(target)
     # The kernel suspends no process group that is alone in its session.
     recorder = hotwick.spawn("env", "--default-signal=TSTP", hotwick.binary, "heap", "-p",
                              target.pid, start_new_session=False, process_group=0)
-    wait_until(lambda: is_traced(target.pid), "the target is held")
+    wait_until(lambda: patched_bytes(target.pid), "the first probes are in place")
     recorder.send_signal(signal.SIGTSTP)
     wait_until(lambda: is_stopped(recorder.pid), "hotwick has stopped")
 

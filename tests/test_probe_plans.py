@@ -10,7 +10,6 @@ from support.host import REPOSITORY, output
 from support.toolchains import every_linker, some_toolchains
 
 ALLOCATE, NEW, NEW_EXIT = 0, 5, 6
-GATE_LOADED, GATE_SPAWN, *EXEC_GATES = range(5)
 ALLOCATORS = ("libc.so.6", "libjemalloc.so", "libtcmalloc.so", "libmimalloc.so")
 
 Probe = collections.namedtuple("Probe", "program address cookie")
@@ -111,15 +110,6 @@ def test_ifuncs_are_resolved_and_namesakes_left_alone(build, compiler, linker):
     symbols = (line.split() for line in output("nm", path).splitlines())
     assert plan.addresses("heap", ALLOCATE) == {
         int(row[0], 16) for row in symbols if row[-1] in ("from_start", "from_end")}
-
-
-def test_gates_are_in_the_c_library_and_its_linker_alone():
-    def gates(name):
-        return {probe.cookie for probe in Plan(library(name)).probes if probe.program == "gate"}
-
-    assert gates("libc.so.6") == {GATE_SPAWN, *EXEC_GATES}
-    assert gates("ld-linux-x86-64.so.2") == {GATE_LOADED}
-    assert gates("libjemalloc.so") == set()
 
 
 def test_allocator_that_starts_with_a_misread_vector_instruction_fails(tmp_path):

@@ -284,7 +284,31 @@ def test_list_finds_a_library_by_its_short_name(hotwick):
     assert "no program or library" in hotwick.run("list", "uprobe:libzzz:*", status=1).stderr
 
 
-@pytest.mark.parametrize("how", ["execve", "fork", "vfork"])
-def test_stripped_static_program_is_followed_into_what_it_starts(hotwick, build, program, how):
+def test_stripped_static_program_is_followed_through_its_exec(hotwick, build, program):
     static = build("starter.c", flags=("-static", "-s", "-DSTATIC"))
-    assert count_each(hotwick, [f"uprobe:{program}:hit_leaf"], static, how, program) == [CALLS]
+    assert count_each(hotwick, [f"uprobe:{program}:hit_leaf"], static, "execve", program) == [CALLS]
+
+
+@pytest.mark.parametrize("how", ["fork", "vfork"])
+def test_child_of_a_static_program_is_a_counted_gap(hotwick, build, program, how):
+    static = build("starter.c", flags=("-static", "-s", "-DSTATIC"))
+    recording = hotwick.record(static, how, program, frequency=None,
+                               options=["-e", f"uprobe:{program}:hit_leaf"])
+
+    assert recording.info["lost"] == 1
+    assert f"its first calls in {program} may be missing" in recording.result.stderr
+
+
+def test_child_of_a_running_process_gets_its_probes(hotwick, program):
+    shell = hotwick.spawn("sh", "-c", 'read go; "$0" wait; exit', program, stdin=subprocess.PIPE)
+    event = f"uprobe:{program}:hit_leaf"
+    recorder = hotwick.start("record", "-o", "attached.hwk", "-p", shell.pid,
+                             *flags([event, f"usdt:{program}:shop:sale"]))
+    wait_until(lambda: any(part.stat().st_size for part in hotwick.folder.glob("*.part")),
+               "hotwick records")
+    print(file=shell.stdin, flush=True)
+    wait_until(lambda: semaphore(shell) == 1, "the semaphore is set")
+
+    hotwick.finish(shell, input="go\n")
+    hotwick.finish(recorder)
+    assert hits(hotwick, hotwick.read("attached.hwk"), event).total == CALLS

@@ -82,6 +82,7 @@ sources += files(
   'probe/library.c',
   'probe/links.c',
   'probe/member.c',
+  'probe/reception.c',
   'probe/repair.c',
   'probe/requests.c',
   'probe/scan.c',

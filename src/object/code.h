@@ -26,8 +26,8 @@ uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t 
 union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call);
 
 /*
- * For code without CFI: gives, in order, the parts of the range that lie in functions which begin by
- * setting up a frame pointer. It gives none unless that is the rule there, as in Chromium.
+ * For code without CFI: gives, in order, the parts of the range that lie in functions which begin
+ * by setting up a frame pointer. It gives none unless that is the rule there, as in Chromium.
  */
 void code_visit_framed(const struct object *object, uint64_t start, uint64_t end,
                        void (*visit)(void *context, uint64_t start, uint64_t end), void *context);

@@ -26,12 +26,12 @@ enum unwind_rule_kind {
     UNWIND_FRAME_POINTER, /* nothing is known: try the frame pointer chain */
     UNWIND_SIGNAL,        /* the registers are in the kernel's signal frame */
     UNWIND_ROOT,
-    UNWIND_FIBER_ROOT,   /* a root whose address makecontext() planted: no call precedes it */
-    UNWIND_COMPLEX,      /* only the full row (row.h) can say it */
-    UNWIND_INJECTED,     /* as UNWIND_SP, but the caller was interrupted and made no call */
-    UNWIND_GOROUTINE,    /* Go called C: sp + cfa_offset holds a depth, then the goroutine or 0 */
-    UNWIND_SYSTEM_STACK, /* Go left a goroutine, whose saved state the thread pointer leads to */
-    UNWIND_DEAD_END,     /* there is a caller, but nothing on the stack leads to it */
+    UNWIND_FIBER_ROOT,     /* a root whose address makecontext() planted: no call precedes it */
+    UNWIND_COMPLEX,        /* only the full row (row.h) can say it */
+    UNWIND_INJECTED,       /* as UNWIND_SP, but the caller was interrupted and made no call */
+    UNWIND_GOROUTINE,      /* Go called C: sp + cfa_offset holds a depth, then the goroutine or 0 */
+    UNWIND_SYSTEM_STACK,   /* Go left a goroutine, whose saved state the thread pointer leads to */
+    UNWIND_DEAD_END,       /* there is a caller, but nothing on the stack leads to it */
     UNWIND_FRAME_AT_CALLS, /* only in pages: see unwind_page_rule() */
 };
 

@@ -60,8 +60,12 @@ DEFINE_SITE(in_child, malloc(SIZE))
 int main(void)
 {
     pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+#ifdef CHILD_DELAY_US
+        usleep(CHILD_DELAY_US);
+#endif
         _exit(in_child(NULL) != NULL);
+    }
 
     pthread_t thread;
     CHECK(!pthread_create(&thread, NULL, in_thread, NULL));

@@ -2,22 +2,14 @@
  * Sleeps in epoll_wait() for orders on its input, and answers each with a line. It fails if that
  * call is interrupted.
  *   e  tries to execute a program that does not exist
- *   f  forks, and says whether it was held, which shows as a stop
+ *   f  forks
  */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static long sleeps(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_nvcsw;
-}
 
 static const char *obey(char order)
 {
@@ -25,12 +17,10 @@ static const char *obey(char order)
         execl("/no such program", "", NULL);
         return strerror(errno);
     }
-    long before = sleeps();
     if (!fork())
         _exit(0);
-    const char *answer = sleeps() > before ? "held" : "free";
     wait(NULL);
-    return answer;
+    return "forked";
 }
 
 int main(void)

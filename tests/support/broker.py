@@ -11,10 +11,11 @@ VERSION = 1
 REQUEST_BYTES = 4112
 REPLY_BYTES = 1184
 TEXT_AT = 160
-MAX_FDS = 3
+MAX_FDS = 4
+LAYOUT = 1
 
 LOAD, RECORDS, SAMPLER, UPROBES, KPROBE, TRACEPOINT, TRACEPOINT_LIST, KERNEL_NAME = range(1, 9)
-WITHDRAW = 10
+WITHDRAW, WATCH_MAPPINGS = 10, 11
 LOAD_OVERFLOWS, LOAD_UPROBES = 1 << 6, 1 << 8
 MEMBERS_ALL, MEMBERS_PROCESSES = 0, 2
 PROGRAM_HIT = 2
@@ -25,8 +26,8 @@ def request(kind, body=b"", version=VERSION):
     return (struct.pack("II", version, kind) + body).ljust(REQUEST_BYTES, b"\0")
 
 
-def load(flags, membership=MEMBERS_PROCESSES):
-    return request(LOAD, struct.pack("II", flags, membership))
+def load(flags, membership=MEMBERS_PROCESSES, layout=LAYOUT):
+    return request(LOAD, struct.pack("II24xQ", flags, membership, layout))
 
 
 def event(kind, tid, period_ns=10**6):

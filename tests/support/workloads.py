@@ -134,8 +134,14 @@ def gdb(inputs):
 
 
 def strace(inputs):
+    # The kernel applies a return probe wherever its place has any probe. Tests that run beside this
+    # one have some in the system's C library, so the program gets a copy.
+    libraries = inputs / "own-libc"
+    libraries.mkdir(exist_ok=True)
+    shutil.copy(libc(), libraries / "libc.so.6")
+    program = small_program(inputs, f"-Wl,-rpath,{libraries}")
     return Workload(
-        [require("strace"), "-e", "trace=openat,write", "-o", "trace", small_program(inputs)],
+        [require("strace"), "-e", "trace=openat,write", "-o", "trace", program],
         shows="allocated")
 
 

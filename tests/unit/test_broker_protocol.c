@@ -2,10 +2,11 @@
  * The broker's protocol as it was first released. A broker and a client of different releases rely
  * on these numbers: docs/security.md says how to change what they describe.
  */
+#include "bpf/abi.h"
 #include "bpf/allocator.h"
 #include "bpf/sleeper.h"
 #include "capture/broker/protocol.h"
-#include "capture/probe/gates.h"
+#include "capture/probe/plan.h"
 #include "unit.h"
 
 #define PIN assert_int_equal
@@ -26,6 +27,7 @@ TEST(test_request_has_its_first_layout)
     PIN_FIELD(broker_request, load.table_budget, 16, 8);
     PIN_FIELD(broker_request, load.heap_interval, 24, 8);
     PIN_FIELD(broker_request, load.hit_period, 32, 8);
+    PIN_FIELD(broker_request, load.layout, 40, 8);
 
     PIN_FIELD(broker_request, event.flags, 8, 4);
     PIN_FIELD(broker_request, event.tid, 12, 4);
@@ -59,6 +61,7 @@ TEST(test_reply_has_its_first_layout)
     PIN_FIELD(broker_reply, ring_bytes, 16, 4);
     PIN_FIELD(broker_reply, arena_bytes, 20, 4);
     PIN_FIELD(broker_reply, scratch_count, 24, 4);
+    PIN_FIELD(broker_reply, has_multi_links, 28, 4);
     PIN_FIELD(broker_reply, is_refused, 32, 128);
     PIN_FIELD(broker_reply, text, 160, 1024);
 }
@@ -74,7 +77,7 @@ TEST(test_constants_have_their_first_values)
 {
     PIN_SERIES(1 + index, BROKER_LOAD, BROKER_RECORDS, BROKER_SAMPLER, BROKER_UPROBES,
                BROKER_KPROBE, BROKER_TRACEPOINT, BROKER_TRACEPOINT_LIST, BROKER_KERNEL_NAME,
-               BROKER_SLEEPERS, BROKER_WITHDRAW);
+               BROKER_SLEEPERS, BROKER_WITHDRAW, BROKER_WATCH_MAPPINGS);
     PIN_SERIES(1U << index, LOAD_USER, LOAD_KERNEL, LOAD_RUNTIMES, LOAD_SOURCE, LOAD_RUN_DELAY,
                LOAD_CHILDREN, LOAD_OVERFLOWS, LOAD_HEAP, LOAD_UPROBES, LOAD_KPROBES,
                LOAD_TRACEPOINTS);
@@ -82,21 +85,22 @@ TEST(test_constants_have_their_first_values)
                LEND_TASKS, LEND_SWITCHES, LEND_BY_FREQUENCY, LEND_KERNEL_ONLY);
     PIN_SERIES(index, LEASE_DISABLE, LEASE_ENABLE);
     PIN_SERIES(2 + index, BPF_MEMBERS_PROCESSES, BPF_MEMBERS_THREADS);
-    PIN_SERIES(index, PROBE_HEAP_RETURN, PROBE_HEAP, PROBE_HIT, PROBE_GATE);
+    PIN_SERIES(index, PROBE_HEAP_RETURN, PROBE_HEAP, PROBE_HIT, PROBE_QUESTION);
     PIN_SERIES(index, ALLOCATOR_ALLOCATE, ALLOCATOR_THROUGH, ALLOCATOR_REALLOCATE, ALLOCATOR_RESIZE,
                ALLOCATOR_FREE, ALLOCATOR_NEW, ALLOCATOR_NEW_EXIT, ALLOCATOR_MAP, ALLOCATOR_UNMAP,
-               ALLOCATOR_REMAP, ALLOCATOR_SAMPLED);
-    PIN(GATE_SYSCALL, 64);
+               ALLOCATOR_REMAP, ALLOCATOR_MARKER, ALLOCATOR_EARLY_EXIT);
     PIN(bpf_token(1), 0xffff000000000003);
 }
 
-/* The client reads and writes these beside the broker's programs. */
-TEST(test_shared_memory_has_its_first_layout)
+/* The client reads and writes these beside the broker's programs. A change needs a new BPF_LAYOUT.
+ */
+TEST(test_shared_memory_has_the_layout_that_it_names)
 {
-    PIN_SIZE(bpf_shared, 2177504);
+    PIN(BPF_LAYOUT, 1);
+    PIN_SIZE(bpf_shared, 2387904);
     PIN_FIELD(bpf_shared, rule_cache, 128, 131072);
-    PIN_FIELD(bpf_shared, reader_lock, 1048704, 64);
-    PIN_FIELD(bpf_shared, members, 1053144, 524288);
+    PIN_FIELD(bpf_shared, waits, 1048704, 214576);
+    PIN_FIELD(bpf_shared, members, 1263544, 524288);
     PIN_SIZE(bpf_view, 32);
     PIN_SIZE(bpf_mapping, 24);
     PIN_SIZE(unwind_page, 134);
@@ -108,8 +112,8 @@ TEST(test_shared_memory_has_its_first_layout)
     PIN_SIZE(runtime_entry, 16);
     PIN_SIZE(sleeper, 1352);
 
-    PIN(BPF_RECORD_STACK_POINTERS, 6);
-    PIN(HEAP_RESTORED, 6);
+    PIN(BPF_RECORD_STACK_POINTERS, 5);
+    PIN(HEAP_RESTORED, 7);
     PIN(UNWIND_DEAD_END, 14);
     PIN(UNWIND_NEEDS_HOST, 16);
 }
@@ -120,7 +124,7 @@ int main(void)
         cmocka_unit_test(test_request_has_its_first_layout),
         cmocka_unit_test(test_reply_has_its_first_layout),
         cmocka_unit_test(test_constants_have_their_first_values),
-        cmocka_unit_test(test_shared_memory_has_its_first_layout),
+        cmocka_unit_test(test_shared_memory_has_the_layout_that_it_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

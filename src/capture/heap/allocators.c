@@ -6,6 +6,7 @@
 #include "capture/heap/allocator_names.h"
 #include "object/probe/site.h"
 #include "object/symbol_lookup.h"
+#include "object/symbols_text.h"
 
 enum {
     READABLE_ARGUMENTS = 0xf /* the BPF program keeps the first four */
@@ -149,6 +150,24 @@ static struct error *probe_exit(struct planning *planning, struct probe_function
                : add_probe(planning, address, (union allocator_call){.cookie = ALLOCATOR_NEW_EXIT});
 }
 
+/*
+ * calloc may end by jumping to memset, which returns its first argument. In the C library itself
+ * that is an IFUNC, and the jump has no name.
+ */
+static struct error *probe_clearing_exits(struct planning *planning, struct probe_function function,
+                                          union allocator_call call)
+{
+    union allocator_call exit = {.cookie = ALLOCATOR_EARLY_EXIT};
+    exit.exit.result = PROBE_FIRST_ARGUMENT_WORD;
+    AUTO_VECTOR probe_tail_call_list jumps = {0};
+    probe_site_tail_calls(&planning->file, function, &jumps);
+    vector_for_each (jump, &jumps) {
+        if (jump->name.size ? bytes_are(jump->name, "memset") : call.count != ALLOCATOR_NO_ARGUMENT)
+            TRY(add_probe(planning, jump->address, exit));
+    }
+    return NULL;
+}
+
 static struct error *probe_function(struct planning *planning, struct probe_function function,
                                     union allocator_call call, struct buffer *reason)
 {
@@ -172,6 +191,8 @@ static struct error *probe_function(struct planning *planning, struct probe_func
 
     vector_for_each (address, &exits)
         TRY(probe_exit(planning, function, site.address, *address));
+    if (call.has_exit_probes)
+        TRY(probe_clearing_exits(planning, function, call));
     TRY(add_probe(planning, site.address, call_at(&site, call)));
 
     if (!site.instruction)

@@ -1,90 +1,26 @@
 #include "capture/probe/answer.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "capture/probe/library.h"
 #include "capture/probe/settle.h"
-
-static struct preload_slot *slot_of(const struct probing *probing, const struct question *question)
-{
-    return &probing->target->library->board->slots[question->request.ticket % PRELOAD_SLOTS];
-}
-
-static bool change_state(const struct probing *probing, const struct question *question,
-                         uint32_t from, uint32_t to)
-{
-    uint32_t ticket = question->request.ticket << PRELOAD_TICKET_SHIFT;
-    return atomic_compare_exchange_strong(&slot_of(probing, question)->state,
-                                          &(uint32_t){ticket | from}, ticket | to);
-}
-
-/* The filters that hotwick has itself were there before the command, and let hotwick work. */
-static bool may_call(const struct probing *probing, const struct question *question)
-{
-    return question->status.seccomp_filters <= probing->own_status.seccomp_filters;
-}
-
-bool question_receive(struct question *question, struct probing *probing, struct bpf_request *slot)
-{
-    const struct target *target = probing->target;
-    const struct bpf_request *request = &question->request;
-    question->time_ns = clock_now_ns();
-    AUTO_ERROR struct error *error = procfs_status((pid_t)request->tid, &question->status);
-    if (error && !procfs_means_gone(error))
-        warnings_add(probing->warnings, "some processes lack their probes: %s", error->message);
-
-    bool is_wanted = !error && target->library &&
-                     (!target->threads_only || (pid_t)request->pid == target->ids.items[0]);
-    if (is_wanted) {
-        const struct preload_slot *asked = slot_of(probing, question);
-        question->asked.question = asked->question;
-        question->asked.facts = asked->facts;
-        question->asked.program_fd = asked->program_fd;
-        memcpy(question->asked.wrapped, asked->wrapped, sizeof(asked->wrapped));
-    }
-    if (is_wanted && !may_call(probing, question)) {
-        question->held = slot;
-        return true;
-    }
-
-    is_wanted = is_wanted && change_state(probing, question, PRELOAD_ASKED, PRELOAD_WORKING);
-    request_finish(slot, request);
-    return is_wanted;
-}
-
-/* Returns whether the thread has waited for it. */
-static bool reply(const struct probing *probing, const struct question *question, uint32_t bits)
-{
-    bits |= PRELOAD_ANSWERED | (may_call(probing, question) ? PRELOAD_MAY_CALL : 0);
-    bool has_waited =
-        change_state(probing, question, question->held ? PRELOAD_ASKED : PRELOAD_WORKING, bits);
-    if (question->held)
-        request_finish(question->held, &question->request);
-    else
-        syscall(SYS_futex, &slot_of(probing, question)->state, FUTEX_WAKE, INT_MAX);
-    return has_waited;
-}
 
 /* A traced program would show the library: in strace's output, or among a debugger's files. */
 static void answer_handover(const struct question *question, struct member *member)
 {
     const struct probing *probing = member->attachment.probing;
-    const struct task_status *status = &question->status;
+    struct task_status status;
+    AUTO_ERROR struct error *error = procfs_status((pid_t)question->request.tid, &status);
     bool is_exec = question->asked.question == PRELOAD_WILL_EXEC;
     if (is_exec)
         member->execs_in_thread = question->request.tid != question->request.pid;
 
-    bool hands_over = (is_exec || !probing->target->threads_only) &&
-                      !member_is_traced(member, status) && may_call(probing, question);
-    if (hands_over)
-        slot_of(probing, question)->keeper_pid =
-            library_keeper_for(probing->target->library, status->user, status->group);
-    reply(probing, question, hands_over ? PRELOAD_MAY_HAND_OVER : 0);
+    bool hands_over = !error && !question->held && (is_exec || !probing->target->threads_only) &&
+                      !member_is_traced(member, &status);
+    pid_t keeper =
+        hands_over ? library_keeper_for(probing->target->library, status.user, status.group) : 0;
+    question_reply(probing, question, hands_over ? PRELOAD_MAY_HAND_OVER : 0, keeper);
 }
 
 static bool foresee(const struct question *question, struct member *member)
@@ -95,6 +31,19 @@ static bool foresee(const struct question *question, struct member *member)
     struct settling settling = {(pid_t)question->request.tid,
                                 .is_still = question->asked.facts & PRELOAD_WAS_SPAWNED};
     return member_foresee(member, &settling, fd);
+}
+
+/* Its other threads have run on while it had the next program's probes, or none. */
+static void note_failed_exec(const struct member *member)
+{
+    struct probing *probing = member->attachment.probing;
+    AUTO_VECTOR pid_vector tids = {0};
+    procfs_list_threads(member->attachment.pid, &tids);
+    if (tids.count < 2)
+        return;
+    probing->gaps++;
+    warnings_add(probing->warnings, "a process had no probes for a moment around an exec that "
+                                    "failed, so calls of its other threads may be missing");
 }
 
 static bool settle(const struct question *question, struct member *member, uint32_t *bits)
@@ -121,6 +70,8 @@ static bool settle(const struct question *question, struct member *member, uint3
                                             (kind == PRELOAD_STARTED || kind == PRELOAD_FORKED),
                                 .wrapped = question->asked.wrapped};
     bool has_all = member_settle(member, &settling);
+    if (kind == PRELOAD_EXEC_FAILED)
+        note_failed_exec(member);
     *bits = (member->attachment.since_ns ? PRELOAD_HAS_PROBES : 0) |
             (settling.may_call_wrapped ? PRELOAD_COUNT_ALL : 0) |
             (member->probes_wrapped && has_all ? PRELOAD_COUNT_NOTHING : 0);
@@ -153,7 +104,7 @@ void question_answer(const struct question *question, struct member *member)
     bool is_alone = kind == PRELOAD_WILL_EXEC_ALONE;
     bool has_all =
         is_alone ? foresee(question, member) || was_spawned : settle(question, member, &bits);
-    if (!reply(member->attachment.probing, question, bits) || !has_all ||
+    if (!question_reply(member->attachment.probing, question, bits, 0) || !has_all ||
         facts & PRELOAD_HAS_RUN_ON || (is_alone && !was_spawned))
         return;
     coverage_excuse(&member->coverage, excuse);

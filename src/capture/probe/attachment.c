@@ -103,8 +103,7 @@ static enum attach_result conclude(const struct attachment *attachment, pid_t ti
     if (error && (error->code == ESRCH || (unread ? procfs_means_gone(unread) : status.is_dead)))
         return ATTACH_GONE;
     if (error && is_out_of_reach(attachment->pid)) {
-        warnings_add(attachment->probing->warnings,
-                     "a process that is privileged or not dumpable was not followed");
+        warnings_add(attachment->probing->warnings, ATTACHMENT_OUT_OF_REACH);
         return ATTACH_GONE;
     }
     probed_files_note_tried(&attachment->probing->files, file, refused, error);
@@ -126,6 +125,10 @@ enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
     const uint64_t inode[] = {status.st_dev, status.st_ino};
     if (intern_find(&attachment->inodes, inode, sizeof(inode), &(uint32_t){0}))
         return ATTACH_DONE;
+    /* At a breakpoint, the kernel sets every return probe of that place, whoever it is for. */
+    if (attachment->avoids_return_probes &&
+        probed_files_had_return_probes(&attachment->probing->files, file))
+        return ATTACH_SHOWS_RETURN;
     keep_open(file, fd);
 
     bool maps_as_data = false;

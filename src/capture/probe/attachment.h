@@ -3,6 +3,8 @@
 
 #include "capture/probe/probing.h"
 
+#define ATTACHMENT_OUT_OF_REACH "a process that is privileged or not dumpable was not followed"
+
 /* Set the first two fields, and leave the rest zero. */
 struct attachment {
     struct probing *probing;
@@ -17,9 +19,10 @@ struct attachment {
 };
 
 enum attach_result {
-    ATTACH_DONE,        /* now or earlier; probes that failed are noted in the files */
-    ATTACH_GONE,        /* the process, or hotwick's right to look into it */
-    ATTACH_MAPS_AS_DATA /* it would have seen the breakpoints, and has got none */
+    ATTACH_DONE,         /* now or earlier; probes that failed are noted in the files */
+    ATTACH_GONE,         /* the process, or hotwick's right to look into it */
+    ATTACH_SHOWS_RETURN, /* another process's return probes would apply to it; it has got none */
+    ATTACH_MAPS_AS_DATA  /* it would have seen the breakpoints, and has got none */
 };
 
 /*

@@ -37,6 +37,7 @@ struct member_job {
 
 struct dispatcher {
     struct probing *probing;
+    struct reception *reception; /* NULL without a library */
     pthread_t thread;
     int epoll_fd;
     int wake_fd;
@@ -49,8 +50,7 @@ struct dispatcher {
     /* The thread's. */
     struct pool *pool;
     struct uprobe_closer *closer;
-    struct table jobs;                /* by pid */
-    uint64_t received[BPF_QUESTIONS]; /* the state of the last request in each slot */
+    struct table jobs; /* by pid */
     uint64_t next_round_ns;
 };
 
@@ -127,19 +127,8 @@ static struct member_job *job_of(struct dispatcher *dispatcher, pid_t pid)
 
 static void take_questions(struct dispatcher *dispatcher)
 {
-    struct probing *probing = dispatcher->probing;
-    doorbell_clear(&probing->doorbell);
-    for (size_t i = 0; i < BPF_QUESTIONS; i++) {
-        struct bpf_request *slot = &probing->programs->shared->waits.questions[i];
-        struct bpf_request request;
-        if (!request_read(slot, &request) || request.state == dispatcher->received[i])
-            continue;
-        dispatcher->received[i] = request.state;
-
-        struct question question = {.request = request};
-        if (!question_receive(&question, probing, slot))
-            continue;
-        struct member_job *work = job_of(dispatcher, (pid_t)request.pid);
+    for (struct question question; reception_take(dispatcher->reception, &question);) {
+        struct member_job *work = job_of(dispatcher, (pid_t)question.request.pid);
         vector_push(&work->waiting.questions, question);
         submit(work);
     }
@@ -188,6 +177,7 @@ static void wind_down(struct dispatcher *dispatcher)
 {
     struct bpf_waits *waits = &dispatcher->probing->programs->shared->waits;
     __atomic_store_n(&waits->dead_heartbeat_ns, waits->heartbeat_ns, __ATOMIC_SEQ_CST);
+    reception_stop(dispatcher->reception);
     take_questions(dispatcher);
     take_news(dispatcher);
     pool_wait(dispatcher->pool);
@@ -204,7 +194,7 @@ static void wind_down(struct dispatcher *dispatcher)
 static void *dispatch(void *context)
 {
     struct dispatcher *dispatcher = context;
-    dispatcher->probing->programs->shared->waits.follower_priority = requests_raise_priority();
+    requests_favour_thread();
     while (!dispatcher->is_stopping) {
         struct epoll_event event;
         epoll_wait(dispatcher->epoll_fd, &event, 1, PRELOAD_HEARTBEAT_MS);
@@ -223,6 +213,7 @@ static void *dispatch(void *context)
 
 static void dispatcher_free(struct dispatcher *dispatcher)
 {
+    reception_free(dispatcher->reception);
     pool_free(dispatcher->pool);
     uprobe_closer_free(dispatcher->closer);
     table_deinit(&dispatcher->jobs);
@@ -248,15 +239,17 @@ struct error *dispatcher_start(struct probing *probing, int done_fd, struct disp
                                    .closer = uprobe_closer_new()};
     int pool_fd = pool_event_fd(started->pool);
     int code = started->epoll_fd < 0 || started->wake_fd < 0 || pool_fd < 0 ? errno : 0;
-    if (!code &&
-        !(watch(started->epoll_fd, started->wake_fd) && watch(started->epoll_fd, pool_fd) &&
-          doorbell_listen(probing->programs, started->epoll_fd)))
+    if (!code && !(watch(started->epoll_fd, started->wake_fd) && watch(started->epoll_fd, pool_fd)))
         code = errno;
     beat(started, clock_now_ns());
-    code = code ?: thread_start(&started->thread, dispatch, started);
-    if (code) {
+    struct error *error = !code && probing->target->library
+                              ? reception_start(probing, started->wake_fd, &started->reception)
+                              : NULL;
+    if (!error && (code = code ?: thread_start(&started->thread, dispatch, started)))
+        error = error_errno(code, "cannot start the thread that attaches probes");
+    if (error) {
         dispatcher_free(started);
-        return error_errno(code, "cannot start the thread that attaches probes");
+        return error;
     }
     *dispatcher = started;
     return NULL;

@@ -1,11 +1,13 @@
 #include "capture/probe/execs.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
 #include "base/descriptors.h"
+#include "base/file.h"
 #include "capture/probe/libraries.h"
 #include "object/object.h"
 #include "process/procfs.h"
@@ -54,7 +56,26 @@ static void add_loader(const struct object *program, struct intern *paths)
         intern_add_string(paths, path);
 }
 
-void exec_list_libraries(int fd, struct intern *paths)
+/* Its folders, with $ORIGIN replaced. The caller frees them. */
+static char *own_search_path(const struct object *program, const char *path)
+{
+    static const char origin[] = "$ORIGIN";
+    uint64_t at;
+    if (!object_dynamic_value(program, DT_RUNPATH, &at) &&
+        !object_dynamic_value(program, DT_RPATH, &at))
+        return xstrdup("");
+
+    struct cursor text = cursor_at(object_dynamic_bytes(program, DT_STRTAB), at);
+    const char *rest = cursor_string(&text) ?: "";
+    AUTO_BUFFER struct buffer folders = {0};
+    for (const char *found; folders.size < PATH_MAX && (found = strstr(rest, origin));
+         rest = found + strlen(origin))
+        buffer_format(&folders, "%.*s%.*s", (int)(found - rest), rest,
+                      (int)(file_base_name(path) - path), path);
+    return xformat("%s%.*s", buffer_string(&folders), PATH_MAX, rest);
+}
+
+void exec_list_libraries(int fd, const char *path, struct intern *paths)
 {
     AUTO_OBJECT struct object *program = NULL;
     AUTO_ERROR struct error *error = object_open(fd, "", &program);
@@ -63,6 +84,7 @@ void exec_list_libraries(int fd, struct intern *paths)
         return;
 
     add_loader(program, paths);
+    AUTO_FREE char *folders = own_search_path(program, path);
     struct bytes strings = object_dynamic_bytes(program, DT_STRTAB);
     struct cursor cursor =
         cursor_at(bytes_slice(program->image, dynamic->offset, dynamic->file_size), 0);
@@ -73,7 +95,7 @@ void exec_list_libraries(int fd, struct intern *paths)
         const char *name = entry.d_tag == DT_NEEDED ? cursor_string(&text) : NULL;
         if (name && *name == '/')
             intern_add_string(paths, name);
-        else if (name)
+        else if (name && !libraries_find_in(folders, name, paths))
             libraries_find(name, paths);
     }
 }

@@ -12,4 +12,4 @@
 bool exec_brings_privilege(pid_t tid, int fd);
 
 /* Adds the paths of the loader and the libraries that the program names, as hotwick finds them. */
-void exec_list_libraries(int fd, struct intern *paths);
+void exec_list_libraries(int fd, const char *path, struct intern *paths);

@@ -229,6 +229,8 @@ static void report_wrapped(const struct probed_file *file, struct profile *profi
         if (library_wraps(outcome->symbol))
             profile_add_probe(profile, file->path, outcome->symbol, "attached",
                               "wrapped by the preloaded library");
+        else if (outcome->status == PROBE_ALIAS)
+            profile_add_probe(profile, file->path, outcome->symbol, "alias", outcome->reason);
     }
 }
 
@@ -259,6 +261,20 @@ struct error *probed_files_report(struct probed_files *files, struct profile *pr
     struct error *failure = TAKE(files->failure);
     pthread_mutex_unlock(&files->lock);
     return failure;
+}
+
+bool probed_files_had_return_probes(struct probed_files *files, const struct probed_file *file)
+{
+    bool is_found = false;
+    pthread_mutex_lock(&files->lock);
+    vector_for_each (other, &files->by_key) {
+        if ((*other)->content != file->content || !(*other)->is_tried)
+            continue;
+        vector_for_each (probe, &(*other)->plan.probes)
+            is_found |= probe->program == PROBE_HEAP_RETURN;
+    }
+    pthread_mutex_unlock(&files->lock);
+    return is_found;
 }
 
 bool probed_files_any(struct probed_files *files,

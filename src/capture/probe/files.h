@@ -72,6 +72,8 @@ void probed_files_note_tried(struct probed_files *files, struct probed_file *fil
  */
 MUST_USE struct error *probed_files_report(struct probed_files *files, struct profile *profile,
                                            bool is_end);
+/* Whether some process has had return probes in the file, from its other plan. */
+bool probed_files_had_return_probes(struct probed_files *files, const struct probed_file *file);
 /* Whether the plan of any mapped file passes `test`. */
 bool probed_files_any(struct probed_files *files,
                       bool (*test)(const void *context, const struct probe_plan *plan),

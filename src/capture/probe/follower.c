@@ -2,11 +2,9 @@
 #include "capture/probe/follower.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -212,19 +210,10 @@ struct error *follower_open(const struct source_context *context,
     return open_parts(opened, context->epoll_fd);
 }
 
-/*
- * A thread that outruns the reader waits for it without sleeping, so the reader must not have to
- * share a CPU with such threads. Its own new threads get the ordinary priority. This needs root.
- */
-static void favour_reader(void)
-{
-    if (sched_getscheduler(0) == SCHED_OTHER && !setpriority(PRIO_PROCESS, gettid(), PRIO_MIN))
-        sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
-}
-
+/* A thread that outruns the reader waits without sleeping, and must not take the reader's CPU. */
 void follower_start(struct follower *follower)
 {
-    favour_reader();
+    requests_favour_thread();
     follower->has_started = true;
 }
 

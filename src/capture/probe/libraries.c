@@ -34,8 +34,9 @@ bool library_is_named(const char *base_name, const char *name)
                                         (has_prefix && has_stem(base_name + strlen(PREFIX), name)));
 }
 
-static void search_folders(const char *folders, const char *name, struct intern *paths)
+bool libraries_find_in(const char *folders, const char *name, struct intern *paths)
 {
+    bool is_found = false;
     AUTO_FREE char *copy = xstrdup(folders);
     for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
         DIR *listing = opendir(folder);
@@ -46,9 +47,11 @@ static void search_folders(const char *folders, const char *name, struct intern 
                 continue;
             AUTO_FREE char *path = xformat("%s/%s", folder, entry->d_name);
             intern_add_string(paths, path);
+            is_found = true;
         }
         closedir(listing);
     }
+    return is_found;
 }
 
 static void search_cache(const char *name, struct intern *paths)
@@ -75,7 +78,7 @@ static void search_cache(const char *name, struct intern *paths)
 
 void libraries_find(const char *name, struct intern *paths)
 {
-    search_folders(getenv("LD_LIBRARY_PATH") ?: "", name, paths);
+    libraries_find_in(getenv("LD_LIBRARY_PATH") ?: "", name, paths);
     search_cache(name, paths);
-    search_folders(STANDARD_FOLDERS, name, paths);
+    libraries_find_in(STANDARD_FOLDERS, name, paths);
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 struct error *doorbell_init(struct doorbell *doorbell, const struct bpf_programs *programs)
@@ -75,4 +76,10 @@ uint32_t requests_raise_priority(void)
     return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &highest)
                ? 0
                : highest.sched_priority;
+}
+
+void requests_favour_thread(void)
+{
+    if (sched_getscheduler(0) == SCHED_OTHER && !setpriority(PRIO_PROCESS, gettid(), PRIO_MIN))
+        sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
 }

@@ -24,3 +24,5 @@ void request_finish(struct bpf_request *slot, const struct bpf_request *request)
 
 /* Puts the calling thread before any of the target's, if it may. Returns its real-time priority. */
 uint32_t requests_raise_priority(void);
+/* The same among ordinary threads, for one that has much to do. */
+void requests_favour_thread(void);

@@ -89,6 +89,9 @@ static bool admits(struct member *member, pid_t tid)
         return let_go(member, xformat("'%s' was not followed to its end", status.name));
     if (status.tracer)
         error_free(procfs_status(status.tracer, &tracer));
+    /* That is the broker, which has just taken its probes out. */
+    if (member_is_traced(member, &status) && !strcmp(tracer.name, "hotwick"))
+        return let_go(member, xstrdup(ATTACHMENT_OUT_OF_REACH));
     if (member_is_traced(member, &status) && strcmp(tracer.name, "strace") != 0)
         return let_go(member, xformat("a debugger would see the probes in a process that it runs, "
                                       "so those under '%s' were not followed",
@@ -176,6 +179,10 @@ static bool note_result(struct member *member, const struct probed_file *file,
         leave_out(member, xformat("a process that had mapped %s as data would have read "
                                   "breakpoints there, so it had no probes in that file meanwhile",
                                   file->path));
+    if (result == ATTACH_SHOWS_RETURN)
+        leave_out(member, xformat("strace would show the probes in %s, so a process that it runs "
+                                  "had none there",
+                                  file->path));
     return result == ATTACH_DONE;
 }
 
@@ -207,8 +214,7 @@ bool member_settle(struct member *member, struct settling *settling)
     AUTO_VECTOR code_list code = {0};
     AUTO_ERROR struct error *error = list_code(member, settling, &mappings, &code);
     if (error && error->code == EACCES)
-        return leave_out(member,
-                         xstrdup("a process that is privileged or not dumpable was not followed"));
+        return leave_out(member, xstrdup(ATTACHMENT_OUT_OF_REACH));
     if (error)
         return !procfs_means_gone(error) &&
                leave_out(member, xformat("some processes lack their probes: %s", error->message));
@@ -282,7 +288,7 @@ bool member_foresee(struct member *member, struct settling *settling, int fd)
                                              program_fd, settling->is_still));
     AUTO_INTERN struct intern libraries = {0};
     if (program)
-        exec_list_libraries(program_fd, &libraries);
+        exec_list_libraries(program_fd, program->path, &libraries);
     has_all &= attach_paths(member, settling, &libraries);
     return attach_paths(member, settling, &member->attachment.probing->expected_paths) && has_all;
 }

@@ -84,7 +84,12 @@ enum probe_condition {
 };
 
 enum {
-    PROBE_NULL_RESULT = 0xff
+    PROBE_NULL_RESULT = 0xff,
+#if defined(__aarch64__)
+    PROBE_FIRST_ARGUMENT_WORD = 0, /* of struct pt_regs */
+#else
+    PROBE_FIRST_ARGUMENT_WORD = 14,
+#endif
 };
 
 /* A jump from which, under its condition, a function runs straight to a return instruction. */
@@ -124,6 +129,19 @@ struct probe_callee {
     uint64_t address;  /* or 0, if this file does not define it */
     struct bytes name; /* if it goes through the GOT; else empty */
 };
+
+/* A direct jump into another file, or to an IFUNC's implementation, from which a function returns.
+ */
+struct probe_tail_call {
+    uint64_t address;
+    struct bytes name; /* of the callee; empty for an IFUNC of this file */
+};
+
+typedef VECTOR(struct probe_tail_call) probe_tail_call_list;
+
+/* Appends those of the function, and of the code that probe_site_exits() covers. */
+void probe_site_tail_calls(struct probe_file *file, struct probe_function function,
+                           probe_tail_call_list *calls);
 
 struct probe_forwarding {
     /* Whether this is a function that does the work. */

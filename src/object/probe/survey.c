@@ -15,10 +15,16 @@ static void note_jump(struct surveyor *surveyor, const struct step *step, struct
     if (step->target)
         vector_push(&surveyor->survey->targets, step->target);
 
+    if (code_range_has(range, step->target))
+        return;
     struct probe_callee callee;
-    if (!code_range_has(range, step->target) && step_callee(surveyor->file, step, &callee) &&
-        callee.address && !table_get(&surveyor->file->entries, callee.address))
+    bool is_known = step_callee(surveyor->file, step, &callee);
+    if (is_known && callee.address && !table_get(&surveyor->file->entries, callee.address))
         vector_push(&surveyor->pending, callee.address);
+    else if (step->kind == STEP_JUMP && (is_known ? !callee.address : step->target))
+        vector_push(
+            &surveyor->survey->tail_calls,
+            (struct probe_tail_call){step->address, is_known ? callee.name : (struct bytes){0}});
 }
 
 /*
@@ -78,6 +84,7 @@ void survey_deinit(struct survey *survey)
 {
     vector_deinit(&survey->returns);
     vector_deinit(&survey->targets);
+    vector_deinit(&survey->tail_calls);
 }
 
 struct error *probe_site_exits(struct probe_file *file, struct probe_function function,
@@ -90,4 +97,13 @@ struct error *probe_site_exits(struct probe_file *file, struct probe_function fu
     vector_for_each (address, &survey.returns)
         vector_push(exits, *address);
     return NULL;
+}
+
+void probe_site_tail_calls(struct probe_file *file, struct probe_function function,
+                           probe_tail_call_list *calls)
+{
+    CLEANUP(survey_deinit) struct survey survey = {0};
+    error_free(survey_function(file, function, &survey)); /* probe_site_exits() reports it */
+    vector_for_each (call, &survey.tail_calls)
+        vector_push(calls, *call);
 }

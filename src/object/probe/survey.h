@@ -6,7 +6,8 @@
 struct survey {
     probe_address_list returns;
     probe_address_list targets; /* of direct jumps and branches */
-    bool has_jump_table;        /* in the function itself */
+    probe_tail_call_list tail_calls;
+    bool has_jump_table; /* in the function itself */
 };
 
 void survey_deinit(struct survey *survey);
