@@ -29,9 +29,13 @@ UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
 
 UNWIND_INLINE struct system_call_arguments registers_of_system_call(const struct registers *saved)
 {
-    struct registers all = {0};
-    bpf_probe_read_kernel(&all, sizeof(all), saved);
-    return (struct system_call_arguments){{all.di, all.si, all.dx, all.r10, all.r8, all.r9}};
+    const __u64 *places[] = {&saved->di,  &saved->si, &saved->dx,
+                             &saved->r10, &saved->r8, &saved->r9};
+    struct system_call_arguments arguments;
+#pragma unroll
+    for (unsigned i = 0; i < sizeof(places) / sizeof(*places); i++)
+        bpf_probe_read_kernel(&arguments.words[i], sizeof(__u64), places[i]);
+    return arguments;
 }
 
 /* Whether the zero flag is set, in the registers that the kernel saved. */

@@ -103,7 +103,8 @@ void environment_restore(char **entries, const char *library)
 
         char *cut = at[length] ? at : at - 1;
         size_t rest = strlen(cut + length + 1);
-        memmove(cut, cut + length + 1, rest);
+        for (size_t i = 0; i < rest; i++)
+            cut[i] = cut[i + length + 1];
         memset(cut + rest, 0, length + 1);
         return;
     }

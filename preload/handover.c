@@ -1,6 +1,5 @@
 #include "preload/handover.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,7 +65,6 @@ void handover_plan(struct handover *handover, enum preload_question question, co
     if (!(answer & PRELOAD_MAY_CALL) || strlen(command) >= sizeof(handover->program))
         return;
 
-    int saved_errno = errno;
     char *program = handover->program;
     stpcpy(program, command);
     if (searches ? program_find(command, program)
@@ -78,7 +76,6 @@ void handover_plan(struct handover *handover, enum preload_question question, co
             *handover->keeper = '\0';
         handover->way = would_load && *handover->keeper ? HANDOVER_LIBRARY : HANDOVER_ALONE;
     }
-    errno = saved_errno;
 }
 
 static void close_pair(long library, long shared)

@@ -4,6 +4,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "preload/system_call.h"
+
 enum {
     HIDDEN_VERSION = 0x8000,
     GNU_HASH_SEED = 5381,
@@ -22,6 +24,11 @@ struct visitor {
     void (*visit)(const struct loaded *file, void *context);
     void *context;
 };
+
+typedef int iterator(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
+
+/* musl has none. */
+#pragma weak _r_debug
 
 static const Elf64_Phdr *find_segment(const struct loaded *file, uint32_t type, uintptr_t place)
 {
@@ -46,8 +53,35 @@ static uintptr_t dynamic_value(const struct loaded *file, int64_t tag)
 static const void *dynamic_pointer(const struct loaded *file, int64_t tag)
 {
     uintptr_t value = dynamic_value(file, tag);
-    return (const void *)(!value || find_segment(file, PT_LOAD, value) ? value
-                                                                       : file->base + value);
+    bool is_address = file->info ? find_segment(file, PT_LOAD, value) != NULL : value >= file->base;
+    return (const void *)(!value || is_address ? value : file->base + value);
+}
+
+static bool read_symbol_tables(struct loaded *file)
+{
+    file->symbols = dynamic_pointer(file, DT_SYMTAB);
+    file->strings = dynamic_pointer(file, DT_STRTAB);
+    file->versions = dynamic_pointer(file, DT_VERSYM);
+    file->gnu_hash = dynamic_pointer(file, DT_GNU_HASH);
+    file->sysv_hash = dynamic_pointer(file, DT_HASH);
+    return file->symbols && file->strings;
+}
+
+/* The C library's own dl_iterate_phdr: a sanitizer's crashes if it is called before start-up. */
+static iterator *find_iterator(void)
+{
+    static iterator *_Atomic found;
+    for (const struct link_map *map = &_r_debug ? _r_debug.r_map : NULL; map && !found;
+         map = map->l_next) {
+        struct loaded file = {.base = map->l_addr, .dynamic = map->l_ld};
+        const Elf64_Sym *symbol =
+            file.dynamic && read_symbol_tables(&file) && loaded_symbol(&file, "__libc_start_main")
+                ? loaded_symbol(&file, "dl_iterate_phdr")
+                : NULL;
+        if (symbol)
+            found = loaded_function(&file, symbol);
+    }
+    return found ? found : dl_iterate_phdr;
 }
 
 static int visit_file(struct dl_phdr_info *info, __attribute__((unused)) size_t size, void *context)
@@ -65,24 +99,19 @@ static int visit_file(struct dl_phdr_info *info, __attribute__((unused)) size_t 
     if (!file.dynamic)
         return 0;
 
-    file.symbols = dynamic_pointer(&file, DT_SYMTAB);
-    file.strings = dynamic_pointer(&file, DT_STRTAB);
-    file.versions = dynamic_pointer(&file, DT_VERSYM);
-    file.gnu_hash = dynamic_pointer(&file, DT_GNU_HASH);
-    file.sysv_hash = dynamic_pointer(&file, DT_HASH);
     file.relocations = dynamic_pointer(&file, DT_RELA);
     file.relocation_count = dynamic_value(&file, DT_RELASZ) / sizeof(Elf64_Rela);
     file.relative_count = dynamic_value(&file, DT_RELACOUNT);
 
     const struct visitor *visitor = context;
-    if (file.symbols && file.strings)
+    if (read_symbol_tables(&file))
         visitor->visit(&file, visitor->context);
     return 0;
 }
 
 void loaded_for_each(void (*visit)(const struct loaded *file, void *context), void *context)
 {
-    dl_iterate_phdr(visit_file, &(struct visitor){visit, context});
+    find_iterator()(visit_file, &(struct visitor){visit, context});
 }
 
 bool loaded_is_self(const struct loaded *file)
@@ -105,7 +134,7 @@ static int take_count(struct dl_phdr_info *info, __attribute__((unused)) size_t 
 uint64_t loaded_count(void)
 {
     uint64_t count = 0;
-    dl_iterate_phdr(take_count, &count);
+    find_iterator()(take_count, &count);
     return count;
 }
 
@@ -172,10 +201,10 @@ bool loaded_write_word(const struct loaded *file, uintptr_t place, uintptr_t wor
         !(segment->p_flags & PF_W) || find_segment(file, PT_GNU_RELRO, page + page_size - 1);
     /* On arm64, a symbol table shares its segment with code. */
     int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (is_read_only && mprotect((void *)page, page_size, protection | PROT_WRITE))
+    if (is_read_only && system_call(mprotect, page, page_size, protection | PROT_WRITE))
         return false;
     *(uintptr_t *)place = word;
     if (is_read_only)
-        mprotect((void *)page, page_size, protection);
+        system_call(mprotect, page, page_size, protection);
     return true;
 }

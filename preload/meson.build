@@ -3,11 +3,11 @@
 preload = shared_module('preload',
   'allocators.c', 'blocks.c', 'board.c', 'entry.c', 'environment.c', 'exec.c', 'fork.c',
   'handover.c', 'loaded.c', 'loading.c', 'markers.c', 'next.c', 'process.c', 'program.c',
-  'redirect.c', 'sampler.c', 'spawn.c', 'start.c',
+  'redirect.c', 'sampler.c', 'spawn.c', 'start.c', 'strings.c',
   include_directories: includes,
   gnu_symbol_visibility: 'hidden',
   # no-lto: distributions put -flto in CFLAGS, and it would inline the markers out of a probe's reach.
-  # optimize-sibling-calls: see loading.c. no-builtin and the loop patterns: entry.c has no memcpy.
+  # optimize-sibling-calls: see loading.c. no-builtin and the loop patterns: see strings.c.
   c_args: [
     '-g0', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fcf-protection=none',
     '-fomit-frame-pointer', '-fasynchronous-unwind-tables', '-fno-builtin', '-fno-lto',

@@ -3,11 +3,11 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "preload/system_call.h"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -33,12 +33,23 @@ struct elf_file {
 
 static bool is_regular(const char *path, struct stat *status)
 {
-    return !syscall(SYS_newfstatat, AT_FDCWD, path, status, 0) && S_ISREG(status->st_mode);
+    return !system_call(newfstatat, AT_FDCWD, path, status, 0) && S_ISREG(status->st_mode);
+}
+
+/* As execvp reads it. A shell may have a getenv of its own. */
+static const char *search_path(void)
+{
+    static const char name[] = "PATH=";
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (!strncmp(*entry, name, strlen(name)))
+            return *entry + strlen(name);
+    }
+    return NULL;
 }
 
 bool program_find(const char *command, char path[PATH_MAX])
 {
-    const char *folders = strchr(command, '/') ? "" : getenv("PATH");
+    const char *folders = strchr(command, '/') ? "" : search_path();
     size_t command_size = strlen(command) + 1;
     for (const char *folder = folders ? folders : DEFAULT_PATH;; folder++) {
         size_t length = strcspn(folder, ":");
@@ -46,8 +57,8 @@ bool program_find(const char *command, char path[PATH_MAX])
             memcpy(path, folder, length);
             path[length] = '/';
             memcpy(path + length + (length > 0), command, command_size);
-            struct stat status;
-            if (is_regular(path, &status) && !syscall(SYS_faccessat, AT_FDCWD, path, X_OK))
+            struct stat status = {0};
+            if (is_regular(path, &status) && !system_call(faccessat, AT_FDCWD, path, X_OK))
                 return true;
         }
         folder += length;
@@ -61,7 +72,7 @@ bool program_is_relative(const char *command, bool searches)
     if (!searches || strchr(command, '/'))
         return *command != '/';
 
-    const char *folder = getenv("PATH");
+    const char *folder = search_path();
     while (folder && *folder == '/') {
         folder = strchr(folder, ':');
         folder = folder ? folder + 1 : NULL;
@@ -71,7 +82,7 @@ bool program_is_relative(const char *command, bool searches)
 
 static bool read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
-    return syscall(SYS_pread64, fd, bytes, size, offset) == (long)size;
+    return system_call(pread64, fd, bytes, size, offset) == (long)size;
 }
 
 static void read_text(int fd, char text[FIRST_LINE_SIZE], uint64_t offset)
@@ -140,7 +151,7 @@ static const char *elf_obstacle(int fd)
 {
     struct elf_file file = {.fd = fd};
     if (!read_at(fd, &file.header, sizeof(file.header), 0) ||
-        memcmp(file.header.e_ident, ELFMAG, SELFMAG) != 0)
+        strncmp((const char *)file.header.e_ident, ELFMAG, SELFMAG) != 0)
         return "is neither an ELF file nor a script with #!";
     if (file.header.e_ident[EI_CLASS] != ELFCLASS64 || file.header.e_machine != OWN_MACHINE)
         return "is built for another architecture";
@@ -169,18 +180,19 @@ static bool take_interpreter(int fd, char path[PATH_MAX])
 
 static bool has_other_effective_ids(void)
 {
-    return syscall(SYS_getuid) != syscall(SYS_geteuid) ||
-           syscall(SYS_getgid) != syscall(SYS_getegid);
+    return system_call(getuid, 0) != system_call(geteuid, 0) ||
+           system_call(getgid, 0) != system_call(getegid, 0);
 }
 
 bool program_is_native(const char *path)
 {
-    Elf64_Ehdr header;
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    Elf64_Ehdr header = {0};
+    int fd = (int)system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool is_native = read_at(fd, &header, sizeof(header), 0) &&
-                     !memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_machine == OWN_MACHINE;
+                     !strncmp((const char *)header.e_ident, ELFMAG, SELFMAG) &&
+                     header.e_machine == OWN_MACHINE;
     if (fd >= 0)
-        syscall(SYS_close, fd);
+        system_call(close, fd);
     return is_native;
 }
 
@@ -192,20 +204,20 @@ const char *program_obstacle(char path[PATH_MAX], const char *preloaded)
         return "would run with another effective user or group";
 
     for (unsigned depth = 0; depth <= MAX_INTERPRETERS; depth++) {
-        struct stat status;
+        struct stat status = {0};
         if (!is_regular(path, &status))
             return UNREADABLE;
         if (status.st_mode & (S_ISUID | S_ISGID))
             return "is set-uid or set-gid";
-        if (syscall(SYS_getxattr, path, "security.capability", NULL, 0L) > 0)
+        if (system_call(getxattr, path, "security.capability", NULL, 0L) > 0)
             return "has file capabilities";
 
-        int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        int fd = (int)system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (fd < 0)
             return UNREADABLE;
         bool is_script = take_interpreter(fd, path);
         const char *obstacle = is_script ? NULL : elf_obstacle(fd);
-        syscall(SYS_close, fd);
+        system_call(close, fd);
         if (!is_script)
             return obstacle;
     }

@@ -1,5 +1,4 @@
 /* Runs before the program's own code, and removes the traces of how the library got here. */
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,7 +35,6 @@ static void remove_traces(const struct loaded *file, void *context)
 __attribute__((constructor)) static void start(__attribute__((unused)) int argc,
                                                __attribute__((unused)) char **argv, char **entries)
 {
-    int saved_errno = errno;
     struct arrival arrival = {environ ? environ : entries, false};
     loaded_for_each(remove_traces, &arrival);
     next_withdraw_unused();
@@ -44,5 +42,4 @@ __attribute__((constructor)) static void start(__attribute__((unused)) int argc,
         redirect_allocators();
     loading_start();
     process_settle(PRELOAD_STARTED, arrival.was_spawned ? PRELOAD_WAS_SPAWNED : 0);
-    errno = saved_errno;
 }

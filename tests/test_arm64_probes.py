@@ -34,7 +34,7 @@ SCRIPT = "\n".join([
     f"run hits record -e {' -e '.join(EVENTS)} -e uprobe:libc:memcpy -- probed exec",
     "run atomic record -e uprobe:probed:atomic_swap+8 -- probed",
     "run refused record -e uprobe:probed:opens_with_system_call -- probed",
-    "run detour record -U -F 199 -- hotwick heap -o /tmp/inner.hwk -- slow_malloc",
+    "run detour record -U -F 199 -- hotwick heap --mmap -o /tmp/inner.hwk -- slow_malloc",
     "test_sleepers >/out/sleepers.log 2>&1; echo $? >/out/sleepers.status",
     "wait",
 ])

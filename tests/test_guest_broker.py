@@ -87,17 +87,18 @@ def test_access_ends_at_a_set_uid_program(hotwick, results):
     assert FILES <= total < FILES + 50
 
 
-@pytest.mark.parametrize("how", ["execve", "syscall", "spawn"])
+@pytest.mark.parametrize("how", ["execve", "spawn"])
 def test_set_uid_program_keeps_its_privilege_under_uprobes(hotwick, results, how):
     assert hits_under(hotwick, results, how, "before") == 3
     assert (results / f"{how}.stdout").read_text() == "0\n"
     assert "so it was not followed" in (results / f"{how}.stderr").read_text()
 
 
-def test_broker_takes_the_uprobes_out_at_an_exec_that_passes_no_gate(hotwick, results):
-    assert hits_under(hotwick, results, "own", "before") == 3
-    assert (results / "own.stdout").read_text() == "0\n"
-    assert "took the uprobes out of pid" in (results / "broker.log").read_text()
+@pytest.mark.parametrize("how", ["own", "syscall"])
+def test_broker_takes_the_uprobes_out_at_an_exec_past_the_library(hotwick, results, how):
+    assert hits_under(hotwick, results, how, "before") == 3
+    assert (results / f"{how}.stdout").read_text() == "0\n"
+    assert (results / "broker.log").read_text().count("took the uprobes out of pid") == 2
 
 
 def test_whole_machine_is_refused(results):

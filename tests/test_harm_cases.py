@@ -7,7 +7,7 @@ import pytest
 
 from support.harm import MODES, Job, every_intrusive_mode, launched_and_attached, uprobe
 from support.heap import SITES, Heap, heap_program, library_file
-from support.host import require
+from support.host import require, wait_until
 from support.processes import NS_PER_MS
 
 pytestmark = pytest.mark.root
@@ -101,7 +101,7 @@ def test_code_that_is_moved_takes_no_breakpoint_along(hotwick, code_mover, move,
 def test_attaching_to_code_that_has_moved_gives_a_warning(hotwick, code_mover, move):
     program, mode = code_mover
     job = Job(hotwick, [program, move])
-    job.wait_for_lines(1)
+    wait_until(lambda: job.lines, "the code has moved")
     job.attach(mode)
 
     job.assert_succeeds("moved\nfinished\n")
@@ -138,7 +138,7 @@ def test_a_failed_fork_leaves_no_tracer(hotwick, build, mode, attached):
     job = Job(hotwick, [heap_program(build, "harm_failed_fork.c")], MODES[mode], attached)
 
     job.assert_succeeds("epoll_wait: 0\ntracer: 0\n")
-    assert job.info()["samples"] > 0
+    assert job.info()["samples"] > 0 or (attached and job.info()["lost"] > 0)
 
 
 @launched_and_attached

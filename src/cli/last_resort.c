@@ -1,49 +1,29 @@
 #include "cli/last_resort.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
-
-enum {
-    STACK_BYTES = 32 << 10,
-    STACK_ALIGNMENT = 16,
-};
 
 static char recording_note[PATH_MAX];
 static const struct launch *command;
 static void (*tell_loss)(const void *context);
 static const void *loss_context;
 
-static int become_waiter(void *unused)
-{
-    (void)unused;
-    char pid[16];
-    snprintf(pid, sizeof(pid), "%d", command->pid);
-    execl("/proc/self/exe", "hotwick", LAST_RESORT_ARGUMENT, pid, command->name, NULL);
-    _exit(STATUS_FAILURE);
-}
-
-/*
- * An exec keeps the child, and lets go of all else: memory, threads, probes and events. It is made
- * on a new thread, since a thread that survived it would go on holding what it holds by ptrace.
- */
+/* An exec keeps the child, and lets go of all else: memory, threads, probes and events. */
 static void act(void)
 {
-    static _Alignas(STACK_ALIGNMENT) char stack[STACK_BYTES];
     if (tell_loss)
         tell_loss(loss_context);
     fputs(recording_note, stderr);
     if (!command || !command->pid || command->channel_fd >= 0)
         return;
 
-    int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-    if (clone(become_waiter, stack + sizeof(stack), flags, NULL) < 0)
-        become_waiter(NULL);
-    for (;;)
-        pause();
+    char pid[16];
+    snprintf(pid, sizeof(pid), "%d", command->pid);
+    execl("/proc/self/exe", "hotwick", LAST_RESORT_ARGUMENT, pid, command->name, NULL);
+    _exit(STATUS_FAILURE);
 }
 
 void last_resort_install(void)

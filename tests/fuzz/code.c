@@ -41,6 +41,10 @@ static void place_probes(struct probe_file *probed, struct probe_function functi
     table_set(&probed->entries, function.address, 1);
     error_free(probe_site_once(probed, function, &places, &reason));
     error_free(probe_site_exits(probed, function, &places));
+    vector_for_each (place, &places) {
+        AUTO_VECTOR probe_early_exit_list exits = {0};
+        probe_site_early_exits(probed, function, *place, &exits);
+    }
     error_free(probe_site_check_offset(probed, function, function.size / 2));
     probe_site_slide(probed, function, (struct probe_needs){.arguments = PROBE_ALL_ARGUMENTS});
 }

@@ -56,6 +56,16 @@ static void check(const struct file *file)
     CHECK(mprotect(protected, file->size, PROT_READ) == 0);
     compare(file, protected, "once writable");
 
+    /* The kernel writes the breakpoints again when a mapping is split, or grows. */
+    size_t page = sysconf(_SC_PAGESIZE);
+    CHECK(madvise(fresh, page, MADV_RANDOM) == 0);
+    compare(file, fresh, "split");
+    char *grown = mmap(NULL, page, PROT_READ, MAP_PRIVATE, file->fd, 0);
+    grown = mremap(grown, page, file->size, MREMAP_MAYMOVE);
+    CHECK(grown != MAP_FAILED);
+    compare(file, grown, "grown");
+    CHECK(munmap(grown, file->size) == 0);
+
     if (file->kept)
         compare(file, file->kept, "kept");
     CHECK(munmap(fresh, file->size) == 0 && munmap(protected, file->size) == 0);

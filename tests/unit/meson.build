@@ -19,6 +19,7 @@ unit_tests = [
   'namer',
   'perf_rings',
   'pressure',
+  'probe_kernels',
   'probe_site',
   'processes',
   'profile',

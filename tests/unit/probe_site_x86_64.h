@@ -103,3 +103,50 @@ TEST(test_symbol_that_cannot_be_placed_says_why)
     assert_non_null(strstr(outside->message, "no executable segment"));
     assert_int_equal(functions.count, 0);
 }
+
+#define POP_RBX 0x5b
+#define TEST_RAX 0x48, 0x85, 0xc0
+#define MOV_RBX_TO_RAX 0x48, 0x89, 0xd8
+#define CLEAR_EBX 0x31, 0xdb
+#define JNZ(distance) 0x75, (uint8_t)(distance)
+#define JS(distance) 0x78, (uint8_t)(distance)
+
+/* For the last byte, which is a `ret`. */
+static probe_early_exit_list early_exits(struct bytes code)
+{
+    AUTO_OBJECT struct object *object = code_image(code, false);
+    AUTO_PROBE_FILE struct probe_file file = {.object = object};
+    probe_early_exit_list exits = {0};
+    probe_site_early_exits(&file, (struct probe_function){CODE_AT, code.size},
+                           CODE_AT + code.size - 1, &exits);
+    return exits;
+}
+
+TEST(test_exit_moves_to_the_jumps_that_lead_there)
+{
+    enum {
+        RBX_WORD = 5
+    };
+    AUTO_VECTOR probe_early_exit_list exits =
+        early_exits(BYTES(PUSH_RBX, JNZ(4), JZ(-5), CLEAR_EBX, MOV_RBX_TO_RAX, POP_RBX, RET));
+    const struct probe_early_exit right[] = {
+        {CODE_AT + 1, PROBE_UNLESS_ZERO, RBX_WORD, 1},
+        {CODE_AT + 3, PROBE_UNLESS_ZERO, PROBE_NULL_RESULT, 1},
+    };
+    assert_int_equal(exits.count, ARRAY_SIZE(right));
+    for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
+        assert_int_equal(exits.items[i].address, right[i].address);
+        assert_int_equal(exits.items[i].condition, right[i].condition);
+        assert_int_equal(exits.items[i].result, right[i].result);
+        assert_int_equal(exits.items[i].frame_words, right[i].frame_words);
+    }
+
+    /* A call, a store, another flag, and a way there with no jump at all. */
+    const struct bytes others[] = {BYTES(PUSH_RBX, CALL(0), POP_RBX, RET),
+                                   BYTES(TEST_RAX, JZ(-5), STORE_AT_RDI, RET),
+                                   BYTES(TEST_RAX, JS(-5), RET), BYTES(PUSH_RBX, POP_RBX, RET)};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        AUTO_VECTOR probe_early_exit_list none = early_exits(others[i]);
+        assert_int_equal(none.count, 0);
+    }
+}

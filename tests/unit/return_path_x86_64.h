@@ -138,3 +138,36 @@ static bool is_same_rule(union unwind_rule rule, union unwind_rule truth, bool a
                    (!after_call && !rule.fp_offset && truth.cfa_offset + truth.fp_offset < 0);
     return rule.kind == truth.kind && rule.cfa_offset == truth.cfa_offset && same_fp;
 }
+
+enum {
+    SLOT_BYTES = 64,
+    SLOTS = 2 * UNWIND_PAGE_BYTES / SLOT_BYTES
+};
+
+/* Two pages of functions that call and return. Every `period`th keeps no frame pointer. */
+static union unwind_rule rule_in_slot(size_t period, size_t slot, bool after_call)
+{
+    static const uint8_t framed[] = {0x55, 0x48, 0x89, 0xe5, 0xe8, 0, 0, 0, 0, 0x5d, 0xc3};
+    static const uint8_t frameless[] = {0x48, 0x83, 0xec, 0x08, 0xe8, 0, 0, 0, 0, 0x59, 0xc3};
+    uint8_t code[SLOTS * SLOT_BYTES];
+    memset(code, 0xcc, sizeof(code));
+    for (size_t i = 0; i < SLOTS; i++)
+        memcpy(code + i * SLOT_BYTES, i % period ? framed : frameless, sizeof(framed));
+
+    AUTO_OBJECT struct object *object = code_image((struct bytes){code, sizeof(code)}, false);
+    struct unwind_table *table = unwind_table_new(object);
+    bool inferred;
+    union unwind_rule rule = unwind_table_rule(table, CODE_AT + slot * SLOT_BYTES + 9 - after_call,
+                                               after_call, &inferred);
+    unwind_table_free(table);
+    assert_int_equal(inferred, rule.kind != UNWIND_FRAME_POINTER);
+    return rule;
+}
+
+TEST(test_callers_among_framed_functions_need_no_decoding)
+{
+    assert_int_equal(rule_in_slot(10, 301, true).kind, UNWIND_FRAME_POINTER);
+    assert_int_equal(rule_in_slot(10, 301, false).kind, UNWIND_SP);
+    assert_int_equal(rule_in_slot(10, 300, true).kind, UNWIND_SP);
+    assert_int_equal(rule_in_slot(2, 301, true).kind, UNWIND_SP);
+}

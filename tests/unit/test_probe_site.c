@@ -68,6 +68,9 @@ int main(void)
         cmocka_unit_test(test_wrapper_forwards_on_every_path),
         cmocka_unit_test(test_ifunc_gives_every_implementation),
         cmocka_unit_test(test_symbol_that_cannot_be_placed_says_why),
+#ifndef __aarch64__
+        cmocka_unit_test(test_exit_moves_to_the_jumps_that_lead_there),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

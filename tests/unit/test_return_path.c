@@ -4,6 +4,7 @@
 
 #include "object/cfi.h"
 #include "object/code.h"
+#include "object/unwind_table.h"
 #include "tests/unit/code_image.h"
 #include "tests/unit/system_files.h"
 
@@ -95,6 +96,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARCHITECTURE_TESTS,
         cmocka_unit_test(test_inferred_rules_agree_with_the_cfi_of_libc),
+#ifndef __aarch64__
+        cmocka_unit_test(test_callers_among_framed_functions_need_no_decoding),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

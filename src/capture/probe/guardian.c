@@ -34,23 +34,29 @@ static bool is_attaching(const struct repair_table *table, pid_t pid)
     return false;
 }
 
-static void serve(const struct post *post)
+static void serve(const struct guardian *guardian, struct repair_table *table, bool is_last_resort)
 {
-    struct bpf_waits *waits = &post->guardian->programs->shared->waits;
-    doorbell_clear(post->guardian->doorbell);
+    struct bpf_waits *waits = &guardian->programs->shared->waits;
     for (struct bpf_request *slot = waits->repairs; slot < waits->repairs + BPF_REPAIRS; slot++) {
         struct bpf_request request;
-        if (!request_read(slot, &request))
+        if (!request_read(slot, &request) ||
+            (!is_last_resort && !repair_is_allowed((pid_t)request.tid)))
             continue;
 
         const struct timespec pause = clock_timespec(POLL_NS);
         for (uint64_t end_ns = clock_now_ns() + BPF_MAX_REPAIR_TIMEOUT_NS;
-             is_attaching(post->table, (pid_t)request.pid) && clock_now_ns() < end_ns;)
+             is_attaching(table, (pid_t)request.pid) && clock_now_ns() < end_ns;)
             nanosleep(&pause, NULL);
-        repair_range(post->table, (pid_t)request.pid, (pid_t)request.tid, &request.range);
+        repair_range(table, (pid_t)request.pid, (pid_t)request.tid, &request.range);
         request_finish(slot, &request);
     }
     __atomic_store_n(&waits->guardian_is_stuck, false, __ATOMIC_RELAXED);
+}
+
+void guardian_stand_in(const struct guardian *guardian)
+{
+    if (guardian->has_stand_in && guardian->table)
+        serve(guardian, guardian->table, true);
 }
 
 static void do_nothing(int number)
@@ -118,7 +124,8 @@ static _Noreturn void guard(const struct post *post)
     for (uint64_t end_ns = UINT64_MAX; clock_now_ns() < end_ns;) {
         if (epoll_wait(epoll_fd, &event, 1, (int)(LINGER_NS / NS_PER_MS)) == 1 && event.data.u32)
             end_ns = clock_now_ns() + LINGER_NS;
-        serve(post);
+        doorbell_clear(post->guardian->doorbell);
+        serve(post->guardian, post->table, !post->guardian->has_stand_in);
     }
     _exit(0);
 }

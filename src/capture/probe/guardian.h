@@ -16,11 +16,12 @@ enum {
     GUARDIAN_PROCESSES = 2
 };
 
-/* Set the first three fields, and leave the rest zero. */
+/* Set the first four fields, and leave the rest zero. */
 struct guardian {
     const struct bpf_programs *programs;
     const struct doorbell *doorbell;
     pthread_mutex_t lock;
+    bool has_stand_in; /* a thread calls guardian_stand_in() at each ring of the doorbell */
 
     struct repair_table *_Atomic table; /* NULL until it has started */
     struct table files;                 /* the plans that are in the table */
@@ -40,3 +41,6 @@ void guardian_count_process(struct guardian *guardian, pid_t pid, int change);
 /* Between these, a thread of the process that maps a probed file waits for the probes as well. */
 atomic_int *guardian_begin_attach(struct guardian *guardian, pid_t pid);
 void guardian_end_attach(atomic_int *slot);
+
+/* Under Yama, only hotwick itself may write to an unprivileged command. This takes no lock. */
+void guardian_stand_in(const struct guardian *guardian);

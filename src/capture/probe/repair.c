@@ -85,6 +85,12 @@ static void repair_site(struct repair *repair, const struct repair_site *site)
     repair->has_failed |= !is_written;
 }
 
+bool repair_is_allowed(pid_t tid)
+{
+    AUTO_CLOSE int fd = open_entry(tid, "mem", O_RDWR);
+    return fd >= 0 || errno == ENOENT || errno == ESRCH;
+}
+
 void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
                   const struct bpf_file_range *range)
 {

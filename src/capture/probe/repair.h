@@ -38,6 +38,8 @@ struct repair_table {
 MUST_USE struct error *repair_table_add(struct repair_table *table, const struct object *object,
                                         const char *path, const struct probe_plan *plan);
 
+/* Whether the caller may write to the thread's memory, or it has ended. */
+bool repair_is_allowed(pid_t tid);
 /* It does not allocate, so a forked child may call it. What happened is noted in the files. */
 void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
                   const struct bpf_file_range *range);
