@@ -62,6 +62,7 @@ struct bpf_settings {
     bool want_run_delay;
     bool follows_children;
     bool filters_cgroup;
+    bool tracepoints_yield; /* the one at the end of a system call is sleepable */
 };
 
 /* What stands for a kernel address in a lent program's samples. No address looks like one. */

@@ -11,22 +11,24 @@
 #include <asm/unistd.h>
 #include <linux/mman.h>
 
-#include "bpf/post.h"
+#include "bpf/area.h"
+#include "bpf/wait.h"
 
 enum {
     VMA_WRITE = 0x2,
     VMA_EXEC = 0x4,
     VMA_MAY_SHARE = 0x80,
-    MAPPING_ERROR_BUSY = -16,
     MAPPING_MAX_ERRNO = 4095,
     MAPPING_ANCESTORS = 4,
-    MAPPING_MAX_TRIES = 1 << 16,
     MAPPING_MAX_SPINS = 1 << 23,
     MAPPING_THREADS = 4096,
+    MAPPING_MAX_PIECES = 16,
 };
 
 struct mapping_thread {
-    struct bpf_file_range due;   /* at the end of the present call; address 0 for its result */
+    struct bpf_file_range due;   /* moved code, at the end of the present call */
+    uint64_t touched_address;    /* of what it may split, join or add; 0 for its result */
+    uint64_t touched_length;     /* 0 if no view of a probed file is there */
     struct bpf_file_range moved; /* code that the thread has replaced, and may still be copying */
     uint64_t exec_count;
 };
@@ -42,7 +44,8 @@ UNWIND_INLINE bool mapping_watch_concerns(int64_t number)
 {
     return number == __NR_mmap || number == __NR_munmap || number == __NR_mremap ||
            number == __NR_mprotect || number == __NR_madvise || number == __NR_mlock ||
-           number == __NR_munlock;
+           number == __NR_munlock || number == __NR_mlock2 || number == __NR_mbind ||
+           number == __NR_pkey_mprotect;
 }
 
 /* A child has its parent's breakpoints. */
@@ -51,11 +54,7 @@ GLOBAL int mapping_watch_has_probes(void)
     const struct bpf_shared *state = only_value(&shared);
     const struct task_struct *task = bpf_get_current_task_btf();
     for (int level = 0; state && level <= MAPPING_ANCESTORS; level++) {
-        uint32_t pid =
-            settings.pid_namespace
-                ? task_visible_id((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid))
-                : BPF_CORE_READ(task, tgid);
-        if (state->waits.probed_pids[pid % BPF_FILTER_SLOTS])
+        if (state->waits.probed_pids[task_process_id(task) % BPF_FILTER_SLOTS])
             return true;
         task = BPF_CORE_READ(task, real_parent);
     }
@@ -80,50 +79,28 @@ UNWIND_INLINE const struct file *mapping_file_of(uint32_t fd)
     return file;
 }
 
-struct mapping_search {
-    uint64_t address;
-    uint64_t flags;
-    struct bpf_file_range found; /* the offset is in pages */
-};
-
-static long mapping_take(__attribute__((unused)) struct task_struct *task,
-                         struct vm_area_struct *area, struct mapping_search *search)
-{
-    search->flags = BPF_CORE_READ(area, vm_flags);
-    search->found.file_size = mapping_probed_size(BPF_CORE_READ(area, vm_file));
-    search->found.address = BPF_CORE_READ(area, vm_start);
-    search->found.length = BPF_CORE_READ(area, vm_end) - search->found.address;
-    search->found.offset = BPF_CORE_READ(area, vm_pgoff);
-    return 0;
-}
-
-/* The helper does not wait for another thread that is changing the mappings. */
-static long mapping_try_search(__attribute__((unused)) uint32_t index,
-                               struct mapping_search *search)
-{
-    struct mapping_search own = {0};
-    long result = bpf_find_vma(bpf_get_current_task_btf(), search->address, mapping_take, &own, 0);
-    search->flags = own.flags;
-    search->found = own.found;
-    return result == MAPPING_ERROR_BUSY ? 0 : 1;
-}
-
-/* Gives the private, read-only or executable mapping of a probed file at `address`, or a
- * `file_size` of 0. */
+/*
+ * Gives the mapping at `address`, with a `file_size` of 0 unless it is a private one of a probed
+ * file. Returns whether it is writable.
+ */
 GLOBAL int mapping_find(uint64_t address, struct bpf_file_range *range)
 {
     const struct bpf_shared *state = only_value(&shared);
-    struct mapping_search search = {.address = address};
-    bpf_loop(MAPPING_MAX_TRIES, mapping_try_search, &search, 0);
+    const struct vm_area_struct *area = area_at(address);
     if (!state || !range)
         return 0;
+    *range = (struct bpf_file_range){0};
+    if (!area)
+        return 0;
 
-    *range = search.found;
-    range->offset *= state->waits.page_bytes;
-    range->is_moved_code = (search.flags & VMA_EXEC) != 0;
-    if (search.flags & VMA_MAY_SHARE || (search.flags & VMA_WRITE && !range->is_moved_code))
-        range->file_size = 0;
-    return 0;
+    uint64_t flags = BPF_CORE_READ(area, vm_flags);
+    range->file_size =
+        flags & VMA_MAY_SHARE ? 0 : mapping_probed_size(BPF_CORE_READ(area, vm_file));
+    range->address = BPF_CORE_READ(area, vm_start);
+    range->length = BPF_CORE_READ(area, vm_end) - range->address;
+    range->offset = BPF_CORE_READ(area, vm_pgoff) * state->waits.page_bytes;
+    range->is_moved_code = (flags & VMA_EXEC) != 0;
+    return (flags & VMA_WRITE) != 0;
 }
 
 /* Cuts the range down to what lies in the other one. Returns whether anything is left. */
@@ -162,27 +139,23 @@ GLOBAL int mapping_note_filled(struct mapping_thread *thread, uint64_t address, 
     return 0;
 }
 
-/* For a call that may split the mapping there, move it or let it grow. */
-GLOBAL int mapping_note_changed(struct mapping_thread *thread, int64_t number,
-                                const struct system_call_arguments *arguments)
+/* For a call that may split the mappings at the ends of a range, or join them. */
+GLOBAL int mapping_note_touched(struct mapping_thread *thread, uint64_t address, uint64_t length,
+                                uint64_t is_removed)
 {
-    if (!thread || !arguments)
-        return 0;
-    const __u64 *words = arguments->words;
     struct bpf_file_range range = {0};
-    mapping_find(words[0], &range);
-    bool goes_whole =
-        number == __NR_munmap && words[0] == range.address && words[1] >= range.length;
-    bool becomes_code = number == __NR_mprotect && words[2] & PROT_EXEC;
-    if (!range.file_size || range.is_moved_code || goes_whole || becomes_code)
+    mapping_find(address, &range);
+    bool has_more = range.address + range.length < address + length;
+    bool goes_whole = is_removed && range.address == address && range.length <= length;
+    if (has_more && (!range.file_size || range.is_moved_code || goes_whole))
+        mapping_find(address + length - 1, &range);
+    else if (goes_whole)
         return 0;
 
-    if (number == __NR_mremap) {
-        range.offset += words[0] - range.address;
-        range.address = 0;
-        range.length = words[2];
+    if (thread && range.file_size && !range.is_moved_code) {
+        thread->touched_address = address;
+        thread->touched_length = length;
     }
-    thread->due = range;
     return 0;
 }
 
@@ -196,10 +169,12 @@ UNWIND_INLINE void mapping_note_mmap(struct mapping_thread *thread, const __u64 
         /* A copy in another file has another size. */
         thread->moved.file_size = 0;
     } else if (size && !(protection & PROT_WRITE) && (flags & MAP_TYPE) == MAP_PRIVATE) {
-        thread->due = (struct bpf_file_range){size, 0, words[1], words[5], false};
+        thread->touched_length = words[1];
     } else if (flags & MAP_FIXED) {
+        mapping_note_touched(thread, words[0], words[1], true);
         mapping_note_replaced(thread, words[0], words[1], true);
         mapping_note_filled(thread, words[0], words[1]);
+        thread->due.is_elsewhere = protection & PROT_WRITE && protection & PROT_EXEC;
     }
 }
 
@@ -218,18 +193,22 @@ GLOBAL int mapping_watch_enter(uint64_t saved_registers, int64_t number)
     if (number == __NR_mmap)
         mapping_note_mmap(&thread, words);
     else
-        mapping_note_changed(&thread, number, &arguments);
+        mapping_note_touched(&thread, words[0], words[1], number == __NR_munmap);
+    if (number == __NR_mremap && thread.touched_length) {
+        thread.touched_address = 0;
+        thread.touched_length = words[2];
+    }
 
     if (number == __NR_munmap) {
         mapping_note_replaced(&thread, words[0], words[1], false);
-    } else if (number == __NR_mprotect) {
+    } else if (number == __NR_mprotect || number == __NR_pkey_mprotect) {
         mapping_note_filled(&thread, words[0], words[1]);
     } else if (number == __NR_mremap && words[3] & MREMAP_FIXED) {
         mapping_note_replaced(&thread, words[4], words[2], true);
         mapping_note_filled(&thread, words[4], words[2]);
     }
 
-    if (thread.due.file_size || thread.moved.file_size)
+    if (thread.due.file_size || thread.moved.file_size || thread.touched_length)
         bpf_map_update_elem(&mapping_threads, &key, &thread, BPF_ANY);
     else if (known)
         bpf_map_delete_elem(&mapping_threads, &key);
@@ -247,13 +226,18 @@ static long mapping_spin(__attribute__((unused)) uint32_t index, struct mapping_
     const struct bpf_shared *state = only_value(&shared);
     uint64_t slot = wait->slot;
     OPAQUE(slot);
+    if (settings.tracepoints_yield)
+        wait_yield(bpf_get_current_task_btf()->mm->start_stack);
     return !state || READ_ONCE(state->waits.repairs[slot % BPF_REPAIRS].state) != wait->posted ||
                    bpf_ktime_get_ns() > wait->deadline_ns
                ? 1
                : 0;
 }
 
-/* A tracepoint cannot yield its CPU. The guardian waits on another, and needs some microseconds. */
+/*
+ * The guardian needs some microseconds. Where a tracepoint cannot yield its CPU, the last free one
+ * does not wait: there the guardian preempts the thread as that leaves the kernel.
+ */
 GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
 {
     struct bpf_shared *state = only_value(&shared);
@@ -268,13 +252,45 @@ GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
     }
 
     request->range = *range;
-    uint64_t timeout_ns = waits->guardian_is_stuck ? 0 : waits->repair_timeout_ns;
-    timeout_ns = timeout_ns < BPF_MAX_REPAIR_TIMEOUT_NS ? timeout_ns : BPF_MAX_REPAIR_TIMEOUT_NS;
+    bool is_last = __sync_fetch_and_add(&waits->spinning_threads, 1) + 1 >= waits->cpu_count;
+    bool may_spin = (settings.tracepoints_yield || !is_last) && !waits->guardian_is_stuck;
+    uint64_t timeout_ns = settings.tracepoints_yield ? WAIT_TIMEOUT_NS : BPF_MAX_REPAIR_TIMEOUT_NS;
     uint64_t posted = post_send(request);
     struct mapping_wait wait = {bpf_ktime_get_ns() + timeout_ns, posted, slot};
-    bpf_loop(MAPPING_MAX_SPINS, mapping_spin, &wait, 0);
-    if (!post_end(request, posted))
+    if (may_spin)
+        bpf_loop(MAPPING_MAX_SPINS, mapping_spin, &wait, 0);
+    __sync_fetch_and_sub(&waits->spinning_threads, 1);
+    if (!post_end(request, posted) && may_spin) {
         waits->guardian_is_stuck = true;
+        __sync_fetch_and_add(&waits->missed_repairs, 1);
+    }
+    return 0;
+}
+
+/* Has the view there repaired, if there is one. Returns the number of pages to its end. */
+GLOBAL int mapping_repair_view(uint64_t address)
+{
+    const struct bpf_shared *state = only_value(&shared);
+    struct bpf_file_range view = {0};
+    if (!mapping_find(address, &view) && view.file_size && !view.is_moved_code)
+        mapping_await_repair(&view);
+    return state && view.length ? (view.address + view.length - address) / state->waits.page_bytes
+                                : 0;
+}
+
+/* The views in a range, and the one on either side of it. */
+GLOBAL int mapping_repair_views(uint64_t address, uint64_t length)
+{
+    const struct bpf_shared *state = only_value(&shared);
+    if (!state)
+        return 0;
+    uint64_t page_bytes = state->waits.page_bytes;
+    uint64_t end = (address + length + page_bytes - 1) & -page_bytes;
+    uint64_t at = address - page_bytes;
+    for (int i = 0; i < MAPPING_MAX_PIECES && at <= end; i++) {
+        uint32_t pages = mapping_repair_view(at);
+        at = pages ? at + pages * page_bytes : at < address ? address : at < end ? end : end + 1;
+    }
     return 0;
 }
 
@@ -282,15 +298,19 @@ UNWIND_INLINE void mapping_watch_leave(int64_t result)
 {
     uint64_t key = bpf_get_current_pid_tgid();
     struct mapping_thread *thread = bpf_map_lookup_elem(&mapping_threads, &key);
-    if (!thread || !thread->due.file_size)
+    if (!thread || !(thread->due.file_size || thread->touched_length))
         return;
 
     struct bpf_file_range range = thread->due;
-    thread->due.file_size = 0;
+    uint64_t address = thread->touched_address ?: (uint64_t)result;
+    uint64_t length = thread->touched_length;
+    thread->due.file_size = thread->touched_length = 0;
     if (!thread->moved.file_size)
         bpf_map_delete_elem(&mapping_threads, &key);
     if (result < 0 && result >= -MAPPING_MAX_ERRNO)
         return;
-    range.address = range.address ?: (uint64_t)result;
-    mapping_await_repair(&range);
+    if (range.file_size)
+        mapping_await_repair(&range);
+    if (length)
+        mapping_repair_views(address, length);
 }

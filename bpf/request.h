@@ -28,7 +28,8 @@ struct bpf_file_range {
     uint64_t address;
     uint64_t length;
     uint64_t offset;
-    uint64_t is_moved_code; /* or else it is mapped as data */
+    uint32_t is_moved_code; /* or else it is mapped as data */
+    uint32_t is_elsewhere;  /* the code has been copied away, and may be copied back unseen */
 };
 
 struct bpf_request {
@@ -52,8 +53,10 @@ struct bpf_waits {
     uint64_t dead_heartbeat_ns; /* one for which a thread has waited in vain */
     uint32_t reader_is_stuck;   /* until it reads again */
     uint32_t guardian_is_stuck; /* likewise */
-    uint64_t repair_timeout_ns;
-    uint64_t missed_repairs;
+    uint32_t cpu_count;         /* that the guardian may use */
+    uint32_t spinning_threads;  /* that wait for it */
+    uint32_t missed_repairs;
+    uint32_t traced_pid; /* one that a debugger is attaching to, until the follower has seen it */
 
     struct bpf_request questions[BPF_QUESTIONS];
     struct bpf_request repairs[BPF_REPAIRS];

@@ -5,6 +5,7 @@
 #include "bpf/hit.h"
 #include "bpf/mapping_watch.h"
 #include "bpf/starts.h"
+#include "bpf/tracer_watch.h"
 #include "bpf/wait.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
@@ -152,6 +153,8 @@ int on_system_call(const struct system_call_context *context)
     int64_t number = context->number_or_result;
     if (mapping_watch_concerns(number) && mapping_watch_has_probes() && guard_allows())
         mapping_watch_enter(context->registers, number);
+    if (number == __NR_ptrace && guard_allows())
+        tracer_watch_enter(context->registers);
     return 0;
 }
 

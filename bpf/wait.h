@@ -42,6 +42,14 @@ UNWIND_INLINE bool wait_is_futile(const struct bpf_waits *waits)
     return READ_ONCE(waits->heartbeat_ns) == READ_ONCE(waits->dead_heartbeat_ns);
 }
 
+/* This helper, unlike bpf_copy_from_user(), yields the CPU on a kernel without preemption. */
+UNWIND_INLINE void wait_yield(uint64_t mapped_address)
+{
+    uint8_t byte;
+    bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)mapped_address,
+                            bpf_get_current_task_btf(), 0);
+}
+
 static long wait_spin(__attribute__((unused)) uint32_t index, struct wait *wait)
 {
     struct bpf_shared *state = only_value(&shared);
@@ -64,10 +72,7 @@ static long wait_spin(__attribute__((unused)) uint32_t index, struct wait *wait)
         wait->deadline_ns = now_ns + REAL_TIME_PATIENCE_NS;
     }
 
-    /* This helper, unlike bpf_copy_from_user(), yields the CPU on a kernel without preemption. */
-    uint8_t byte;
-    bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)wait->sp, bpf_get_current_task_btf(),
-                            0);
+    wait_yield(wait->sp);
     return now_ns > wait->deadline_ns || wait_is_futile(waits) ? 1 : 0;
 }
 

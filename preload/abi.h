@@ -36,6 +36,7 @@ struct preload_settings {
     uint64_t random_seed;
     uint64_t device; /* of the library's file */
     uint64_t inode;
+    uint64_t board_inode;
     int32_t keeper_pid;
     uint8_t counting; /* an enum preload_counting; an answer may change it */
     uint8_t follows_children;

@@ -9,12 +9,18 @@
 enum {
     NAME_LENGTH = sizeof(PRELOAD_VARIABLE) - 1,
     ADDED_ENTRIES = 2,
-    MAX_ROOM_WORDS = 4096,
 };
 
 static bool is_preload(const char *entry)
 {
     return !strncmp(entry, PRELOAD_VARIABLE, NAME_LENGTH);
+}
+
+static bool makes_loader_print(const char *entry)
+{
+    static const char trace[] = "LD_TRACE_LOADED_OBJECTS=";
+    static const char debug[] = "LD_DEBUG=";
+    return !strncmp(entry, trace, sizeof(trace) - 1) || !strncmp(entry, debug, sizeof(debug) - 1);
 }
 
 static size_t count_entries(char *const *entries)
@@ -38,8 +44,11 @@ size_t environment_room(char *const *entries)
 {
     size_t count = count_entries(entries);
     size_t preloads = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (makes_loader_print(entries[i]))
+            return 0;
         preloads += is_preload(entries[i]);
+    }
 
     /* Loaders differ on which of two entries counts. */
     if (preloads > 1)
@@ -48,8 +57,7 @@ size_t environment_room(char *const *entries)
     const char *preloaded = environment_preloaded(entries);
     size_t text_size =
         NAME_LENGTH + ENVIRONMENT_PATH_SIZE + (preloaded ? strlen(preloaded) + 1 : 0);
-    size_t words = count + ADDED_ENTRIES + 1 + text_size / sizeof(char *) + 1;
-    return words <= MAX_ROOM_WORDS ? words : 0;
+    return (count + ADDED_ENTRIES + 1) * sizeof(char *) + text_size;
 }
 
 void environment_extend(char *const *entries, const char *library, char **room)

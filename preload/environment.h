@@ -10,7 +10,7 @@ enum {
 /* The value of LD_PRELOAD, or NULL. */
 const char *environment_preloaded(char *const *entries);
 
-/* The words that environment_extend needs; 0 if that is too much for a stack, or it cannot work. */
+/* The bytes that environment_extend needs; 0 if it cannot work, or the library would show. */
 size_t environment_room(char *const *entries);
 /* Builds in `room` a copy of `entries` that loads `library` first. */
 void environment_extend(char *const *entries, const char *library, char **room);

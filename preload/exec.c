@@ -1,17 +1,23 @@
 /*
  * The exec family. The new program inherits descriptors of the library, so it starts cleanly even
- * if hotwick is killed meanwhile. These may run after vfork: they change nothing but their stack.
+ * if hotwick is killed meanwhile. These may run after vfork, and on a small stack.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/environment.h"
+#include "preload/fork.h"
 #include "preload/handover.h"
 #include "preload/next.h"
 #include "preload/process.h"
+
+enum {
+    SMALL_ENVIRONMENT_WORDS = 160
+};
 
 struct exec_call {
     enum wrapped function;
@@ -39,14 +45,21 @@ static __attribute__((noinline)) WRAPPER int call_next(const struct exec_call *c
 static WRAPPER int run_with_library(const struct exec_call *call, const struct handover *handover,
                                     char *const *entries)
 {
+    /* A child of clone may share its parent's memory, and would leave a mapping behind there. */
+    char *small[SMALL_ENVIRONMENT_WORDS];
+    size_t size = environment_room(entries);
+    AUTO_SCRATCH struct scratch large =
+        size > sizeof(small) ? scratch_new(size) : (struct scratch){0};
+    char **extended = size > sizeof(small) ? large.memory : small;
     char name[ENVIRONMENT_PATH_SIZE];
-    int fd = handover_open(handover, name);
+    int fd = extended ? handover_open(handover, name) : -1;
     if (fd < 0)
         return call_next(call, entries);
 
-    char *extended[environment_room(entries)];
     environment_extend(entries, name, extended);
+    fork_bequeath(large);
     call_next(call, extended);
+    fork_bequeath((struct scratch){0});
     handover_close(fd);
     return errno == E2BIG ? call_next(call, entries) : -1;
 }
@@ -56,12 +69,14 @@ static WRAPPER int run(const struct exec_call *call, const char *program, char *
     struct handover handover;
     handover_plan(&handover, PRELOAD_WILL_EXEC, program, call->function == WRAPPED_execvpe,
                   entries);
+    if (handover.way == HANDOVER_ALONE)
+        handover_announce_alone(&handover);
+    handover_deinit(&handover);
     if (handover.way == HANDOVER_LIBRARY)
         return run_with_library(call, &handover, entries);
     if (handover.way == HANDOVER_NONE)
         return call_next(call, entries);
 
-    handover_announce_alone(&handover);
     call_next(call, entries);
     process_ask(&(struct preload_slot){.question = PRELOAD_EXEC_FAILED});
     return -1;
@@ -79,7 +94,7 @@ EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 
 EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
 {
-    char below[PATH_MAX];
+    char below[ENVIRONMENT_PATH_SIZE + (strlen(path) < PATH_MAX ? strlen(path) : 0)];
     const char *program = path;
     if (fd != AT_FDCWD && *path != '/')
         program = handover_fd_path(fd, path, below, sizeof(below)) ? below : NULL;

@@ -1,34 +1,48 @@
 /* A new child waits for its probes, if its parent has any. */
-#include <pty.h>
+#include "preload/fork.h"
+
+#include <pthread.h>
 #include <unistd.h>
 
 #include "preload/allocators.h"
+#include "preload/markers.h"
 #include "preload/next.h"
 #include "preload/process.h"
 
-static pid_t after_fork(pid_t result)
+enum {
+    MAX_NESTED_VFORKS = 8
+};
+
+/* In glibc, pthread_atfork is linked into each file, and calls this. musl lacks it. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *file);
+#pragma weak __register_atfork
+#pragma weak pthread_atfork
+
+static void in_child(void)
 {
-    if (result == 0) {
-        allocators_reseed();
-        process_settle_child(PRELOAD_FORKED);
-    }
-    return result;
+    allocators_reseed();
+    process_settle_child(PRELOAD_FORKED);
 }
 
-EXPORT pid_t fork(void)
+void fork_start(void)
 {
-    return after_fork(NEXT(fork)());
+    /* musl may allocate here, which is not the program's doing. */
+    uint8_t counting = settings.counting;
+    settings.counting = PRELOAD_COUNTS_NOTHING;
+    if (__register_atfork)
+        __register_atfork(NULL, NULL, in_child, NULL);
+    else if (pthread_atfork)
+        pthread_atfork(NULL, NULL, in_child);
+    settings.counting = counting;
 }
 
 EXPORT pid_t fork_without_handlers(void) __asm__("_Fork");
 pid_t fork_without_handlers(void)
 {
-    return after_fork(((pid_t(*)(void))next_definition(WRAPPED__Fork)->function)());
-}
-
-EXPORT int forkpty(int *fd, char *name, const struct termios *modes, const struct winsize *size)
-{
-    return after_fork(NEXT(forkpty)(fd, name, modes, size));
+    pid_t result = ((pid_t(*)(void))next_definition(WRAPPED__Fork)->function)();
+    if (result == 0)
+        in_child();
+    return result;
 }
 
 /*
@@ -36,7 +50,17 @@ EXPORT int forkpty(int *fd, char *name, const struct termios *modes, const struc
  * returns from. So this wrapper keeps nothing in its frame but the return address, and restores
  * that from the thread's storage.
  */
-static _Thread_local void *vfork_caller __attribute__((tls_model("initial-exec")));
+static _Thread_local struct {
+    void *callers[MAX_NESTED_VFORKS];
+    unsigned depth;
+    struct scratch bequest;
+} vforks __attribute__((tls_model("initial-exec")));
+
+void fork_bequeath(struct scratch scratch)
+{
+    if (vforks.depth)
+        vforks.bequest = scratch;
+}
 
 /* It comes back in two registers. */
 struct vfork_return {
@@ -46,15 +70,20 @@ struct vfork_return {
 
 static __attribute__((used)) void *before_vfork(void *caller)
 {
-    vfork_caller = caller;
+    vforks.callers[vforks.depth++ % MAX_NESTED_VFORKS] = caller;
     return next_definition(WRAPPED_vfork)->function;
 }
 
 static __attribute__((used)) struct vfork_return after_vfork(pid_t result)
 {
-    if (result == 0)
+    void *caller = vforks.callers[(vforks.depth - 1) % MAX_NESTED_VFORKS];
+    if (result == 0) {
         process_settle_child(PRELOAD_VFORKED);
-    return (struct vfork_return){result, vfork_caller};
+    } else {
+        vforks.depth--;
+        scratch_deinit(&vforks.bequest);
+    }
+    return (struct vfork_return){result, caller};
 }
 
 #if defined(__aarch64__)

@@ -59,23 +59,32 @@ static bool find_keeper(int offered_pid, char path[ENVIRONMENT_PATH_SIZE])
 void handover_plan(struct handover *handover, enum preload_question question, const char *command,
                    bool searches, char *const *entries)
 {
-    handover->way = HANDOVER_NONE;
+    *handover = (struct handover){HANDOVER_NONE};
     struct preload_slot asked = {.question = question};
     uint32_t answer = command ? process_ask(&asked) : 0;
-    if (!(answer & PRELOAD_MAY_CALL) || strlen(command) >= sizeof(handover->program))
+    /* The kernel looks at the path first: it may be a bad pointer, or too long. */
+    if (!(answer & PRELOAD_MAY_CALL) ||
+        (!searches && system_call(faccessat, AT_FDCWD, command, X_OK)))
         return;
 
-    char *program = handover->program;
-    stpcpy(program, command);
-    if (searches ? program_find(command, program)
-                 : !system_call(faccessat, AT_FDCWD, program, X_OK)) {
-        handover->is_script = !program_is_native(program);
-        bool would_load = !program_obstacle(program, environment_preloaded(entries));
-        if (!(answer & PRELOAD_MAY_HAND_OVER) || !environment_room(entries) ||
-            !find_keeper(asked.keeper_pid, handover->keeper))
-            *handover->keeper = '\0';
-        handover->way = would_load && *handover->keeper ? HANDOVER_LIBRARY : HANDOVER_ALONE;
-    }
+    handover->program = scratch_new(PATH_MAX);
+    char *program = handover->program.memory;
+    if (!program || (searches && !program_find(command, program)))
+        return;
+    if (!searches)
+        stpcpy(program, command);
+
+    handover->surely_starts = program_surely_starts(program);
+    bool would_load = !program_obstacle(program, environment_preloaded(entries));
+    if (!(answer & PRELOAD_MAY_HAND_OVER) || !environment_room(entries) ||
+        !find_keeper(asked.keeper_pid, handover->keeper))
+        *handover->keeper = '\0';
+    handover->way = would_load && *handover->keeper ? HANDOVER_LIBRARY : HANDOVER_ALONE;
+}
+
+void handover_deinit(struct handover *handover)
+{
+    scratch_deinit(&handover->program);
 }
 
 static void close_pair(long library, long shared)
@@ -89,6 +98,14 @@ static void close_pair(long library, long shared)
 void handover_close(int fd)
 {
     close_pair(fd, fd + 1);
+}
+
+/* Another process of the keeper's user could have changed its descriptors. */
+static bool is_file(long fd, uint64_t inode)
+{
+    struct stat status = {0};
+    return !system_call(fstat, fd, &status) && status.st_dev == settings.device &&
+           status.st_ino == inode;
 }
 
 int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SIZE])
@@ -109,7 +126,8 @@ int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SI
     }
 
     handover_fd_path((int)library, "", name, ENVIRONMENT_PATH_SIZE);
-    if (library >= 0 && shared == library + 1 && can_open(name))
+    if (shared == library + 1 && is_file(library, settings.inode) &&
+        is_file(shared, settings.board_inode) && can_open(name))
         return (int)library;
     close_pair(library, shared);
     return -1;
@@ -117,7 +135,7 @@ int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SI
 
 void handover_announce_alone(const struct handover *handover)
 {
-    long fd = system_call(openat, AT_FDCWD, handover->program, O_PATH | O_CLOEXEC);
+    long fd = system_call(openat, AT_FDCWD, handover->program.memory, O_PATH | O_CLOEXEC);
     process_ask(&(struct preload_slot){.question = PRELOAD_WILL_EXEC_ALONE, .program_fd = (int)fd});
     close_pair(fd, -1);
 }

@@ -7,6 +7,7 @@
 
 #include "preload/abi.h"
 #include "preload/environment.h"
+#include "preload/scratch.h"
 
 enum handover_way {
     HANDOVER_NONE, /* hotwick has not answered, or there is no such program: just make the call */
@@ -17,9 +18,13 @@ enum handover_way {
 struct handover {
     enum handover_way way;
     char keeper[ENVIRONMENT_PATH_SIZE]; /* its path of the library; "" if none can be reached */
-    char program[PATH_MAX];             /* a script's interpreter, or else the file itself */
-    bool is_script;
+    struct scratch program;             /* the path of a script's interpreter, or else the file's */
+    bool surely_starts;                 /* as program_surely_starts() says */
 };
+
+/* Frees `program`, which an exec must not leave behind in the parent of a vfork. */
+void handover_deinit(struct handover *handover);
+#define AUTO_HANDOVER __attribute__((cleanup(handover_deinit)))
 
 /*
  * For the program at `command` (looked for in PATH if `searches`), which will run with `entries`.

@@ -12,6 +12,9 @@ enum {
     GNU_HASH_FACTOR = 33,
 };
 
+/* The tables of versions are linked by offsets. */
+#define AFTER(entry, offset) ((const void *)((const char *)(entry) + (entry)->offset))
+
 struct gnu_hash_header {
     uint32_t bucket_count;
     uint32_t first_symbol;
@@ -138,15 +141,44 @@ uint64_t loaded_count(void)
     return count;
 }
 
-static bool defines(const struct loaded *file, uint32_t index, const char *name)
+static const char *version_name(const struct loaded *file, size_t index)
+{
+    unsigned number = file->versions ? file->versions[index] & ~HIDDEN_VERSION : 0;
+    const Elf64_Verdef *version = number > VER_NDX_GLOBAL ? dynamic_pointer(file, DT_VERDEF) : NULL;
+    while (version && version->vd_ndx != number)
+        version = version->vd_next ? AFTER(version, vd_next) : NULL;
+    return version ? file->strings + ((const Elf64_Verdaux *)AFTER(version, vd_aux))->vda_name
+                   : NULL;
+}
+
+const char *loaded_version(const struct loaded *file, const Elf64_Sym *symbol)
+{
+    return version_name(file, symbol - file->symbols);
+}
+
+bool loaded_needs_version(const struct loaded *file, const char *name)
+{
+    for (const Elf64_Verneed *library = dynamic_pointer(file, DT_VERNEED); library;
+         library = library->vn_next ? AFTER(library, vn_next) : NULL) {
+        const Elf64_Vernaux *version = AFTER(library, vn_aux);
+        for (size_t i = 0; i < library->vn_cnt; i++, version = AFTER(version, vna_next)) {
+            if (!strcmp(file->strings + version->vna_name, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool defines(const struct loaded *file, uint32_t index, const char *name, bool may_be_hidden)
 {
     const Elf64_Sym *symbol = &file->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && symbol->st_value &&
-           !(file->versions && file->versions[index] & HIDDEN_VERSION) &&
+           (may_be_hidden || !(file->versions && file->versions[index] & HIDDEN_VERSION)) &&
            !strcmp(file->strings + symbol->st_name, name);
 }
 
-static const Elf64_Sym *find_by_gnu_hash(const struct loaded *file, const char *name)
+static const Elf64_Sym *find_by_gnu_hash(const struct loaded *file, const char *name,
+                                         bool may_be_hidden)
 {
     const struct gnu_hash_header *header = (const void *)file->gnu_hash;
     const uint32_t *buckets = (const uint32_t *)(header->bloom + header->bloom_count);
@@ -159,7 +191,7 @@ static const Elf64_Sym *find_by_gnu_hash(const struct loaded *file, const char *
     /* A hash's lowest bit marks the end of its chain. */
     for (uint32_t i = header->bucket_count ? buckets[hash % header->bucket_count] : 0; i; i++) {
         uint32_t stored = hashes[i - header->first_symbol];
-        if ((stored | 1) == (hash | 1) && defines(file, i, name))
+        if ((stored | 1) == (hash | 1) && defines(file, i, name, may_be_hidden))
             return &file->symbols[i];
         if (stored & 1)
             break;
@@ -167,18 +199,28 @@ static const Elf64_Sym *find_by_gnu_hash(const struct loaded *file, const char *
     return NULL;
 }
 
-const Elf64_Sym *loaded_symbol(const struct loaded *file, const char *name)
+static const Elf64_Sym *find(const struct loaded *file, const char *name, bool may_be_hidden)
 {
     if (file->gnu_hash)
-        return find_by_gnu_hash(file, name);
+        return find_by_gnu_hash(file, name, may_be_hidden);
 
     /* Files with only the older table are rare, so it serves just to count the symbols. */
     uint32_t count = file->sysv_hash ? file->sysv_hash[1] : 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (defines(file, i, name))
+        if (defines(file, i, name, may_be_hidden))
             return &file->symbols[i];
     }
     return NULL;
+}
+
+const Elf64_Sym *loaded_symbol(const struct loaded *file, const char *name)
+{
+    return find(file, name, false);
+}
+
+const Elf64_Sym *loaded_symbol_of_any_version(const struct loaded *file, const char *name)
+{
+    return find(file, name, false) ?: find(file, name, true);
 }
 
 void *loaded_function(const struct loaded *file, const Elf64_Sym *symbol)

@@ -27,6 +27,11 @@ bool loaded_is_self(const struct loaded *file);
 bool loaded_is_hotwicks(const struct loaded *file);
 /* The default version of a symbol that the file defines, or NULL. */
 const Elf64_Sym *loaded_symbol(const struct loaded *file, const char *name);
+/* The same, or else an older version. */
+const Elf64_Sym *loaded_symbol_of_any_version(const struct loaded *file, const char *name);
+/* The name of a defined symbol's version, or NULL if it has none. */
+const char *loaded_version(const struct loaded *file, const Elf64_Sym *symbol);
+bool loaded_needs_version(const struct loaded *file, const char *name);
 /* What a call of the symbol runs. */
 void *loaded_function(const struct loaded *file, const Elf64_Sym *symbol);
 /* Writes there, even if it is read-only. Only for start-up, when there is one thread. */

@@ -1,6 +1,6 @@
 #include "preload/next.h"
 
-#include "preload/loaded.h"
+#include <string.h>
 
 struct definition next_definitions[WRAPPED_COUNT];
 
@@ -13,6 +13,7 @@ const char *const next_names[WRAPPED_COUNT] = {
 struct search {
     bool is_past_self;
     bool has_own_malloc; /* a file before this library defines it */
+    struct loaded program;
 };
 
 struct unused_wrappers {
@@ -33,6 +34,22 @@ static void define(enum wrapped which, const struct loaded *file, const Elf64_Sy
     definition->function = function;
 }
 
+const Elf64_Sym *next_symbol(const struct loaded *file, enum wrapped which)
+{
+    /* glibc's library for debugging malloc has only versions that are not the default. */
+    return which < WRAPPED_C_ALLOCATOR_COUNT ? loaded_symbol_of_any_version(file, next_names[which])
+                                             : loaded_symbol(file, next_names[which]);
+}
+
+/* A malloc of a library's own version serves only the files that were linked to it. */
+static bool serves_program(const struct search *search, const struct loaded *file,
+                           enum wrapped which, const Elf64_Sym *symbol)
+{
+    const char *version = which < WRAPPED_C_ALLOCATOR_COUNT ? loaded_version(file, symbol) : NULL;
+    return !version || !strncmp(version, "GLIBC_", strlen("GLIBC_")) ||
+           loaded_needs_version(&search->program, version);
+}
+
 /*
  * Files come in the order in which the loader searches them. dlsym would do, but it allocates,
  * changes what dlerror returns, and is not in the C library before glibc 2.34.
@@ -41,15 +58,18 @@ static void find_in(const struct loaded *file, void *context)
 {
     struct search *search = context;
     bool has_malloc = loaded_symbol(file, "malloc");
+    if (!search->program.dynamic) {
+        search->program = *file;
+        search->program.info = NULL; /* which lasts only for this call */
+    }
     if (!search->is_past_self) {
         search->is_past_self = loaded_is_self(file);
         search->has_own_malloc |= has_malloc && !search->is_past_self && !loaded_is_hotwicks(file);
         return;
     }
     for (enum wrapped i = 0; i < WRAPPED_COUNT; i++) {
-        const Elf64_Sym *symbol =
-            next_definitions[i].function ? NULL : loaded_symbol(file, next_names[i]);
-        if (symbol)
+        const Elf64_Sym *symbol = next_definitions[i].function ? NULL : next_symbol(file, i);
+        if (symbol && serves_program(search, file, i, symbol))
             define(i, file, symbol,
                    search->has_own_malloc && (!has_malloc || i == WRAPPED_reallocarray));
     }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "preload/abi.h"
+#include "preload/loaded.h"
 #include "preload/wrapped.h"
 
 /* For each function that calls one of those definitions on the program's behalf. */
@@ -16,7 +17,7 @@
 enum wrapped {
     WRAPPED_FUNCTIONS(ENUMERATOR) WRAPPED_COUNT,
     WRAPPED_C_ALLOCATOR_COUNT = WRAPPED_mallocx,
-    WRAPPED_ALLOCATOR_COUNT = WRAPPED_fork,
+    WRAPPED_ALLOCATOR_COUNT = WRAPPED__Fork,
 };
 #undef ENUMERATOR
 
@@ -33,6 +34,8 @@ struct definition {
 extern struct definition next_definitions[WRAPPED_COUNT];
 extern const char *const next_names[WRAPPED_COUNT];
 
+/* The file's own definition, or NULL. */
+const Elf64_Sym *next_symbol(const struct loaded *file, enum wrapped which);
 /* Fills in all that are missing. It allocates nothing, and may be called at any time. */
 __attribute__((cold)) void next_find(void);
 

@@ -16,6 +16,11 @@ void process_want_probes(void)
     known_facts |= PRELOAD_NEEDS_PROBES;
 }
 
+bool process_wants_probes(void)
+{
+    return known_facts & PRELOAD_NEEDS_PROBES;
+}
+
 void process_add_wrapped(uintptr_t address)
 {
     for (size_t i = 0; i < PRELOAD_MAX_WRAPPED_FILES; i++) {

@@ -14,5 +14,6 @@ void process_settle_child(enum preload_question question);
 
 /* Notes that the wrappers cannot see all of the allocator's calls. */
 void process_want_probes(void);
+bool process_wants_probes(void);
 /* Notes that the wrappers stand for the allocator of the file at this address. */
 void process_add_wrapped(uintptr_t address);

@@ -96,6 +96,7 @@ static bool find_segment(const struct elf_file *file, uint32_t type, uint64_t ad
                          Elf64_Phdr *segment)
 {
     for (size_t i = 0; i < file->header.e_phnum && i < MAX_SEGMENTS; i++) {
+        *segment = (Elf64_Phdr){0};
         if (!read_at(file->fd, segment, sizeof(*segment),
                      file->header.e_phoff + i * sizeof(*segment)))
             return false;
@@ -123,11 +124,16 @@ static bool names_sanitizer(const char *text)
     return false;
 }
 
-static bool needs_sanitizer(const struct elf_file *file)
+static bool names_c_library(const char *name)
+{
+    return !strncmp(name, "libc.", strlen("libc."));
+}
+
+static bool needs_library(const struct elf_file *file, bool (*matches)(const char *name))
 {
     Elf64_Phdr dynamic;
     Elf64_Phdr segment;
-    Elf64_Dyn entry;
+    Elf64_Dyn entry = {0};
     uint64_t strings = 0;
     if (!find_segment(file, PT_DYNAMIC, 0, &dynamic))
         return false;
@@ -141,7 +147,7 @@ static bool needs_sanitizer(const struct elf_file *file)
             continue;
         char name[FIRST_LINE_SIZE];
         read_text(file->fd, name, strings - segment.p_vaddr + segment.p_offset + entry.d_un.d_val);
-        if (names_sanitizer(name))
+        if (matches(name))
             return true;
     }
     return false;
@@ -163,7 +169,9 @@ static const char *elf_obstacle(int fd)
     read_text(fd, loader, segment.p_offset);
     if (!strstr(loader, "/ld-linux") && !strstr(loader, "/ld-musl"))
         return "uses a C library other than glibc and musl";
-    return needs_sanitizer(&file) ? SANITIZED : NULL;
+    if (!needs_library(&file, names_c_library))
+        return "is linked to no C library";
+    return needs_library(&file, names_sanitizer) ? SANITIZED : NULL;
 }
 
 static bool take_interpreter(int fd, char path[PATH_MAX])
@@ -184,16 +192,56 @@ static bool has_other_effective_ids(void)
            system_call(getgid, 0) != system_call(getegid, 0);
 }
 
-bool program_is_native(const char *path)
+/* Closing a file ends the process's POSIX locks on it, so a locked one stays open, once. */
+static struct {
+    uint64_t device;
+    uint64_t inode;
+} locked;
+
+static int open_program(const char *path)
 {
-    Elf64_Ehdr header = {0};
-    int fd = (int)system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_native = read_at(fd, &header, sizeof(header), 0) &&
-                     !strncmp((const char *)header.e_ident, ELFMAG, SELFMAG) &&
-                     header.e_machine == OWN_MACHINE;
-    if (fd >= 0)
+    struct stat status = {0};
+    if (!is_regular(path, &status) ||
+        (status.st_dev == locked.device && status.st_ino == locked.inode))
+        return -1;
+    return (int)system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static void close_program(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    struct stat status = {0};
+    if (system_call(fcntl, fd, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK ||
+        lock.l_pid != system_call(getpid, 0) || system_call(fstat, fd, &status)) {
         system_call(close, fd);
-    return is_native;
+        return;
+    }
+    locked.device = status.st_dev;
+    locked.inode = status.st_ino;
+}
+
+static bool has_loader_if_needed(const struct elf_file *file)
+{
+    Elf64_Phdr segment;
+    char loader[FIRST_LINE_SIZE];
+    if (!find_segment(file, PT_INTERP, 0, &segment))
+        return true;
+    read_text(file->fd, loader, segment.p_offset);
+    return !system_call(faccessat, AT_FDCWD, loader, X_OK);
+}
+
+bool program_surely_starts(const char *path)
+{
+    bool depends_on_process = !strncmp(path, "/proc/", strlen("/proc/")) ||
+                              !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
+    struct elf_file file = {.fd = depends_on_process ? -1 : open_program(path)};
+    if (file.fd < 0)
+        return false;
+    bool starts = read_at(file.fd, &file.header, sizeof(file.header), 0) &&
+                  !strncmp((const char *)file.header.e_ident, ELFMAG, SELFMAG) &&
+                  file.header.e_machine == OWN_MACHINE && has_loader_if_needed(&file);
+    close_program(file.fd);
+    return starts;
 }
 
 const char *program_obstacle(char path[PATH_MAX], const char *preloaded)
@@ -212,12 +260,12 @@ const char *program_obstacle(char path[PATH_MAX], const char *preloaded)
         if (system_call(getxattr, path, "security.capability", NULL, 0L) > 0)
             return "has file capabilities";
 
-        int fd = (int)system_call(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        int fd = open_program(path);
         if (fd < 0)
             return UNREADABLE;
         bool is_script = take_interpreter(fd, path);
         const char *obstacle = is_script ? NULL : elf_obstacle(fd);
-        system_call(close, fd);
+        close_program(fd);
         if (!is_script)
             return obstacle;
     }

@@ -18,5 +18,5 @@ bool program_is_relative(const char *command, bool searches);
  * it has anyway, or NULL. A script's `path` is replaced by its interpreter's.
  */
 const char *program_obstacle(char path[PATH_MAX], const char *preloaded);
-/* Whether it is an ELF file for this machine, which the kernel will not refuse for its format. */
-bool program_is_native(const char *path);
+/* Whether an exec of it would succeed, also from another program of this process. */
+bool program_surely_starts(const char *path);

@@ -34,7 +34,7 @@ static void redirect_in(const struct loaded *file, void *context)
     redirection->is_past_self |= is_self;
     bool is_listed = false;
     for (enum wrapped i = 0; redirection->is_past_self && i < WRAPPED_ALLOCATOR_COUNT; i++) {
-        const Elf64_Sym *symbol = loaded_symbol(file, next_names[i]);
+        const Elf64_Sym *symbol = next_symbol(file, i);
         if (symbol && is_self)
             redirection->wrappers[i] = file->base + symbol->st_value;
         if (!symbol || is_self || next_definitions[i].only_forwards)

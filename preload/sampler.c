@@ -67,7 +67,8 @@ static int64_t draw_gap(struct sampler *sampler)
     return (int64_t)(gap < MAX_GAP_BYTES ? gap : MAX_GAP_BYTES);
 }
 
-void sampler_reach_mark(struct sampler *sampler, const void *block, size_t size)
+static __attribute__((noinline)) void reach_mark(struct sampler *sampler, const void *block,
+                                                 size_t size)
 {
     if (!sampler->random) {
         seed(sampler);
@@ -82,4 +83,22 @@ void sampler_reach_mark(struct sampler *sampler, const void *block, size_t size)
     memcpy(&weight_bits, &weight, sizeof(weight_bits));
     blocks_add(block);
     marker_heap(block, size, weight_bits, PRELOAD_ALLOCATED);
+}
+
+/* The program may test the floating-point flags, or trap on them. */
+void sampler_reach_mark(struct sampler *sampler, const void *block, size_t size)
+{
+#if defined(__aarch64__)
+    uint64_t control;
+    uint64_t status;
+    __asm__ volatile("mrs %0, fpcr\nmrs %1, fpsr\nmsr fpcr, xzr" : "=r"(control), "=r"(status));
+    reach_mark(sampler, block, size);
+    __asm__ volatile("msr fpcr, %0\nmsr fpsr, %1" : : "r"(control), "r"(status));
+#else
+    const unsigned no_traps = 0x1f80;
+    unsigned state = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(no_traps);
+    reach_mark(sampler, block, size);
+    __builtin_ia32_ldmxcsr(state);
+#endif
 }

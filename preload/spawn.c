@@ -20,12 +20,12 @@
 #define SHELL "/bin/sh"
 
 enum {
-    MAX_SCRIPT_SIZE = 8192
+    MAX_SCRIPT_SIZE = 128 << 10 /* the kernel's limit on one argument */
 };
 
 struct script {
     size_t length; /* goes on growing when `text` is full */
-    char text[MAX_SCRIPT_SIZE];
+    char *text;
 };
 
 static void plan(struct handover *handover, const char *command, bool searches,
@@ -76,20 +76,26 @@ static __attribute__((noinline)) WRAPPER int call_next(const struct spawn_call *
 static int spawn_with_library(const struct spawn_call *call, const struct handover *handover,
                               char *const *entries)
 {
-    char *extended[environment_room(entries)];
-    environment_extend(entries, handover->keeper, extended);
-    return call_next(call, call->path, extended);
+    AUTO_SCRATCH struct scratch extended = scratch_new(environment_room(entries));
+    if (!extended.memory)
+        return E2BIG;
+    environment_extend(entries, handover->keeper, extended.memory);
+    return call_next(call, call->path, extended.memory);
 }
 
 /* See entry.c. */
 static int spawn_through_go_between(const struct spawn_call *call, const struct handover *handover,
                                     char *const *entries)
 {
-    char entry[sizeof(PRELOAD_PROGRAM_VARIABLE) + strlen(handover->program)];
-    stpcpy(stpcpy(entry, PRELOAD_PROGRAM_VARIABLE), handover->program);
-    char *extended[environment_room(entries)];
-    environment_append(entries, entry, extended);
-    return call_next(call, handover->keeper, extended);
+    size_t size = environment_room(entries);
+    AUTO_SCRATCH struct scratch extended =
+        scratch_new(size + sizeof(PRELOAD_PROGRAM_VARIABLE) + PATH_MAX);
+    if (!extended.memory)
+        return E2BIG;
+    char *entry = (char *)extended.memory + size;
+    stpcpy(stpcpy(entry, PRELOAD_PROGRAM_VARIABLE), handover->program.memory);
+    environment_append(entries, entry, extended.memory);
+    return call_next(call, handover->keeper, extended.memory);
 }
 
 static int spawn(const struct spawn_call *call, char *const *entries)
@@ -98,12 +104,12 @@ static int spawn(const struct spawn_call *call, char *const *entries)
     if (call->actions && has_folder_actions && program_is_relative(call->path, searches))
         return call_next(call, call->path, entries);
 
-    struct handover handover;
+    AUTO_HANDOVER struct handover handover;
     plan(&handover, call->path, searches, entries);
     int failure = E2BIG; /* which leads to a call without additions */
     if (handover.way == HANDOVER_LIBRARY)
         failure = spawn_with_library(call, &handover, entries);
-    else if (handover.way == HANDOVER_ALONE && *handover.keeper && !handover.is_script)
+    else if (handover.way == HANDOVER_ALONE && *handover.keeper && handover.surely_starts)
         failure = spawn_through_go_between(call, &handover, entries);
 
     if (failure)
@@ -127,7 +133,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_act
 
 static void append(struct script *script, const char *text, size_t length)
 {
-    if (script->length + length < sizeof(script->text))
+    if (script->length + length < MAX_SCRIPT_SIZE)
         *(char *)mempcpy(script->text + script->length, text, length) = '\0';
     script->length += length;
 }
@@ -154,19 +160,21 @@ static void append_quoted(struct script *script, const char *text)
  * the shell replaces itself with one that has the library.
  */
 static __attribute__((noinline)) const char *wrap_command(const char *command,
-                                                          struct script *script)
+                                                          struct scratch *memory)
 {
     if (!command || *command == '-' || *command == '+')
         return command;
-    struct handover handover;
+    AUTO_HANDOVER struct handover handover;
     plan(&handover, SHELL, false, environ);
-    if (handover.way != HANDOVER_LIBRARY) {
+    if (handover.way == HANDOVER_LIBRARY)
+        *memory = scratch_new(MAX_SCRIPT_SIZE);
+    if (!memory->memory) {
         cancel();
         return command;
     }
 
     const char *preloaded = environment_preloaded(environ);
-    script->length = 0;
+    struct script *script = &(struct script){.text = memory->memory};
     append_text(script, "export " PRELOAD_VARIABLE);
     append_text(script, handover.keeper);
     append_text(script, preloaded ? ":" : " " PRELOAD_PADDING);
@@ -175,7 +183,7 @@ static __attribute__((noinline)) const char *wrap_command(const char *command,
     append_text(script, "; exec " SHELL " -c ");
     append_quoted(script, command);
     append_text(script, " sh");
-    if (script->length < sizeof(script->text))
+    if (script->length < MAX_SCRIPT_SIZE)
         return script->text;
     cancel();
     return command;
@@ -183,12 +191,12 @@ static __attribute__((noinline)) const char *wrap_command(const char *command,
 
 EXPORT int system(const char *command)
 {
-    struct script script;
+    AUTO_SCRATCH struct scratch script = {0};
     return NEXT(system)(wrap_command(command, &script));
 }
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    struct script script;
+    AUTO_SCRATCH struct scratch script = {0};
     return NEXT(popen)(wrap_command(command, &script), mode);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "preload/environment.h"
+#include "preload/fork.h"
 #include "preload/handover.h"
 #include "preload/loaded.h"
 #include "preload/loading.h"
@@ -41,5 +42,6 @@ __attribute__((constructor)) static void start(__attribute__((unused)) int argc,
     if (settings.counting != PRELOAD_COUNTS_NOTHING)
         redirect_allocators();
     loading_start();
+    fork_start();
     process_settle(PRELOAD_STARTED, arrival.was_spawned ? PRELOAD_WAS_SPAWNED : 0);
 }

@@ -1,6 +1,9 @@
 /* The functions that the library wraps. hotwick reads the allocators' names here too. */
 #pragma once
 
+/* Allocators also export their functions under these, which have no wrappers. */
+#define ALLOCATOR_PREFIXES "__libc_", "je_", "_rjem_", "tc_", "mi_"
+
 /* clang-format off */
 #define C_ALLOCATORS(X) \
     X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) \
@@ -27,7 +30,7 @@
 
 #define WRAPPED_FUNCTIONS(X) \
     WRAPPED_ALLOCATORS(X) \
-    X(fork) X(_Fork) X(vfork) X(forkpty) X(dlopen) X(dlmopen) \
+    X(_Fork) X(vfork) X(dlopen) X(dlmopen) X(dlsym) \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp) \
     X(system) X(popen) FOLDER_ACTIONS(X) FOLDER_FD_ACTIONS(X)
 /* clang-format on */

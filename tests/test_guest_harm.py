@@ -1,4 +1,4 @@
-"""The guardian on the oldest kernel tested, with one CPU, and under Yama. One boot runs them all."""
+"""The guardian on the oldest kernel tested, with one CPU, and under Yama. One boot runs all."""
 
 import pytest
 

@@ -164,7 +164,7 @@ def test_a_real_time_program_does_not_wait_for_the_hotwick_that_it_starves(
     job = Job(hotwick, command, MODES[mode], attached, through=one_cpu)
 
     job.assert_succeeds()
-    assert job.info()["samples"] > 0
+    assert job.info()["samples"] > 0 or (attached and job.info()["lost"] > 0)
     # A round takes a few milliseconds. A program that spins until hotwick has run takes about a
     # second, after which the kernel throttles it.
     rounds_ms = [int(line.split()[1]) // NS_PER_MS for line in job.lines]

@@ -94,6 +94,7 @@ struct error *procfs_status(pid_t tid, struct task_status *status)
         .seccomp_filters = *field(text, "\nSeccomp:\t") == '1'
                                ? UINT32_MAX
                                : strtoul(field(text, "\nSeccomp_filters:\t"), NULL, 10),
+        .has_capabilities = strtoull(field(text, "\nCapPrm:\t"), NULL, 16) != 0,
         .is_dead = state == 'Z' || state == 'X',
         .is_asleep = state && !strchr("RZX", state),
         .switches = strtoull(field(text, "\nvoluntary_ctxt_switches:\t"), NULL, 10) +
@@ -144,6 +145,7 @@ static bool parse_mapping(char *line, struct mapping_record *record)
         return false;
 
     record->is_data = line[3] != 'x';
+    record->is_shared = line[4] != 'p';
     record->is_private_and_read_only = line[2] != 'w' && line[4] == 'p';
     record->offset = strtoull(line + 5, &line, 16);
     unsigned major = strtoul(line, &line, 16);

@@ -25,6 +25,7 @@ struct mapping_record {
     uint64_t time_ns;    /* when it was mapped; 0 if it comes from /proc */
     /* Only procfs_visit_all_mappings() gives others than executable ones. */
     bool is_data;
+    bool is_shared;
     bool is_private_and_read_only;
 };
 
@@ -35,6 +36,7 @@ struct task_status {
     uid_t user;
     gid_t group;
     uint32_t seccomp_filters; /* UINT32_MAX in strict mode */
+    bool has_capabilities;
     bool is_dead;
     bool is_asleep;    /* or stopped */
     uint64_t switches; /* how often it has left a CPU */

@@ -75,6 +75,16 @@ static struct bpf_program *program_named(const struct bpf_programs *programs, co
     return bpf_object__find_program_by_name(programs->object, name);
 }
 
+static bool has_sleepable_tracepoints(void)
+{
+    const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                           {.code = BPF_JMP | BPF_EXIT}};
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+    AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", return_zero,
+                                      ARRAY_SIZE(return_zero), &options);
+    return fd >= 0;
+}
+
 static void choose_programs(struct bpf_programs *programs, const struct bpf_wishes *wishes)
 {
     bpf_program__set_autoload(program_named(programs, "on_overflow"), wishes->overflows);
@@ -86,7 +96,11 @@ static void choose_programs(struct bpf_programs *programs, const struct bpf_wish
 
     bool has_probes = wishes->heap || wishes->uprobes;
     bpf_program__set_autoload(program_named(programs, "on_system_call"), has_probes);
-    bpf_program__set_autoload(program_named(programs, "on_system_call_end"), has_probes);
+    struct bpf_program *call_end = program_named(programs, "on_system_call_end");
+    bpf_program__set_autoload(call_end, has_probes);
+    programs->settings.tracepoints_yield = has_probes && has_sleepable_tracepoints();
+    if (programs->settings.tracepoints_yield)
+        bpf_program__set_flags(call_end, BPF_F_SLEEPABLE);
     bpf_map__set_autocreate(map_named(programs, "mapping_threads"), has_probes);
 
     const bool wanted[PROBE_PROGRAM_COUNT] = {[PROBE_HEAP_RETURN] = wishes->heap,

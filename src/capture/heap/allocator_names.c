@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "capture/heap/allocators.h"
 #include "object/symbols_text.h"
+#include "preload/wrapped.h"
 
 enum family {
     BARE = 1 << 0,
@@ -16,7 +17,7 @@ enum family {
 };
 
 /* In the order of the bits. */
-static const char *const prefixes[] = {"", "__libc_", "je_", "_rjem_", "tc_", "mi_"};
+static const char *const prefixes[] = {"", ALLOCATOR_PREFIXES};
 
 #define NONE ALLOCATOR_NO_ARGUMENT
 #define CALL(action, pointer, size, count)                  \

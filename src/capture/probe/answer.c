@@ -16,8 +16,12 @@ static void answer_handover(const struct question *question, struct member *memb
     if (is_exec)
         member->execs_in_thread = question->request.tid != question->request.pid;
 
-    bool hands_over = !error && !question->held && (is_exec || !probing->target->threads_only) &&
-                      !member_is_traced(member, &status);
+    /* A spawned program loads what the keeper holds then, which the keeper's user could swap. */
+    bool outranks_keeper =
+        !error && status.has_capabilities && status.user && status.user != probing->own_status.user;
+    bool may_spawn = !probing->target->threads_only && !outranks_keeper;
+    bool hands_over =
+        !error && !question->held && (is_exec || may_spawn) && !member_is_traced(member, &status);
     pid_t keeper =
         hands_over ? library_keeper_for(probing->target->library, status.user, status.group) : 0;
     question_reply(probing, question, hands_over ? PRELOAD_MAY_HAND_OVER : 0, keeper);

@@ -55,7 +55,8 @@ static void repair_data_views(const struct attachment *attachment, pid_t tid,
         if (scan_is_data_view(&mappings, i, file, fd))
             repair_range(attachment->probing->guardian.table, attachment->pid, tid,
                          &(struct bpf_file_range){file->object->image.size, view->start,
-                                                  view->end - view->start, view->offset, false});
+                                                  view->end - view->start, view->offset, false,
+                                                  false});
     }
 }
 
@@ -110,18 +111,13 @@ static enum attach_result conclude(const struct attachment *attachment, pid_t ti
     return ATTACH_DONE;
 }
 
-static void keep_open(struct probed_file *file, int fd)
-{
-    int spare = file->kept_fd < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-    if (!atomic_compare_exchange_strong(&file->kept_fd, &(int){-1}, spare))
-        file_close(&spare);
-}
-
 enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
                                   struct probed_file *file, int fd, bool is_still)
 {
     struct stat status = {0};
     fstat(fd, &status);
+    if (!probed_files_keep(&attachment->probing->files, file, fd, &status))
+        return ATTACH_REWRITTEN;
     const uint64_t inode[] = {status.st_dev, status.st_ino};
     if (intern_find(&attachment->inodes, inode, sizeof(inode), &(uint32_t){0}))
         return ATTACH_DONE;
@@ -129,7 +125,6 @@ enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
     if (attachment->avoids_return_probes &&
         probed_files_had_return_probes(&attachment->probing->files, file))
         return ATTACH_SHOWS_RETURN;
-    keep_open(file, fd);
 
     bool maps_as_data = false;
     AUTO_VECTOR int_vector refused = {0};
@@ -138,6 +133,7 @@ enum attach_result attachment_add(struct attachment *attachment, pid_t tid,
     if (maps_as_data)
         return ATTACH_MAPS_AS_DATA;
     intern_add(&attachment->inodes, inode, sizeof(inode));
+    vector_push(&attachment->files, file);
     return conclude(attachment, tid, file, &refused, error);
 }
 
@@ -179,6 +175,7 @@ static void forget(struct attachment *attachment)
     attachment->since_ns = 0;
     intern_deinit(&attachment->inodes);
     attachment->inodes = (struct intern){0};
+    vector_deinit(&attachment->files);
 }
 
 void attachment_withdraw(struct attachment *attachment)
@@ -194,6 +191,15 @@ void attachment_withdraw(struct attachment *attachment)
     uprobe_closer_add(closer, &attachment->fds);
     uprobe_closer_free(closer);
     forget(attachment);
+}
+
+const struct probed_file *attachment_find_rewritten(const struct attachment *attachment)
+{
+    vector_for_each (file, &attachment->files) {
+        if (probed_files_was_rewritten(&attachment->probing->files, *file))
+            return *file;
+    }
+    return NULL;
 }
 
 void attachment_abandon(struct attachment *attachment)

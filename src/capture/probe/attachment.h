@@ -14,6 +14,7 @@ struct attachment {
     uint64_t since_ns;         /* when the first were attached; 0 while there are none */
     uint64_t start_time;       /* of the process that has them */
     struct intern inodes;
+    VECTOR(const struct probed_file *) files;
     int_vector fds;
     int_vector spent_fds; /* for the caller to close at leisure */
 };
@@ -22,6 +23,7 @@ enum attach_result {
     ATTACH_DONE,         /* now or earlier; probes that failed are noted in the files */
     ATTACH_GONE,         /* the process, or hotwick's right to look into it */
     ATTACH_SHOWS_RETURN, /* another process's return probes would apply to it; it has got none */
+    ATTACH_REWRITTEN,    /* the kernel may still hold the old instructions; it has got none */
     ATTACH_MAPS_AS_DATA  /* it would have seen the breakpoints, and has got none */
 };
 
@@ -36,6 +38,8 @@ enum attach_result attachment_add_mapped(struct attachment *attachment, pid_t ti
                                          struct probed_file *file,
                                          const struct mapping_record *record, bool is_still);
 
+/* A file whose probes it has, and which holds other code by now; or NULL. */
+const struct probed_file *attachment_find_rewritten(const struct attachment *attachment);
 /* Takes all probes off, and returns when the kernel has done so. */
 void attachment_withdraw(struct attachment *attachment);
 /* For a process that has ended: moves the probes to `spent_fds`. */

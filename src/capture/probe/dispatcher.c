@@ -17,6 +17,8 @@ enum {
 };
 _Static_assert((int)WORKERS <= REPAIR_MAX_ATTACHING, "each worker needs a slot");
 
+#define TRACER_WATCH_NS (100 * NS_PER_MS)
+
 typedef VECTOR(struct member_news) news_list;
 
 struct tasks {
@@ -29,6 +31,7 @@ struct member_job {
     struct dispatcher *dispatcher;
     struct tasks waiting;
     bool is_running;
+    uint64_t watched_until_ns; /* a debugger is attaching */
     /* While it runs, these are the worker's. */
     struct member member;
     struct tasks batch;
@@ -108,7 +111,7 @@ static void finish_tasks(struct job *job)
         table_remove(&dispatcher->jobs, work->member.attachment.pid);
         free_job(work);
     }
-    if (news_count && (dispatcher->open_news -= news_count) == 0)
+    if (news_count && atomic_fetch_sub(&dispatcher->open_news, news_count) == news_count)
         eventfd_write(dispatcher->done_fd, 1);
 }
 
@@ -168,9 +171,21 @@ static void submit_due(struct dispatcher *dispatcher, uint64_t now_ns)
     dispatcher->next_round_ns = now_ns + PRELOAD_HEARTBEAT_MS * NS_PER_MS;
     table_for_each (entry, &dispatcher->jobs) {
         struct member_job *work = entry->pointer;
-        if (!work->is_running && work->member.due_ns && work->member.due_ns <= now_ns)
+        if (!work->is_running && (now_ns < work->watched_until_ns ||
+                                  (work->member.due_ns && work->member.due_ns <= now_ns)))
             submit(work);
     }
+}
+
+static void look_for_tracer(struct dispatcher *dispatcher, uint64_t now_ns)
+{
+    struct bpf_waits *waits = &dispatcher->probing->programs->shared->waits;
+    uint32_t pid = __atomic_exchange_n(&waits->traced_pid, 0, __ATOMIC_RELAXED);
+    struct member_job *work = table_get_pointer(&dispatcher->jobs, pid);
+    if (!work)
+        return;
+    work->watched_until_ns = now_ns + TRACER_WATCH_NS;
+    submit(work);
 }
 
 static void wind_down(struct dispatcher *dispatcher)
@@ -205,6 +220,7 @@ static void *dispatch(void *context)
         take_questions(dispatcher);
         pool_collect(dispatcher->pool);
         take_news(dispatcher);
+        look_for_tracer(dispatcher, now_ns);
         submit_due(dispatcher, now_ns);
     }
     wind_down(dispatcher);
@@ -239,7 +255,9 @@ struct error *dispatcher_start(struct probing *probing, int done_fd, struct disp
                                    .closer = uprobe_closer_new()};
     int pool_fd = pool_event_fd(started->pool);
     int code = started->epoll_fd < 0 || started->wake_fd < 0 || pool_fd < 0 ? errno : 0;
-    if (!code && !(watch(started->epoll_fd, started->wake_fd) && watch(started->epoll_fd, pool_fd)))
+    if (!code &&
+        !(watch(started->epoll_fd, started->wake_fd) && watch(started->epoll_fd, pool_fd) &&
+          doorbell_listen(probing->programs, started->epoll_fd)))
         code = errno;
     beat(started, clock_now_ns());
     struct error *error = !code && probing->target->library

@@ -1,6 +1,7 @@
 #include "capture/probe/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
@@ -29,6 +30,7 @@ void probed_files_deinit(struct probed_files *files)
     table_for_each (entry, &files->by_inode)
         free(entry->pointer);
     table_deinit(&files->by_inode);
+    table_deinit(&files->kept);
     vector_deinit(&files->by_key);
     intern_deinit(&files->keys);
     intern_deinit(&files->contents);
@@ -144,6 +146,38 @@ struct error *probed_files_find(struct probed_files *files, const struct mapping
     if (object)
         *file = remember(files, key, stamp, probed_files_get(files, object, avoids_return_probes));
     return !*file && error && error->code == EMFILE ? TAKE(error) : NULL;
+}
+
+bool probed_files_was_rewritten(struct probed_files *files, const struct probed_file *file)
+{
+    struct stat status;
+    if (fstat(file->kept_fd, &status))
+        return false;
+    pthread_mutex_lock(&files->lock);
+    bool is_untouched = file->kept_written_ns == clock_ns_of(status.st_mtim);
+    pthread_mutex_unlock(&files->lock);
+    if (is_untouched)
+        return false;
+    const struct probed_file *now =
+        probed_files_open(files, file->kept_fd, getpid(), file->plan.avoids_return_probes);
+    return !now || now->content != file->content;
+}
+
+bool probed_files_keep(struct probed_files *files, struct probed_file *file, int fd,
+                       const struct stat *status)
+{
+    uint64_t key = inode_key(status->st_dev, status->st_ino, false);
+    pthread_mutex_lock(&files->lock);
+    const struct probed_file *first = table_get_pointer(&files->kept, key);
+    bool is_same = !first || first->content == file->content;
+    if (is_same && file->kept_fd < 0) {
+        file->kept_written_ns = clock_ns_of(status->st_mtim);
+        file->kept_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        if (file->kept_fd >= 0)
+            table_set_pointer(&files->kept, key, file);
+    }
+    pthread_mutex_unlock(&files->lock);
+    return is_same;
 }
 
 static void note(struct probed_files *files, bool *flag)

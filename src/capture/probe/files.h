@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "capture/perf/event.h"
 #include "capture/probe/plan.h"
@@ -20,6 +21,7 @@ struct probed_file {
     atomic_int kept_fd;     /* of the first copy that got probes, or -1 */
 
     /* Under the lock of all files. */
+    uint64_t kept_written_ns;
     bool is_mapped; /* by a process of the target */
     bool is_wrapped;
     bool is_tried; /* some process was to get its probes */
@@ -38,6 +40,7 @@ struct probed_files {
     struct intern contents;
     VECTOR(struct probed_file *) by_key;
     struct table by_inode;
+    struct table kept; /* the file whose `kept_fd` an inode is */
     bool has_news;
     struct error *failure; /* the first, unless that is allowed */
     atomic_ulong missed;   /* how often a process went without a file's probes */
@@ -56,6 +59,12 @@ struct probed_file *probed_files_open(struct probed_files *files, int fd, pid_t 
 MUST_USE struct error *probed_files_find(struct probed_files *files,
                                          const struct mapping_record *record, pid_t tid,
                                          bool avoids_return_probes, struct probed_file **file);
+
+/* Whether the copy that is kept open has had other contents written to it. */
+bool probed_files_was_rewritten(struct probed_files *files, const struct probed_file *file);
+/* Keeps a copy open for probes. Returns false if it had some while it held other contents. */
+bool probed_files_keep(struct probed_files *files, struct probed_file *file, int fd,
+                       const struct stat *status);
 
 void probed_files_note_mapped(struct probed_files *files, struct probed_file *file);
 void probed_files_note_wrapped(struct probed_files *files, struct probed_file *file);

@@ -271,9 +271,10 @@ struct error *follower_finish(struct follower *follower)
     stop(follower);
     take_guardians_reports(follower);
     if (follower->probing.programs->shared->waits.missed_repairs)
-        warnings_add(follower->probing.warnings,
-                     "too many threads mapped a probed file at once, and some may have read "
-                     "breakpoints there");
+        warnings_add(
+            follower->probing.warnings,
+            "a thread mapped a probed file while no CPU was free to clean it, and may have "
+            "read breakpoints there");
     follower->collector->profile->totals.lost += count_lost(follower) - follower->lost;
     return probed_files_report(&follower->probing.files, follower->collector->profile, true);
 }

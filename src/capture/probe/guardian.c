@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -34,21 +35,51 @@ static bool is_attaching(const struct repair_table *table, pid_t pid)
     return false;
 }
 
-static void serve(const struct guardian *guardian, struct repair_table *table, bool is_last_resort)
+static long count_sleeps(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Returns whether a probe lies in the range. */
+static bool repair(struct repair_table *table, const struct bpf_request *request)
+{
+    const struct timespec pause = clock_timespec(POLL_NS);
+    for (uint64_t end_ns = clock_now_ns() + BPF_MAX_REPAIR_TIMEOUT_NS;
+         is_attaching(table, (pid_t)request->pid) && clock_now_ns() < end_ns;)
+        nanosleep(&pause, NULL);
+    return repair_range(table, (pid_t)request->pid, (pid_t)request->tid, &request->range);
+}
+
+/*
+ * No thread is let go before all are repaired, since it could take a lock for which the guardian
+ * would sleep. That matters to a thread that is not waiting, but kept off its CPU by the guardian.
+ */
+static void serve(const struct guardian *guardian, struct repair_table *table, bool is_last_resort,
+                  bool keeps_cpu)
 {
     struct bpf_waits *waits = &guardian->programs->shared->waits;
-    for (struct bpf_request *slot = waits->repairs; slot < waits->repairs + BPF_REPAIRS; slot++) {
-        struct bpf_request request;
-        if (!request_read(slot, &request) ||
-            (!is_last_resort && !repair_is_allowed((pid_t)request.tid)))
-            continue;
+    struct bpf_request served[BPF_REPAIRS] = {0};
+    for (bool has_news = true; has_news;) {
+        has_news = false;
+        for (size_t i = 0; i < BPF_REPAIRS; i++) {
+            struct bpf_request request;
+            if (served[i].state || !request_read(&waits->repairs[i], &request) ||
+                (!is_last_resort && !repair_is_allowed((pid_t)request.tid)))
+                continue;
 
-        const struct timespec pause = clock_timespec(POLL_NS);
-        for (uint64_t end_ns = clock_now_ns() + BPF_MAX_REPAIR_TIMEOUT_NS;
-             is_attaching(table, (pid_t)request.pid) && clock_now_ns() < end_ns;)
-            nanosleep(&pause, NULL);
-        repair_range(table, (pid_t)request.pid, (pid_t)request.tid, &request.range);
-        request_finish(slot, &request);
+            long sleeps = count_sleeps();
+            if (repair(table, &request) && request_is_orphaned(&waits->repairs[i], &request) &&
+                (!keeps_cpu || count_sleeps() != sleeps))
+                __atomic_add_fetch(&waits->missed_repairs, 1, __ATOMIC_RELAXED);
+            served[i] = request;
+            has_news = true;
+        }
+    }
+    for (size_t i = 0; i < BPF_REPAIRS; i++) {
+        if (served[i].state)
+            request_finish(&waits->repairs[i], &served[i]);
     }
     __atomic_store_n(&waits->guardian_is_stuck, false, __ATOMIC_RELAXED);
 }
@@ -56,7 +87,7 @@ static void serve(const struct guardian *guardian, struct repair_table *table, b
 void guardian_stand_in(const struct guardian *guardian)
 {
     if (guardian->has_stand_in && guardian->table)
-        serve(guardian, guardian->table, true);
+        serve(guardian, guardian->table, true, false);
 }
 
 static void do_nothing(int number)
@@ -112,7 +143,7 @@ static _Noreturn void guard(const struct post *post)
     keep_running();
     close_others(post);
     sched_setaffinity(0, sizeof(post->cpus), &post->cpus);
-    requests_raise_priority();
+    bool keeps_cpu = requests_raise_priority() && CPU_COUNT(&post->cpus) == 1;
 
     int epoll_fd = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT, .data.u32 = true};
@@ -125,7 +156,7 @@ static _Noreturn void guard(const struct post *post)
         if (epoll_wait(epoll_fd, &event, 1, (int)(LINGER_NS / NS_PER_MS)) == 1 && event.data.u32)
             end_ns = clock_now_ns() + LINGER_NS;
         doorbell_clear(post->guardian->doorbell);
-        serve(post->guardian, post->table, !post->guardian->has_stand_in);
+        serve(post->guardian, post->table, !post->guardian->has_stand_in, keeps_cpu);
     }
     _exit(0);
 }
@@ -172,11 +203,10 @@ static struct error *start_processes(struct guardian *guardian, struct repair_ta
     AUTO_CLOSE int lifeline_fd = lifeline[0];
     vector_push(&guardian->fds, lifeline[1]);
 
-    /* With one CPU, waiting is of no use: the guardian runs as soon as the thread lets it. */
     cpu_set_t usable = usable_cpus();
     size_t count = MIN(CPU_COUNT(&usable), GUARDIAN_PROCESSES);
     struct bpf_waits *waits = &guardian->programs->shared->waits;
-    waits->repair_timeout_ns = count > 1 ? BPF_MAX_REPAIR_TIMEOUT_NS : 0;
+    waits->cpu_count = CPU_COUNT(&usable);
     waits->page_bytes = sysconf(_SC_PAGESIZE);
     for (size_t i = 0; i < count; i++) {
         struct post post = {guardian, table, .lifeline_fd = lifeline_fd};

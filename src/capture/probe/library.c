@@ -95,20 +95,22 @@ static struct error *hide_allocators(const struct library *library, char *copy)
     TRY(symbol_table_init(&table, library->object, SYMBOL_TABLE_DYNAMIC));
     struct symbol symbol;
     for (uint32_t i = 1; i < table.count && symbol_table_read(&table, i, &symbol); i++) {
-        if (is_wrapped(symbol_table_name_head(&table, &symbol)))
+        struct bytes name = symbol_table_name_head(&table, &symbol);
+        if (is_wrapped(name) || bytes_are(name, "dlsym"))
             ((Elf64_Sym *)(copy + section->offset))[i].st_value = 0;
     }
     return NULL;
 }
 
 static struct preload_settings settings_for(const struct library *library,
-                                            const struct stat *status)
+                                            const struct stat *status, const struct stat *board)
 {
     const struct library_options *options = &library->options;
     struct preload_settings settings = {
         .interval_bytes = MAX(options->interval_bytes, 1),
         .device = status->st_dev,
         .inode = status->st_ino,
+        .board_inode = board->st_ino,
         .keeper_pid = library->keepers.items[0].pid,
         .counting = !options->wraps_allocators ? PRELOAD_COUNTS_NOTHING
                     : options->interval_bytes  ? PRELOAD_COUNTS_SAMPLES
@@ -125,12 +127,13 @@ static struct error *write_copy(const struct library *library)
 {
     const struct section *section;
     struct stat status;
+    struct stat board;
     TRY(find_section(library, PRELOAD_SETTINGS_SECTION, &section));
-    if (fstat(library->fd, &status))
+    if (fstat(library->fd, &status) || fstat(library->board_fd, &board))
         return file_error(errno);
 
     AUTO_FREE char *copy = xmemdup(libpreload_so, LIBRARY_SIZE);
-    struct preload_settings settings = settings_for(library, &status);
+    struct preload_settings settings = settings_for(library, &status, &board);
     memcpy(copy + section->offset, &settings, sizeof(settings));
     if (!library->options.wraps_allocators)
         TRY(hide_allocators(library, copy));

@@ -153,6 +153,9 @@ void member_tend(struct member *member, bool is_end)
             !target_is_wide(member->attachment.probing->target))
             member_foresee(member, &settling, -1);
         member->settle_ns = member->refusal ? now_ns + RECHECK_NS : 0;
+        /* Probes that come later do not make up for this. */
+        if (member->refusal && coverage_take_gap(&member->coverage, UINT64_MAX, &gap))
+            count_gap(member, &gap);
     }
 
     member->due_ns = member->settle_ns;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #if defined(__aarch64__)
@@ -11,6 +12,12 @@ static const uint8_t BREAKPOINT[] = {0xa0, 0x00, 0x20, 0xd4}; /* brk #5 */
 #else
 static const uint8_t BREAKPOINT[] = {0xcc};
 #endif
+
+#define SEARCH_NS (BPF_MAX_REPAIR_TIMEOUT_NS / 2)
+
+enum {
+    SEARCH_CHUNK_BYTES = 1 << 16
+};
 
 /* In /proc/PID/pagemap. */
 #define PAGE_IS_FILES (UINT64_C(1) << 61)
@@ -30,7 +37,8 @@ struct error *repair_table_add(struct repair_table *table, const struct object *
         struct repair_site *site = &table->sites[table->site_count++];
         struct bytes code = bytes_slice(object->image, probe->offset, sizeof(site->bytes));
         site->offset = probe->offset;
-        memcpy(site->bytes, code.data, code.size);
+        if (code.data)
+            memcpy(site->bytes, code.data, code.size);
     }
     table->file_count++;
     return NULL;
@@ -82,7 +90,23 @@ static void repair_site(struct repair *repair, const struct repair_site *site)
     bool is_written =
         pwrite(repair->memory_fd, site->bytes, sizeof(BREAKPOINT), (off_t)address) > 0;
     repair->has_written |= is_written;
-    repair->has_failed |= !is_written;
+    /* Another thread may have unmapped it meanwhile. */
+    repair->has_failed |= !is_written && pread(repair->memory_fd, seen, 1, (off_t)address) > 0 &&
+                          *seen == *BREAKPOINT;
+}
+
+void repair_rewritten(pid_t tid, const struct probe_plan *plan, int fd,
+                      const struct mapping_record *record)
+{
+    AUTO_CLOSE int memory_fd = open_entry(tid, "mem", O_RDWR);
+    vector_for_each (probe, &plan->probes) {
+        uint64_t place = probe->offset - record->offset;
+        uint8_t bytes[sizeof(BREAKPOINT)];
+        if (place < record->end - record->start &&
+            pread(fd, bytes, sizeof(bytes), (off_t)probe->offset) == sizeof(bytes) &&
+            pwrite(memory_fd, bytes, sizeof(bytes), (off_t)(record->start + place)) < 0)
+            return;
+    }
 }
 
 bool repair_is_allowed(pid_t tid)
@@ -91,7 +115,57 @@ bool repair_is_allowed(pid_t tid)
     return fd >= 0 || errno == ENOENT || errno == ESRCH;
 }
 
-void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
+struct copy_search {
+    struct repair repair;
+    const struct repair_site *sites; /* of one file; the first lies in the range */
+    const struct repair_site *end;
+    uint64_t deadline_ns;
+};
+
+static void repair_copy(struct copy_search *search, uint64_t first_site_address)
+{
+    struct bpf_file_range copy = *search->repair.range;
+    copy.address = first_site_address - (search->sites->offset - copy.offset);
+    struct repair repair = search->repair;
+    repair.range = &copy;
+    for (const struct repair_site *site = search->sites; site < search->end; site++) {
+        if (site->offset - copy.offset < copy.length)
+            repair_site(&repair, site);
+    }
+    search->repair.has_written |= repair.has_written;
+    search->repair.has_failed |= repair.has_failed;
+}
+
+static void search_mapping(void *context, const struct mapping_record *record)
+{
+    struct copy_search *search = context;
+    if (!record->is_data || record->is_shared || record->is_private_and_read_only)
+        return;
+
+    uint8_t chunk[SEARCH_CHUNK_BYTES + REPAIR_CONTEXT_BYTES];
+    for (uint64_t at = record->start; at < record->end && clock_now_ns() < search->deadline_ns;
+         at += SEARCH_CHUNK_BYTES) {
+        ssize_t size = pread(search->repair.memory_fd, chunk, sizeof(chunk), (off_t)at);
+        if (size < REPAIR_CONTEXT_BYTES)
+            return;
+        const uint8_t *end = chunk + size - REPAIR_CONTEXT_BYTES;
+        for (const uint8_t *byte = chunk; (byte = memchr(byte, *BREAKPOINT, end - byte)); byte++) {
+            if (is_probed_site(search->sites, byte, REPAIR_CONTEXT_BYTES))
+                repair_copy(search, at + (byte - chunk));
+        }
+    }
+}
+
+/* No system call shows when code is copied into memory that is executable already. */
+static void repair_copies(struct repair *repair, pid_t tid, const struct repair_site *first,
+                          const struct repair_site *end)
+{
+    struct copy_search search = {*repair, first, end, clock_now_ns() + SEARCH_NS};
+    error_free(procfs_visit_all_mappings(tid, search_mapping, &search)); /* then it is gone */
+    *repair = search.repair;
+}
+
+bool repair_range(struct repair_table *table, pid_t pid, pid_t tid,
                   const struct bpf_file_range *range)
 {
     AUTO_CLOSE int memory_fd = open_entry(tid, "mem", O_RDWR);
@@ -101,17 +175,24 @@ void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
     /* A mapping takes up whole pages. */
     uint64_t page_bytes = sysconf(_SC_PAGESIZE);
     uint64_t length = (range->length + page_bytes - 1) / page_bytes * page_bytes;
+    bool has_sites = false;
     for (struct repair_file *file = table->files; file < table->files + table->file_count; file++) {
         struct repair repair = {range, memory_fd, pagemap_fd, false, false};
+        const struct repair_site *first = NULL;
+        const struct repair_site *sites = &table->sites[file->first_site];
         for (uint32_t i = 0; file->size == range->file_size && i < file->site_count; i++) {
-            const struct repair_site *site = &table->sites[file->first_site + i];
-            if (site->offset - range->offset >= length)
+            if (sites[i].offset - range->offset >= length)
                 continue;
+            first = first ?: &sites[i];
             repair.has_failed |= is_refused;
-            repair_site(&repair, site);
+            repair_site(&repair, &sites[i]);
         }
+        if (first && range->is_elsewhere && !repair.has_written)
+            repair_copies(&repair, tid, first, sites + file->site_count);
+        has_sites |= first != NULL;
         file->moves += range->is_moved_code && repair.has_written;
         if (repair.has_failed)
             file->failed_pid = pid;
     }
+    return has_sites;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/request.h"
 #include "capture/probe/plan.h"
+#include "process/procfs.h"
 
 enum {
     REPAIR_CONTEXT_BYTES = 16,
@@ -38,8 +39,15 @@ struct repair_table {
 MUST_USE struct error *repair_table_add(struct repair_table *table, const struct object *object,
                                         const char *path, const struct probe_plan *plan);
 
+/*
+ * For a file that was overwritten while it had probes, which have been taken off since. The kernel
+ * has put the old instructions' bytes into the new code; this puts in those that `fd` holds.
+ */
+void repair_rewritten(pid_t tid, const struct probe_plan *plan, int fd,
+                      const struct mapping_record *record);
+
 /* Whether the caller may write to the thread's memory, or it has ended. */
 bool repair_is_allowed(pid_t tid);
-/* It does not allocate, so a forked child may call it. What happened is noted in the files. */
-void repair_range(struct repair_table *table, pid_t pid, pid_t tid,
+/* Returns whether a probe lies in the range. What happened is noted in the files. */
+bool repair_range(struct repair_table *table, pid_t pid, pid_t tid,
                   const struct bpf_file_range *range);

@@ -61,6 +61,12 @@ bool request_read(const struct bpf_request *slot, struct bpf_request *request)
     return in_phase(__atomic_load_n(&slot->state, __ATOMIC_SEQ_CST), BPF_REQUEST_POSTED) == posted;
 }
 
+bool request_is_orphaned(const struct bpf_request *slot, const struct bpf_request *request)
+{
+    return __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE) ==
+           in_phase(request->state, BPF_REQUEST_ORPHANED);
+}
+
 void request_finish(struct bpf_request *slot, const struct bpf_request *request)
 {
     uint64_t posted = request->state;

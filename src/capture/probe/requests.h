@@ -19,6 +19,8 @@ void doorbell_clear(const struct doorbell *doorbell);
 
 /* Copies the request, if one waits in the slot. */
 bool request_read(const struct bpf_request *slot, struct bpf_request *request);
+/* Whether its thread has stopped waiting. */
+bool request_is_orphaned(const struct bpf_request *slot, const struct bpf_request *request);
 /* Lets the thread go on, unless someone else has served that request already. */
 void request_finish(struct bpf_request *slot, const struct bpf_request *request);
 

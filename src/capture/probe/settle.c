@@ -9,6 +9,11 @@
 #include "capture/probe/execs.h"
 #include "capture/probe/library.h"
 #include "capture/probe/scan.h"
+#include "process/locate.h"
+
+#define REWRITTEN                                                                                  \
+    "%s was overwritten while it had probes, so it had none from then on; have it removed before " \
+    "it is written"
 
 struct mapped_code {
     struct probed_file *file;
@@ -44,15 +49,19 @@ static bool leave_out(struct member *member, char *reason)
     return false;
 }
 
+static void note_gap(const struct member *member, const char *reason)
+{
+    struct probing *probing = member->attachment.probing;
+    probing->gaps++;
+    warnings_add(probing->warnings, "%s", reason);
+}
+
 /* The same for a process that its present probes would harm, as it runs on. */
 static bool let_go(struct member *member, char *reason)
 {
-    struct probing *probing = member->attachment.probing;
-    probing->has_let_go = true;
-    if (member->coverage.attached.count) {
-        probing->gaps++;
-        warnings_add(probing->warnings, "%s", reason);
-    }
+    member->attachment.probing->has_let_go = true;
+    if (member->coverage.attached.count)
+        note_gap(member, reason);
     member_withdraw(member);
     return leave_out(member, reason);
 }
@@ -66,11 +75,27 @@ static bool let_go_of_translator(struct member *member, const char *translator)
     return let_go(member, reason);
 }
 
+static void drop_stale_probes(struct member *member, pid_t tid, const struct probed_file *file)
+{
+    AUTO_FREE char *reason = xformat(REWRITTEN, file->path);
+    note_gap(member, reason);
+    member_withdraw(member);
+    table_deinit(&member->files);
+
+    AUTO_SCAN scan_list mappings = {0};
+    error_free(scan_read(tid, &mappings)); /* then it is gone */
+    vector_for_each (mapping, &mappings) {
+        if ((!mapping->is_data || mapping->is_private_and_read_only) &&
+            locate_is_same_inode(mapping, file->kept_fd))
+            repair_rewritten(tid, &file->plan, file->kept_fd, mapping);
+    }
+}
+
 /*
  * A debugger would show a probe's breakpoint, and the kernel would swallow its own at that place.
  * strace reads no code. It would show only the system call that ends a return probe.
  */
-static bool admits(struct member *member, pid_t tid)
+static bool admits(struct member *member, pid_t tid, bool is_still)
 {
     struct attachment *attachment = &member->attachment;
     if (attachment->since_ns && attachment->start_time != procfs_start_time(attachment->pid)) {
@@ -85,6 +110,9 @@ static bool admits(struct member *member, pid_t tid)
         return leave_out(member, xformat("some processes lack their probes: %s", error->message));
     if (error)
         return false;
+    const struct probed_file *rewritten = attachment_find_rewritten(attachment);
+    if (rewritten)
+        drop_stale_probes(member, tid, rewritten);
     if (member->is_unrepairable)
         return let_go(member, xformat("'%s' was not followed to its end", status.name));
     if (status.tracer)
@@ -97,10 +125,15 @@ static bool admits(struct member *member, pid_t tid)
                                       "so those under '%s' were not followed",
                                       tracer.name));
 
-    if (status.tracer && !attachment->avoids_return_probes) {
+    /* Probes on exits can stay when strace has left, unless it had to do without some. */
+    if (status.tracer ? !attachment->avoids_return_probes
+                      : attachment->avoids_return_probes && member->refusal) {
+        if (!is_still && member->coverage.attached.count)
+            note_gap(member, "a process had no probes for a while as strace came or left, so some "
+                             "of its calls are missing");
         member_withdraw(member);
         table_deinit(&member->files);
-        attachment->avoids_return_probes = true;
+        attachment->avoids_return_probes = status.tracer;
     }
     free(TAKE(member->refusal));
     return true;
@@ -179,6 +212,8 @@ static bool note_result(struct member *member, const struct probed_file *file,
         leave_out(member, xformat("a process that had mapped %s as data would have read "
                                   "breakpoints there, so it had no probes in that file meanwhile",
                                   file->path));
+    if (result == ATTACH_REWRITTEN)
+        leave_out(member, xformat(REWRITTEN, file->path));
     if (result == ATTACH_SHOWS_RETURN)
         leave_out(member, xformat("strace would show the probes in %s, so a process that it runs "
                                   "had none there",
@@ -207,7 +242,7 @@ static bool attach_code(struct member *member, struct settling *settling, const 
 
 bool member_settle(struct member *member, struct settling *settling)
 {
-    if (!admits(member, settling->tid))
+    if (!admits(member, settling->tid, settling->is_still))
         return false;
 
     AUTO_SCAN scan_list mappings = {0};
@@ -272,7 +307,8 @@ bool member_foresee(struct member *member, struct settling *settling, int fd)
 {
     if (fd >= 0 && exec_brings_privilege(settling->tid, fd))
         return let_go_of_privileged(member, fd);
-    if (!admits(member, settling->tid) || settling->tid != member->attachment.pid)
+    if (!admits(member, settling->tid, settling->is_still) ||
+        settling->tid != member->attachment.pid)
         return false;
 
     AUTO_CLOSE int program_fd = -1;
