@@ -47,7 +47,7 @@ UNWIND_INLINE bool trail_step(struct scratch *scratch)
 {
     struct unwind_state *state = &scratch->state;
     uint64_t address = unwind_lookup_address(state);
-    union unwind_rule rule = trail_rule(scratch, address);
+    union unwind_rule rule = unwind_plain_form(state, trail_rule(scratch, address));
     if (!unwind_step_is_plain(state, rule))
         return false;
 

@@ -73,6 +73,13 @@ UNWIND_INLINE int64_t unwind_rule_fp_offset(union unwind_rule rule)
     return rule.extra ? (rule.slot + gap) * UNWIND_WORD : 0;
 }
 
+/* The frame pointer chain does not give the caller's stack pointer here, so it has none. */
+UNWIND_INLINE union unwind_rule
+unwind_plain_form(__attribute__((unused)) const struct unwind_state *state, union unwind_rule rule)
+{
+    return rule;
+}
+
 /* Nearly all steps only read the two words of unwind_plain_places(). */
 UNWIND_INLINE bool unwind_step_is_plain(const struct unwind_state *state, union unwind_rule rule)
 {

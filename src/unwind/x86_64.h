@@ -57,6 +57,15 @@ UNWIND_INLINE bool unwind_rule_saves_fp(union unwind_rule rule)
     return rule.fp_offset;
 }
 
+/* A step along the frame pointer chain is a plain one, if that pointer looks right. */
+UNWIND_INLINE union unwind_rule unwind_plain_form(const struct unwind_state *state,
+                                                  union unwind_rule rule)
+{
+    if (rule.kind != UNWIND_FRAME_POINTER || state->fp < state->sp || state->fp % 8)
+        return rule;
+    return (union unwind_rule){.kind = UNWIND_FP, .cfa_offset = 16, .fp_offset = -16};
+}
+
 /* Nearly all steps only read the two words of unwind_plain_places(). */
 UNWIND_INLINE bool unwind_step_is_plain(__attribute__((unused)) const struct unwind_state *state,
                                         union unwind_rule rule)
