@@ -1,4 +1,4 @@
-"""What it costs to track a loop that does nothing but allocate."""
+"""What it costs to track a loop that does nothing but allocate, and a browser."""
 
 import re
 import resource
@@ -96,24 +96,49 @@ def sampled_accuracy(scratch: Path) -> list[Contender]:
     return [Contender("hotwick", measure)]
 
 
-def exact_cost(scratch: Path) -> list[Contender]:
+def exact_cost(scratch: Path, by_probes: bool) -> list[Contender]:
     # bpftrace probes every process that maps a file, so it gets a copy that no other maps.
     installed = Path(run(["gcc", "-print-file-name=libjemalloc.so"]).stdout.strip()).resolve()
     if not installed.exists():
         raise CannotRun("jemalloc is not installed")
     library = shutil.copy(installed, scratch / installed.name)
     command = [str(workload(scratch, library, f"-Wl,-rpath,{scratch}")), str(EXACT_PAIRS)]
-    hotwick = HeapProfiler(scratch)
+    # With --mmap, a shared allocator gets the probes that a linked-in one always has.
+    hotwick = HeapProfiler(scratch, ["--mmap"] if by_probes else [])
 
     def pair_us(profiled: Command) -> float:
         return Loop.of(run(profiled)).pair_ns / 1000
 
     script = BPFTRACE_SCRIPT.replace("LIBRARY", str(library))
     bpftrace = ["bpftrace", "-o", "/dev/null", "-e", script, "-c", shlex.join(command)]
+    empty = Contender("hotwick's probes, doing nothing",
+                      lambda: Measurement(pair_us([EMPTY_PROBES, library, *command])))
     return [Contender("hotwick", lambda: hotwick.beside(pair_us(hotwick.wrap(command)))),
             Contender("bpftrace", lambda: Measurement(pair_us(bpftrace))),
-            Contender("hotwick's probes, doing nothing",
-                      lambda: Measurement(pair_us([EMPTY_PROBES, library, *command])))]
+            *([empty] if by_probes else [])]
+
+
+def browser(scratch: Path) -> list[Contender]:
+    page = scratch / "page.html"
+    page.write_text("<p id=sum></p><script>sum.textContent = 40 + 2</script>")
+    profile = scratch / "profile"
+    command: Command = [
+        "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+        "--disable-background-networking", "--disable-component-update", "--disable-sync",
+        "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={profile}", "--dump-dom",
+        page.as_uri()]
+    hotwick = HeapProfiler(scratch)
+
+    def seconds(profiled: Command) -> float:
+        """Until the browser ends, so without the writing of the recording."""
+        shutil.rmtree(profile, ignore_errors=True)
+        run(profiled)
+        return float((scratch / "seconds").read_text())
+
+    timed: Command = ["bash", "-c", 'TIMEFORMAT=%R; { time "$@" 2>/dev/null; } 2>"$0"',
+                      scratch / "seconds", *command]
+    return [Contender("hotwick", lambda: hotwick.beside(seconds(hotwick.wrap(timed)))),
+            Contender("no profiler", lambda: Measurement(seconds(timed)))]
 
 
 def memory(scratch: Path) -> list[Contender]:
@@ -134,7 +159,12 @@ CASES = [
     Case("heap-estimate", "accuracy of the sampled estimate of allocated bytes", "%",
          AtLeast(90), sampled_accuracy, rounds=3),
     Case("heap-exact", "jemalloc's malloc and free, every call counted, 16 frames deep",
-         "µs a pair", AtMostTimes(0.25, "bpftrace"), exact_cost, budget_s=30),
+         "µs a pair", AtMostTimes(0.25, "bpftrace"), partial(exact_cost, by_probes=False),
+         budget_s=30),
+    Case("heap-probed", "the same through probes, as for a running process", "µs a pair",
+         AtMostTimes(0.25, "bpftrace"), partial(exact_cost, by_probes=True), budget_s=30),
+    Case("heap-browser", "headless Chromium, whose allocator is linked in, showing a page", "s",
+         AtMostTimes(5, "no profiler"), browser, rounds=3),
     Case("heap-memory", "the recorder's peak memory at ten times the calls, same live set", "MB",
          AtMostTimes(1.2, BASELINE), memory, rounds=1),
 ]
