@@ -3,17 +3,18 @@
 
 #include "bpf/heap_event.h"
 #include "bpf/request.h"
+#include "bpf/sets.h"
 #include "runtime/frames.h"
 #include "unwind/detours.h"
 #include "unwind/page.h"
 
 enum {
-    BPF_LAYOUT = 1,              /* goes up with each release that changes what the broker lends */
+    BPF_LAYOUT = 2,              /* goes up with each release that changes what the broker lends */
     BPF_MAX_KERNEL_FRAMES = 127, /* the default of kernel.perf_event_max_stack */
     BPF_RULE_CACHE_BITS = 13,
-    BPF_INFERRED_RULE_BITS = 14,
-    BPF_PAGE_SLOTS = 1 << 17,
-    BPF_VIEW_SLOTS = 1 << 15,
+    BPF_INFERRED_SET_BITS = 11, /* a table has 2 to the power of its _SET_BITS sets */
+    BPF_PAGE_SET_BITS = 13,
+    BPF_VIEW_SET_BITS = 11,
     BPF_VIEW_MAX_MAPPINGS = 2048,
     BPF_STACK_PIECE_BYTES = 4096,
     BPF_MAX_REGISTERS = 34,
@@ -22,13 +23,13 @@ enum {
     BPF_MAX_PIDS = 1 << 22,
     BPF_MAX_SERIES = 32,
     BPF_SERIES_OF_COUNTERS = BPF_MAX_SERIES, /* an inherited event has no cookie: see `source` */
-    BPF_RUNTIME_NAME_BITS = 8,
-    BPF_RUNTIME_SLOTS = 1 << 13,
+    BPF_RUNTIME_NAME_BITS = 14,
+    BPF_RUNTIME_SET_BITS = 10,
     BPF_RUNTIME_LAYOUTS = 64,
     BPF_RUNTIME_LAYOUT_WORDS = 16,
     BPF_MAX_RUNTIME_ENTRIES = 2560,
-    BPF_THREAD_HINTS = 1 << 12,
-    BPF_SENT_CODES = 1 << 15,
+    BPF_HINT_SET_BITS = 9,
+    BPF_SENT_CODE_SET_BITS = 12,
     BPF_CODE_PIECE_BYTES = 256,
     /* The arena has this much room past its end, so that no bounded index can leave it. */
     BPF_ARENA_SLACK = UNWIND_PAGE_REACH,
@@ -76,19 +77,14 @@ UNWIND_INLINE uint32_t bpf_token_number(uint64_t token)
     return (uint32_t)(token / 2);
 }
 
-/* Written without locks: a torn entry fails `check`, which is the code address XOR the rule. */
+/*
+ * Written without locks: a torn entry fails `check`, which is the code address XOR the rule. A code
+ * address is a module's `code_base` plus a file offset.
+ */
 struct bpf_cached_rule {
     uint64_t check;
     uint64_t rule;
 };
-
-#define BPF_HASH UINT64_C(0x9e3779b97f4a7c15)
-
-/* A code address is a module's `code_base` plus a file offset. */
-UNWIND_INLINE uint64_t bpf_rule_slot(uint64_t code_address, unsigned bits)
-{
-    return code_address * BPF_HASH >> (64 - bits);
-}
 
 /* A process's language runtime. The host checks a sample's `anchor`, so a stale one is harmless. */
 struct bpf_runtime {
@@ -100,10 +96,20 @@ struct bpf_runtime {
     uint64_t code_size;
 };
 
+struct bpf_runtime_set {
+    struct bpf_set pids; /* a value is 1 while its entry is in use */
+    struct bpf_runtime entries[BPF_WAYS];
+};
+
 /* Where a walker last found a thread's state. */
 struct bpf_thread_hint {
     uint64_t owner;
     uint64_t state;
+};
+
+struct bpf_hint_set {
+    struct bpf_set tids;
+    struct bpf_thread_hint entries[BPF_WAYS];
 };
 
 struct bpf_shared {
@@ -117,10 +123,17 @@ struct bpf_shared {
     uint64_t code_epoch; /* part of every function's key */
     uint64_t unused_too[6];
     struct bpf_cached_rule rule_cache[1 << BPF_RULE_CACHE_BITS];
-    struct bpf_cached_rule inferred_rules[1 << BPF_INFERRED_RULE_BITS]; /* the host fills these */
+    /* The host fills these. */
+    struct bpf_cached_rule inferred_rules[1 << BPF_INFERRED_SET_BITS][BPF_WAYS];
     /* Where in the arena a block may be, by page number or pid; the block itself says if it is. */
-    uint32_t page_slots[BPF_PAGE_SLOTS];
-    uint32_t view_slots[BPF_VIEW_SLOTS];
+    struct bpf_set pages[1 << BPF_PAGE_SET_BITS];
+    struct bpf_set views[1 << BPF_VIEW_SET_BITS];
+
+    struct bpf_runtime_set runtimes[1 << BPF_RUNTIME_SET_BITS];
+    uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
+    struct bpf_hint_set thread_hints[1 << BPF_HINT_SET_BITS];
+    /* Keys that the host has been sent the names for. */
+    uint64_t sent_codes[1 << BPF_SENT_CODE_SET_BITS][BPF_WAYS];
 
     struct bpf_waits waits;
 
@@ -128,13 +141,8 @@ struct bpf_shared {
     uint64_t own_pid;
     uint8_t members[BPF_MAX_PIDS / 8];
 
-    struct bpf_runtime runtimes[BPF_RUNTIME_SLOTS];
-    uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
-    struct bpf_thread_hint thread_hints[BPF_THREAD_HINTS];
-    uint64_t sent_codes[BPF_SENT_CODES]; /* keys that the host has been sent the names for */
-
-    /* See starts.h. A name is the first 8 bytes of a process's. */
-    uint64_t runtime_names[1 << BPF_RUNTIME_NAME_BITS];
+    /* See starts.h. A bit for each hash of the first 8 bytes of a process's name. */
+    uint8_t runtime_names[(1 << BPF_RUNTIME_NAME_BITS) / 8];
     uint64_t runtime_is_starting;
 };
 

@@ -198,12 +198,11 @@ GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
 
     walk->last_code = address;
     walk->key = cpython_code_key(scratch, layout, address);
-    uint64_t *sent = &tables->sent_codes[(walk->key >> 32) % BPF_SENT_CODES];
-    if (*sent == walk->key)
+    if (runtime_code_is_sent(tables, walk->key))
         return UNWIND_CONTINUE;
 
     int stop = cpython_send_code(scratch, walk->key);
     if (stop == UNWIND_CONTINUE)
-        *sent = walk->key;
+        runtime_note_code_sent(scratch, tables, walk->key);
     return stop;
 }

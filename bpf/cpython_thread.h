@@ -117,7 +117,7 @@ UNWIND_INLINE void cpython_find_states(struct scratch *scratch)
     walk->is_only_thread = task_thread_pointer_may_lag();
     walk->state_count = walk->next_state = walk->frame = 0;
 
-    struct bpf_thread_hint *hint = &tables->thread_hints[scratch->sample.tid % BPF_THREAD_HINTS];
+    struct bpf_thread_hint *hint = runtime_thread_hint(scratch, tables);
     if (hint->owner == newest && cpython_enter_state(scratch, hint->state))
         return;
 

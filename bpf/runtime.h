@@ -20,6 +20,38 @@ UNWIND_INLINE uint64_t runtime_read_word(uint64_t address)
     return value;
 }
 
+/* The current thread's hint. One that is new to the table gets another's, so a walker checks it. */
+UNWIND_INLINE struct bpf_thread_hint *runtime_thread_hint(const struct scratch *scratch,
+                                                          struct bpf_shared *tables)
+{
+    uint32_t tid = scratch->sample.tid;
+    struct bpf_hint_set *set = &tables->thread_hints[bpf_hash(tid, BPF_HINT_SET_BITS)];
+    uint64_t way = bpf_set_way(&set->tids, tid);
+    if (set->tids.keys[way] != tid) {
+        way = bpf_set_victim(scratch->sample.time_ns ^ tid);
+        set->tids.keys[way] = tid;
+    }
+    return &set->entries[way];
+}
+
+/* Whether the host has been sent the function with this key. */
+UNWIND_INLINE bool runtime_code_is_sent(const struct bpf_shared *tables, uint64_t key)
+{
+    const uint64_t *set = tables->sent_codes[key >> (64 - BPF_SENT_CODE_SET_BITS)];
+    for (int way = 0; way < BPF_WAYS; way++) {
+        if (set[way] == key)
+            return true;
+    }
+    return false;
+}
+
+UNWIND_INLINE void runtime_note_code_sent(const struct scratch *scratch, struct bpf_shared *tables,
+                                          uint64_t key)
+{
+    uint64_t way = bpf_set_victim(scratch->sample.time_ns ^ key);
+    tables->sent_codes[key >> (64 - BPF_SENT_CODE_SET_BITS)][way] = key;
+}
+
 /* False if the list is full. */
 UNWIND_INLINE bool runtime_add(struct scratch *scratch, uint64_t kind, uint64_t value,
                                uint64_t position)

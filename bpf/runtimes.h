@@ -11,7 +11,8 @@ UNWIND_INLINE int runtimes_find(struct scratch *scratch, uint64_t pid)
     if (!tables)
         return false;
 
-    const struct bpf_runtime *runtime = &tables->runtimes[pid % BPF_RUNTIME_SLOTS];
+    const struct bpf_runtime_set *set = &tables->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)];
+    const struct bpf_runtime *runtime = &set->entries[bpf_set_way(&set->pids, pid)];
     scratch->known_runtime = *runtime;
     if (runtime->pid != pid)
         scratch->known_runtime.code_size = 0;

@@ -139,8 +139,8 @@ UNWIND_INLINE void sample_touch_pages(const struct scratch *scratch)
     TOUCH(scratch->trail[0].rule);
     TOUCH(scratch->window.bytes[0]);
     TOUCH(tables->arena_generation);
-    TOUCH(tables->view_slots[pid % BPF_VIEW_SLOTS]);
-    TOUCH(tables->runtimes[pid % BPF_RUNTIME_SLOTS].pid);
+    TOUCH(tables->views[bpf_hash(pid, BPF_VIEW_SET_BITS)].keys[0]);
+    TOUCH(tables->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)].pids.keys[0]);
 }
 
 /* Adds the thread and its user stack, sends the sample, and gives the scratch back. */

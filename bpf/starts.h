@@ -10,8 +10,10 @@ UNWIND_INLINE void starts_announce(void)
 {
     struct bpf_shared *state = only_value(&shared);
     uint64_t name[2] = {0};
-    if (!state || !hit_is_targets() || bpf_get_current_comm(name, sizeof(name)) ||
-        state->runtime_names[bpf_rule_slot(name[0], BPF_RUNTIME_NAME_BITS)] != name[0])
+    if (!state || !hit_is_targets() || bpf_get_current_comm(name, sizeof(name)))
+        return;
+    uint64_t bit = bpf_hash(name[0], BPF_RUNTIME_NAME_BITS);
+    if (!(state->runtime_names[bit / 8] >> bit % 8 & 1))
         return;
 
     state->runtime_is_starting = true;

@@ -57,15 +57,14 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t
 
     uint64_t number = code_address >> UNWIND_PAGE_BITS;
     const struct bpf_page_block *block =
-        arena_at(base, tables->page_slots[number % BPF_PAGE_SLOTS]);
+        arena_at(base, bpf_set_value(&tables->pages[bpf_hash(number, BPF_PAGE_SET_BITS)], number));
     if (block->number != number)
         return false;
 
     uint64_t bits = unwind_page_rule((const void *)(block + 1), code_address, after_call).bits;
-    if (!bits) {
-        uint64_t slot = bpf_rule_slot(code_address, BPF_INFERRED_RULE_BITS);
-        bits = cached_rule(&tables->inferred_rules[slot], code_address);
-    }
+    uint64_t set = bpf_hash(code_address, BPF_INFERRED_SET_BITS);
+    for (int way = 0; way < BPF_WAYS && !bits; way++)
+        bits = cached_rule(&tables->inferred_rules[set][way], code_address);
     memory_barrier();
     if (!bits || READ_ONCE(tables->arena_generation) != generation)
         return false;
@@ -90,7 +89,7 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
 
     /* Return addresses come again and again, unlike those at which a program is interrupted. */
     struct bpf_cached_rule *cached =
-        &tables->rule_cache[bpf_rule_slot(code_address, BPF_RULE_CACHE_BITS)];
+        &tables->rule_cache[bpf_hash(code_address, BPF_RULE_CACHE_BITS)];
     rule->bits = cached_rule(cached, code_address);
     if (rule->bits)
         return true;
@@ -148,7 +147,8 @@ GLOBAL int walk_stack(struct scratch *scratch)
     struct bpf_sample_record *sample = &scratch->sample;
     scratch->arena_generation = READ_ONCE(tables->arena_generation);
     memory_barrier();
-    scratch->view_at = READ_ONCE(tables->view_slots[sample->identity.pid % BPF_VIEW_SLOTS]);
+    uint32_t pid = sample->identity.pid;
+    scratch->view_at = bpf_set_value(&tables->views[bpf_hash(pid, BPF_VIEW_SET_BITS)], pid);
     const struct bpf_view *view = arena_at(base, scratch->view_at);
 
     sample->stop = UNWIND_NEEDS_HOST;

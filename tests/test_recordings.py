@@ -22,7 +22,7 @@ def chunk_kinds(contents):
 
 
 def test_version_1_has_an_example_of_every_kind_of_chunk():
-    assert {kind for path in KEPT for kind in chunk_kinds(path.read_bytes())} == set(range(1, 22))
+    assert {kind for path in KEPT for kind in chunk_kinds(path.read_bytes())} == set(range(1, 23))
 
 
 @each_recording

@@ -30,6 +30,11 @@ struct pool {
     unsigned thread_limit;
     unsigned thread_count;
     pthread_t threads[MAX_THREADS];
+
+    /* The thread of the last job that was hurried. */
+    bool has_express;
+    pthread_t express;
+    struct job *express_job; /* NULL once it has run */
 };
 
 static void queue_push(struct job_queue *queue, struct job *job)
@@ -51,12 +56,8 @@ static struct job *queue_pop(struct job_queue *queue)
 }
 
 /* Called with the lock held, which it drops while the job runs. */
-static bool run_next(struct pool *pool)
+static void run(struct pool *pool, struct job *job)
 {
-    struct job *job = queue_pop(&pool->waiting);
-    if (!job)
-        return false;
-
     pthread_mutex_unlock(&pool->lock);
     job->run(job);
     pthread_mutex_lock(&pool->lock);
@@ -66,7 +67,35 @@ static bool run_next(struct pool *pool)
     pthread_cond_signal(&pool->has_result);
     if (pool->event_fd >= 0)
         eventfd_write(pool->event_fd, 1);
-    return true;
+}
+
+static bool run_next(struct pool *pool)
+{
+    struct job *job = queue_pop(&pool->waiting);
+    if (job)
+        run(pool, job);
+    return job;
+}
+
+static void *work_express(void *argument)
+{
+    struct pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    run(pool, pool->express_job);
+    pool->express_job = NULL;
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+static bool start_express(struct pool *pool, struct job *job)
+{
+    if (pool->express_job)
+        return false;
+    if (pool->has_express)
+        pthread_join(pool->express, NULL);
+    pool->has_express = !thread_start(&pool->express, work_express, pool);
+    pool->express_job = pool->has_express ? job : NULL;
+    return pool->has_express;
 }
 
 static void *work(void *argument)
@@ -119,6 +148,8 @@ void pool_free(struct pool *pool)
 
     for (unsigned i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
+    if (pool->has_express)
+        pthread_join(pool->express, NULL);
     file_close(&pool->event_fd);
     free(pool);
 }
@@ -158,8 +189,11 @@ static bool move_to_front(struct job_queue *queue, struct job *job)
 void pool_hurry(struct pool *pool, struct job *job)
 {
     pthread_mutex_lock(&pool->lock);
-    if (move_to_front(&pool->waiting, job))
-        run_next(pool);
+    if (move_to_front(&pool->waiting, job)) {
+        queue_pop(&pool->waiting);
+        if (!start_express(pool, job))
+            run(pool, job);
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -20,7 +20,7 @@ struct pool *pool_new(unsigned threads);
 void pool_free(struct pool *pool);
 
 void pool_submit(struct pool *pool, struct job *job);
-/* Runs the job on the caller's thread if it still waits for a worker. It finishes as any other. */
+/* Gives the job a thread of its own if it still waits for a worker. It finishes as any other. */
 void pool_hurry(struct pool *pool, struct job *job);
 /* A descriptor, the pool's own, that is readable when pool_collect() has work; -1 on failure. */
 int pool_event_fd(struct pool *pool);

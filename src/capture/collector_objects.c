@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "object/debug_file.h"
+#include "object/object_content.h"
 
 /* Keeps what `symbolize` needs when it has only the object's debug file. */
 static void describe_file(struct profile *profile, const struct object *object,
@@ -43,7 +44,9 @@ static void add_object(struct collector *collector, struct module *module)
     struct profile_object entry = {
         .path = profile_string(profile, module->path),
         .build_id = profile_string(profile, module->build_id),
-        .content_hash = profile_string(profile, object ? object->content_hash : ""),
+        .content_hash =
+            profile_string(profile, object && !*object->build_id ? object_quick_id(object) : ""),
+        .stamp = profile_string(profile, object ? object->stamp : ""),
     };
     module->is_in_profile = true;
     if (profile_find_object(profile, &entry, &module->profile_object))

@@ -12,6 +12,7 @@
 #include "capture/engine_choice.h"
 #include "capture/events/setup.h"
 #include "capture/gaps.h"
+#include "capture/priority.h"
 #include "capture/sources.h"
 
 #define TIDY_INTERVAL_NS (250 * NS_PER_MS)
@@ -37,6 +38,7 @@ struct recorder {
     struct attached_cpus cpus;
     struct gaps gaps;
     bool is_sampling;
+    bool has_priority;
     uint64_t longest_pause_ns;
     uint64_t drained_ns;
     uint64_t next_drain_ns;
@@ -48,6 +50,8 @@ void recorder_free(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    if (recorder->has_priority)
+        priority_restore();
     attached_cpus_deinit(&recorder->cpus);
     sources_deinit(&recorder->collector->sources);
     if (recorder->engine)
@@ -182,6 +186,7 @@ struct error *recorder_start(struct recorder *recorder)
     if (recorder->options.target->kind != TARGET_COMMAND)
         perf_events_enable(recorder->engine->events, true);
     recorder->is_sampling = true;
+    recorder->has_priority |= priority_raise();
     return sources_start(&recorder->collector->sources);
 }
 
@@ -305,6 +310,9 @@ struct error *recorder_stop(struct recorder *recorder)
     while (!drain(recorder, now_ns, UINT64_MAX))
         continue;
 
+    if (recorder->has_priority)
+        priority_restore();
+    recorder->has_priority = false;
     gaps_warn_of_tails(recorder->engine);
     return sources_finish(&recorder->collector->sources, now_ns);
 }

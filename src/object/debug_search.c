@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "base/file.h"
+#include "object/object_content.h"
 
 enum {
     MAX_FOLDER_DEPTH = 64,
@@ -57,7 +58,7 @@ static void add_file(struct debug_search *search, int root_fd, const char *path)
         .path = xstrdup(path), .root_fd = root_fd, .next_by_name = prepend(search, name)};
     if (object)
         entry.next_by_id =
-            prepend(search, object->build_id[0] ? object->build_id : object->content_hash);
+            prepend(search, object->build_id[0] ? object->build_id : object_content_hash(object));
     vector_push(&search->entries, entry);
 }
 

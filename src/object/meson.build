@@ -30,6 +30,7 @@ sources += files(
   'jit_files.c',
   'loop_ranges.c',
   'object.c',
+  'object_content.c',
   'object_parse.c',
   'plt.c',
   'plt_aarch64.c',

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/file.h"
+#include "object/object_content.h"
 #include "object/object_parse.h"
 
 enum {
@@ -24,6 +25,7 @@ struct error *object_open(int fd, const char *path, struct object **object)
     TRY(mapped_file_init(&opened->file, fd));
     opened->image = opened->file.bytes;
     TRY(object_parse(opened));
+    object_content_identify(opened, fd);
     *object = TAKE(opened);
     return NULL;
 }
@@ -33,6 +35,7 @@ struct error *object_open_memory(struct bytes image, const char *path, struct ob
     AUTO_OBJECT struct object *opened = object_new(path);
     opened->image = (struct bytes){xmemdup(image.data, image.size), image.size};
     TRY(object_parse(opened));
+    object_content_identify(opened, -1);
     *object = TAKE(opened);
     return NULL;
 }
@@ -55,6 +58,7 @@ void object_release(struct object **object)
     file_close(&released->root_fd);
     vector_deinit(&released->segments);
     vector_deinit(&released->sections);
+    object_content_free(released->content);
     free(released->path);
     free(released);
 }

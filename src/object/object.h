@@ -13,6 +13,7 @@
 enum {
     BUILD_ID_MAX_BYTES = 64,
     OBJECT_MAX_SECTIONS = 1 << 20,
+    OBJECT_HASH_SIZE = 33,
     OBJECT_ID_SIZE = 2 * BUILD_ID_MAX_BYTES + 1
 };
 
@@ -54,8 +55,9 @@ struct object {
     bool has_too_many_sections;      /* and therefore none */
 
     char build_id[OBJECT_ID_SIZE]; /* lower-case hex, or "" */
-    /* Where there is no build id: a hash of what is loaded, which stripping does not change. */
-    char content_hash[OBJECT_ID_SIZE];
+    /* For a large file without a build id, a hash of its inode, size and times; else "". */
+    char stamp[OBJECT_HASH_SIZE];
+    struct object_content *content; /* see object_content.h */
 };
 
 /* The descriptor may be closed afterwards. Errors do not repeat the path. */

@@ -1,18 +1,15 @@
 #include "object/object_parse.h"
 
 #include <elf.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <xxhash.h>
 
 #include "base/hex.h"
+#include "object/object_content.h"
 
 enum {
     MAX_SEGMENTS = 1024,          /* each lookup of an address goes through them */
     MAX_NOTE_BYTES = 1 << 16,     /* in one section or segment */
     MAX_ALL_NOTE_BYTES = 1 << 20, /* headers can name the same bytes any number of times */
 };
-#define MAX_HASHED_BYTES (UINT64_C(1) << 30)
 
 /* Where the ELF header says that the other headers are. */
 struct header_tables {
@@ -175,27 +172,6 @@ static void read_build_id(struct object *object)
     }
 }
 
-static void hash_content(struct object *object, const struct header_tables *tables)
-{
-    XXH128_hash_t hash = {0};
-    uint64_t budget = MAX_HASHED_BYTES;
-    vector_for_each (segment, &object->segments) {
-        if (segment->type != PT_LOAD)
-            continue;
-
-        /* Stripping rewrites the ELF header and may rewrite the program headers after it. */
-        uint64_t headers =
-            tables->header_size + (uint64_t)tables->segment_count * tables->segment_size;
-        uint64_t skipped = segment->offset ? 0 : MIN(headers, segment->file_size);
-        struct bytes bytes = bytes_slice(object->image, segment->offset + skipped,
-                                         MIN(segment->file_size - skipped, budget));
-        budget -= bytes.size;
-        hash = XXH3_128bits_withSeed(bytes.data, bytes.size, hash.low64 ^ hash.high64);
-    }
-    snprintf(object->content_hash, sizeof(object->content_hash), "%016" PRIx64 "%016" PRIx64,
-             hash.high64, hash.low64);
-}
-
 struct error *object_parse(struct object *object)
 {
     struct header_tables tables = {0};
@@ -203,7 +179,7 @@ struct error *object_parse(struct object *object)
     TRY(read_segments(object, &tables));
     read_sections(object, &tables);
     read_build_id(object);
-    if (!object->build_id[0])
-        hash_content(object, &tables);
+    object->content = object_content_new(tables.header_size +
+                                         (uint64_t)tables.segment_count * tables.segment_size);
     return NULL;
 }

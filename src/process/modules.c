@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "object/object_content.h"
 #include "process/vdso.h"
 
 #define KEEP_UNUSED_NS (30 * NS_PER_SECOND)
@@ -100,8 +101,7 @@ static struct module *open_module(struct modules *modules, const struct mapping_
         return module;
     }
 
-    struct module *module =
-        obtain(modules, *object->build_id ? object->build_id : object->content_hash, path);
+    struct module *module = obtain(modules, object_quick_id(object), path);
     if (!module->object)
         adopt(modules, module, object);
     return module;

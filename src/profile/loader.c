@@ -138,6 +138,15 @@ static struct error *load_debug_link(struct loader *loader, const struct row *ro
     return NULL;
 }
 
+static struct error *load_content_hash(struct loader *loader, const struct row *row)
+{
+    const uint64_t *cell = row->values;
+    TRY(require(cell[0] < loader->profile->objects.count && are_strings(loader, cell + 1, 1),
+                "a content hash"));
+    profile_set_content_hash(loader->profile, cell[0], cell[1]);
+    return NULL;
+}
+
 static struct error *load_has_symbols(struct loader *loader, const struct row *row)
 {
     TRY(require(row->values[0] < loader->profile->objects.count, "an object"));
@@ -305,6 +314,7 @@ static row_loader *const row_loaders[CHUNK_KIND_COUNT] = {
     [CHUNK_LEVELS] = load_level,
     [CHUNK_HEAP_TIMELINE] = load_heap_point,
     [CHUNK_PRESSURE] = load_pressure_point,
+    [CHUNK_CONTENT_HASHES] = load_content_hash,
 };
 
 void loader_init(struct loader *loader, struct profile *profile)

@@ -101,7 +101,7 @@ uint32_t profile_thread(struct profile *profile, const struct profile_thread *th
 
 static uint64_t object_key(const struct profile_object *object)
 {
-    return table_key(object->path, object->build_id ?: object->content_hash);
+    return table_key(object->path, object->build_id ?: object->stamp ?: object->content_hash);
 }
 
 bool profile_find_object(const struct profile *profile, const struct profile_object *object,
@@ -122,6 +122,16 @@ uint32_t profile_add_object(struct profile *profile, const struct profile_object
     vector_push(&profile->objects, copy);
     table_set(&profile->object_ids, object_key(object), profile->objects.count);
     return profile->objects.count - 1;
+}
+
+void profile_set_content_hash(struct profile *profile, uint32_t object, uint32_t hash)
+{
+    struct profile_object *entry = &profile->objects.items[object];
+    if (entry->content_hash == hash)
+        return;
+    entry->content_hash = hash;
+    table_set(&profile->object_ids, object_key(entry), object + UINT64_C(1));
+    vector_push(&profile->changed_objects, object);
 }
 
 void profile_mark_has_symbols(struct profile *profile, uint32_t object)

@@ -28,6 +28,7 @@ struct profile_object {
     uint32_t path;         /* as the process saw it; "[vdso]" for the vDSO */
     uint32_t build_id;     /* lower-case hex, or "" */
     uint32_t content_hash; /* lower-case hex, where there is no build id */
+    uint32_t stamp;        /* not saved: what stood in `content_hash` until the file was hashed */
     bool has_symbols;
     struct bytes image; /* the whole ELF image, for the vDSO alone; the profile owns it */
     uint32_t link_name; /* from .gnu_debuglink, or "" */
@@ -247,6 +248,7 @@ bool profile_find_object(const struct profile *profile, const struct profile_obj
                          uint32_t *id);
 /* Always adds an entry, and copies the image and the segments. */
 uint32_t profile_add_object(struct profile *profile, const struct profile_object *object);
+void profile_set_content_hash(struct profile *profile, uint32_t object, uint32_t hash);
 void profile_mark_has_symbols(struct profile *profile, uint32_t object);
 /* Always adds an entry, and copies the ranges. */
 void profile_add_runtime(struct profile *profile, const char *kind, const char *version,

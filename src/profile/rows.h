@@ -26,6 +26,7 @@ enum chunk_kind {
     CHUNK_LEVELS,
     CHUNK_HEAP_TIMELINE,
     CHUNK_PRESSURE,
+    CHUNK_CONTENT_HASHES,
     CHUNK_KIND_COUNT,
 };
 

@@ -73,6 +73,7 @@ uint32_t transfer_object(struct transfer *transfer, uint32_t id)
     object.path = transfer_string(transfer, object.path);
     object.build_id = transfer_string(transfer, object.build_id);
     object.content_hash = transfer_string(transfer, object.content_hash);
+    object.stamp = transfer_string(transfer, object.stamp);
     object.link_name = transfer_string(transfer, object.link_name);
 
     uint32_t same;
@@ -83,6 +84,8 @@ uint32_t transfer_object(struct transfer *transfer, uint32_t id)
         same = profile_add_object(into, &object);
     else if (object.has_symbols)
         profile_mark_has_symbols(into, same);
+    if (object.stamp && object.content_hash != object.stamp)
+        profile_set_content_hash(into, same, object.content_hash);
     add_runtimes(transfer, id, same);
     return remember(&transfer->objects, id, same);
 }

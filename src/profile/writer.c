@@ -135,8 +135,13 @@ static void write_object_details(struct profile_writer *writer, const struct pro
 static void write_objects(struct profile_writer *writer, const struct profile *profile)
 {
     vector_for_each (id, &profile->changed_objects) {
-        if (*id < writer->objects)
+        if (*id < writer->objects && profile->objects.items[*id].has_symbols)
             ADD_ROW(writer, CHUNK_HAS_SYMBOLS, *id);
+    }
+    vector_for_each (id, &profile->changed_objects) {
+        const struct profile_object *object = &profile->objects.items[*id];
+        if (*id < writer->objects && object->stamp)
+            ADD_ROW(writer, CHUNK_CONTENT_HASHES, *id, object->content_hash);
     }
 
     size_t first_new = writer->objects;

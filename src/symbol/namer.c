@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "object/debug_search.h"
+#include "object/object_content.h"
 #include "symbol/answer.h"
 #include "symbol/native_source.h"
 
@@ -13,7 +14,8 @@ struct lane {
     struct namer *namer;
     enum frame_kind kind;
     uint32_t object;
-    struct name_source *source; /* NULL while the file is not known */
+    struct name_source *source;    /* NULL while the file is not known */
+    const struct object *unhashed; /* the source's file, until the profile has its hash */
     struct name_batch waiting;
     struct name_batch batch;
     uint64_t started_ns;
@@ -35,6 +37,8 @@ struct namer {
 static void run_batch(struct job *job)
 {
     struct lane *lane = (struct lane *)job;
+    if (lane->unhashed)
+        object_content_hash(lane->unhashed);
     lane->source->answer(lane->source, &lane->batch);
 }
 
@@ -70,6 +74,10 @@ static void finish_batch(struct job *job)
     vector_deinit(&lane->batch.queries);
     vector_deinit(&lane->batch.names);
 
+    if (lane->unhashed)
+        profile_set_content_hash(
+            profile, lane->object,
+            profile_string(profile, object_content_hash(TAKE(lane->unhashed))));
     if (lane->kind == FRAME_NATIVE && lane->source->has_symbols &&
         !lane->namer->options.no_symbols && !profile->objects.items[lane->object].has_symbols)
         profile_mark_has_symbols(profile, lane->object);
@@ -137,7 +145,8 @@ void namer_add_object(struct namer *namer, uint32_t id, struct object *object)
 {
     struct lane *lane = lane_for(namer, FRAME_NATIVE, id);
     lane->is_dropped = false;
-    if (!lane->source)
+    if (!lane->source) {
+        lane->unhashed = *object->stamp ? object : NULL;
         lane->source = native_source_new(&(struct native_source_options){
             .object = object,
             .warnings = namer->options.warnings,
@@ -146,6 +155,7 @@ void namer_add_object(struct namer *namer, uint32_t id, struct object *object)
             .skips_packed_dwarf = namer->options.skips_packed_dwarf,
             .no_symbols = namer->options.no_symbols,
         });
+    }
     advance(lane);
 }
 

@@ -30,7 +30,10 @@ struct namer *namer_new(const struct namer_options *options);
 /* Waits for the namer's jobs. */
 void namer_free(struct namer *namer);
 
-/* Says which file is the profile's object `id`, and retains it. Its frames wait until then. */
+/*
+ * Says which file is the profile's object `id`, and retains it. Its frames wait until then. A file
+ * that is known only by its stamp gets its content hash together with its first names.
+ */
 void namer_add_object(struct namer *namer, uint32_t id, struct object *object);
 /* Lets go of the file once the frames that the profile has now are named. It may be added again. */
 void namer_drop_object(struct namer *namer, uint32_t id);
@@ -39,7 +42,7 @@ void namer_drop_object(struct namer *namer, uint32_t id);
 void namer_update(struct namer *namer);
 /*
  * Kernel frames cannot be named afterwards, so they must not wait behind slow files: if no worker
- * has taken them yet, this looks them up. pool_collect() then stores the names.
+ * has taken them yet, they get a thread of their own.
  */
 void namer_hurry(struct namer *namer);
 bool namer_is_busy_with_kernel(const struct namer *namer);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "object/debug_candidate.h"
 #include "object/debug_file.h"
+#include "object/object_content.h"
 
 struct wanted_object object_finder_describe(const struct profile *profile, uint32_t id)
 {
@@ -34,7 +35,9 @@ static struct error *open_matching(int root_fd, const char *path,
         return NULL;
 
     TRY(debug_candidate_check(candidate, &(struct debug_identity){.build_id = wanted->build_id}));
-    if (!*wanted->build_id && strcmp(candidate->content_hash, wanted->content_hash) != 0)
+    /* A recording that was cut short may still have the stamp in place of the hash. */
+    if (!*wanted->build_id && strcmp(object_quick_id(candidate), wanted->content_hash) != 0 &&
+        strcmp(object_content_hash(candidate), wanted->content_hash) != 0)
         return error_new("its content differs from the recorded file's");
     *object = TAKE(candidate);
     return NULL;

@@ -13,6 +13,7 @@ TABLES = {
     "series": (5, "uuuu"),
     "threads": (6, "ddduuuu"),
     "objects": (7, "uuuub"),
+    "hashes": (22, "uu"),
     "segments": (14, "duuu"),
     "runtimes": (16, "uuu"),
     "ranges": (17, "duu"),

@@ -155,8 +155,7 @@ static void advance(struct bpf_state *state, uint64_t time_ns)
     struct processes *processes = &state->engine.options.collector->processes;
     vector_for_each (pid, &processes->changed) {
         tables_withdraw_view(&state->arena, *pid);
-        runtimes_share(state->programs.shared, &state->layouts, *pid,
-                       table_get_pointer(&processes->by_pid, *pid));
+        runtimes_share(state->programs.shared, &state->layouts, processes, *pid);
     }
     processes->changed.count = 0;
 }
@@ -184,9 +183,10 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
     if (!process)
         return;
 
-    /* Another process may have taken its slot. */
+    /* It may have been evicted from a full set. */
     if (process->runtime.module && !sample->runtime.anchor)
-        runtimes_share(state->programs.shared, &state->layouts, process->pid, process);
+        runtimes_share(state->programs.shared, &state->layouts,
+                       &engine->options.collector->processes, process->pid);
 
     if (sample->stop == UNWIND_NEEDS_HOST) {
         engine->slow_path++;

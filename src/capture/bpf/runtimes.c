@@ -1,5 +1,7 @@
 #include "capture/bpf/runtimes.h"
 
+#include "capture/bpf/sets.h"
+
 /* Equal builds share a layout. False if there is no room for another. */
 static bool share_layout(struct bpf_shared *shared, struct intern *layouts, struct bytes layout,
                          uint32_t *index)
@@ -15,21 +17,45 @@ static bool share_layout(struct bpf_shared *shared, struct intern *layouts, stru
     return true;
 }
 
-void runtimes_share(struct bpf_shared *shared, struct intern *layouts, pid_t pid,
-                    const struct process *process)
+static void withdraw(struct bpf_runtime_set *set, pid_t pid)
 {
-    struct bpf_runtime *slot = &shared->runtimes[(uint32_t)pid % BPF_RUNTIME_SLOTS];
+    uint32_t *is_used = set_find(&set->pids, pid);
+    if (!is_used)
+        return;
+    __atomic_store_n(&set->entries[is_used - set->pids.values].pid, 0, __ATOMIC_RELEASE);
+    *is_used = false;
+}
+
+/* A process that loses its entry loses a sample's frames, so those that have ended go first. */
+static struct bpf_runtime *obtain_entry(struct bpf_runtime_set *set,
+                                        const struct processes *processes, pid_t pid)
+{
+    for (size_t way = 0; way < BPF_WAYS; way++) {
+        const struct process *holder = table_get_pointer(&processes->by_pid, set->pids.keys[way]);
+        if (!holder || !holder->living_count)
+            set->pids.values[way] = false;
+    }
+    uint32_t *is_used = set_obtain(&set->pids, pid);
+    *is_used = true;
+    return &set->entries[is_used - set->pids.values];
+}
+
+void runtimes_share(struct bpf_shared *shared, struct intern *layouts,
+                    const struct processes *processes, pid_t pid)
+{
+    struct bpf_runtime_set *set = &shared->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)];
+    const struct process *process = table_get_pointer(&processes->by_pid, pid);
     const struct module *module = process ? process->runtime.module : NULL;
     uint32_t layout;
     if (!module || !share_layout(shared, layouts, module->runtime->layout, &layout)) {
-        if (slot->pid == (uint32_t)pid)
-            __atomic_store_n(&slot->pid, 0, __ATOMIC_RELEASE);
+        withdraw(set, pid);
         return;
     }
 
     uint64_t name = 0;
     memcpy(&name, process->name, strnlen(process->name, sizeof(name)));
-    shared->runtime_names[bpf_rule_slot(name, BPF_RUNTIME_NAME_BITS)] = name;
+    uint64_t bit = bpf_hash(name, BPF_RUNTIME_NAME_BITS);
+    shared->runtime_names[bit / 8] |= 1 << bit % 8;
 
     struct bpf_runtime entry = {
         .pid = pid,
@@ -39,6 +65,7 @@ void runtimes_share(struct bpf_shared *shared, struct intern *layouts, pid_t pid
         .code_start = process->runtime.code_start,
         .code_size = process->runtime.code_end - process->runtime.code_start,
     };
+    struct bpf_runtime *slot = obtain_entry(set, processes, pid);
     if (!memcmp(slot, &entry, sizeof(entry)))
         return;
 

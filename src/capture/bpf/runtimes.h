@@ -4,6 +4,6 @@
 #include "capture/bpf/program.h"
 #include "process/processes.h"
 
-/* Makes the kernel's entry for `pid` match `process`, which may be NULL. */
-void runtimes_share(struct bpf_shared *shared, struct intern *layouts, pid_t pid,
-                    const struct process *process);
+/* Makes the kernel's entry for `pid` match what `processes` knows of it. */
+void runtimes_share(struct bpf_shared *shared, struct intern *layouts,
+                    const struct processes *processes, pid_t pid);

@@ -1,6 +1,7 @@
 #include "capture/bpf/tables.h"
 
 #include "base/clock.h"
+#include "capture/bpf/sets.h"
 
 /* Code near sampled code is soon sampled too, and a page costs less than a slow sample does. */
 enum {
@@ -17,10 +18,14 @@ enum {
 /* Returns whether the kernel lacked it. */
 static bool share_page(struct arena *arena, struct module *module, uint64_t index)
 {
+    if (index >= module->code_size >> UNWIND_PAGE_BITS)
+        return false;
+
     uint64_t number = (module->code_base >> UNWIND_PAGE_BITS) + index;
-    uint32_t *slot = &arena->programs->shared->page_slots[number % BPF_PAGE_SLOTS];
+    uint32_t *slot =
+        set_obtain(&arena->programs->shared->pages[bpf_hash(number, BPF_PAGE_SET_BITS)], number);
     const struct bpf_page_block *present = arena_block(arena, slot);
-    if (index >= module->code_size >> UNWIND_PAGE_BITS || present->number == number)
+    if (present->number == number)
         return false;
 
     const struct unwind_page *page = unwind_table_page(module_table(module), index);
@@ -29,6 +34,19 @@ static bool share_page(struct arena *arena, struct module *module, uint64_t inde
     memcpy(block + 1, page, page->size);
     arena_publish(arena, slot, block);
     return true;
+}
+
+static void share_inferred_rule(struct bpf_shared *shared, uint64_t code_address,
+                                union unwind_rule rule)
+{
+    struct bpf_cached_rule *set =
+        shared->inferred_rules[bpf_hash(code_address, BPF_INFERRED_SET_BITS)];
+    uint64_t way = 0;
+    while (way < BPF_WAYS && set[way].rule && (set[way].check ^ set[way].rule) != code_address)
+        way++;
+    if (way == BPF_WAYS)
+        way = bpf_set_victim(clock_now_ns());
+    set[way] = (struct bpf_cached_rule){code_address ^ rule.bits, rule.bits};
 }
 
 static void share_rule(void *context, struct module *module, uint64_t offset,
@@ -41,12 +59,8 @@ static void share_rule(void *context, struct module *module, uint64_t offset,
             share_page(arena, module, index - index % PAGES_PER_MISS + i);
     }
 
-    if (inferred && offset < module->code_size) {
-        uint64_t code_address = module->code_base + offset;
-        uint64_t slot = bpf_rule_slot(code_address, BPF_INFERRED_RULE_BITS);
-        arena->programs->shared->inferred_rules[slot] =
-            (struct bpf_cached_rule){code_address ^ rule.bits, rule.bits};
-    }
+    if (inferred && offset < module->code_size)
+        share_inferred_rule(arena->programs->shared, module->code_base + offset, rule);
 }
 
 struct rule_listener tables_rule_listener(struct arena *arena)
@@ -54,9 +68,9 @@ struct rule_listener tables_rule_listener(struct arena *arena)
     return (struct rule_listener){arena, share_rule};
 }
 
-static uint32_t *view_slot(const struct arena *arena, pid_t pid)
+static struct bpf_set *view_set(const struct arena *arena, pid_t pid)
 {
-    return &arena->programs->shared->view_slots[(uint32_t)pid % BPF_VIEW_SLOTS];
+    return &arena->programs->shared->views[bpf_hash(pid, BPF_VIEW_SET_BITS)];
 }
 
 static void add_mapping(struct bpf_view *view, const struct mapping *mapping, uint64_t time_ns)
@@ -110,7 +124,7 @@ void tables_share_view(struct arena *arena, struct process *process,
                        const struct bpf_identity *identity, uint64_t time_ns)
 {
     const struct mappings *mappings = &process->mappings;
-    uint32_t *slot = view_slot(arena, process->pid);
+    uint32_t *slot = set_obtain(view_set(arena, process->pid), process->pid);
     const struct bpf_view *present = arena_block(arena, slot);
     bool is_current = present->version == mappings->version && time_ns < present->refresh_ns;
     bool is_recent = time_ns < process->shared_ns + mappings->list.count * PAUSE_PER_MAPPING_NS;
@@ -128,5 +142,5 @@ void tables_share_view(struct arena *arena, struct process *process,
 
 void tables_withdraw_view(struct arena *arena, pid_t pid)
 {
-    __atomic_store_n(view_slot(arena, pid), 0, __ATOMIC_RELEASE);
+    set_remove(view_set(arena, pid), pid);
 }

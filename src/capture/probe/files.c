@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "capture/probe/library.h"
 #include "capture/probe/translators.h"
+#include "object/object_content.h"
 #include "process/locate.h"
 
 /* Spares opening the same file as an object for each process. */
@@ -40,7 +41,7 @@ void probed_files_deinit(struct probed_files *files)
 static struct probed_file *obtain(struct probed_files *files, const struct object *object,
                                   bool avoids_return_probes)
 {
-    AUTO_FREE char *content = xformat("%s %s", object->build_id, object->content_hash);
+    AUTO_FREE char *content = xformat("%s %s", object->build_id, object_content_hash(object));
     AUTO_FREE char *key = xformat("%d %s %s", avoids_return_probes, content, object->path);
     uint32_t index = intern_add_string(&files->keys, key);
     if (index < files->by_key.count)
@@ -60,6 +61,7 @@ static struct probed_file *obtain(struct probed_files *files, const struct objec
 struct probed_file *probed_files_get(struct probed_files *files, struct object *object,
                                      bool avoids_return_probes)
 {
+    object_content_hash(object); /* slow the first time, so not under the lock */
     pthread_mutex_lock(&files->lock);
     struct probed_file *file =
         obtain(files, object, avoids_return_probes || files->avoids_return_probes);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "capture/probe/libraries.h"
+#include "object/object_content.h"
 #include "object/probe/site.h"
 
 static struct error *open_path(int root_fd, const char *path, struct object **object)
@@ -64,7 +65,10 @@ void wanted_file_deinit(struct wanted_file *file)
 
 static bool has_same_contents(const struct object *a, const struct object *b)
 {
-    return !strcmp(a->build_id, b->build_id) && !strcmp(a->content_hash, b->content_hash);
+    if (*a->stamp && !strcmp(a->stamp, b->stamp))
+        return true;
+    return !strcmp(a->build_id, b->build_id) &&
+           !strcmp(object_content_hash(a), object_content_hash(b));
 }
 
 /* A copy is another file. But a container's overlay gives the same file another inode. */
