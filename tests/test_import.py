@@ -25,11 +25,11 @@ def report(hotwick, folder):
     re.sub(r" (\d)", r"\t\1", CLEAN), re.sub(r" (\d)", r" \t  \1", CLEAN),
     "# samples: 123\n#\n#note 1\n# a;b 4\n" + CLEAN, "".join(reversed(CLEAN.splitlines(True))),
     "main;do work 3.00\nmain;parse;lex 2e1\nmain;日本; +1.0E+02\nmain;idle 0\n",
-    CLEAN.replace(" 3", " 0.75") + "main;do work 2.25\n",
+    CLEAN.replace("\n", ".\n"), CLEAN.replace(" 3", " 0.75") + "main;do work 2.25\n",
     CLEAN.encode("utf-16"), ("\ufeff" + CLEAN).encode("utf-16-be"), CLEAN.encode("utf-16-le"),
     CLEAN.encode("utf-16-be"), gzip.compress(CLEAN.encode("utf-16")),
     gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
-], ids=range(18))
+], ids=range(19))
 def test_variant_reads_like_clean_text(report, contents):
     result = report(contents)
     assert (result.stdout, result.stderr) == (CLEAN, "")
@@ -85,6 +85,13 @@ def test_rounding_is_reported(report):
 @pytest.mark.parametrize("contents, message", [
     ("a 1\n\na;b\n", "line 3 has no count: it ends in 'a;b'"),
     ("a 1\n42\n", "line 2 has no count"),
+    ("a .\n", "line 1 has no count"),
+    ("a 6e\n", "line 1 has no count"),
+    ("heap profile: 1: 8 [2: 16] @ heap/1048576\n1: 8 [2: 16] @ 0x4a1\n", "pprof's old text"),
+    ("goroutine profile: total 4\n1 @ 0x43a 0x44b\n", "pprof's old text"),
+    ("--- contention:\ncycles/second=2000\n", "pprof's old text"),
+    ("--- mutex:\ncycles/second=2000\n", "pprof's old text"),
+    (bytes(8) + b"\3" + bytes(31), "pprof's old text or binary"),
     ("a nan\n", "line 1 has no count"),
     ("a 1,234\n", "line 1 has a comma"),
     ("a -1\n", "line 1 has a negative count"),
@@ -104,7 +111,7 @@ def test_rounding_is_reported(report):
     ("a" * 65537 + " 1\n", "line 1 has a name longer than the limit of 65,536"),
     (gzip.compress(b"a" * (1 << 20)) * 4000, "line 1 is longer than the limit"),
     (gzip.compress(b"\n" * (1 << 20)) * 4000, "more lines than the limit of 16,000,000"),
-], ids=range(21))
+], ids=range(28))
 def test_bad_text_is_refused_by_name(report, contents, message):
     result = report(contents, status=1)
     assert result.stderr.startswith("hotwick: cannot read in: ") and message in result.stderr

@@ -171,6 +171,27 @@ def test_go_profiles_have_the_totals_of_go_tool_pprof(hotwick):
 
     refusal = hotwick.run("report", "cpu.pprof", "heap.pprof", status=1).stderr
     assert "nanoseconds of cpu" in refusal and "live_bytes of heap" in refusal
+    for name in "heap", "goroutine", "block":
+        assert "pprof's old text" in hotwick.run("report", f"{name}-text.pprof", status=1).stderr
+
+
+@pytest.mark.parametrize("default", ["alloc_space", "inuse_space"])
+def test_heap_profile_of_an_interval_gives_what_was_allocated(hotwick, report, default):
+    """As Go serves allocs?seconds=5 and heap?seconds=5."""
+    added = ["alloc_objects", "alloc_space", "inuse_objects", "inuse_space"]
+    types = [field(1, field(1, len(STRINGS) + index), text(2, unit))
+             for index, unit in enumerate(["count", "bytes"] * 2)]
+    contents = b"".join([
+        *types, sample([FAR], [3, 300, 1, 100]), sample([5], [2, 20, -4, -40]),
+        sample([6], [0, 0, -1, -8]), field(14, len(STRINGS) + added.index(default)), *TABLES,
+        *(field(6, name.encode()) for name in added)])
+
+    result = report(contents)
+    assert result.stdout == "leaf 20\nmain;inner_[i] 300\n"
+    assert "left out live_count and live_bytes" in result.stderr
+    assert report(contents, "--metric", "alloc_count").stdout == "leaf 2\nmain;inner_[i] 3\n"
+    assert "no metric" in report(contents, "--metric", "live_bytes", status=1).stderr
+    assert "leaf" in hotwick.run("report", "in").stdout
 
 
 def test_own_export_keeps_jit_frames(hotwick, folder):

@@ -1,5 +1,6 @@
 """`report -f otlp`, as protoc and the OpenTelemetry Collector's receiver read it."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 
 from support import hwk, wire
+from support.builder import SOURCES
 from support.collector import Collector, collector_program
 from support.host import TIMEOUT_S, require
 
@@ -86,7 +88,9 @@ def test_locations_have_types_addresses_and_build_ids(received):
     assert int(native["address"]) == 0x405000
     mapping = script.entry("mapping", native, "mappingIndex")
     assert script.entry("string", mapping, "filenameStrindex") == "/bin/python3"
-    assert script.attributes(mapping) == {"process.executable.build_id.gnu": "ab12"}
+    assert script.attributes(mapping) == {
+        "process.executable.build_id.gnu": "ab12",
+        "process.executable.build_id.htlhash": hashlib.sha256(b"ab12").hexdigest()[:32]}
 
     leaves = [app.locations(sample)[0] for sample in app.fields["samples"]]
     [kernel] = [leaf for leaf in leaves if app.functions(leaf) == ["vfs_write"]]
@@ -101,11 +105,62 @@ def test_every_sample_keeps_its_time(received):
     start_ns = profile.rows["totals"][0][0]
 
     [decoded] = received(profile).profiles()
-    [sample] = decoded.fields["samples"]
-    assert list(map(int, sample["values"])) == [2, 3]
-    assert list(map(int, sample["timestampsUnixNano"])) == [start_ns, start_ns + late_ns]
+    assert [(*map(int, sample["values"]), *map(int, sample["timestampsUnixNano"]))
+            for sample in decoded.fields["samples"]] == [(2, start_ns), (3, start_ns + late_ns)]
     assert int(decoded.fields["timeUnixNano"]) == start_ns
     assert int(decoded.fields["durationNano"]) > late_ns
+
+
+def test_samples_that_count_once_share_a_message(received):
+    profile = hwk.Profile()
+    for frame in [profile.frame("main")] * 3:
+        profile.sample(frame)
+    [decoded] = received(profile).profiles()
+    [sample] = decoded.fields["samples"]
+    assert "values" not in sample and len(set(sample["timestampsUnixNano"])) == 3
+
+
+def test_many_values_are_split_into_profiles_of_different_milliseconds(received):
+    profile = wire.started_now(hwk.Profile())
+    for frame in [profile.frame("main")] * 16001:
+        profile.sample(frame, count=2)
+    collector = received(profile)
+    assert collector.stacks() == {"app;main": 32002}
+    assert len({int(part.fields["timeUnixNano"]) // 10**6 for part in collector.profiles()}) == 2
+
+
+def frame_types(profiles):
+    return {profile.functions(location)[-1]: profile.attributes(location)["profile.frame.type"]
+            for profile in profiles for sample in profile.fields["samples"]
+            for location in profile.locations(sample)}
+
+
+def test_every_kind_of_frame_has_a_type(received):
+    profile = hwk.Profile()
+    for name, path in ("js", "/bin/node"), ("java", "/lib/libjvm.so"), ("other", "/bin/app"):
+        profile.sample(profile.frame("start", path=path), profile.frame(name, kind=hwk.JIT))
+    profile.sample(profile.frame("app::run", file="main.rs"), profile.frame("copy", file="a.S"),
+                   profile.frame("lost", kind=hwk.UNKNOWN), stop="too_deep")
+    assert frame_types(received(profile).profiles()) == {
+        "start": "native", "js": "v8js", "java": "jvm", "other": "native", "app::run": "native",
+        "copy": "native", "lost": "native", "[truncated]": "abort-marker"}
+
+
+def test_a_recorded_go_program_has_its_type_and_its_files_hash(hotwick, folder):
+    hotwick.finish(hotwick.spawn(require("go"), "build", "-o", "app", SOURCES / "hot_call.go"),
+                   timeout=300)
+    hotwick.run("record", "--", "./app")
+    hotwick.run("report", "-o", "out.otlp")
+    collector = Collector(hotwick)
+    wire.post(collector.url + "/v1development/profiles", (folder / "out.otlp").read_bytes())
+
+    types = frame_types(collector.profiles())
+    assert types["main.measure"] == types["runtime.goexit"] == "go"
+    file = (folder / "app").read_bytes()
+    digest = hashlib.sha256(file[:4096] + file[-4096:] + len(file).to_bytes(8, "big")).hexdigest()
+    profile = collector.profiles()[0]
+    assert digest[:32] in [profile.attributes(mapping).get("process.executable.build_id.htlhash")
+                           for mapping in profile.dictionary["mappingTable"]]
 
 
 def test_a_heap_level_has_no_times(received):

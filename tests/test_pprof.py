@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from support import hwk, wire
+from support.builder import SOURCES
 from support.host import require
 
 
@@ -123,3 +124,24 @@ def test_a_terminal_gets_no_binary(hotwick, folder, name):
     with open(controller, "rb", buffering=0) as screen, open(terminal, "wb") as stdout:
         assert "-o profile." in hotwick.run("report", "-f", name, stdout=stdout, status=2).stderr
         assert screen.read(1) is None
+
+
+def test_go_optimizes_by_the_profile(hotwick, folder, pprof):
+    def go(*arguments):
+        return hotwick.finish(hotwick.spawn(require("go"), *arguments), timeout=300)
+
+    source = SOURCES / "hot_call.go"
+    lines = source.read_text().split("\n")
+    starts = {match[1]: str(number) for number, line in enumerate(lines, 1)
+              if (match := re.match(r"func (?:\(s \*square\) )?(\w+)", line))}
+    go("build", "-ldflags=-s -w", "-o", "app", source)
+    hotwick.run("record", "--", "./app")
+    raw = pprof("-raw")
+    assert set(re.findall(r"main\.(?:\(\*square\)\.)?(\w+) \S+ s=(\d+)", raw)) == {*starts.items()}
+
+    hotwick.run("report", "out.pb.gz", "-o", "again.pb.gz")
+    go("tool", "preprofile", "-i", "again.pb.gz", "-o", "edges")
+    assert "main.measure\nmain.(*square).area\n2 " in (folder / "edges").read_text()
+    # Unlike -pgo, this leaves the standard library as it was built.
+    remarks = go("build", f"-gcflags=-m -pgoprofile={folder}/edges", "-o", "app", source).stderr
+    assert "PGO devirtualizing interface call s.area to (*square).area" in remarks

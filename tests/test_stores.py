@@ -62,7 +62,7 @@ def test_a_stack_too_large_for_any_request_is_cut_and_marked(collector, push):
     ("cpu", "nanoseconds", ("samples", "count"), 3),
     ("offcpu", "nanoseconds", ("off_cpu", "nanoseconds"), 3 * hwk.PERIOD_NS),
     ("wall", "nanoseconds", ("wall", "nanoseconds"), 3 * hwk.PERIOD_NS),
-    ("page-faults", "events", ("page-faults", "count"), 3 * hwk.PERIOD_NS),
+    ("page-faults", "events", ("page_faults", "count"), 3 * hwk.PERIOD_NS),
 ])
 def test_otlp_has_one_type_for_each_event(collector, push, event, metric, sample_type, total):
     push(collector, one_sample(event, metric))

@@ -11,6 +11,7 @@ sources += files(
   'near_names.c',
   'pool.c',
   'protobuf.c',
+  'sha256.c',
   'table.c',
   'text.c',
   'text_figures.c',

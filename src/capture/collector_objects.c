@@ -4,9 +4,10 @@
 #include <errno.h>
 
 #include "object/debug_file.h"
+#include "object/htl_hash.h"
 #include "object/object_content.h"
 
-/* Keeps what `symbolize` needs when it has only the object's debug file. */
+/* Keeps what `symbolize` needs when it has only the object's debug file, and its id in OTLP. */
 static void describe_file(struct profile *profile, const struct object *object,
                           struct profile_object *entry)
 {
@@ -17,6 +18,7 @@ static void describe_file(struct profile *profile, const struct object *object,
                 &entry->segments,
                 (struct profile_segment){segment->offset, segment->address, segment->file_size});
     }
+    entry->htl_hash = profile_string(profile, htl_hash_of(object->image).text);
     const char *link_name = debug_file_link(object, &entry->link_crc);
     entry->link_name = link_name ? profile_string(profile, link_name) : 0;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/report.h"
+#include "profile/redact.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 999,
@@ -252,7 +253,10 @@ char *record_options_describe_target(const struct record_options *options)
             buffer_text(&text, word == options->command ? "" : " ");
             text_shell_word(&text, *word);
         }
-    } else if (target->kind == TARGET_CGROUP) {
+        return redact_command(buffer_string(&text));
+    }
+
+    if (target->kind == TARGET_CGROUP) {
         buffer_format(&text, "cgroup %s", target->cgroup);
     } else if (target->kind == TARGET_MACHINE) {
         buffer_text(&text, "the whole machine");

@@ -44,9 +44,11 @@ uint32_t locations_string(struct locations *locations, const char *text)
     return intern_add_string(&locations->strings, buffer_string(printable));
 }
 
-static uint32_t add_function(struct locations *locations, const char *name, const char *file)
+static uint32_t add_function(struct locations *locations, const char *name, const char *file,
+                             uint32_t start_line)
 {
-    struct location_function function = {.name = locations_string(locations, name)};
+    struct location_function function = {.name = locations_string(locations, name),
+                                         .start_line = start_line};
     function.file = locations_string(locations, file);
     return intern_add(&locations->functions, &function, sizeof(function));
 }
@@ -65,6 +67,7 @@ static void place(struct locations *locations, const struct profile_frame *frame
         const struct profile_object *object = &profile->objects.items[frame->object];
         mapping.path = locations_string(locations, profile_text(profile, object->path));
         mapping.build_id = object->build_id;
+        mapping.htl_hash = object->htl_hash;
         vector_for_each (segment, &object->segments) {
             if (frame->address - segment->offset >= segment->size)
                 continue;
@@ -106,7 +109,8 @@ static uint32_t add_frame(struct locations *locations, const struct profile_fram
         text.size = 0;
         labels_spell(&text, &(struct labels){.profile = profile}, frame, &names[i]);
         lines[location.line_count++] = (struct location_line){
-            add_function(locations, buffer_string(&text), profile_text(profile, names[i].file)),
+            add_function(locations, buffer_string(&text), profile_text(profile, names[i].file),
+                         names[i].start_line),
             names[i].line};
     }
     return add_location(locations, &location, lines);
@@ -124,7 +128,7 @@ uint32_t locations_of_frame(struct locations *locations, uint32_t frame)
 
 static uint32_t add_mark(struct locations *locations, const char *text)
 {
-    struct location_line line = {.function = add_function(locations, text, "")};
+    struct location_line line = {.function = add_function(locations, text, "", 0)};
     return add_location(locations, &(struct location){.kind = FRAME_UNKNOWN, .line_count = 1},
                         &line);
 }

@@ -13,12 +13,14 @@ struct location_mapping {
     uint64_t limit;
     uint64_t offset;
     uint32_t path;     /* in the table of strings */
-    uint32_t build_id; /* in the profile's */
+    uint32_t build_id; /* this and the hash are in the profile's */
+    uint64_t htl_hash; /* wide, since padding would keep equal entries apart */
 };
 
 struct location_function {
     uint32_t name;
     uint32_t file;
+    uint32_t start_line;
 };
 
 struct location_line {

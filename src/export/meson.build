@@ -45,6 +45,7 @@ sources += files(
   'locations.c',
   'otlp.c',
   'otlp_dictionary.c',
+  'otlp_frame_type.c',
   'pattern.c',
   'plumbing.c',
   'plumbing_cpython.c',

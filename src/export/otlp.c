@@ -1,7 +1,9 @@
 #include "export/otlp.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/protobuf.h"
 #include "export/export.h"
 #include "export/labels.h"
@@ -44,11 +46,17 @@ enum {
     SAMPLE_TIMESTAMPS = 5,
 };
 
+enum {
+    MAX_SAMPLES = 16000 /* messages in a profile; Pyroscope refuses more */
+};
+
 #define ATTRIBUTE_PID "process.pid"
 
 struct encoder {
     const struct otlp_contents *contents;
     struct otlp_dictionary dictionary;
+    bool has_values;        /* false if each timestamp counts as 1 */
+    struct table namesakes; /* a process's name → how many profiles have had it */
     struct buffer *out;
 };
 
@@ -109,11 +117,18 @@ static void put_resource(struct encoder *encoder, const struct profile_thread *t
     protobuf_end(encoder->out, message);
 }
 
+/* Pyroscope refuses a type with a dash, and makes a metric's name of the period's type. */
 static void put_type(struct encoder *encoder, uint32_t field, const struct sample_type *type)
 {
     struct locations *locations = &encoder->dictionary.locations;
+    AUTO_FREE char *name = xstrdup(type->name);
+    for (char *at = name; *at; at++) {
+        if (!isascii(*at) || !isalnum((unsigned char)*at))
+            *at = '_';
+    }
+
     size_t message = protobuf_begin(encoder->out, field);
-    protobuf_number(encoder->out, VALUE_TYPE_TYPE, locations_string(locations, type->name));
+    protobuf_number(encoder->out, VALUE_TYPE_TYPE, locations_string(locations, name));
     protobuf_number(encoder->out, VALUE_TYPE_UNIT, locations_string(locations, type->unit));
     protobuf_end(encoder->out, message);
 }
@@ -129,27 +144,47 @@ static void put_thread(struct encoder *encoder, const struct profile_thread *thr
     protobuf_end(encoder->out, list);
 }
 
-/* A value and a time for each sample; a level has no time, and so one value for all. */
+static bool needs_values(const struct otlp_contents *contents)
+{
+    for (size_t i = 0; i < contents->samples.count; i++) {
+        if (contents->type->is_level || strcmp(contents->type->unit, "count") != 0 ||
+            sample_type_value(contents->type, contents->profile, &contents->samples.items[i]) != 1)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Takes the samples that share one message. Pyroscope refuses a message with several values, and
+ * devfiler counts only timestamps. So a message has timestamps alone, or one value with its time,
+ * or the sum of a level, which has no time.
+ */
+static struct sample_range take_message(const struct encoder *encoder, struct sample_range *rest)
+{
+    if (!encoder->has_values || encoder->contents->type->is_level)
+        return sample_range_take_equal(rest);
+    rest->count--;
+    return (struct sample_range){rest->items++, 1};
+}
+
 static void put_observations(struct encoder *encoder, struct sample_range equal)
 {
     const struct profile *profile = encoder->contents->profile;
     const struct sample_type *type = encoder->contents->type;
     struct buffer *out = encoder->out;
 
-    size_t list = protobuf_begin(out, SAMPLE_VALUES);
-    uint64_t sum = 0;
-    for (size_t i = 0; i < equal.count; i++) {
-        sum = sample_value_add(sum, sample_type_value(type, profile, &equal.items[i]));
-        if (!type->is_level || i + 1 == equal.count) {
-            buffer_uleb(out, sum);
-            sum = 0;
-        }
+    if (encoder->has_values) {
+        uint64_t sum = 0;
+        for (size_t i = 0; i < equal.count; i++)
+            sum = sample_value_add(sum, sample_type_value(type, profile, &equal.items[i]));
+        size_t list = protobuf_begin(out, SAMPLE_VALUES);
+        buffer_uleb(out, sum);
+        protobuf_end(out, list);
     }
-    protobuf_end(out, list);
     if (type->is_level)
         return;
 
-    list = protobuf_begin(out, SAMPLE_TIMESTAMPS);
+    size_t list = protobuf_begin(out, SAMPLE_TIMESTAMPS);
     for (size_t i = 0; i < equal.count; i++)
         protobuf_packed_fixed64(out, profile->totals.start_unix_ns + equal.items[i].time_ns);
     protobuf_end(out, list);
@@ -174,18 +209,35 @@ static uint64_t duration_of(const struct profile *profile, struct sample_range s
     return duration_ns;
 }
 
-/* `resource` is where the enclosing ResourceProfiles begins in the output. */
-static void put_profile(struct encoder *encoder, struct sample_range samples, size_t resource)
+/*
+ * Pyroscope makes no label of a process's id, and can take profiles with the same labels and
+ * millisecond for replicas of one. So each profile of a name begins 1 ms before the last.
+ */
+static uint64_t take_lead_ns(struct encoder *encoder, const struct profile_sample *sample)
+{
+    const struct profile *profile = encoder->contents->profile;
+    uint32_t name = profile->threads.items[sample->thread].process_name;
+    uint64_t earlier = table_get(&encoder->namesakes, name);
+    table_set(&encoder->namesakes, name, earlier + 1);
+    return MIN(earlier * NS_PER_MS, profile->totals.start_unix_ns);
+}
+
+/* Takes as many samples off `rest` as fit. `resource` is where their ResourceProfiles begins. */
+static void put_profile(struct encoder *encoder, struct sample_range *rest, size_t resource)
 {
     const struct otlp_contents *contents = encoder->contents;
     struct buffer *out = encoder->out;
     size_t message = protobuf_begin(out, SCOPE_PROFILES_PROFILES);
     put_type(encoder, PROFILE_SAMPLE_TYPE, contents->type);
-    for (struct sample_range rest = samples; rest.count;)
-        put_sample(encoder, sample_range_take_equal(&rest));
+    struct sample_range samples = *rest;
+    for (size_t count = 0; rest->count && count < MAX_SAMPLES; count++)
+        put_sample(encoder, take_message(encoder, rest));
+    samples.count -= rest->count;
 
-    protobuf_fixed64(out, PROFILE_TIME_UNIX_NANO, contents->profile->totals.start_unix_ns);
-    protobuf_number(out, PROFILE_DURATION_NANO, duration_of(contents->profile, samples));
+    uint64_t lead_ns = take_lead_ns(encoder, samples.items);
+    protobuf_fixed64(out, PROFILE_TIME_UNIX_NANO,
+                     contents->profile->totals.start_unix_ns - lead_ns);
+    protobuf_number(out, PROFILE_DURATION_NANO, duration_of(contents->profile, samples) + lead_ns);
     if (contents->period_type) {
         put_type(encoder, PROFILE_PERIOD_TYPE, contents->period_type);
         protobuf_number(out, PROFILE_PERIOD,
@@ -211,14 +263,16 @@ static void put_process(struct encoder *encoder, struct sample_range samples)
     protobuf_text(out, SCOPE_NAME, "hotwick");
     protobuf_text(out, SCOPE_VERSION, HOTWICK_VERSION);
     protobuf_end(out, scope);
-    put_profile(encoder, samples, resource);
+    while (samples.count)
+        put_profile(encoder, &samples, resource);
     protobuf_end(out, scope_profiles);
     protobuf_end(out, resource);
 }
 
 void otlp_encode(const struct otlp_contents *contents, struct buffer *out)
 {
-    struct encoder encoder = {.contents = contents, .out = out};
+    struct encoder encoder = {
+        .contents = contents, .has_values = needs_values(contents), .out = out};
     otlp_dictionary_init(&encoder.dictionary, contents->profile, contents->max_depth);
 
     const struct profile_sample *samples = contents->samples.items;
@@ -233,6 +287,7 @@ void otlp_encode(const struct otlp_contents *contents, struct buffer *out)
     otlp_dictionary_encode(&encoder.dictionary, out);
     protobuf_end(out, dictionary);
     otlp_dictionary_deinit(&encoder.dictionary);
+    table_deinit(&encoder.namesakes);
 }
 
 void export_otlp(struct sink *sink, const struct view *view, const struct export_options *options)

@@ -16,5 +16,5 @@ struct otlp_contents {
 /* Removes the samples that count for nothing in `type`, and sorts the rest by process. */
 void otlp_prepare(sample_list *samples, const struct profile *profile,
                   const struct sample_type *type);
-/* Appends the message. Each process is a resource with one profile. */
+/* Appends the message. Each process is a resource. */
 void otlp_encode(const struct otlp_contents *contents, struct buffer *out);

@@ -1,7 +1,9 @@
 #include "export/otlp_dictionary.h"
 
 #include "base/protobuf.h"
+#include "base/sha256.h"
 #include "base/text.h"
+#include "export/otlp_frame_type.h"
 
 /* Field numbers of profiles.proto and common.proto, in OTLP 1.11. */
 enum {
@@ -29,6 +31,7 @@ enum {
 
     FUNCTION_NAME = 1,
     FUNCTION_FILENAME = 3,
+    FUNCTION_START_LINE = 4,
 
     LINK_TRACE_ID = 1,
     LINK_SPAN_ID = 2,
@@ -47,6 +50,8 @@ enum {
     SPAN_ID_BYTES = 8,
 };
 
+#define FRAME_TYPE_KEY "profile.frame.type"
+
 void otlp_dictionary_init(struct otlp_dictionary *dictionary, const struct profile *profile,
                           size_t max_depth)
 {
@@ -62,6 +67,7 @@ void otlp_dictionary_deinit(struct otlp_dictionary *dictionary)
     intern_deinit(&dictionary->attributes);
     intern_deinit(&dictionary->stacks);
     table_deinit(&dictionary->known_stacks);
+    table_deinit(&dictionary->frame_types);
     buffer_deinit(&dictionary->scratch);
 }
 
@@ -88,6 +94,32 @@ uint32_t otlp_dictionary_attribute(struct otlp_dictionary *dictionary, const cha
     return intern_add(&dictionary->attributes, entry->data, entry->size);
 }
 
+static uint32_t add_text(struct otlp_dictionary *dictionary, const char *key, const char *text)
+{
+    return otlp_dictionary_attribute(dictionary, key, (struct otlp_value){.text = text});
+}
+
+/* A JIT frame's type depends on its stack, so types are chosen where stacks are added. */
+static void add_frame_types(struct otlp_dictionary *dictionary, uint32_t whole_stack)
+{
+    const struct profile *profile = dictionary->locations.profile;
+    const char *jit_type = NULL;
+    uint32_t stack = whole_stack;
+    for (size_t depth = 0; stack && depth < dictionary->max_depth; depth++) {
+        uint32_t id = profile->stacks.items[stack].frame;
+        stack = profile->stacks.items[stack].parent;
+        uint32_t location = locations_of_frame(&dictionary->locations, id);
+        if (table_get(&dictionary->frame_types, location))
+            continue;
+
+        const struct profile_frame *frame = &profile->frames.items[id];
+        if (frame->kind == FRAME_JIT && !jit_type)
+            jit_type = otlp_jit_frame_type(profile, whole_stack);
+        const char *type = frame->kind == FRAME_JIT ? jit_type : otlp_frame_type(profile, frame);
+        table_set(&dictionary->frame_types, location, add_text(dictionary, FRAME_TYPE_KEY, type));
+    }
+}
+
 uint32_t otlp_dictionary_stack(struct otlp_dictionary *dictionary,
                                const struct profile_sample *sample)
 {
@@ -96,6 +128,7 @@ uint32_t otlp_dictionary_stack(struct otlp_dictionary *dictionary,
     if (index)
         return index;
 
+    add_frame_types(dictionary, sample->stack);
     struct buffer *entry = &dictionary->scratch;
     entry->size = 0;
     size_t list = protobuf_begin(entry, STACK_LOCATIONS);
@@ -106,14 +139,28 @@ uint32_t otlp_dictionary_stack(struct otlp_dictionary *dictionary,
     return index;
 }
 
-/* As a list of one, unless the text is empty. */
-static void put_attribute(struct otlp_dictionary *dictionary, struct buffer *out, uint32_t field,
-                          const char *key, const char *text)
+/*
+ * devfiler refuses a mapping that has attributes but no htlhash. Where the file was not at hand to
+ * be hashed, a hash of its build id stands in, which tells files apart just as well.
+ */
+static void put_file_ids(struct otlp_dictionary *dictionary, const struct location_mapping *mapping,
+                         struct buffer *out)
 {
-    if (!*text)
+    const struct profile *profile = dictionary->locations.profile;
+    const char *build_id = profile_text(profile, mapping->build_id);
+    const char *hash = profile_text(profile, mapping->htl_hash);
+    if (!*build_id && !*hash)
         return;
-    size_t list = protobuf_begin(out, field);
-    buffer_uleb(out, otlp_dictionary_attribute(dictionary, key, (struct otlp_value){.text = text}));
+
+    struct sha256_prefix stand_in;
+    if (!*hash) {
+        stand_in = sha256_prefix(intern_bytes(&profile->strings, mapping->build_id));
+        hash = stand_in.text;
+    }
+    size_t list = protobuf_begin(out, MAPPING_ATTRIBUTES);
+    if (*build_id)
+        buffer_uleb(out, add_text(dictionary, "process.executable.build_id.gnu", build_id));
+    buffer_uleb(out, add_text(dictionary, "process.executable.build_id.htlhash", hash));
     protobuf_end(out, list);
 }
 
@@ -125,19 +172,8 @@ static void put_mapping(struct otlp_dictionary *dictionary, uint32_t index, stru
     protobuf_number(out, MAPPING_MEMORY_LIMIT, mapping->limit);
     protobuf_number(out, MAPPING_FILE_OFFSET, mapping->offset);
     protobuf_number(out, MAPPING_FILENAME, mapping->path);
-    put_attribute(dictionary, out, MAPPING_ATTRIBUTES, "process.executable.build_id.gnu",
-                  profile_text(dictionary->locations.profile, mapping->build_id));
+    put_file_ids(dictionary, mapping, out);
     protobuf_end(out, message);
-}
-
-/* "" where the conventions have no word: nothing tells which runtime made a JIT frame. */
-static const char *frame_type(const struct profile *profile, enum frame_kind kind)
-{
-    if (kind == FRAME_RUNTIME && profile->runtimes.count)
-        return profile_text(profile, profile->runtimes.items[0].kind);
-    if (kind == FRAME_KERNEL)
-        return "kernel";
-    return kind == FRAME_NATIVE ? "native" : "";
 }
 
 static void put_location(struct otlp_dictionary *dictionary, uint32_t index, struct buffer *out)
@@ -152,9 +188,13 @@ static void put_location(struct otlp_dictionary *dictionary, uint32_t index, str
         protobuf_number(out, LINE_LINE, location->lines[i].line);
         protobuf_end(out, line);
     }
-    if (index)
-        put_attribute(dictionary, out, LOCATION_ATTRIBUTES, "profile.frame.type",
-                      frame_type(dictionary->locations.profile, location->kind));
+    if (index) {
+        /* A location that no frame has given a type is a mark, such as [truncated]. */
+        size_t list = protobuf_begin(out, LOCATION_ATTRIBUTES);
+        buffer_uleb(out, table_get(&dictionary->frame_types, index)
+                             ?: add_text(dictionary, FRAME_TYPE_KEY, OTLP_MARK_FRAME_TYPE));
+        protobuf_end(out, list);
+    }
     protobuf_end(out, message);
 }
 
@@ -164,6 +204,7 @@ static void put_function(const struct locations *locations, uint32_t index, stru
     size_t message = protobuf_begin(out, DICTIONARY_FUNCTION_TABLE);
     protobuf_number(out, FUNCTION_NAME, function->name);
     protobuf_number(out, FUNCTION_FILENAME, function->file);
+    protobuf_number(out, FUNCTION_START_LINE, function->start_line);
     protobuf_end(out, message);
 }
 

@@ -8,6 +8,7 @@ struct otlp_dictionary {
     struct intern attributes; /* these two hold encoded messages */
     struct intern stacks;
     struct table known_stacks; /* (stack, whether it is truncated) → index */
+    struct table frame_types;  /* location → the index of its attribute */
     size_t max_depth;
     struct buffer scratch;
 };

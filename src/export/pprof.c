@@ -114,6 +114,7 @@ static void put_function(struct encoder *encoder, uint32_t id)
     protobuf_number(encoder->out, FUNCTION_ID, id);
     protobuf_number(encoder->out, FUNCTION_NAME, function->name);
     protobuf_number(encoder->out, FUNCTION_FILENAME, function->file);
+    protobuf_number(encoder->out, FUNCTION_START_LINE, function->start_line);
     protobuf_end(encoder->out, message);
 }
 

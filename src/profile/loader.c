@@ -4,6 +4,7 @@
 
 #include "profile/pressure.h"
 #include "profile/reader.h"
+#include "profile/redact.h"
 #include "profile/rows.h"
 
 enum {
@@ -105,10 +106,12 @@ static struct error *load_object(struct loader *loader, const struct row *row)
 {
     const uint64_t *cell = row->values;
     TRY(require_listed(loader, cell, 3, "an object"));
+    TRY(require_listed(loader, cell + 5, 1, "an object"));
     profile_add_object(loader->profile, &(struct profile_object){
                                             .path = cell[0],
                                             .build_id = cell[1],
                                             .content_hash = cell[2],
+                                            .htl_hash = cell[5],
                                             .has_symbols = cell[3],
                                             .image = row->bytes,
                                         });
@@ -193,14 +196,14 @@ static struct error *load_name(struct loader *loader, const struct row *row)
     struct profile *profile = loader->profile;
     const uint64_t *cell = row->values;
     uint64_t names_left = cell[2];
-    TRY(require(fit_32_bits(cell, 6) && cell[0] < profile->frames.count &&
+    TRY(require(fit_32_bits(cell, 7) && cell[0] < profile->frames.count &&
                     are_strings(loader, cell + 3, 2),
                 "a frame's name"));
     if (loader->names.count + names_left > PROFILE_MAX_NAMES)
         return error_new("a frame is over the limit of %d names", PROFILE_MAX_NAMES);
 
     if (names_left)
-        vector_push(&loader->names, (struct profile_name){cell[3], cell[4], cell[5]});
+        vector_push(&loader->names, (struct profile_name){cell[3], cell[4], cell[5], cell[6]});
     if (names_left <= 1) {
         profile_name_frame(profile, cell[0], cell[1], loader->names.items, loader->names.count);
         loader->names.count = 0;
@@ -359,6 +362,7 @@ void loader_finish(struct loader *loader)
         if (level->count || level->value)
             vector_push(&profile->samples, *level);
     }
+    redact_profile(profile);
     vector_deinit(&profile->renamed_frames);
     vector_deinit(&profile->changed_objects);
 }

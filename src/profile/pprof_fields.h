@@ -46,6 +46,7 @@ enum {
     FUNCTION_NAME = 2,
     FUNCTION_SYSTEM_NAME = 3,
     FUNCTION_FILENAME = 4,
+    FUNCTION_START_LINE = 5,
 };
 
 /* The format has no mark for JIT code, so hotwick puts it in a mapping of this name. */

@@ -29,6 +29,7 @@ struct profile_object {
     uint32_t build_id;     /* lower-case hex, or "" */
     uint32_t content_hash; /* lower-case hex, where there is no build id */
     uint32_t stamp;        /* not saved: what stood in `content_hash` until the file was hashed */
+    uint32_t htl_hash;     /* lower-case hex, or ""; see object/htl_hash.h */
     bool has_symbols;
     struct bytes image; /* the whole ELF image, for the vDSO alone; the profile owns it */
     uint32_t link_name; /* from .gnu_debuglink, or "" */
@@ -62,7 +63,8 @@ enum frame_kind {
 struct profile_name {
     uint32_t function; /* demangled; "" if only the location is known */
     uint32_t file;
-    uint32_t line; /* 0 if unknown */
+    uint32_t line;       /* 0 if unknown */
+    uint32_t start_line; /* where the function's definition begins; 0 if unknown */
 };
 
 struct profile_frame {

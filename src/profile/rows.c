@@ -9,13 +9,14 @@ enum coding {
     DELTA = 'd',     /* the difference from the row before */
     REFERENCE = 'r', /* an id that is either a little above all before it, or an old one */
     BYTES = 'b',
+    OPTIONAL = 'o', /* plain; a chunk may end before this column, which is then all zeros */
 };
 
 /* One letter a column; docs/file-format.md says what each holds. */
 static const char codings_of[CHUNK_KIND_COUNT][ROW_MAX_COLUMNS + 1] = {
     [CHUNK_STRINGS] = "b",        [CHUNK_PROPERTIES] = "uu",   [CHUNK_WARNINGS] = "u",
-    [CHUNK_SERIES] = "uuuu",      [CHUNK_THREADS] = "ddduuuu", [CHUNK_OBJECTS] = "uuuub",
-    [CHUNK_HAS_SYMBOLS] = "u",    [CHUNK_FRAMES] = "uuuu",     [CHUNK_NAMES] = "duurru",
+    [CHUNK_SERIES] = "uuuu",      [CHUNK_THREADS] = "ddduuuu", [CHUNK_OBJECTS] = "uuuubo",
+    [CHUNK_HAS_SYMBOLS] = "u",    [CHUNK_FRAMES] = "uuuu",     [CHUNK_NAMES] = "duurruo",
     [CHUNK_STACKS] = "ur",        [CHUNK_SAMPLES] = "duuurru", [CHUNK_TOTALS] = "uuuuuu",
     [CHUNK_SEGMENTS] = "duuu",    [CHUNK_DEBUG_LINKS] = "duu", [CHUNK_RUNTIMES] = "uuu",
     [CHUNK_LOOP_RANGES] = "duu",  [CHUNK_PROBES] = "uuuu",     [CHUNK_LEVELS] = "duuurru",
@@ -35,7 +36,7 @@ bool row_writer_is_due(const struct row_writer *writer, enum chunk_kind kind)
 
 static void put(struct buffer *column, enum coding coding, uint64_t *state, uint64_t value)
 {
-    if (coding == PLAIN) {
+    if (coding == PLAIN || coding == OPTIONAL) {
         buffer_uleb(column, value);
     } else if (coding == DELTA) {
         buffer_sleb(column, (int64_t)(value - *state));
@@ -50,7 +51,9 @@ static void put(struct buffer *column, enum coding coding, uint64_t *state, uint
 
 static uint64_t get(struct cursor *column, enum coding coding, uint64_t *state)
 {
-    if (coding == PLAIN)
+    if (coding == OPTIONAL && !column->data)
+        return 0;
+    if (coding == PLAIN || coding == OPTIONAL)
         return cursor_uleb(column);
     if (coding == DELTA)
         return *state += (uint64_t)cursor_sleb(column);

@@ -74,6 +74,7 @@ uint32_t transfer_object(struct transfer *transfer, uint32_t id)
     object.build_id = transfer_string(transfer, object.build_id);
     object.content_hash = transfer_string(transfer, object.content_hash);
     object.stamp = transfer_string(transfer, object.stamp);
+    object.htl_hash = transfer_string(transfer, object.htl_hash);
     object.link_name = transfer_string(transfer, object.link_name);
 
     uint32_t same;

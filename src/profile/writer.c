@@ -148,7 +148,8 @@ static void write_objects(struct profile_writer *writer, const struct profile *p
     while (writer->objects < profile->objects.count) {
         const struct profile_object *object = &profile->objects.items[writer->objects++];
         struct row row = {
-            .values = {object->path, object->build_id, object->content_hash, object->has_symbols},
+            .values = {object->path, object->build_id, object->content_hash, object->has_symbols, 0,
+                       object->htl_hash},
             .bytes = object->image,
         };
         add_row(writer, CHUNK_OBJECTS, &row);
@@ -177,7 +178,7 @@ static void write_names(struct profile_writer *writer, const struct profile *pro
     for (uint32_t i = 0; i < frame->name_count; i++) {
         const struct profile_name *name = &profile->names.items[frame->first_name + i];
         ADD_ROW(writer, CHUNK_NAMES, id, frame->function_offset, frame->name_count - i,
-                name->function, name->file, name->line);
+                name->function, name->file, name->line, name->start_line);
     }
 }
 

@@ -11,6 +11,7 @@ void answer_store(struct profile *profile, const struct name_batch *batch,
             .function = name->function ? profile_string(profile, name->function) : 0,
             .file = name->file ? profile_string(profile, name->file) : 0,
             .line = name->line,
+            .start_line = name->start_line,
         };
     }
 
@@ -34,11 +35,12 @@ bool answer_is_richer(const struct profile *profile, const struct name_batch *ba
     int gained = 0;
     for (size_t i = 0; i < MIN(query->name_count, PROFILE_MAX_NAMES); i++) {
         const struct source_name *name = &batch->names.items[query->first_name + i];
-        gained += (name->function && *name->function) + (name->file && *name->file) + !!name->line;
+        gained += (name->function && *name->function) + (name->file && *name->file) + !!name->line +
+                  !!name->start_line;
     }
     for (size_t i = 0; i < frame->name_count; i++) {
         const struct profile_name *name = &profile->names.items[frame->first_name + i];
-        gained -= !!name->function + !!name->file + !!name->line;
+        gained -= !!name->function + !!name->file + !!name->line + !!name->start_line;
     }
     if (gained)
         return gained > 0;

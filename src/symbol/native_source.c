@@ -41,7 +41,8 @@ static bool address_of(const struct native_source *native, uint64_t offset, uint
 static void add_name(const struct question *question, const char *function, const char *file,
                      uint32_t line)
 {
-    name_batch_add(question->batch, question->query, (struct source_name){function, file, line});
+    name_batch_add(question->batch, question->query,
+                   (struct source_name){.function = function, .file = file, .line = line});
 }
 
 static void set_start(const struct question *question, uint64_t start)
@@ -56,8 +57,11 @@ static bool answer_from_go(struct native_source *native, const struct question *
     if (!native->tables.go || !pclntab_find(native->tables.go, question->address, &match))
         return false;
 
-    for (size_t i = 0; i < match.name_count; i++)
-        add_name(question, match.names[i].function, match.names[i].file, match.names[i].line);
+    for (const struct pclntab_name *name = match.names; name < match.names + match.name_count;
+         name++)
+        name_batch_add(
+            question->batch, question->query,
+            (struct source_name){name->function, name->file, name->line, name->start_line});
     set_start(question, match.start);
     return true;
 }

@@ -22,6 +22,7 @@ struct source_name {
     const char *function;
     const char *file;
     uint32_t line;
+    uint32_t start_line;
 };
 
 struct name_batch {

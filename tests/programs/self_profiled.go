@@ -1,4 +1,4 @@
-// Writes Go's own CPU, heap, goroutine and block profiles into the working folder.
+// Writes Go's own CPU, heap, goroutine and block profiles, also as text, into the working folder.
 package main
 
 import (
@@ -49,5 +49,6 @@ func main() {
 	runtime.GC()
 	for _, name := range []string{"heap", "goroutine", "block"} {
 		pprof.Lookup(name).WriteTo(create(name), 0)
+		pprof.Lookup(name).WriteTo(create(name+"-text"), 1)
 	}
 }

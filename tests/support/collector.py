@@ -1,12 +1,18 @@
 """The OpenTelemetry Collector's real OTLP receiver (tests/collector), and what it decodes."""
 
 import json
+import re
 import subprocess
 from collections import Counter
 
 from guest_image import CACHE
 from support.host import unavailable, wait_until
 from support.wire import fold, free_address
+
+# devfiler's list, which is the shortest.
+FRAME_TYPES = {"native", "kernel", "jvm", "perl", "cpython", "php", "phpjit", "ruby", "dotnet",
+               "v8js", "beam", "go", "abort-marker"}
+PYROSCOPE_MAX_SAMPLES = 16000
 
 
 def collector_program():
@@ -47,6 +53,20 @@ class Profile:
         self.fields = fields
         self.resource = self._pairs(resource["attributes"])
         assert len(self.resource) == len(resource["attributes"])
+        self._check_rules_of_stores()
+
+    def _check_rules_of_stores(self):
+        """What Pyroscope, Elastic's exporter and devfiler refuse, though the Collector does not."""
+        for field in filter(self.fields.get, ("sampleType", "periodType")):
+            assert re.fullmatch(r"\w+", self.type(field)[0], re.ASCII)
+        assert len(self.fields["samples"]) <= PYROSCOPE_MAX_SAMPLES
+        for sample in self.fields["samples"]:
+            values, times = (len(sample.get(key, [])) for key in ("values", "timestampsUnixNano"))
+            assert (values == 1 and times <= 1) or (values == 0 and times > 0)
+        for location in self.dictionary["locationTable"][1:]:
+            assert self.attributes(location)["profile.frame.type"] in FRAME_TYPES
+        for ids in filter(None, map(self.attributes, self.dictionary["mappingTable"])):
+            assert re.fullmatch("[0-9a-f]{32}", ids["process.executable.build_id.htlhash"])
 
     def _text(self, owner, field):
         """The Collector may have moved a string into the dictionary."""
@@ -84,5 +104,6 @@ class Profile:
             names = [name for location in self.locations(sample)
                      for name in self.functions(location)]
             thread = self.attributes(sample)["thread.name"]
-            stacks[fold(thread, *reversed(names))] += sum(map(int, sample["values"]))
+            values = sample.get("values") or [len(sample["timestampsUnixNano"])]
+            stacks[fold(thread, *reversed(names))] += sum(map(int, values))
         return stacks

@@ -66,6 +66,7 @@ static inline void add_object(struct profile *profile, const struct draw *draw)
         profile, &(struct profile_object){.path = text[0],
                                           .build_id = text[1],
                                           .content_hash = text[2],
+                                          .htl_hash = text[3],
                                           .image = {draw->bytes, draw->size},
                                           .link_name = profile_string(profile, "link"),
                                           .link_crc = draw->small[0],
@@ -82,7 +83,8 @@ static inline void add_stack(struct profile *profile, const struct draw *draw)
     object = kind == FRAME_NATIVE ? object % profile->objects.count : object;
     profile_frame(profile, kind, object, draw->any[1]);
 
-    struct profile_name names[] = {{text[0], text[1], draw->small[1]}, {text[2], text[3], 0}};
+    struct profile_name names[] = {{text[0], text[1], draw->small[1], draw->small[0]},
+                                   {text[2], text[3], 0, 0}};
     uint32_t frame = draw->any[2] % profile->frames.count;
     profile_name_frame(profile, frame, draw->small[2], names, draw->size % (ARRAY_SIZE(names) + 1));
     profile_stack(profile, draw->any[3] % profile->stacks.count, frame);
@@ -172,7 +174,7 @@ static inline void spell_bytes(struct buffer *out, const void *bytes, size_t siz
 static inline void spell_code(struct buffer *out, const struct profile *profile)
 {
     vector_for_each (object, &profile->objects) {
-        spell_numbers(out, object->path, object->build_id, object->content_hash,
+        spell_numbers(out, object->path, object->build_id, object->content_hash, object->htl_hash,
                       object->has_symbols, object->link_name, object->link_crc);
         spell_bytes(out, object->image.data, object->image.size);
         spell_items(out, &object->segments);

@@ -79,8 +79,8 @@ bool go_function_read(const struct pclntab *table, uint32_t index, struct go_fun
     uint32_t pcdata_count = cursor_u32(&record);
     function->first_file = cursor_u32(&record);
     if (table->format >= PCLNTAB_GO_1_20)
-        cursor_u32(&record); /* first line */
-    cursor_u8(&record);      /* an id whose meaning changes between releases */
+        function->start_line = cursor_u32(&record);
+    cursor_u8(&record); /* an id whose meaning changes between releases */
     uint8_t flags = cursor_u8(&record);
     function->is_top_frame = flags & FLAG_TOP_FRAME;
     function->writes_sp = flags & FLAG_WRITES_SP;

@@ -31,6 +31,7 @@ struct go_function {
     bool is_top_frame;
     bool writes_sp; /* in ways that `frame_sizes` does not follow */
     uint32_t first_file;
+    uint32_t start_line;
     uint64_t inline_tree; /* its address, or 0 */
     /* Places in the table's `values`, or 0. */
     uint32_t frame_sizes;

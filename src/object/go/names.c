@@ -49,7 +49,7 @@ static struct pclntab_name source_position(struct lookup *lookup)
 }
 
 /* If the address is in inlined code, names that, and moves the address to its call. */
-static const char *leave_inlined_call(struct lookup *lookup)
+static const char *leave_inlined_call(struct lookup *lookup, uint32_t *start_line)
 {
     const struct pclntab *table = lookup->table;
     int32_t index = value_of(lookup, lookup->function.inline_indexes);
@@ -61,6 +61,8 @@ static const char *leave_inlined_call(struct lookup *lookup)
                                     (uint64_t)index * layout.size + layout.name_at);
     const char *name = go_string_at(table->names, cursor_u32(&entry));
     lookup->address = lookup->function.start + cursor_u32(&entry);
+    if (table->format >= PCLNTAB_GO_1_20)
+        *start_line = cursor_u32(&entry);
     return entry.failed ? NULL : name;
 }
 
@@ -76,9 +78,11 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct pclntab_
     struct pclntab_name *name = end;
     do {
         *--name = source_position(&lookup);
-        name->function = name > match->names ? leave_inlined_call(&lookup) : NULL;
+        name->function =
+            name > match->names ? leave_inlined_call(&lookup, &name->start_line) : NULL;
     } while (name->function);
     name->function = lookup.function.name;
+    name->start_line = lookup.function.start_line;
 
     match->start = lookup.function.start;
     match->name_count = end - name;

@@ -20,6 +20,7 @@ struct pclntab_name {
     const char *function;
     const char *file;
     uint32_t line;
+    uint32_t start_line; /* of the `func` keyword; 0 before Go 1.20 */
 };
 
 struct pclntab_match {

@@ -59,7 +59,7 @@ static struct bytes take_last_word(struct bytes *text)
 static bool parse_number(struct bytes word, long double *number)
 {
     char text[MAX_NUMBER_BYTES + 1];
-    if (!word.size || word.size > MAX_NUMBER_BYTES || !isdigit(word.data[word.size - 1]))
+    if (!word.size || word.size > MAX_NUMBER_BYTES)
         return false;
     memcpy(text, word.data, word.size);
     text[word.size] = 0;

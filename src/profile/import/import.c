@@ -1,5 +1,7 @@
 #include "profile/import/import.h"
 
+#include <fnmatch.h>
+
 #include "profile/import/folded.h"
 #include "profile/import/pprof.h"
 #include "profile/reader.h"
@@ -49,6 +51,27 @@ static const char *wide_encoding(struct bytes head)
     return is_big_endian ? "UTF-16BE" : "UTF-16LE";
 }
 
+/* What Go serves for `?debug=1`, and what gperftools writes. */
+static bool is_legacy_pprof(struct bytes head)
+{
+    static const char *const first_lines[] = {
+        "heap profile: *@ *", "heap_v2/[0-9]*", "[a-z]*[a-z] profile: total [0-9]*",
+        "--- contention*:",   "--- mutex:",     "--- *z [0-9]* ---",
+        "--- symbol",
+    };
+    static const uint64_t binary_start[] = {0, 3, 0};
+    if (head.size >= sizeof(binary_start) && !memcmp(head.data, binary_start, sizeof(binary_start)))
+        return true;
+
+    AUTO_FREE char *line = xstrndup((const char *)head.data, head.size);
+    line[strcspn(line, "\r\n")] = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(first_lines); i++) {
+        if (!strchr(line, ';') && !fnmatch(first_lines[i], line, 0))
+            return true;
+    }
+    return false;
+}
+
 static struct error *read_contents(struct profile *profile, struct input *input)
 {
     TRY(input_fill(input, HEAD_BYTES));
@@ -56,6 +79,10 @@ static struct error *read_contents(struct profile *profile, struct input *input)
     head.size = MIN(head.size, HEAD_BYTES);
     if (!head.size)
         return error_new("it is empty");
+
+    if (is_legacy_pprof(head))
+        return error_new("it is in pprof's old text or binary format; fetch it without '?debug=1', "
+                         "or convert it with 'go tool pprof -proto PROGRAM FILE'");
 
     const char *encoding = wide_encoding(head);
     if (encoding) {

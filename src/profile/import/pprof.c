@@ -123,9 +123,9 @@ static struct error *read_sample(struct reader *reader, struct bytes message)
             TRY(read_label(reader, field.bytes));
     }
     TRY(pprof_check(&cursor));
-    if (reader->values.count != reader->types.count)
+    if (reader->values.count != reader->types.column_count)
         return error_new("it has %zu values for %zu sample types", reader->values.count,
-                         reader->types.count);
+                         reader->types.column_count);
 
     reader->thread.process = reader->thread.pid;
     if (!reader->thread.name)
@@ -188,7 +188,7 @@ static struct error *add_values(struct reader *reader, struct profile_sample sam
     const struct pprof_types *types = &reader->types;
     for (size_t i = 0; i < types->count; i++) {
         const struct pprof_type *type = &types->items[i];
-        uint64_t value = reader->values.items[i];
+        uint64_t value = reader->values.items[type->column];
         if (value > INT64_MAX)
             return error_new("its value for '%s' is negative, as in a comparison of two profiles; "
                              "give the profiles themselves to 'hotwick diff'",
@@ -219,12 +219,34 @@ static struct error *add_sample(struct reader *reader, struct bytes message)
     return add_values(reader, sample);
 }
 
+/* A bit for each column that has a negative value. Damage is reported when samples are added. */
+static uint64_t find_negative_columns(struct bytes message)
+{
+    uint64_t columns = 0;
+    AUTO_VECTOR numbers values = {0};
+    struct cursor cursor = cursor_over(message);
+    for (struct protobuf_field sample; protobuf_next(&cursor, &sample);) {
+        if (sample.number != PROFILE_SAMPLE)
+            continue;
+        values.count = 0;
+        struct cursor fields = cursor_over(sample.bytes);
+        for (struct protobuf_field field;
+             values.count <= PPROF_MAX_TYPES && protobuf_next(&fields, &field);) {
+            if (field.number == SAMPLE_VALUE)
+                error_free(read_numbers(&field, "values", PPROF_MAX_TYPES, &values));
+        }
+        for (size_t i = 0; i < MIN(values.count, PPROF_MAX_TYPES); i++)
+            columns |= (uint64_t)(values.items[i] > INT64_MAX) << i;
+    }
+    return columns;
+}
+
 struct error *pprof_read(struct profile *profile, struct bytes message)
 {
     CLEANUP(reader_deinit)
     struct reader reader = {.builder = {.profile = profile}, .tables = {.profile = profile}};
     TRY(pprof_tables_load(&reader.tables, message));
-    TRY(pprof_types_load(&reader.types, &reader.tables, message));
+    TRY(pprof_types_load(&reader.types, &reader.tables, message, find_negative_columns(message)));
 
     size_t number = 0;
     struct cursor cursor = cursor_over(message);

@@ -26,6 +26,8 @@ static struct error *read_line(const struct pprof_tables *tables, struct bytes m
     struct pprof_numbers function;
     TRY(pprof_find(&tables->functions, "function", line.of[LINE_FUNCTION_ID], &message));
     TRY(pprof_numbers(message, &function));
+    if (function.of[FUNCTION_START_LINE] <= UINT32_MAX)
+        name->start_line = function.of[FUNCTION_START_LINE];
     TRY(pprof_string(tables, function.of[FUNCTION_NAME], &name->function));
     if (!name->function)
         TRY(pprof_string(tables, function.of[FUNCTION_SYSTEM_NAME], &name->function));

@@ -1,6 +1,7 @@
 #include "profile/import/pprof_types.h"
 
 #include "base/protobuf.h"
+#include "base/text.h"
 #include "profile/heap.h"
 
 #define TIME_METRIC "nanoseconds"
@@ -122,8 +123,36 @@ static void add_series(struct profile *profile, struct pprof_types *types, const
     }
 }
 
+/*
+ * Go's heap profile of an interval has what was allocated in it, and the change in live memory,
+ * which may be negative. Any other type with such values marks a comparison, and is refused later.
+ */
+static void drop_negative_levels(struct profile *profile, struct pprof_types *types,
+                                 uint64_t negative_columns)
+{
+    struct pprof_types kept = {.column_count = types->count};
+    AUTO_BUFFER struct buffer dropped = {0};
+    for (size_t i = 0; i < types->count; i++) {
+        struct pprof_type *type = &types->items[i];
+        type->column = i;
+        if ((negative_columns >> i & 1) && text_has_prefix(type->name, "inuse_") &&
+            heap_metric(type))
+            buffer_format(&dropped, "%s%s", dropped.size ? " and " : "", heap_metric(type));
+        else
+            kept.items[kept.count++] = *type;
+    }
+    types->column_count = types->count;
+    if (!dropped.size || !kept.count)
+        return;
+
+    *types = kept;
+    AUTO_FREE char *warning = xformat("left out %s: the values are changes, and some are negative",
+                                      buffer_string(&dropped));
+    vector_push(&profile->warnings, profile_string(profile, warning));
+}
+
 struct error *pprof_types_load(struct pprof_types *types, const struct pprof_tables *tables,
-                               struct bytes message)
+                               struct bytes message, uint64_t negative_columns)
 {
     struct pprof_type period = {0};
     uint32_t preferred_name = 0;
@@ -140,6 +169,7 @@ struct error *pprof_types_load(struct pprof_types *types, const struct pprof_tab
     }
     if (!types->count)
         return error_new("it is pprof, but has no sample type");
+    drop_negative_levels(tables->profile, types, negative_columns);
 
     const struct pprof_type *preferred = &types->items[types->count - 1];
     for (size_t i = types->count; i--;) {

@@ -10,6 +10,7 @@ enum {
 struct pprof_type {
     const char *name;
     const char *unit;
+    size_t column;   /* its place among a sample's values */
     uint32_t metric; /* a string */
     uint32_t series;
     bool is_count;   /* its values go to a sample's count, and not to its value */
@@ -19,8 +20,10 @@ struct pprof_type {
 struct pprof_types {
     struct pprof_type items[PPROF_MAX_TYPES];
     size_t count;
+    size_t column_count; /* with the types that were left out */
 };
 
-/* Also adds the profile's series. */
+/* Also adds the profile's series. `negative_columns` has a bit for each with a negative value. */
 MUST_USE struct error *pprof_types_load(struct pprof_types *types,
-                                        const struct pprof_tables *tables, struct bytes message);
+                                        const struct pprof_tables *tables, struct bytes message,
+                                        uint64_t negative_columns);
