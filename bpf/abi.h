@@ -25,6 +25,7 @@ enum {
     BPF_SERIES_OF_COUNTERS = BPF_MAX_SERIES, /* an inherited event has no cookie: see `source` */
     BPF_RUNTIME_NAME_BITS = 14,
     BPF_RUNTIME_SET_BITS = 10,
+    BPF_RUNTIME_FILE_SET_BITS = 5,
     BPF_RUNTIME_LAYOUTS = 64,
     BPF_RUNTIME_LAYOUT_WORDS = 16,
     BPF_MAX_RUNTIME_ENTRIES = 2560,
@@ -101,6 +102,12 @@ struct bpf_runtime_set {
     struct bpf_runtime entries[BPF_WAYS];
 };
 
+/* Tells a mapping of an interpreter's code. An overlay changes a file's inode, but not its size. */
+UNWIND_INLINE uint32_t bpf_runtime_file_key(uint64_t file_size, uint64_t first_page)
+{
+    return bpf_hash(file_size ^ first_page << 40, 32) | 1;
+}
+
 /* Where a walker last found a thread's state. */
 struct bpf_thread_hint {
     uint64_t owner;
@@ -121,7 +128,8 @@ struct bpf_shared {
     /* Goes up before the host overwrites blocks, so a read across a change is void. */
     uint64_t arena_generation;
     uint64_t code_epoch; /* part of every function's key */
-    uint64_t unused_too[6];
+    uint64_t has_runtime_files;
+    uint64_t unused_too[5];
     struct bpf_cached_rule rule_cache[1 << BPF_RULE_CACHE_BITS];
     /* The host fills these. */
     struct bpf_cached_rule inferred_rules[1 << BPF_INFERRED_SET_BITS][BPF_WAYS];
@@ -130,6 +138,8 @@ struct bpf_shared {
     struct bpf_set views[1 << BPF_VIEW_SET_BITS];
 
     struct bpf_runtime_set runtimes[1 << BPF_RUNTIME_SET_BITS];
+    /* With bpf_runtime_file_key() for a pid, and addresses that count from the mapping's start. */
+    struct bpf_runtime_set runtime_files[1 << BPF_RUNTIME_FILE_SET_BITS];
     uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
     struct bpf_hint_set thread_hints[1 << BPF_HINT_SET_BITS];
     /* Keys that the host has been sent the names for. */

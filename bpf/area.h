@@ -74,6 +74,33 @@ static long area_try(__attribute__((unused)) uint32_t count, struct area_search 
     return result == AREA_ERROR_BUSY ? 0 : 1;
 }
 
+UNWIND_INLINE void area_search_tree(const struct mm_struct___maple *memory,
+                                    struct area_search *search)
+{
+    search->node = (uint64_t)BPF_CORE_READ(memory, mm_mt.ma_root);
+    search->index = 0;
+    bpf_loop(MAPLE_MAX_STEPS, area_step, search, 0);
+}
+
+UNWIND_INLINE const struct vm_area_struct *area_found(const struct area_search *search)
+{
+    const struct vm_area_struct *area = (const void *)search->area;
+    bool holds = BPF_CORE_READ(area, vm_start) <= search->address &&
+                 search->address < BPF_CORE_READ(area, vm_end);
+    return holds ? area : NULL;
+}
+
+/* As area_at(), but it never touches the lock, and finds nothing on a kernel without the tree. */
+UNWIND_INLINE const struct vm_area_struct *area_peek(uint64_t address)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct mm_struct___maple *memory = (const void *)BPF_CORE_READ(task, mm);
+    struct area_search search = {.address = address};
+    if (bpf_core_field_exists(memory->mm_mt))
+        area_search_tree(memory, &search);
+    return area_found(&search);
+}
+
 /* NULL if there is none. Another thread may change it or free it at any time. */
 UNWIND_INLINE const struct vm_area_struct *area_at(uint64_t address)
 {
@@ -82,13 +109,7 @@ UNWIND_INLINE const struct vm_area_struct *area_at(uint64_t address)
     bool has_tree = bpf_core_field_exists(memory->mm_mt);
     struct area_search search = {.address = address};
     bpf_loop(has_tree ? 1 : AREA_MAX_TRIES, area_try, &search, 0);
-    if (has_tree && search.index) {
-        search.node = (uint64_t)BPF_CORE_READ(memory, mm_mt.ma_root);
-        search.index = 0;
-        bpf_loop(MAPLE_MAX_STEPS, area_step, &search, 0);
-    }
-
-    const struct vm_area_struct *area = (const void *)search.area;
-    return BPF_CORE_READ(area, vm_start) <= address && address < BPF_CORE_READ(area, vm_end) ? area
-                                                                                             : NULL;
+    if (has_tree && search.index)
+        area_search_tree(memory, &search);
+    return area_found(&search);
 }

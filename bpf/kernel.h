@@ -28,6 +28,7 @@ struct uprobes_state {
 
 struct mm_struct {
     struct uprobes_state uprobes_state;
+    unsigned long start_code;
     unsigned long start_stack;
 } RELOCATED;
 

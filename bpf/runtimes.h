@@ -1,6 +1,7 @@
 /* Finds out if the process has a language runtime, and sends that runtime's frames. */
 #pragma once
 
+#include "bpf/area.h"
 #include "bpf/cpython.h"
 #include "bpf/task.h"
 
@@ -31,6 +32,48 @@ UNWIND_INLINE bool runtimes_find_inherited(struct scratch *scratch)
                                       : BPF_CORE_READ(parent, tgid));
 }
 
+/* If `address` is in an interpreter that the host knows from another process, takes that. */
+GLOBAL int runtimes_find_by_file(struct scratch *scratch, uint64_t address)
+{
+    const struct bpf_shared *tables = only_value(&shared);
+    if (!scratch || !tables || !tables->has_runtime_files)
+        return false;
+    const struct vm_area_struct *area = area_peek(address);
+    if (!area)
+        return false;
+
+    uint32_t key = bpf_runtime_file_key(BPF_CORE_READ(area, vm_file, f_inode, i_size),
+                                        BPF_CORE_READ(area, vm_pgoff));
+    const struct bpf_runtime_set *set =
+        &tables->runtime_files[bpf_hash(key, BPF_RUNTIME_FILE_SET_BITS)];
+    const struct bpf_runtime *runtime = &set->entries[bpf_set_way(&set->pids, key)];
+    if (runtime->pid != key)
+        return false;
+
+    uint64_t start = BPF_CORE_READ(area, vm_start);
+    scratch->known_runtime = *runtime;
+    scratch->known_runtime.anchor += start;
+    scratch->known_runtime.code_start += start;
+    return true;
+}
+
+/* For a slow sample, whose process may be too new for the host to have told of its runtime. */
+GLOBAL int runtimes_find_early(struct scratch *scratch)
+{
+    if (!scratch)
+        return false;
+
+    /* Without a view, the process's entry may be from before an exec. */
+    bool is_known = scratch->known_runtime.code_size;
+    if (scratch->sample.user_count || (is_known && scratch->sample.view_version))
+        return is_known;
+
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return runtimes_find_by_file(scratch, task->mm->start_code) ||
+           runtimes_find_by_file(scratch, registers_state(&scratch->registers).pc) || is_known ||
+           runtimes_find_inherited(scratch);
+}
+
 /* After the native walk. The host matches these frames to the native ones by stack address. */
 GLOBAL int runtimes_send(struct scratch *scratch)
 {
@@ -39,10 +82,8 @@ GLOBAL int runtimes_send(struct scratch *scratch)
         return 0;
 
     struct bpf_sample_record *sample = &scratch->sample;
-    bool is_wanted = sample->stop == UNWIND_NEEDS_HOST
-                         ? scratch->known_runtime.code_size ||
-                               (!sample->user_count && runtimes_find_inherited(scratch))
-                         : scratch->is_in_runtime;
+    bool is_wanted =
+        sample->stop == UNWIND_NEEDS_HOST ? runtimes_find_early(scratch) : scratch->is_in_runtime;
     if (!is_wanted)
         return 0;
 

@@ -39,3 +39,13 @@ def test_hundreds_of_interpreters_that_start_at_once_have_their_frames(hotwick):
 
     assert recording.info["processes"] > 200
     assert recording.complete_share >= 0.99, recording.info
+
+
+def test_known_interpreter_is_walked_before_the_reader_has_seen_its_process(hotwick):
+    script = (f"{PYTHON} -S -c pass; sleep 0.3; kill -STOP $PPID; "
+              f"{PYTHON} -S -c 'def unseen():\n for i in range(3000000): pass\nunseen()'; "
+              "kill -CONT $PPID")
+    recording = hotwick.record("sh", "-c", script, engine="bpf", frequency=499)
+
+    assert "runtime_frames_missing" not in recording.info["stop_reasons"]
+    assert recording.stacks.where(lambda stack: "unseen" in str(stack)).total >= 5

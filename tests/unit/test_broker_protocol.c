@@ -97,10 +97,10 @@ TEST(test_constants_have_their_first_values)
 TEST(test_shared_memory_has_the_layout_that_it_names)
 {
     PIN(BPF_LAYOUT, 2);
-    PIN_SIZE(bpf_shared, 2486208);
+    PIN_SIZE(bpf_shared, 2496448);
     PIN_FIELD(bpf_shared, rule_cache, 128, 131072);
-    PIN_FIELD(bpf_shared, waits, 1745024, 214576);
-    PIN_FIELD(bpf_shared, members, 1959864, 524288);
+    PIN_FIELD(bpf_shared, waits, 1755264, 214576);
+    PIN_FIELD(bpf_shared, members, 1970104, 524288);
     PIN_SIZE(bpf_view, 32);
     PIN_SIZE(bpf_mapping, 24);
     PIN_SIZE(unwind_page, 134);

@@ -1,5 +1,8 @@
 #include "capture/bpf/runtimes.h"
 
+#include <elf.h>
+#include <unistd.h>
+
 #include "capture/bpf/sets.h"
 
 /* Equal builds share a layout. False if there is no room for another. */
@@ -26,6 +29,13 @@ static void withdraw(struct bpf_runtime_set *set, pid_t pid)
     *is_used = false;
 }
 
+static struct bpf_runtime *claim(struct bpf_runtime_set *set, uint32_t key)
+{
+    uint32_t *is_used = set_obtain(&set->pids, key);
+    *is_used = true;
+    return &set->entries[is_used - set->pids.values];
+}
+
 /* A process that loses its entry loses a sample's frames, so those that have ended go first. */
 static struct bpf_runtime *obtain_entry(struct bpf_runtime_set *set,
                                         const struct processes *processes, pid_t pid)
@@ -35,9 +45,43 @@ static struct bpf_runtime *obtain_entry(struct bpf_runtime_set *set,
         if (!holder || !holder->living_count)
             set->pids.values[way] = false;
     }
-    uint32_t *is_used = set_obtain(&set->pids, pid);
-    *is_used = true;
-    return &set->entries[is_used - set->pids.values];
+    return claim(set, pid);
+}
+
+static void publish(struct bpf_runtime *slot, struct bpf_runtime entry)
+{
+    if (!memcmp(slot, &entry, sizeof(entry)))
+        return;
+
+    uint32_t key = entry.pid;
+    __atomic_store_n(&slot->pid, 0, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    entry.pid = 0;
+    *slot = entry;
+    __atomic_store_n(&slot->pid, key, __ATOMIC_RELEASE);
+}
+
+/* With this, the kernel finds the runtime by itself in the next process that maps the file. */
+static void share_file(struct bpf_shared *shared, const struct process_runtime *runtime,
+                       struct bpf_runtime entry)
+{
+    const struct object *object = runtime->module->object;
+    uint64_t page_bytes = sysconf(_SC_PAGESIZE);
+    vector_for_each (segment, &object->segments) {
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+
+        uint64_t start = runtime->bias + segment->address - segment->address % page_bytes;
+        struct bpf_runtime file = entry;
+        file.pid = bpf_runtime_file_key(object->image.size, segment->offset / page_bytes);
+        file.anchor -= start;
+        file.code_start -= start;
+
+        struct bpf_runtime_set *set =
+            &shared->runtime_files[bpf_hash(file.pid, BPF_RUNTIME_FILE_SET_BITS)];
+        publish(claim(set, file.pid), file);
+    }
+    shared->has_runtime_files = true;
 }
 
 void runtimes_share(struct bpf_shared *shared, struct intern *layouts,
@@ -65,13 +109,6 @@ void runtimes_share(struct bpf_shared *shared, struct intern *layouts,
         .code_start = process->runtime.code_start,
         .code_size = process->runtime.code_end - process->runtime.code_start,
     };
-    struct bpf_runtime *slot = obtain_entry(set, processes, pid);
-    if (!memcmp(slot, &entry, sizeof(entry)))
-        return;
-
-    __atomic_store_n(&slot->pid, 0, __ATOMIC_RELAXED);
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    entry.pid = 0;
-    *slot = entry;
-    __atomic_store_n(&slot->pid, pid, __ATOMIC_RELEASE);
+    publish(obtain_entry(set, processes, pid), entry);
+    share_file(shared, &process->runtime, entry);
 }
