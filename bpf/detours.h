@@ -33,6 +33,24 @@ GLOBAL int detours_find(struct scratch *scratch)
     return 0;
 }
 
+/*
+ * For a sample in the kernel. A breakpoint leaves the pc a byte into the probed instruction, which
+ * for a push is its end. Only the host has the file's byte, to tell whether that push has run.
+ */
+UNWIND_INLINE bool detours_is_after_breakpoint(const struct registers *registers)
+{
+#if defined(__TARGET_ARCH_x86_64)
+    uint8_t before = 0;
+    /* Linkers fill the room before an aligned function with breakpoints too. */
+    if ((__s64)registers->orig_ax < 0 && registers->ip % FUNCTION_ALIGNMENT)
+        bpf_probe_read_user(&before, sizeof(before), (const void *)(registers->ip - 1));
+    return before == BREAKPOINT_BYTE;
+#else
+    (void)registers;
+    return false;
+#endif
+}
+
 GLOBAL int detours_undo(struct scratch *scratch)
 {
     if (scratch)

@@ -73,7 +73,8 @@ UNWIND_INLINE void sample_kernel_stack(struct scratch *scratch, void *context,
 }
 
 /* False if the sample cannot be sent. */
-UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct *task)
+UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct *task,
+                                    bool in_kernel)
 {
     const void *saved = (const void *)bpf_task_pt_regs(task);
     bpf_probe_read_kernel(&scratch->registers, sizeof(scratch->registers), saved);
@@ -91,7 +92,9 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
     scratch->is_in_runtime = false;
     if (settings.want_runtimes)
         runtimes_find(scratch, scratch->sample.identity.pid);
-    if (!registers_are_32_bit(&scratch->registers))
+    scratch->detours.is_after_breakpoint =
+        in_kernel && detours_is_after_breakpoint(&scratch->registers);
+    if (!registers_are_32_bit(&scratch->registers) && !scratch->detours.is_after_breakpoint)
         walk_stack(scratch);
     if (scratch->sample.stop == UNWIND_NEEDS_HOST && !copy_for_host(scratch))
         return false;
@@ -154,7 +157,8 @@ UNWIND_INLINE int sample_finish(struct scratch *scratch, enum sample_origin orig
     scratch->starts_after_call = origin == SAMPLE_AFTER_CALL;
     bool has_user_stack =
         settings.want_user && (origin != SAMPLE_IN_KERNEL || task_has_user_stack(task));
-    if ((has_user_stack && !sample_user_stack(scratch, task)) || !sample_send(scratch))
+    if ((has_user_stack && !sample_user_stack(scratch, task, origin == SAMPLE_IN_KERNEL)) ||
+        !sample_send(scratch))
         sample_count_lost();
 
     memory_barrier();

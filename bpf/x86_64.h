@@ -10,6 +10,8 @@ struct registers {
 enum {
     USER32_CS = 0x23,
     ZERO_FLAG = 1 << 6,
+    BREAKPOINT_BYTE = 0xcc,
+    FUNCTION_ALIGNMENT = 16,
     RED_ZONE_BYTES = 128,
     MAX_INSTRUCTION_BYTES = 16
 };

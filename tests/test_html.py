@@ -171,6 +171,7 @@ def test_notices_name_the_share_and_the_fix(page):
     profile = hwk.Profile(lost=25)
     start = profile.frame(path="/lib/libc.so.6")
     profile.sample(start, profile.frame(path="/opt/stripped"), count=60)
+    profile.property("engine", "perf")
     profile.sample(start, "main", count=15, stop="stack_copy_ended")
     profile.rows["warnings"].append((profile.string("cannot open /opt/gone"),))
 

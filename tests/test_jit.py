@@ -144,7 +144,7 @@ def test_code_gets_its_own_name(toy, steps, names):
     ("echo $CODE b one >m; chown 65534 m; cp -p m $MAP", "belongs to user 65534"),
     ("echo $CODE b one >$MAP; touch -d yesterday $MAP", "earlier holder of the pid"),
     ("echo hello >$MAP", "line 1"),
-    ("true", "--perf-basic-prof"),
+    ("true", "have the runtime write a perf map"),
 ])
 def test_unusable_map_is_named_with_its_cause(toy, command, cause):
     recording = toy(f"sh:{command}", "spin")

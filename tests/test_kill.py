@@ -78,7 +78,8 @@ def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
         stacks = Stacks.parse(hotwick.run("report", part, "-f", "folded", "--metric", metric,
                                           "--all-frames", status=None).stdout)
         return ("Py_BytesMain" in stacks.frames
-                and any(row["has_symbols"] for row in objects if "python" in row["path"])
+                and any(row["has_symbols"] or row.get("has_only_exports")
+                        for row in objects if "python" in row["path"])
                 and (has_python_names(stacks) or "perf" in mode)
                 and (any("random" in "".join(stack.kernel) for stack in stacks)
                      or mode[0] == "heap"))

@@ -35,6 +35,7 @@ def report(hotwick, folder):
 @pytest.mark.parametrize("format", ["top", "tree"])
 def test_text_report_says_how_to_get_missing_names_and_whole_stacks(report, format):
     profile = hwk.Profile()
+    profile.property("engine", "perf")
     profile.sample("main", profile.frame(path="/opt/strip\nped"), count=60)
     profile.sample("main", profile.frame(path="/opt/rare"), count=10)
     profile.sample("main", count=30, stop="stack_copy_ended")

@@ -325,3 +325,13 @@ def test_lack_of_rights_shows_before_the_wait(hotwick, cgroup):
     sleeper = hotwick.spawn("sleep", 60)
     result = hotwick.run("watch", "--cpu", 100, "-d", 1, "-p", sleeper.pid, user="nobody", status=1)
     assert "belongs to user root" in result.stderr
+
+
+@pytest.mark.root
+def test_burst_inside_a_time_namespace(hotwick, cgroup, stall):
+    stall()
+    watch = hotwick.spawn("unshare", "--time", "--monotonic=86400", "--fork", hotwick.binary,
+                          "watch", "--cgroup", cgroup.path, "--cpu", 5, "-d", "200ms",
+                          "--count", 1)
+    path = hotwick.finish(watch).stdout.strip()
+    assert hotwick.run("report", path, "-f", "folded", "--from", "0.1", "--to", "5").stdout

@@ -18,10 +18,16 @@ static inline uint64_t clock_read_ns(clockid_t clock)
     return clock_ns_of(now);
 }
 
-static inline uint64_t clock_now_ns(void)
-{
-    return clock_read_ns(CLOCK_MONOTONIC);
-}
+/*
+ * The clock of the kernel's samples and records: CLOCK_MONOTONIC as it is outside all time
+ * namespaces. Give such a time to a system call only through clock_deadline().
+ */
+uint64_t clock_now_ns(void);
+/* A time of clock_now_ns(), as an absolute timeout on hotwick's own CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t time_ns);
+/* Says how far hotwick's time namespace is ahead of the kernel. Call it before there are threads.
+ */
+void clock_set_offset(int64_t ahead_ns);
 
 static inline struct timespec clock_timespec(uint64_t ns)
 {

@@ -1,11 +1,13 @@
 sources += files(
   'buffer.c',
+  'clock.c',
   'clones.c',
   'descriptors.c',
   'error.c',
   'file.c',
   'gzip.c',
   'intern.c',
+  'jit_advice.c',
   'mapped_file.c',
   'memory.c',
   'near_names.c',

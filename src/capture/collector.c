@@ -32,7 +32,7 @@ static uint32_t user_frame(struct collector *collector, struct process *process,
                            uint64_t time_ns)
 {
     const struct mapping *mapping = mappings_find(&process->mappings, address);
-    if (!mapping)
+    if (!mapping || mapping->kernel_page)
         return profile_frame(collector->profile, FRAME_UNKNOWN, 0, 0);
     if (!mapping->module)
         return collector->listener.jit_frame(collector->listener.jit, process_jit_files(process),
@@ -185,17 +185,20 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
 
     enum unwind_stop stop =
         user_stack_resolve(sample, thread->process, listener, &collector->stack);
-    if (collector->preload_frames.build_id &&
-        !preload_frames_remove(&collector->preload_frames, thread->process, &collector->stack) &&
-        sample->is_hit)
+    bool is_own_work =
+        collector->preload_frames.build_id &&
+        !preload_frames_remove(&collector->preload_frames, thread->process, &collector->stack);
+    if (is_own_work && sample->is_hit)
         return thread->process;
     if (sample->heap_event == HEAP_ALLOCATED_INSIDE)
         drop_innermost(&collector->stack);
-    stop = splice(collector, sample, thread->process, stop);
+    is_own_work &= !sample->heap_event;
+    stop = is_own_work ? UNWIND_COMPLETE : splice(collector, sample, thread->process, stop);
     if (stop == UNWIND_COMPLETE && sample->kernel_stack_cut)
         stop = UNWIND_KERNEL_TOO_DEEP;
-    uint32_t stack =
-        add_kernel_frames(profile, add_user_frames(collector, thread, sample->time_ns), sample);
+    uint32_t stack = is_own_work ? preload_frames_own_stack(profile)
+                                 : add_user_frames(collector, thread, sample->time_ns);
+    stack = add_kernel_frames(profile, stack, sample);
 
     struct profile_sample entry = {
         .time_ns = collector_elapsed_ns(collector, sample->time_ns),

@@ -61,6 +61,7 @@ sources += files(
   'heap/tracker.c',
   'heap/uncounted.c',
   'heap/wrapping.c',
+  'kernel_pages.c',
   'launch.c',
   'perf/cpus.c',
   'perf/engine.c',

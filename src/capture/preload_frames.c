@@ -1,5 +1,11 @@
 #include "capture/preload_frames.h"
 
+#define OWN_WORK_NAME "[hotwick]"
+
+enum {
+    OWN_WORK_OBJECT = 2 /* keeps the frame apart from the other unknown ones */
+};
+
 static void find_library(const struct preload_frames *frames, struct process *process)
 {
     struct process_preload *preload = &process->preload;
@@ -41,4 +47,14 @@ bool preload_frames_remove(const struct preload_frames *frames, struct process *
     }
     stack->count = kept;
     return is_programs_work;
+}
+
+uint32_t preload_frames_own_stack(struct profile *profile)
+{
+    uint32_t frame = profile_frame(profile, FRAME_UNKNOWN, OWN_WORK_OBJECT, 0);
+    if (!profile->frames.items[frame].name_count) {
+        struct profile_name name = {.function = profile_string(profile, OWN_WORK_NAME)};
+        profile_name_frame(profile, frame, 0, &name, 1);
+    }
+    return profile_stack(profile, 0, frame);
 }

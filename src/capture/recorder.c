@@ -227,7 +227,7 @@ static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until
 static void wait_for_work(const struct recorder *recorder, int other_fd, uint64_t deadline_ns)
 {
     uint64_t earliest_ns = recorder->drained_ns + MIN_STEP_INTERVAL_NS;
-    struct timespec earliest = clock_timespec(earliest_ns);
+    struct timespec earliest = clock_deadline(earliest_ns);
     if (!recorder->source_state.is_awaited && clock_now_ns() < earliest_ns)
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &earliest, NULL);
 

@@ -1,5 +1,6 @@
 #include "capture/user_stack.h"
 
+#include "capture/kernel_pages.h"
 #include "capture/registers.h"
 #include "object/code.h"
 
@@ -14,7 +15,7 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
     const struct code_view *view = context;
     uint64_t address = unwind_lookup_address(state);
     const struct mapping *mapping = mappings_find(view->mappings, address);
-    if (!mapping)
+    if (!mapping || mapping->kernel_page)
         return UNWIND_UNKNOWN_MAPPING;
     if (!mapping->module)
         return UNWIND_CONTINUE;
@@ -110,6 +111,10 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
     struct unwind_code code = {&view, find_rule, find_row};
     if (sample->is_32_bit)
         code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row};
+    else
+        kernel_pages_leave(&process->mappings, &memory, &registers);
+    if (memory.detours && memory.detours->is_after_breakpoint && !sample->is_32_bit)
+        kernel_pages_undo_breakpoint(&process->mappings, &memory, &registers);
     return unwind_walk(&registers, &memory, &code, stack);
 }
 

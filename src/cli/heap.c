@@ -40,7 +40,7 @@ static void print_totals(const struct event_source *source, const struct profile
         return;
     if (*profile_property(profile, PROFILE_SAMPLE_BYTES))
         message_note("no block was sampled; record for longer, or lower --sample");
-    else
+    else if (!heap_tracker_counts_mappings(source))
         message_note("memory that a program maps for itself is counted only with --mmap");
 }
 

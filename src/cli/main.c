@@ -11,6 +11,7 @@
 #include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/options.h"
+#include "process/time_namespace.h"
 
 struct command {
     const char *name;
@@ -123,6 +124,7 @@ int main(int argc, char **argv)
 {
     last_resort_install();
     prepare_for_writing();
+    time_namespace_set_clock();
 
     int status = 0;
     AUTO_ERROR struct error *error = run(argc, argv, &status);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "export/advice.h"
 
 /* Several times what the reader ever sleeps. */
 #define LONG_PAUSE_NS NS_PER_SECOND
@@ -20,22 +21,15 @@ static void advise_on_loss(const struct session *session)
         return;
     }
 
-    bool has_timer = false;
-    bool has_count = false;
-    vector_for_each (event, &session->options->recorder.events) {
-        has_timer |= event->kind == EVENT_CPU || event->kind == EVENT_WALL;
-        has_count |= event->kind >= EVENT_COUNTER;
-    }
     message_warning("samples came faster than they could be read; %s to lose none",
-                    has_count   ? "raise -c"
-                    : has_timer ? "lower -F"
-                                : "record fewer processes");
+                    advice_for_lost_samples(&session->profile));
 }
 
-static const char *why_no_samples(const struct recorder_options *options)
+static const char *why_no_samples(const struct session *session)
 {
+    const struct recorder_options *options = &session->options->recorder;
     if (options->events.items[0].kind == EVENT_CPU)
-        return "the target used too little CPU time; record for longer, or raise -F";
+        return advice_for_no_cpu_samples(&session->profile).clause;
     return options->period > 1 ? "the event occurred too seldom; record for longer, or lower -c"
                                : "the event did not occur in the target";
 }
@@ -53,7 +47,7 @@ static void print_counts(const struct session *session)
         return;
     if (!collector->samples && !totals->lost) {
         message_note("no samples in %s with the %s engine: %s", duration.text, engine,
-                     why_no_samples(&options->recorder));
+                     why_no_samples(session));
         return;
     }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/facts.h"
+#include "export/facts_symbols.h"
 #include "export/heap_figures.h"
 #include "export/json_utf8.h"
 #include "export/tally.h"
@@ -153,11 +154,14 @@ static void add_probes(json_t *root, const struct profile *profile)
 static void add_lists(json_t *root, const struct profile *profile, const struct tally *tally)
 {
     json_t *objects = nest(root, "objects", json_array());
+    AUTO_FREE const char **symbols = facts_symbols(profile);
     vector_for_each (object, &profile->objects) {
         json_t *entry = append(objects, json_object());
         set(entry, "path", json_utf8(profile_text(profile, object->path)));
         set(entry, "build_id", json_utf8(profile_text(profile, object->build_id)));
         set(entry, "has_symbols", json_boolean(object->has_symbols));
+        if (!strcmp(symbols[object - profile->objects.items], "exports"))
+            set(entry, "has_only_exports", json_true());
     }
     add_probes(root, profile);
     add_runtimes(root, profile);

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/facts.h"
+#include "export/facts_symbols.h"
 #include "export/heap_figures.h"
 #include "export/tally.h"
 #include "profile/pressure.h"
@@ -151,10 +152,11 @@ static void put_objects(struct buffer *out, const struct profile *profile)
 {
     if (profile->objects.count)
         buffer_format(out, "\n%-*s symbols  file\n", KEY_WIDTH, "build id");
+    AUTO_FREE const char **symbols = facts_symbols(profile);
     vector_for_each (object, &profile->objects) {
         const char *build_id = object->build_id ? profile_text(profile, object->build_id) : "-";
         AUTO_FREE char *start = xstrndup(build_id, BUILD_ID_WIDTH);
-        put_line(out, start, "%-8s %s", object->has_symbols ? "yes" : "no",
+        put_line(out, start, "%-8s %s", symbols[object - profile->objects.items],
                  profile_text(profile, object->path));
     }
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'advice.c',
   'call_tree.c',
   'diff/align.c',
   'diff/align_functions.c',
@@ -16,6 +17,7 @@ sources += files(
   'export.c',
   'extent.c',
   'facts_json.c',
+  'facts_symbols.c',
   'facts_text.c',
   'filter.c',
   'filter_advice.c',

@@ -1,5 +1,7 @@
 #include "export/shortfalls.h"
 
+#include "base/jit_advice.h"
+#include "base/table.h"
 #include "export/tally.h"
 
 enum {
@@ -16,8 +18,7 @@ static const struct {
 } stops[] = {
     {"too_deep", "they are too deep", ""},
     {"kernel_stack_too_deep", "their kernel part is too deep", ""},
-    {"stack_copy_ended", "they are larger than the engine's copy",
-     "Record with --engine bpf, as root or through the broker."},
+    {"stack_copy_ended", "they are larger than the engine's copy", ""},
     {"unreadable_stack", "a page of the stack was not in memory", ""},
     {"no_unwind_info", "some code has no unwind information",
      "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer."},
@@ -29,7 +30,7 @@ static const struct {
     {"unsupported_abi", "32-bit code has no unwind information that hotwick reads", ""},
     {"runtime_frames_missing",
      "the interpreter had not been read yet, so Python frames are missing",
-     "This mostly touches a process's first milliseconds; record for longer, or attach with -p."},
+     "This mostly touches a process's first milliseconds."},
     {"bad_runtime_frame", "the interpreter was changing its frames at that moment", ""},
     {"runtime_frame_loop", "the interpreter's frames form a loop", ""},
     {"bad_runtime_name", "a Python function's name could not be read", ""},
@@ -37,8 +38,10 @@ static const struct {
 
 void shortfalls_deinit(shortfall_list *shortfalls)
 {
-    vector_for_each (shortfall, shortfalls)
+    vector_for_each (shortfall, shortfalls) {
         free(shortfall->text);
+        free(shortfall->fix);
+    }
     vector_deinit(shortfalls);
 }
 
@@ -47,7 +50,8 @@ static bool reaches(uint64_t part, uint64_t whole, unsigned percent)
     return (double)part * 100 >= (double)whole * percent;
 }
 
-static struct shortfall explain_stop(const struct name_count *stop, uint64_t all)
+static struct shortfall explain_stop(const struct profile *profile, const struct name_count *stop,
+                                     uint64_t all)
 {
     const char *cause = "the unwinder stopped early";
     const char *fix = "";
@@ -57,10 +61,13 @@ static struct shortfall explain_stop(const struct name_count *stop, uint64_t all
             fix = stops[i].fix;
         }
     }
+    if (!strcmp(stop->name, "stack_copy_ended") &&
+        strcmp(profile_property(profile, PROFILE_ENGINE), "bpf") != 0)
+        fix = "Record with --engine bpf, as root or through the broker.";
     return (struct shortfall){xformat("%s of the stacks (%s) start at [truncated]: %s (%s).",
                                       text_share(stop->samples, all).text,
                                       text_count(stop->samples).text, cause, stop->name),
-                              fix};
+                              xstrdup(fix)};
 }
 
 void shortfalls_add_truncated(shortfall_list *shortfalls, const struct profile *profile,
@@ -70,7 +77,7 @@ void shortfalls_add_truncated(shortfall_list *shortfalls, const struct profile *
     tally_init(&tally, profile);
     vector_for_each (stop, &tally.stops) {
         if (reaches(stop->samples, tally.samples, min_percent))
-            vector_push(shortfalls, explain_stop(stop, tally.samples));
+            vector_push(shortfalls, explain_stop(profile, stop, tally.samples));
     }
 }
 
@@ -112,14 +119,85 @@ static void weigh_unnamed(const struct view *view, name_counts *owners)
     tally_rank(owners);
 }
 
-static const char *naming_fix(const char *owner)
+static const struct profile_frame *frame_at(const struct profile *profile, uint32_t stack)
+{
+    return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+/* The runtime is told by its file in the stack. NULL if there is none. */
+static const char *jit_advice_for_stack(const struct profile *profile, uint32_t stack)
+{
+    for (; stack; stack = profile->stacks.items[stack].parent) {
+        const struct profile_frame *frame = frame_at(profile, stack);
+        if (frame->kind != FRAME_NATIVE)
+            continue;
+        const char *advice =
+            jit_advice_for_file(profile_text(profile, profile->objects.items[frame->object].path));
+        if (advice)
+            return advice;
+    }
+    return NULL;
+}
+
+/* It is for the process with the most unnamed samples. */
+static char *jit_naming_fix(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    AUTO_TABLE struct table unnamed = {0}; /* weights, by process */
+    AUTO_TABLE struct table named = {0};
+    AUTO_TABLE struct table advice = {0};
+    AUTO_TABLE struct table seen = {0};
+    uint64_t worst = 0;
+    vector_for_each (sample, &profile->samples) {
+        uint32_t stack = sample->stack;
+        if (stack && view->is_heap)
+            stack = profile->stacks.items[stack].parent;
+        if (!stack || frame_at(profile, stack)->kind != FRAME_JIT)
+            continue;
+
+        uint64_t process = profile->threads.items[sample->thread].process;
+        if (!unnamed_owner(profile, stack)) {
+            table_set(&named, process, true);
+            continue;
+        }
+        uint64_t weight = view_weight(view, sample);
+        if (!weight)
+            continue;
+        table_set(&unnamed, process, (table_get(&unnamed, process) + weight) ?: UINT64_MAX);
+        if (table_get(&unnamed, process) > table_get(&unnamed, worst))
+            worst = process;
+        if (table_get(&advice, process) || table_get(&seen, table_key(process, stack)))
+            continue;
+        table_set(&seen, table_key(process, stack), true);
+        const char *clause = jit_advice_for_stack(profile, stack);
+        if (clause)
+            table_set_pointer(&advice, process, (void *)clause);
+    }
+
+    if (table_get(&named, worst))
+        return xstrdup("The runtime names some of its code, but not this.");
+    const char *clause = table_get_pointer(&advice, worst);
+    return xformat("To name it, %s.", clause ?: JIT_ADVICE_GENERAL);
+}
+
+static char *kernel_naming_fix(const struct profile *profile)
+{
+    vector_for_each (frame, &profile->frames) {
+        if (frame->kind == FRAME_KERNEL && frame->name_count)
+            return xstrdup("It is code that /proc/kallsyms does not list.");
+    }
+    return xstrdup("Record as root, who may read the addresses in /proc/kallsyms.");
+}
+
+static char *naming_fix(const struct view *view, const char *owner)
 {
     if (!strcmp(owner, KERNEL_CODE))
-        return "Record as root, who may read the addresses in /proc/kallsyms.";
+        return kernel_naming_fix(view->profile);
     if (!strcmp(owner, GENERATED_CODE))
-        return "Have the runtime write a perf map, as with node --perf-basic-prof.";
-    return "Install its debug symbols or set DEBUGINFOD_URLS, then record again or run "
-           "'hotwick symbolize'. For a program of your own, build with -g and do not strip it.";
+        return jit_naming_fix(view);
+    return xstrdup(
+        "Install its debug symbols or set DEBUGINFOD_URLS, then record again or run "
+        "'hotwick symbolize'. For a program of your own, build with -g and do not strip it.");
 }
 
 void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct view *view,
@@ -134,6 +212,6 @@ void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct view *view,
         char *text =
             xformat("Symbols are missing for %s: its unnamed functions hold %s of the %s.",
                     owner->name, text_share(owner->samples, view->total).text, view->metric);
-        vector_push(shortfalls, (struct shortfall){text, naming_fix(owner->name)});
+        vector_push(shortfalls, (struct shortfall){text, naming_fix(view, owner->name)});
     }
 }

@@ -4,8 +4,8 @@
 #include "export/view.h"
 
 struct shortfall {
-    char *text;      /* a sentence that holds untrusted names */
-    const char *fix; /* whole sentences, or "" */
+    char *text; /* a sentence that holds untrusted names */
+    char *fix;  /* whole sentences, or "" */
 };
 
 typedef VECTOR(struct shortfall) shortfall_list;

@@ -1,5 +1,6 @@
 #include "export/view.h"
 
+#include "export/advice.h"
 #include "profile/heap.h"
 
 static bool is_named(const struct profile *profile, uint32_t string, const char *name)
@@ -297,5 +298,5 @@ const char *view_empty_reason(const struct view *view)
         return "No samples: the file ends before the first. Copy all of it, or record again.";
     if (strcmp(view->event, "cpu") != 0)
         return "No samples: the event did not occur in the target, or too seldom to be sampled.";
-    return "No samples: the target was idle or ended too soon. Record for longer, or raise -F.";
+    return advice_for_no_cpu_samples(view->profile).sentence;
 }

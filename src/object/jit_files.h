@@ -19,7 +19,10 @@ struct jit_files {
     int namespace_fd; /* keeps what is mounted below the root in place */
     pid_t inner_pid;  /* as the process itself knows it */
     uid_t user;
-    char *dump_path; /* NULL unless it has mapped a jitdump */
+    const char *advice; /* from jit_advice_for_file(), or NULL */
+    char *dump_path;    /* NULL unless it has mapped a jitdump */
+
+    int64_t clock_offset_ns; /* of its time namespace, by which its timestamps are ahead */
 
     /* On the monotonic clock. Files written outside this span are another program's. */
     uint64_t start_ns;

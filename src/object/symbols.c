@@ -308,3 +308,12 @@ bool symbols_find(const struct symbols *symbols, uint64_t address, struct symbol
     };
     return name.size;
 }
+
+bool symbols_go_beyond_exports(const struct symbols *symbols)
+{
+    vector_for_each (range, &symbols->ranges) {
+        if (range->table != SYMBOL_TABLE_DYNAMIC)
+            return true;
+    }
+    return false;
+}

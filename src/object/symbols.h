@@ -41,7 +41,5 @@ void symbols_deinit(struct symbols *symbols);
 /* The innermost function that covers `address`, under its most public name. Never a neighbour. */
 bool symbols_find(const struct symbols *symbols, uint64_t address, struct symbol_match *match);
 
-static inline bool symbols_are_empty(const struct symbols *symbols)
-{
-    return !symbols->ranges.count;
-}
+/* False for a stripped file without a debug file: its .dynsym names only what it exports. */
+bool symbols_go_beyond_exports(const struct symbols *symbols);

@@ -5,15 +5,16 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/jit_advice.h"
 #include "base/text.h"
 #include "process/processes.h"
+#include "process/time_namespace.h"
 
 #define MEMFD_PREFIX "/memfd:"
 #define DUMP_PREFIX "jit-"
 
 enum {
-    MAX_ANCESTORS = 16,
-    STAT_FIELDS_BEFORE_START = 20, /* counted from the name */
+    MAX_ANCESTORS = 16
 };
 
 static int open_entry(pid_t tid, const char *name, int flags)
@@ -33,14 +34,12 @@ static unsigned long last_number(const char *status, const char *label, unsigned
 
 static uint64_t read_start_ns(pid_t pid)
 {
-    AUTO_BUFFER struct buffer contents = {0};
-    const char *field = strrchr(procfs_text(pid, "stat", &contents), ')');
-    for (int i = 0; field && i < STAT_FIELDS_BEFORE_START; i++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    uint64_t ticks = procfs_start_time(pid);
+    if (!ticks)
         return 0;
 
-    uint64_t since_boot_ns = strtoull(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    /* /proc and this clock are both shifted by hotwick's time namespace. */
+    uint64_t since_boot_ns = ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
     uint64_t age_ns = clock_read_ns(CLOCK_BOOTTIME) - since_boot_ns;
     uint64_t now_ns = clock_now_ns();
     return now_ns - MIN(age_ns, now_ns);
@@ -62,6 +61,7 @@ struct jit_files *process_jit_files(struct process *process)
         .namespace_fd = -1,
         .inner_pid = (pid_t)last_number(status, "\nNStgid:", process->pid),
         .user = last_number(status, "\nUid:", 0),
+        .advice = process->jit.advice,
         .start_ns = process->jit.program_start_ns ? process->jit.program_start_ns
                                                   : read_start_ns(process->pid),
     };
@@ -70,8 +70,10 @@ struct jit_files *process_jit_files(struct process *process)
     for (const struct thread *thread = process->threads; thread && files->root_fd < 0;
          thread = thread->next) {
         files->root_fd = open_entry(thread->tid, "root", O_PATH | O_DIRECTORY);
-        if (files->root_fd >= 0)
-            files->namespace_fd = open_entry(thread->tid, "ns/mnt", O_RDONLY);
+        if (files->root_fd < 0)
+            continue;
+        files->namespace_fd = open_entry(thread->tid, "ns/mnt", O_RDONLY);
+        files->clock_offset_ns = time_namespace_offset_ns(thread->tid);
     }
     process->jit.files = files;
     return files;
@@ -115,6 +117,10 @@ struct module *process_jit_on_map(struct process *process, const struct mapping_
         process->jit.awaits_program = false;
         process->jit.program_start_ns = record->time_ns;
     }
+    if (module && !process->jit.advice)
+        process->jit.advice = jit_advice_for_file(module->path);
+    if (process->jit.files)
+        process->jit.files->advice = process->jit.advice;
     if (module && (module->object || !is_raw_code(process->pid, record)))
         return module;
 
@@ -126,6 +132,7 @@ struct module *process_jit_on_map(struct process *process, const struct mapping_
 
 void process_jit_on_fork(struct process *child, const struct process *parent)
 {
+    child->jit.advice = parent->jit.advice;
     if (!parent->jit.files)
         return;
 

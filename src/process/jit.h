@@ -10,6 +10,7 @@ struct process;
 struct process_jit {
     struct jit_files *files;
     uint64_t program_start_ns; /* 0 if no exec was seen */
+    const char *advice;        /* as in struct jit_files */
     bool awaits_program;
 };
 

@@ -1,5 +1,7 @@
 #include "process/mappings.h"
 
+#include "base/text.h"
+
 static void hold(const struct mapping *mapping)
 {
     if (mapping->module) {
@@ -39,8 +41,7 @@ void mappings_copy(struct mappings *to, const struct mappings *from)
     to->version = MAX(to->version, from->version);
 }
 
-/* The index of the first mapping that ends after `address`. */
-static size_t search(const struct mappings *mappings, uint64_t address)
+size_t mappings_search(const struct mappings *mappings, uint64_t address)
 {
     size_t low = 0;
     for (size_t high = mappings->list.count; low < high;) {
@@ -55,7 +56,8 @@ static size_t search(const struct mappings *mappings, uint64_t address)
 
 static bool same_code(const struct mapping *a, const struct mapping *b)
 {
-    return a->module == b->module && (!a->module || a->start - a->offset == b->start - b->offset);
+    return a->module == b->module && a->kernel_page == b->kernel_page &&
+           (!a->module || a->start - a->offset == b->start - b->offset);
 }
 
 /* Puts `pieces` in the place of the mappings [first, last). */
@@ -75,11 +77,24 @@ static void splice(struct mappings *mappings, size_t first, size_t last,
     mappings->list.count = first + count + after;
 }
 
+static enum kernel_page kernel_page_of(const char *path)
+{
+    if (!path || *path != '[')
+        return KERNEL_PAGE_NONE;
+    if (!strcmp(path, "[uprobes]"))
+        return KERNEL_PAGE_UPROBES;
+    /* perf's records cut such a name to 15 characters. */
+    if (text_has_prefix(path, "[uprobes-trampo"))
+        return KERNEL_PAGE_UPROBE_TRAMPOLINE;
+    return strcmp(path, "[vsyscall]") ? KERNEL_PAGE_NONE : KERNEL_PAGE_VSYSCALL;
+}
+
 bool mappings_add(struct mappings *mappings, const struct mapping_record *record,
                   struct module *module)
 {
     struct mapping added = {
         .start = record->start, .end = record->end, .offset = record->offset, .module = module};
+    added.kernel_page = kernel_page_of(record->path);
     const struct mapping *items = mappings->list.items;
     const struct mapping *outer = mappings_find(mappings, added.start);
     bool is_known = outer && !outer->is_gone && outer->end >= added.end && same_code(outer, &added);
@@ -87,7 +102,7 @@ bool mappings_add(struct mappings *mappings, const struct mapping_record *record
         return false;
 
     mappings->version++;
-    size_t first = search(mappings, added.start);
+    size_t first = mappings_search(mappings, added.start);
     size_t last = first;
     bool replaces = false;
     for (; last < mappings->list.count && items[last].start < added.end; last++) {
@@ -133,13 +148,13 @@ void mappings_drop_gone(struct mappings *mappings)
 
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end)
 {
-    size_t index = search(mappings, start);
+    size_t index = mappings_search(mappings, start);
     return index < mappings->list.count && mappings->list.items[index].start < end;
 }
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
 {
-    size_t index = search(mappings, address);
+    size_t index = mappings_search(mappings, address);
     if (index == mappings->list.count || mappings->list.items[index].start > address)
         return NULL;
     return &mappings->list.items[index];

@@ -3,12 +3,21 @@
 
 #include "process/modules.h"
 
+/* Code that the kernel puts into a process, other than the vDSO. It has no module. */
+enum kernel_page {
+    KERNEL_PAGE_NONE,
+    KERNEL_PAGE_UPROBES,           /* the return probes' trampoline, then probed instructions */
+    KERNEL_PAGE_UPROBE_TRAMPOLINE, /* what a probed nop calls, in place of a breakpoint */
+    KERNEL_PAGE_VSYSCALL,
+};
+
 struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
     struct module *module; /* NULL for anonymous memory, which is taken to hold JIT code */
-    bool is_gone;          /* /proc no longer lists it; it stays for the samples under way */
+    enum kernel_page kernel_page;
+    bool is_gone; /* /proc no longer lists it; it stays for the samples under way */
     /* The list's version, and the time, at which it took the place of other code; else 0. */
     uint32_t replaced_version;
     uint64_t replaced_ns;
@@ -28,6 +37,8 @@ bool mappings_add(struct mappings *mappings, const struct mapping_record *record
                   struct module *module);
 void mappings_drop_gone(struct mappings *mappings);
 
+/* The index of the first mapping that ends after `address`. */
+size_t mappings_search(const struct mappings *mappings, uint64_t address);
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end);
 /* NULL if there is none. Valid until the next change. */
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);

@@ -4,9 +4,11 @@ sources += files(
   'locate.c',
   'mappings.c',
   'modules.c',
+  'moved_code.c',
   'processes.c',
   'procfs.c',
   'runtime.c',
+  'time_namespace.c',
   'unmapped.c',
   'vdso.c',
 )

@@ -38,6 +38,7 @@ static void remove_thread(struct processes *processes, struct thread *thread)
     if (table_get_pointer(&processes->by_pid, process->pid) == process)
         table_remove(&processes->by_pid, process->pid);
     mappings_deinit(&process->mappings);
+    mappings_deinit(&process->moved.originals);
     jit_files_release(&process->jit.files);
     free(process);
 }
@@ -136,9 +137,24 @@ struct map_target {
     pid_t tid;
 };
 
-static void add_mapping(void *context, const struct mapping_record *record)
+static void place_mapping(void *context, const struct mapping_record *record, struct module *module)
 {
     const struct map_target *target = context;
+    struct process *process = target->process;
+    bool has_new_runtime = process_runtime_on_map(&process->runtime, record, module);
+    if (mappings_add(&process->mappings, record, module) || has_new_runtime)
+        vector_push(&target->processes->changed, process->pid);
+}
+
+static struct moved_code_reader reader_of(struct map_target *target)
+{
+    return (struct moved_code_reader){target->tid, place_mapping, target,
+                                      target->processes->modules.warnings};
+}
+
+static void add_mapping(void *context, const struct mapping_record *record)
+{
+    struct map_target *target = context;
     struct processes *processes = target->processes;
     if (process_jit_take_dump(target->process, record))
         return;
@@ -151,9 +167,8 @@ static void add_mapping(void *context, const struct mapping_record *record)
 
     struct module *module = modules_find(&processes->modules, record, &views);
     module = process_jit_on_map(target->process, record, module);
-    bool has_new_runtime = process_runtime_on_map(&target->process->runtime, record, module);
-    if (mappings_add(&target->process->mappings, record, module) || has_new_runtime)
-        vector_push(&processes->changed, target->process->pid);
+    struct moved_code_reader reader = reader_of(target);
+    moved_code_on_map(&target->process->moved, &target->process->mappings, record, module, &reader);
     announce(processes, target->process, PROCESS_MAPPED);
 }
 
@@ -192,7 +207,12 @@ struct error *processes_load(struct processes *processes, pid_t pid)
     struct thread *first = find_thread(processes, process, pid);
     if (first && (!has_view || target.tid != pid))
         end_if_gone(processes, first);
-    return procfs_visit_mappings(target.tid, add_mapping, &target);
+    TRY(procfs_visit_mappings(target.tid, add_mapping, &target));
+
+    struct moved_code_reader reader = reader_of(&target);
+    if (process->jit.files)
+        moved_code_find(&process->moved, &process->mappings, &processes->modules, &reader);
+    return NULL;
 }
 
 static struct process *obtain_process(struct processes *processes, pid_t pid)
@@ -230,9 +250,14 @@ struct thread *processes_thread(struct processes *processes, struct task_id id)
     if (process && process->trusted_since != processes->losses) {
         process->trusted_since = processes->losses;
         mappings_clear(&process->mappings);
+        mappings_clear(&process->moved.originals);
         process->runtime = (struct process_runtime){0};
         error_free(processes_load(processes, id.pid));
         vector_push(&processes->changed, id.pid);
+    } else if (process && process->moved.originals.list.count) {
+        struct map_target target = {processes, process, id.tid};
+        struct moved_code_reader reader = reader_of(&target);
+        moved_code_check(&process->moved, &reader);
     }
     return obtain_thread(processes, id);
 }
@@ -253,6 +278,7 @@ void processes_on_fork(struct processes *processes, struct task_id parent, struc
     process->trusted_since = creator->process->trusted_since;
     distrust_if_lossy(processes, process);
     mappings_copy(&process->mappings, &creator->process->mappings);
+    moved_code_copy(&process->moved, &creator->process->moved);
     process_jit_on_fork(process, creator->process);
     process->runtime = creator->process->runtime;
     if (process->runtime.module)
@@ -287,6 +313,7 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
             remove_thread(processes, other);
     }
     mappings_clear(&process->mappings);
+    mappings_clear(&process->moved.originals);
     process->trusted_since = processes->losses;
     distrust_if_lossy(processes, process);
     process->in_exec = true;

@@ -6,6 +6,7 @@
 
 #include "process/jit.h"
 #include "process/mappings.h"
+#include "process/moved_code.h"
 #include "process/runtime.h"
 
 /* For whoever turns samples into a profile: where hotwick's library has its code. */
@@ -22,6 +23,7 @@ struct process {
     char name[THREAD_NAME_SIZE];
     struct mappings mappings;
     size_t swept_mapping_count; /* for unmapped_sweep() */
+    struct moved_code moved;
     struct process_jit jit;
     struct process_runtime runtime;
     struct thread *threads;

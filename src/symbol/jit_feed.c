@@ -85,6 +85,7 @@ static struct error *read_more(struct jit_feed *feed, size_t size, struct jit_sp
     read_tail(feed, feed->tail);
 
     struct cursor input = cursor_over(buffer_bytes(unparsed));
+    feed->dump.clock_offset_ns = feed->files->clock_offset_ns;
     TRY(feed->is_dump ? jitdump_parse(&feed->dump, &input, written, &feed->index)
                       : perf_map_parse(&feed->map, &input, written, &feed->index));
     unparsed->size = cursor_left(&input);

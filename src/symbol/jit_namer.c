@@ -1,6 +1,7 @@
 #include "symbol/jit_namer.h"
 
 #include "base/clock.h"
+#include "base/jit_advice.h"
 #include "symbol/jit_space.h"
 
 #define CATCH_UP_NS (10 * NS_PER_MS)
@@ -75,11 +76,8 @@ static void finish_space(struct jit_namer *namer, struct jit_space *space)
 
     if (is_news(outcome.lacks_files, &namer->told.lacks_files))
         warnings_add(namer->warnings,
-                     "JIT frames of %s have no names: found none in %s or a jitdump; run node with "
-                     "--perf-basic-prof, or java with -XX:+PreserveFramePointer "
-                     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit (for a running JVM, "
-                     "`jcmd PID Compiler.perfmap` before the recording ends)",
-                     owner, space->map.path);
+                     "JIT frames of %s have no names: found none in %s or a jitdump; %s", owner,
+                     space->map.path, space->files->advice ?: JIT_ADVICE_GENERAL);
     if (is_news(outcome.has_doubts, &namer->told.has_doubts))
         warnings_add(namer->warnings,
                      "%s reused addresses of JIT code; frames that cannot be told apart are named "

@@ -164,8 +164,9 @@ struct error *jitdump_parse(struct jitdump *dump, struct cursor *input, struct j
             break;
         *input = ahead;
 
-        bool is_timed = !dump->has_foreign_clock && header.time && header.time <= now_ns;
-        struct jit_span arrival = is_timed ? (struct jit_span){header.time, header.time} : written;
+        uint64_t time_ns = header.time - dump->clock_offset_ns;
+        bool is_timed = !dump->has_foreign_clock && header.time && time_ns <= now_ns;
+        struct jit_span arrival = is_timed ? (struct jit_span){time_ns, time_ns} : written;
         if (header.kind == CODE_LOAD)
             TRY(on_load(dump, &body, arrival, index));
         else if (header.kind == CODE_MOVE)

@@ -7,6 +7,7 @@
 struct jitdump {
     bool has_header;
     bool has_foreign_clock;
+    int64_t clock_offset_ns; /* the caller sets it: how far the writer's clock is ahead */
     uint64_t line_bias;
     /* Lines come ahead of their code. */
     uint64_t lines_address;

@@ -125,7 +125,8 @@ static void answer(struct name_source *source, struct name_batch *batch)
     struct native_tables *tables = &native->tables;
     if (!tables->cfi) {
         native_tables_init(tables, &native->options);
-        source->has_symbols = !symbols_are_empty(&tables->symbols) || tables->go || tables->dwarf;
+        source->has_symbols =
+            symbols_go_beyond_exports(&tables->symbols) || tables->go || tables->dwarf;
         drop_pages(native);
     }
 

@@ -10,6 +10,7 @@ enum {
 struct unwind_detours {
     uint64_t count;
     uint64_t trampoline;
+    uint64_t is_after_breakpoint; /* the thread is in the kernel, and its pc follows one */
     struct unwind_detour {
         uint64_t sp; /* as the probed function began */
         uint64_t return_address;

@@ -105,7 +105,7 @@ TEST(test_shared_memory_has_the_layout_that_it_names)
     PIN_SIZE(bpf_mapping, 24);
     PIN_SIZE(unwind_page, 134);
     PIN_SIZE(bpf_sample_record, 88);
-    PIN_SIZE(bpf_registers_record, UNWIND_HAS_LINK_REGISTER ? 472 : 456);
+    PIN_SIZE(bpf_registers_record, UNWIND_HAS_LINK_REGISTER ? 480 : 464);
     PIN_SIZE(bpf_stack_record, 4112);
     PIN_SIZE(bpf_code_record, 288);
     PIN_SIZE(bpf_runtime_record, 24);

@@ -36,7 +36,7 @@ static void fixture_init(struct fixture *fixture)
     });
 
     struct test_elf elf = {0};
-    elf_symbol(&elf, PART_DYNSYM, "_Z4worki", TEXT, 0x800, GLOBAL);
+    elf_symbol(&elf, PART_SYMTAB, "_Z4worki", TEXT, 0x800, GLOBAL);
     elf_fde(&elf, TEXT + 0x800, 0x100);
     struct bytes image = elf_finish(&elf);
     fixture->library_fd = memfd_create("library", 0);

@@ -75,7 +75,7 @@ static struct bpf_set *view_set(const struct arena *arena, pid_t pid)
 
 static void add_mapping(struct bpf_view *view, const struct mapping *mapping, uint64_t time_ns)
 {
-    if (mapping->is_gone)
+    if (mapping->is_gone || mapping->kernel_page)
         return;
 
     uint64_t trusted_ns = mapping->replaced_ns + REPLACED_QUARANTINE_NS;

@@ -168,7 +168,8 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 {
     struct tracker *tracker = (struct tracker *)source;
     const struct collector *collector = tracker->context.collector;
-    uncounted_finish(&tracker->uncounted, &collector->processes, time_ns, collector->warnings);
+    uncounted_finish(&tracker->uncounted, &collector->processes, time_ns,
+                     tracker->options.allocators.with_mappings, collector->warnings);
     ledger_finish(tracker->ledger, elapsed(tracker, time_ns));
     AUTO_ERROR struct error *error = follower_finish(tracker->follower) ?: check_found(tracker);
     follower_free(TAKE(tracker->follower));
@@ -209,4 +210,9 @@ struct event_source *heap_tracker_new(const struct heap_options *options)
 struct ledger_totals heap_tracker_totals(const struct event_source *source)
 {
     return ledger_totals(((const struct tracker *)source)->ledger);
+}
+
+bool heap_tracker_counts_mappings(const struct event_source *source)
+{
+    return ((const struct tracker *)source)->options.allocators.with_mappings;
 }

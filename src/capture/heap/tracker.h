@@ -12,5 +12,6 @@ struct heap_options {
 };
 
 struct event_source *heap_tracker_new(const struct heap_options *options);
+bool heap_tracker_counts_mappings(const struct event_source *source);
 /* After the recording has stopped. */
 struct ledger_totals heap_tracker_totals(const struct event_source *source);

@@ -122,7 +122,7 @@ void uncounted_on_end(struct uncounted *uncounted, const struct process *process
 }
 
 void uncounted_finish(struct uncounted *uncounted, const struct processes *processes,
-                      uint64_t time_ns, struct warnings *warnings)
+                      uint64_t time_ns, bool with_mappings, struct warnings *warnings)
 {
     table_for_each (entry, &processes->by_pid)
         judge(uncounted, entry->pointer, time_ns);
@@ -132,7 +132,7 @@ void uncounted_finish(struct uncounted *uncounted, const struct processes *proce
         warnings_add(warnings,
                      "%s (pid %d) grew by %s, but its counted heap peaked at %s: the rest is "
                      "memory that it maps itself, or gets from an allocator that was not probed; "
-                     "to see who uses it, try --mmap, or 'hotwick record -e page-faults'",
+                     "to see who uses it, try %s'hotwick record -e page-faults'",
                      largest->name, largest->pid, text_size(largest->growth_bytes).text,
-                     text_size(largest->counted_bytes).text);
+                     text_size(largest->counted_bytes).text, with_mappings ? "" : "--mmap, or ");
 }

@@ -35,4 +35,4 @@ void uncounted_on_end(struct uncounted *uncounted, const struct process *process
                       enum process_event event, uint64_t time_ns);
 /* Warns of the process with the most, if any has much. */
 void uncounted_finish(struct uncounted *uncounted, const struct processes *processes,
-                      uint64_t time_ns, struct warnings *warnings);
+                      uint64_t time_ns, bool with_mappings, struct warnings *warnings);

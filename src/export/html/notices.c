@@ -1,5 +1,6 @@
 #include "export/html/notices.h"
 
+#include "export/advice.h"
 #include "export/heap_figures.h"
 #include "export/shortfalls.h"
 #include "export/tally.h"
@@ -25,11 +26,9 @@ static void add_gaps(json_t *page, const struct view *view, const char *prefix)
     tally_init(&tally, profile);
 
     uint64_t lost = profile->totals.lost;
+    AUTO_FREE char *fix = xformat("To lose fewer, %s.", advice_for_lost_samples(profile));
     if (lost)
-        html_notice(page,
-                    view->is_heap ? "Record with --sample, which takes fewer events."
-                                  : "Lower -F, raise -c, or record fewer processes.",
-                    "%s%s of the %s (%s) were lost.", prefix,
+        html_notice(page, fix, "%s%s of the %s (%s) were lost.", prefix,
                     text_share(lost, tally.samples + lost).text,
                     view->is_heap ? "events" : "samples", text_count(lost).text);
     if (!profile->finished)

@@ -172,7 +172,7 @@ static void *work(void *context)
     pthread_mutex_lock(&sender->lock);
     while (!sender->is_stopping) {
         uint64_t due_ns = MAX(sender->backoff_end_ns, sender->retry_after_end_ns);
-        struct timespec due = clock_timespec(due_ns);
+        struct timespec due = clock_deadline(due_ns);
         if (!sender->queue.first)
             pthread_cond_wait(&sender->changed, &sender->lock);
         else if (clock_now_ns() < due_ns)

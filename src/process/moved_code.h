@@ -1,0 +1,36 @@
+/*
+ * To run from huge pages, a program copies its code to anonymous memory at the same address. Such
+ * memory counts as the file's for as long as it holds the file's bytes, and else as JIT code.
+ */
+#pragma once
+
+#include "process/mappings.h"
+
+/* All zeros is a process that has moved nothing. */
+struct moved_code {
+    struct mappings originals; /* the code of files, where anonymous memory is now */
+    uint64_t since_ns;         /* when that memory last changed, by the kernel's records */
+    uint64_t due_ns;           /* for the next comparison */
+};
+
+/* The process's memory is read through the thread `tid`, and `map` gets each result. */
+struct moved_code_reader {
+    pid_t tid;
+    void (*map)(void *context, const struct mapping_record *record, struct module *module);
+    void *context;
+    struct warnings *warnings; /* or NULL */
+};
+
+void moved_code_copy(struct moved_code *to, const struct moved_code *from);
+
+/* Passes a new mapping on, in pieces if it is anonymous and parts of it are copies. */
+void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
+                       const struct mapping_record *record, struct module *module,
+                       const struct moved_code_reader *reader);
+
+/* For a process that was read from /proc: the file's other mappings tell where its code was. */
+void moved_code_find(struct moved_code *moved, const struct mappings *present,
+                     struct modules *modules, const struct moved_code_reader *reader);
+
+/* Writable code changes without a record, so this compares again when it is due. */
+void moved_code_check(struct moved_code *moved, const struct moved_code_reader *reader);
