@@ -61,6 +61,8 @@ class Figure:
     title: str
     unit: str
     target: Target | tuple[Target, ...]
+    # For a wait, where a median would hide a delay that comes only now and then.
+    shows_worst: bool = field(default=False, kw_only=True)
 
     @property
     def targets(self) -> tuple[Target, ...]:

@@ -54,6 +54,8 @@ def _failures(results: Sequence[Result]) -> list[str]:
 
 def _rows(result: Result, label: str) -> Iterator[list[str]]:
     for number, (ours, *cells) in enumerate(_comparisons(result)):
+        if result.figure.shows_worst and result.series[0].rounds:
+            ours += f", at worst {_number(max(result.series[0].values))}"
         yield ["", "", *cells] if number else [label, ours, *cells]
 
 

@@ -134,6 +134,7 @@ struct task_struct {
 
 struct hw_perf_event {
     __u64 interrupts;
+    struct task_struct *target;
 } RELOCATED;
 
 struct perf_event {

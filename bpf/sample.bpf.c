@@ -42,6 +42,10 @@ int on_overflow(struct timer_context *context)
         return 0;
     const struct perf_event *event =
         BPF_CORE_READ((const struct bpf_perf_event_data_kern *)context, event);
+    /* See capture/cpu_timers.h. */
+    if (settings.membership == BPF_MEMBERS_PROCESSES && !BPF_CORE_READ(event, hw.target) &&
+        !hit_is_targets())
+        return 0;
     if (context->period > 1)
         count_throttle(event);
     struct scratch *scratch = sample_is_in_target() ? sample_begin() : NULL;

@@ -1,6 +1,7 @@
 """Fixtures that all end-to-end tests share."""
 
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -16,6 +17,9 @@ from support.builder import Builder  # noqa: E402
 from support.host import REPOSITORY, require_root  # noqa: E402
 from support.runner import Hotwick  # noqa: E402
 
+# What a failure says if a program died of a fault, by Python's count or the shell's.
+CRASH = re.compile(r"^E .*(exited with (-[4-8]|-11|13[2-6]|139)\b|Sanitizer)", re.MULTILINE)
+
 # No test may reach the developer's own server.
 os.environ.pop("DEBUGINFOD_URLS", None)
 # nohup and a shell's `&` leave these ignored, and every program of a test would inherit that.
@@ -27,6 +31,30 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root"):
         require_root()
+
+
+class FinalFailures:
+    """Leaves `./dev test` a note of each failure that may have no second try."""
+
+    def __init__(self, cache):
+        self.cache = cache
+
+    def note(self, report, is_final):
+        if report.failed and is_final:
+            known = self.cache.get("hotwick/failed_for_good", [])
+            self.cache.set("hotwick/failed_for_good", [*known, report.nodeid])
+
+    def pytest_runtest_logreport(self, report):
+        self.note(report, "statistical" not in report.keywords or report.when != "call"
+                  or CRASH.search(report.longreprtext))
+
+    def pytest_collectreport(self, report):
+        self.note(report, True)
+
+
+def pytest_configure(config):
+    if hasattr(config, "cache") and not hasattr(config, "workerinput"):
+        config.pluginmanager.register(FinalFailures(config.cache))
 
 
 @pytest.fixture(scope="session")

@@ -42,9 +42,10 @@ def test_thread_at_its_first_instruction_has_a_complete_stack(hotwick, build, en
     assert not stacks.where(lambda stack: stack.truncated)
 
 
-def test_threads_shorter_than_a_period_get_a_warning(hotwick, build, engine):
-    result = hotwick.run("record", "--engine", engine, "-F", 99, "--", build("crowds.c"),
-                         "threads", 100, 3000, 100)
+@pytest.mark.root
+def test_short_threads_get_a_warning_without_privilege(hotwick, build):
+    result = hotwick.run("record", "-F", 99, "--", build("crowds.c"), "threads", 100, 3000, 100,
+                         user="nobody")
 
     assert "under-counted: 101 ended with up to 10.1 ms" in result.stderr
     assert "under-counted" in hotwick.run("info").stdout

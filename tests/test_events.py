@@ -116,6 +116,7 @@ def test_hardware_counter_works_if_listed_and_else_suggests_cpu(hotwick, counter
         assert "-e cpu" in message
 
 
+@pytest.mark.statistical
 def test_every_page_fault_is_sampled(hotwick, hits, engine):
     options = ["-e", "page-faults", "-c", 1]
     if engine == "perf":
@@ -124,7 +125,7 @@ def test_every_page_fault_is_sampled(hotwick, hits, engine):
     touches = recording.stacks.ending_in("touch")
     # A fork's child faults once more, on the function's own code.
     found = dict.fromkeys(HITS, 0) | hits_by_caller(touches)
-    assert found == pytest.approx(HITS, abs=1 + recording.info["lost"])
+    assert found == pytest.approx(HITS, abs=1)
     assert touches and not touches.where(lambda stack: stack.truncated)
 
 

@@ -41,7 +41,7 @@ def test_prologues_and_epilogues_skip_no_caller(hotwick, build, engine, compiler
 def assert_stub_calls_skip_no_caller(stacks):
     """Whatever runs, in a stub or behind it, was called by main > drive > call_stub."""
     assert_chain(stacks, ("main", "drive", "call_stub"))
-    assert stacks.share("call_stub") > 0.5  # the rest goes to reading the clock
+    assert stacks.share("call_stub") > 0.8
     assert_all(
         stacks, lambda stack: stack.below("drive")[1:2] in ((), ("call_stub",)), "via call_stub"
     )

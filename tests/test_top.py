@@ -182,9 +182,11 @@ def test_event_switch_and_python_frames(tmux, folder):
         "import time\ndef nap(): time.sleep(0.05)\ndef work(): sum(range(10**6))\n"
         "while True: nap(); work()\n")
     tmux.top("-e cpu -e offcpu -- /usr/bin/python3 nap.py")
-    screen = tmux.until(r" work \(.*nap\.py\)$")
+    shown = rows(tmux.until(r" work \(.*nap\.py\)$"))
     # The loop is native while it enters a frame, so it may be a leaf, but no caller.
-    assert all(own == total for own, total in re.findall(r"(\S+)% +(\S+)% .*_PyEval", screen))
+    callers = {name for name, (own, total, *_) in shown.items() if total > own}
+    assert any(name.startswith("work ") for name in callers)
+    assert not [name for name in callers if "_PyEval" in name]
     tmux.press("e")
     tmux.until(r"offcpu samples(.|\n)*^>.* m?s  nap\.py +nap \(.*nap\.py\)$")
 

@@ -53,10 +53,10 @@ def of_perf_dwarf(ratio: float) -> tuple[AtMostTimes, ...]:
 CASES = [
     Case("startup", "record `true` and print the report", "ms",
          (AtMostTimes(0.15, PERF_FRAME_POINTERS), AtMostTimes(1, PERF_QUICKEST)), startup,
-         rounds=3, budget_s=12),
+         rounds=10, shows_worst=True, budget_s=12),
     Case("compile-wait", "from the end of g++ to a folded file, or perf script's text", "ms",
          (AtMostTimes(1 / 10, PERF_NO_INLINE), AtMostTimes(1 / 10, PERF_BEST)), compilation,
-         rounds=1, warms_up=False, budget_s=35, others=(
+         rounds=10, shows_worst=True, warms_up=False, budget_s=35, others=(
              Figure("compile-size", "size of that recording", "bytes a sample",
                     AtMostTimes(1 / 100, PERF_BEST)),
              Figure("complete-g++", "its complete stacks, counting lost samples", "%",

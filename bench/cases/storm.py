@@ -26,8 +26,8 @@ def wait(scratch: Path) -> list[Contender]:
 
 CASES = [
     Case("storm-wait", f"from the end of {PROCESSES} processes to a folded file, or perf script's "
-         "text", "ms", (AtMostTimes(0.1, PERF_DWARF), AtMostTimes(0.1, PERF_BEST)), wait, rounds=1,
-         warms_up=False, budget_s=25, others=(
+         "text", "ms", (AtMostTimes(0.1, PERF_DWARF), AtMostTimes(0.1, PERF_BEST)), wait,
+         rounds=10, shows_worst=True, warms_up=False, budget_s=25, others=(
              Figure("storm-complete", "their complete stacks, counting lost samples", "%",
                     AtLeast(97)),)),
 ]

@@ -220,7 +220,7 @@ int pool_event_fd(struct pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
     if (pool->event_fd < 0)
-        pool->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        pool->event_fd = eventfd(pool->done.first != NULL, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_mutex_unlock(&pool->lock);
     return pool->event_fd;
 }

@@ -46,7 +46,7 @@ void attach_list_members(const struct target *target, pid_vector *pids)
 }
 
 static struct error *attach_events(struct engine *engine, const struct target *target,
-                                   struct attached_cpus *cpus)
+                                   struct attached_cpus *cpus, struct cpu_timers *timers)
 {
     if (target_is_wide(target)) {
         struct cpu_attacher attacher = {engine, attach_cpu, scope_of_cpus(engine, target)};
@@ -61,12 +61,12 @@ static struct error *attach_events(struct engine *engine, const struct target *t
                                    .start_at_exec = true};
         return engine_attach(engine, &scope);
     }
-    return attach_running(engine, target, cpus);
+    return attach_running(engine, target, cpus, timers);
 }
 
 struct error *attach_target(struct engine *engine, const struct target *target,
-                            struct attached_cpus *cpus)
+                            struct attached_cpus *cpus, struct cpu_timers *timers)
 {
-    TRY(attach_events(engine, target, cpus));
+    TRY(attach_events(engine, target, cpus, timers));
     return error_wrap(descriptors_require(MIN_SPARE_DESCRIPTORS), "cannot read the target's files");
 }

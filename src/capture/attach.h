@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/attach_cpus.h"
-#include "capture/engine.h"
+#include "capture/cpu_timers.h"
 #include "capture/target.h"
 
 /* Says now if attach_target() would be refused. */
@@ -13,6 +13,6 @@ MUST_USE struct error *attach_check(const struct engine *engine, const struct ta
  * that belong to CPUs, if there are any; deinit it even after an error.
  */
 MUST_USE struct error *attach_target(struct engine *engine, const struct target *target,
-                                     struct attached_cpus *cpus);
+                                     struct attached_cpus *cpus, struct cpu_timers *timers);
 /* Appends the processes that attach_target() leaves unread. */
 void attach_list_members(const struct target *target, pid_vector *pids);

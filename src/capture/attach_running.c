@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
+#include "capture/sources.h"
 
 /*
  * A thread that an attached one starts inherits its events. One that an unattached thread starts
@@ -20,6 +21,7 @@ enum {
 
 struct attachment {
     struct attached_cpus *cpus;
+    struct cpu_timers *timers;
     struct engine *engine;
     const struct target *target;
     struct table pids; /* each process → the id by which the user knows it */
@@ -32,9 +34,11 @@ static void attachment_deinit(struct attachment *attachment)
     table_deinit(&attachment->tids);
 }
 
-static struct error *attach_sideband_to_cpu(void *sideband, struct perf_scope *scope)
+static struct error *attach_records_to_cpu(void *context, struct perf_scope *scope)
 {
-    return sideband_attach(sideband, scope);
+    const struct engine *engine = context;
+    TRY(sideband_attach(engine->options.sideband, scope));
+    return sources_attach(&engine->options.collector->sources, scope);
 }
 
 static bool is_named(const struct target *target, pid_t id)
@@ -116,10 +120,11 @@ static struct error *judge(const struct attachment *attachment, pid_t id, struct
 }
 
 /*
- * The side band takes an event for each thread on each CPU. Where those would be too many, one for
- * each CPU does instead, if this user may have it.
+ * The side band takes an event for each thread on each CPU, as do the records of switches. Where
+ * those would be too many, one for each CPU does instead, if this user may have it. Timers
+ * likewise.
  */
-static struct error *widen_sideband(const struct attachment *attachment)
+static struct error *widen_events(const struct attachment *attachment)
 {
     size_t threads = 0;
     table_for_each (entry, &attachment->pids) {
@@ -128,9 +133,15 @@ static struct error *widen_sideband(const struct attachment *attachment)
         threads += tids.count;
     }
 
-    struct sideband *sideband = attachment->engine->options.sideband;
-    size_t events = threads * sideband->rings.rings.count;
-    if (attachment->target->broker || events <= MIN(MAX_SIDEBAND_EVENTS, descriptors_limit() / 2))
+    struct engine *engine = attachment->engine;
+    struct sideband *sideband = engine->options.sideband;
+    size_t cpus = sideband->rings.rings.count;
+    size_t records = threads * cpus * (engine->options.want_switches ? 2 : 1);
+    size_t samplers =
+        threads * engine->options.counters->count * (engine->type == &perf_engine ? cpus : 1);
+    if (samplers > descriptors_limit() / 3)
+        cpu_timers_open(attachment->timers);
+    if (attachment->target->broker || records <= MIN(MAX_SIDEBAND_EVENTS, descriptors_limit() / 2))
         return NULL;
 
     struct perf_scope scope = {.tid = -1};
@@ -139,7 +150,7 @@ static struct error *widen_sideband(const struct attachment *attachment)
     if (refused)
         return NULL;
     return attached_cpus_init(attachment->cpus,
-                              &(struct cpu_attacher){sideband, attach_sideband_to_cpu, scope});
+                              &(struct cpu_attacher){engine, attach_records_to_cpu, scope});
 }
 
 static struct error *find_named(struct attachment *attachment)
@@ -184,7 +195,7 @@ static struct error *attach_in_rounds(struct attachment *attachment)
         if (attachment->target->kind == TARGET_PROCESSES && !attachment->target->threads_only)
             add_descendants(&attachment->pids);
         if (!round)
-            TRY(widen_sideband(attachment));
+            TRY(widen_events(attachment));
         table_for_each (entry, &attachment->pids)
             TRY(judge(attachment, entry->value, attach_threads(attachment, entry->key)));
     }
@@ -196,9 +207,10 @@ static struct error *attach_in_rounds(struct attachment *attachment)
 }
 
 struct error *attach_running(struct engine *engine, const struct target *target,
-                             struct attached_cpus *cpus)
+                             struct attached_cpus *cpus, struct cpu_timers *timers)
 {
     CLEANUP(attachment_deinit)
-    struct attachment attachment = {.cpus = cpus, .engine = engine, .target = target};
+    struct attachment attachment = {
+        .cpus = cpus, .timers = timers, .engine = engine, .target = target};
     return attach_in_rounds(&attachment);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/attach_cpus.h"
-#include "capture/engine.h"
+#include "capture/cpu_timers.h"
 
 /* As attach_target(), for TARGET_PROCESSES and TARGET_THREADS. */
 MUST_USE struct error *attach_running(struct engine *engine, const struct target *target,
-                                      struct attached_cpus *cpus);
+                                      struct attached_cpus *cpus, struct cpu_timers *timers);

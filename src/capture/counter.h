@@ -1,6 +1,8 @@
 /* The perf events whose overflows an engine samples: timers, counters and context switches. */
 #pragma once
 
+#include <sched.h>
+
 #include "base/table.h"
 #include "capture/perf/event.h"
 
@@ -15,6 +17,8 @@ struct counter {
     uint64_t period; /* or 0, for the kernel to adjust it to `frequency_hz` */
     uint32_t frequency_hz;
     uint32_t series;
+    uint64_t timer_period; /* what the kernel gets instead of `period`, unless 0; see timer.h */
+    cpu_set_t cpus;        /* those that can count it; none for all */
 };
 
 typedef VECTOR(struct counter) counter_list;

@@ -3,8 +3,10 @@
 
 #include "capture/collector.h"
 #include "capture/counter.h"
+#include "capture/multiplex.h"
 #include "capture/sideband.h"
 #include "capture/target.h"
+#include "capture/timer.h"
 
 struct engine_options {
     const struct target *target;
@@ -32,14 +34,23 @@ struct engine_options {
     int epoll_fd; /* for the descriptors that should wake the reader */
 };
 
+struct engine_series {
+    struct timer_thinning thinning;
+    struct multiplex multiplex;
+    size_t copies; /* how many events one thread or CPU gets */
+};
+
 struct engine {
     const struct engine_type *type;
     struct engine_options options;
     int_vector *events;        /* the perf events that it has attached */
     uint64_t drained_until_ns; /* the BPF engine's side band has been advanced to this */
-    struct table series_by_id; /* + 1 */
-    uint64_t lost;             /* for want of room */
-    uint64_t throttles;        /* how often the kernel paused an event until its next tick */
+    struct table counters_by_id;
+    struct engine_series series[SERIES_OF_SWITCHES + 1];
+    bool has_cpu_timers; /* see cpu_timers.h */
+    uint64_t next_scaling_ns;
+    uint64_t lost;      /* for want of room */
+    uint64_t throttles; /* how often the kernel paused an event until its next tick */
     uint64_t fast_path;
     uint64_t slow_path;
 };
@@ -49,7 +60,8 @@ struct engine_type {
     struct error *(*open)(const struct engine_options *options, struct engine **engine);
     void (*close)(struct engine *engine);
     /* The events start out disabled. A scope without a thread is one CPU. */
-    struct error *(*attach)(struct engine *engine, const struct perf_scope *scope);
+    struct error *(*attach)(struct engine *engine, const struct counter *counter,
+                            const struct perf_scope *scope);
     /*
      * Collects at least the samples up to `until_ns`, advancing the side band to each, and then to
      * `until_ns`. Returns how soon it wants to be called again, if nothing wakes the reader.
@@ -64,14 +76,24 @@ const struct bpf_programs *bpf_engine_programs(const struct engine *engine);
 
 /* Opens the events of the side band, the sources and the engine. It sets the scope's broker. */
 MUST_USE struct error *engine_attach(struct engine *engine, struct perf_scope *scope);
+/* The same with only the timers. */
+MUST_USE struct error *engine_attach_timers(struct engine *engine, const struct perf_scope *scope);
 /* The same for a thread that is not sampled. */
 MUST_USE struct error *engine_attach_sideband(struct engine *engine, struct perf_scope *scope);
 
 struct perf_event_attr engine_attribute(const struct engine_options *options,
                                         const struct counter *counter,
                                         const struct perf_scope *scope);
-/* Says that the engine's events from index `first` on are this counter's. */
-void engine_note_events(struct engine *engine, size_t first, const struct counter *counter);
-/* Enables the events that engine_note_events() knows, except those of one series. */
+/* Enables the engine's own events, except those of one series. */
 void engine_enable_all_but(const struct engine *engine, uint32_t series);
-uint32_t engine_series_of(const struct engine *engine, uint64_t id);
+
+/* The first of the counters that is a timer, or NULL. */
+const struct counter *engine_timer(const struct engine *engine);
+const struct counter *engine_counter_of(const struct engine *engine, uint64_t id);
+/* NULL for a broker's lease. */
+const struct counter *engine_counter_of_event(const struct engine *engine, int fd);
+
+/* Gives a counter's sample its series and its weight. Returns whether it is to be collected. */
+bool engine_weigh(struct engine *engine, const struct counter *counter, struct raw_sample *sample);
+/* Call it before a drain. With `is_end`, it warns of counters that had to take turns. */
+void engine_update_scales(struct engine *engine, bool is_end);

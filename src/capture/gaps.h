@@ -16,7 +16,3 @@ struct gaps {
 void gaps_count_time(struct gaps *gaps, const struct engine *engine, uint64_t length_ns);
 /* For the engine's new throttles. Each lasts until the kernel's next tick. */
 void gaps_count_throttles(struct gaps *gaps, const struct engine *engine);
-
-/* Call the first before attaching, and the second at the end; see struct thread_tails. */
-void gaps_watch_tails(const struct engine *engine);
-void gaps_warn_of_tails(const struct engine *engine);

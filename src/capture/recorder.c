@@ -36,6 +36,7 @@ struct recorder {
     struct target_watch watch;
     struct source_state source_state;
     struct attached_cpus cpus;
+    struct cpu_timers timers;
     struct gaps gaps;
     bool is_sampling;
     bool has_priority;
@@ -53,6 +54,7 @@ void recorder_free(struct recorder *recorder)
     if (recorder->has_priority)
         priority_restore();
     attached_cpus_deinit(&recorder->cpus);
+    cpu_timers_deinit(&recorder->timers);
     sources_deinit(&recorder->collector->sources);
     if (recorder->engine)
         recorder->engine->type->close(recorder->engine);
@@ -87,7 +89,8 @@ static struct error *set_up(struct recorder *recorder)
     source_list *sources = &recorder->collector->sources;
     struct event_setup setup = {&options->events, options->frequency_hz,
                                 options->period,  options->allows_missing,
-                                options->speller, options->target->broker != NULL};
+                                options->speller, options->target->broker != NULL,
+                                options->warnings};
     TRY(events_set_up(&setup, options->profile, &recorder->counters, sources));
 
     recorder->collector->processes.modules.warnings =
@@ -103,7 +106,10 @@ static struct error *set_up(struct recorder *recorder)
                       options->warnings, recorder->epoll_fd, parts.sparse_hz));
     TRY(engine_choose(options, parts, &recorder->engine, &recorder->fallback_cause));
     describe(recorder);
-    gaps_watch_tails(recorder->engine);
+    recorder->timers.engine = recorder->engine;
+    const struct counter *timer = engine_timer(recorder->engine);
+    if (timer && !target_is_wide(options->target))
+        recorder->collector->processes.tails.period_ns = timer->period;
     if (sources->count) {
         struct source_context context = {options->target, recorder->collector,
                                          bpf_engine_programs(recorder->engine), recorder->epoll_fd};
@@ -142,7 +148,8 @@ void recorder_omit_offcpu(struct recorder *recorder)
 static struct error *attach_events(struct recorder *recorder)
 {
     target_watch_init(&recorder->watch, recorder->options.target, recorder->epoll_fd);
-    return attach_target(recorder->engine, recorder->options.target, &recorder->cpus);
+    return attach_target(recorder->engine, recorder->options.target, &recorder->cpus,
+                         &recorder->timers);
 }
 
 /* If sampling has begun, the rings are emptied on the way. */
@@ -211,6 +218,7 @@ struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns
 static uint64_t drain(struct recorder *recorder, uint64_t now_ns, uint64_t until_ns)
 {
     struct engine *engine = recorder->engine;
+    engine_update_scales(engine, until_ns == UINT64_MAX);
     uint64_t interval_ns = engine->type->drain(engine, until_ns);
     gaps_count_throttles(&recorder->gaps, engine);
 
@@ -241,6 +249,8 @@ static void wait_for_work(const struct recorder *recorder, int other_fd, uint64_
 
 static void follow_cpus(struct recorder *recorder)
 {
+    gaps_count_time(&recorder->gaps, recorder->engine,
+                    attached_cpus_update(&recorder->timers.cpus, recorder->options.warnings));
     uint64_t missed_ns = attached_cpus_update(&recorder->cpus, recorder->options.warnings);
     if (!missed_ns)
         return;
@@ -280,6 +290,8 @@ struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t de
 
     uint64_t now_ns = begin_drain(recorder);
     recorder->next_drain_ns = now_ns + drain(recorder, now_ns, now_ns);
+    if (recorder->is_sampling)
+        cpu_timers_update(&recorder->timers);
     if (now_ns >= recorder->next_tidy_ns)
         tidy(recorder, now_ns);
 
@@ -313,7 +325,7 @@ struct error *recorder_stop(struct recorder *recorder)
     if (recorder->has_priority)
         priority_restore();
     recorder->has_priority = false;
-    gaps_warn_of_tails(recorder->engine);
+    cpu_timers_warn(&recorder->timers);
     return sources_finish(&recorder->collector->sources, now_ns);
 }
 

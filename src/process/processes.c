@@ -336,7 +336,7 @@ void processes_on_exit(struct processes *processes, struct task_id id, uint64_t 
     if (!thread)
         return;
 
-    processes->tails.count++;
+    processes->tails.count += processes->tails.period_ns != 0;
     processes->tails.most_ns += MIN(time_ns - thread->birth_ns, processes->tails.period_ns);
     mark_ended(processes, thread, time_ns);
 }

@@ -3,6 +3,7 @@
  * crowds births: starts one empty thread after another, for 200 ms of its own CPU time.
  * crowds threads COUNT US MS: runs COUNT threads of US microseconds each, then spins for MS.
  * crowds sleepers COMMAND…: keeps many threads asleep, says "ready", and runs COMMAND on SIGUSR1.
+ * crowds many COMMAND…: the same with thousands.
  */
 #include "spin.h"
 
@@ -18,7 +19,8 @@ enum {
     MAPPINGS = 3000,
     PAGE_BYTES = 4096,
     BIRTHS_MS = 200,
-    SLEEPERS = 100
+    SLEEPERS = 100,
+    MANY_SLEEPERS = 2000,
 };
 
 FRAME void among_mappings(void)
@@ -57,7 +59,7 @@ static void *sleep_on(void *unused)
     return unused;
 }
 
-static void run_among_sleepers(char **command)
+static void run_among_sleepers(int count, char **command)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -65,7 +67,7 @@ static void run_among_sleepers(char **command)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 
     pthread_t thread;
-    for (int i = 0; i < SLEEPERS; i++)
+    for (int i = 0; i < count; i++)
         pthread_create(&thread, NULL, sleep_on, NULL);
     dprintf(STDOUT_FILENO, "ready\n");
 
@@ -82,7 +84,7 @@ int main(int argc, char **argv)
             run_thread(run_briefly, atol(argv[3]));
         spin_ms(atol(argv[4]));
     } else if (argc > 2) {
-        run_among_sleepers(argv + 2);
+        run_among_sleepers(strcmp(argv[1], "many") ? SLEEPERS : MANY_SLEEPERS, argv + 2);
     } else if (!strcmp(argv[1], "mappings")) {
         among_mappings();
     } else {

@@ -2,7 +2,7 @@
 #include "spin.h"
 
 enum {
-    CALLS = 2000
+    CALLS = 50000 /* between looks at the clock, which is a system call */
 };
 
 FRAME void call_stub(void)

@@ -6,6 +6,7 @@ unit_tests = [
   'base',
   'broker_protocol',
   'cfi',
+  'counters',
   'cpython',
   'damage',
   'demangle',

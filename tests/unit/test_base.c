@@ -1,5 +1,7 @@
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/intern.h"
@@ -79,6 +81,18 @@ static void square_finish(struct job *job)
     *square->sum += square->value;
 }
 
+/* The job's `run` is over before anybody asks for the descriptor. */
+TEST(test_pool_tells_of_an_early_result)
+{
+    struct pool *pool = pool_new(1);
+    int sum = 0;
+    struct square squares[] = {{{square_run, square_finish, NULL}, 2, &sum}};
+    pool_submit(pool, &squares[0].job);
+    usleep(50000);
+    assert_int_equal(poll(&(struct pollfd){pool_event_fd(pool), POLLIN, 0}, 1, 10000), 1);
+    pool_free(pool);
+}
+
 TEST(test_pool_finishes_every_job)
 {
     struct pool *pool = pool_new(3);
@@ -99,6 +113,7 @@ int main(void)
         cmocka_unit_test(test_equal_strings_share_an_id),
         cmocka_unit_test(test_numbers_survive_leb128),
         cmocka_unit_test(test_truncated_mapping_reads_as_zeros),
+        cmocka_unit_test(test_pool_tells_of_an_early_result),
         cmocka_unit_test(test_pool_finishes_every_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ static void bpf_close(struct engine *engine)
     file_close(&state->starts_fd);
     if (state->members.shared)
         processes_stop_listening(&engine->options.collector->processes, &state->members.listener);
-    table_deinit(&engine->series_by_id);
+    table_deinit(&engine->counters_by_id);
     intern_deinit(&state->layouts);
     arena_deinit(&state->arena);
     bpf_records_deinit(&state->records);
@@ -95,7 +95,8 @@ static struct error *set_up(struct bpf_state *state)
         TRY(bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd));
     if (wishes.starts)
         watch_starts(state);
-    if (has_kernel_probes || wishes.starts)
+    bool may_get_cpu_timers = settings.membership == BPF_MEMBERS_PROCESSES && !wishes.broker;
+    if (has_kernel_probes || wishes.starts || may_get_cpu_timers)
         members_init(&state->members, state->programs.shared, options->target,
                      &options->collector->processes);
     TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
@@ -126,25 +127,22 @@ static struct error *bpf_open(const struct engine_options *options, struct engin
     return error;
 }
 
-static struct error *bpf_attach(struct engine *engine, const struct perf_scope *scope)
+static struct error *bpf_attach(struct engine *engine, const struct counter *counter,
+                                const struct perf_scope *scope)
 {
     struct bpf_state *state = (struct bpf_state *)engine;
-    int cpu = scope->tid < 0 ? scope->cpu : -1;
-    vector_for_each (counter, state->engine.options.counters) {
-        struct perf_event_attr attribute = engine_attribute(&state->engine.options, counter, scope);
-        if (scope->broker) {
-            uint64_t id;
-            TRY(broker_open_sampler(&attribute, scope, &state->events, &id));
-            table_set(&state->engine.series_by_id, id, counter->series + 1);
-            continue;
-        }
-        TRY(perf_event_open(&attribute, scope, cpu, &state->events));
-
-        size_t last = state->events.count - 1;
-        if (ioctl(state->events.items[last], PERF_EVENT_IOC_SET_BPF, state->programs.overflow_fd))
-            return error_errno(errno, "cannot attach the BPF program to a perf event");
-        engine_note_events(&state->engine, last, counter);
+    struct perf_event_attr attribute = engine_attribute(&engine->options, counter, scope);
+    if (scope->broker) {
+        uint64_t id;
+        TRY(broker_open_sampler(&attribute, scope, &state->events, &id));
+        table_set_pointer(&engine->counters_by_id, id, (void *)counter);
+        return NULL;
     }
+
+    TRY(perf_event_open(&attribute, scope, scope->tid < 0 ? scope->cpu : -1, &state->events));
+    int fd = state->events.items[state->events.count - 1];
+    if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, state->programs.overflow_fd))
+        return error_errno(errno, "cannot attach the BPF program to a perf event");
     return NULL;
 }
 
@@ -171,8 +169,12 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
         !engine->options.collector->processes.seen)
         return;
     sample->is_hit = record->series != BPF_SERIES_OF_COUNTERS && !sample->heap_event;
-    if (record->series == BPF_SERIES_OF_COUNTERS)
-        sample->lane = sample->series = engine_series_of(engine, sample->source);
+    if (record->series == BPF_SERIES_OF_COUNTERS) {
+        const struct counter *counter = engine_counter_of(engine, sample->source);
+        sample->lane = counter - engine->options.counters->items;
+        if (!engine_weigh(engine, counter, sample))
+            return;
+    }
     if (!engine->options.want_source)
         sample->source = 0;
     sample->kernel_stack_cut |=

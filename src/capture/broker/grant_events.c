@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/broker/grants.h"
 #include "capture/broker/ownership.h"
+#include "capture/events/pmus.h"
 
 static struct perf_event_attr describe(const struct broker_event *event, uint32_t type,
                                        uint64_t config)
@@ -53,13 +54,27 @@ struct error *grant_records(struct worker *worker, struct exchange *exchange)
     return NULL;
 }
 
+/* A hardware event's configuration may name any PMU, and those of other units count for everyone.
+ */
+static bool names_core_pmu(uint32_t type)
+{
+    AUTO_VECTOR pmu_list pmus = {0};
+    if (type)
+        pmus_list_hybrid(PMUS_FOLDER, &pmus);
+    vector_for_each (pmu, &pmus) {
+        if (pmu->type == type)
+            return true;
+    }
+    return !type;
+}
+
 static struct error *check_counter(const struct broker_event *event)
 {
     bool is_software = event->type == PERF_TYPE_SOFTWARE;
     if (is_software ? event->config > PERF_COUNT_SW_EMULATION_FAULTS &&
                           event->config != PERF_COUNT_SW_CGROUP_SWITCHES
                     : (event->type != PERF_TYPE_HARDWARE && event->type != PERF_TYPE_HW_CACHE) ||
-                          event->config > UINT32_MAX)
+                          !names_core_pmu(event->config >> PERF_PMU_TYPE_SHIFT))
         return error_new("it lends only the counters that have a name in 'hotwick list'");
     if (!event->period)
         return error_new("the period is 0");

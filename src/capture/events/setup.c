@@ -1,10 +1,14 @@
 #include "capture/events/setup.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/broker/protocol.h"
 #include "capture/events/blocked.h"
+#include "capture/events/counters.h"
+#include "capture/events/pmus.h"
 #include "capture/events/probe_sources.h"
 #include "capture/events/waiting.h"
 #include "capture/sources.h"
@@ -31,9 +35,14 @@ static void add_series(struct profile *profile, const struct event *event, uint6
                                   });
 }
 
+static long highest_rate_hz(void)
+{
+    return MAX(file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", NS_PER_SECOND), 1);
+}
+
 static struct error *note_frequency(struct profile *profile, uint32_t frequency_hz)
 {
-    long limit = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", frequency_hz);
+    long limit = highest_rate_hz();
     if (frequency_hz > limit)
         return error_new(
             "cannot sample at %u Hz: kernel.perf_event_max_sample_rate is %ld; lower -F",
@@ -44,16 +53,54 @@ static struct error *note_frequency(struct profile *profile, uint32_t frequency_
     return NULL;
 }
 
+static bool is_clock(const struct event *event)
+{
+    return event->perf_type == PERF_TYPE_SOFTWARE &&
+           (event->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
+            event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* The kernel would lengthen the period in silence, and every weight would be too small. */
 static struct error *check_period(const struct event *event, uint64_t period)
 {
-    bool is_clock =
-        event->perf_type == PERF_TYPE_SOFTWARE && (event->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                   event->perf_config == PERF_COUNT_SW_TASK_CLOCK);
-    if (!is_clock || !period || period >= MIN_CLOCK_PERIOD_NS)
+    if (!is_clock(event) || !period || period >= MIN_CLOCK_PERIOD_NS)
         return NULL;
     return error_usage("%s counts nanoseconds, so -c must be at least %d; or use -F", event->name,
                        MIN_CLOCK_PERIOD_NS);
+}
+
+static void make_timer(const struct event_setup *setup, struct counter *counter)
+{
+    uint64_t highest_hz = MIN((uint64_t)highest_rate_hz(),
+                              setup->has_broker ? BROKER_MAX_FREQUENCY_HZ : NS_PER_SECOND);
+    counter->period = counter->period ?: NS_PER_SECOND / setup->frequency_hz;
+    counter->timer_period =
+        timer_choose_period(counter->period, MAX(MIN_CLOCK_PERIOD_NS, NS_PER_SECOND / highest_hz));
+    /* Then it gets the kernel's or the broker's answer to the rate that was asked for. */
+    if (counter->period < NS_PER_SECOND / highest_hz)
+        counter->timer_period = counter->period;
+}
+
+/* Returns whether the counter has been added, for each kind of core. */
+static bool add_for_each_pmu(const struct event_setup *setup, const struct event *event,
+                             const struct counter *counter, counter_list *counters)
+{
+    AUTO_VECTOR pmu_list pmus = {0};
+    if (counter->type != PERF_TYPE_SOFTWARE)
+        pmus_list_hybrid(PMUS_FOLDER, &pmus);
+
+    size_t before = counters->count;
+    vector_for_each (pmu, &pmus) {
+        struct counter own = pmu_counter(pmu, *counter);
+        int code = setup->has_broker ? 0 : counter_try(own.type, own.config);
+        if (code == ENOENT || code == EINVAL || code == EOPNOTSUPP)
+            warnings_add(setup->warnings,
+                         "%s cannot be chosen for the cores of %s, so it may miss what runs there",
+                         event->name, pmu->name);
+        else
+            vector_push(counters, own);
+    }
+    return counters->count > before;
 }
 
 static struct error *add_counter(const struct event_setup *setup, const struct event *event,
@@ -71,12 +118,14 @@ static struct error *add_counter(const struct event_setup *setup, const struct e
     } else if (event->kind == EVENT_CPU || event->kind == EVENT_WALL) {
         counter.type = PERF_TYPE_SOFTWARE;
         counter.config = PERF_COUNT_SW_CPU_CLOCK;
-        counter.period = NS_PER_SECOND / setup->frequency_hz;
     } else {
         return NULL;
     }
 
-    vector_push(counters, counter);
+    if (event->kind != EVENT_COUNTER || is_clock(event))
+        make_timer(setup, &counter);
+    if (!add_for_each_pmu(setup, event, &counter, counters))
+        vector_push(counters, counter);
     bool is_by_period = event->kind == EVENT_COUNTER && setup->period;
     return is_by_period ? NULL : note_frequency(profile, setup->frequency_hz);
 }

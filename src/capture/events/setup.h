@@ -11,6 +11,7 @@ struct event_setup {
     bool allows_missing;
     const struct speller *speller;
     bool has_broker; /* which alone can tell whether a counter works */
+    struct warnings *warnings;
 };
 
 MUST_USE struct error *events_set_up(const struct event_setup *setup, struct profile *profile,

@@ -197,7 +197,9 @@ static struct error *attach(struct event_source *source, const struct perf_scope
     struct perf_event_attr attribute =
         perf_event_attribute(scope, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attribute.exclude_kernel = attribute.context_switch = attribute.task = true;
-    TRY(perf_rings_attach(&waiting->switches, &attribute, scope));
+    /* With a side band that sifts, the CPUs have these records too. */
+    if (scope->tid < 0 || !waiting->engine.sideband->sifts)
+        TRY(perf_rings_attach(&waiting->switches, &attribute, scope));
     if (!scope->start_at_exec && scope->tid > 0)
         vector_push(&waiting->attached, scope->tid);
     return NULL;

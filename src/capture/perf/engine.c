@@ -31,7 +31,7 @@ static void perf_close(struct engine *engine)
 {
     struct perf_state *state = (struct perf_state *)engine;
     perf_rings_deinit(&state->rings);
-    table_deinit(&engine->series_by_id);
+    table_deinit(&engine->counters_by_id);
     free(state);
 }
 
@@ -58,8 +58,8 @@ static struct error *perf_open(const struct engine_options *options, struct engi
     return error;
 }
 
-static struct error *attach_counter(struct engine *engine, const struct counter *counter,
-                                    const struct perf_scope *scope)
+static struct error *perf_attach(struct engine *engine, const struct counter *counter,
+                                 const struct perf_scope *scope)
 {
     struct perf_state *state = (struct perf_state *)engine;
     struct perf_event_attr attribute = engine_attribute(&engine->options, counter, scope);
@@ -79,7 +79,7 @@ static struct error *attach_counter(struct engine *engine, const struct counter 
     /* Kernels before 6.0 refuse the first, and those without CONFIG_CGROUP_PERF the second. */
     for (;;) {
         struct perf_event_attr attempt = attribute;
-        attempt.read_format = state->counts_loss ? PERF_FORMAT_LOST : 0;
+        attempt.read_format |= state->counts_loss ? PERF_FORMAT_LOST : 0;
         attempt.sample_type |= state->has_cgroups ? PERF_SAMPLE_CGROUP : 0;
         struct error *error = perf_rings_attach(&state->rings, &attempt, scope);
         if (!error || error->code != EINVAL || state->rings.events.count || !state->has_cgroups)
@@ -89,17 +89,6 @@ static struct error *attach_counter(struct engine *engine, const struct counter 
         state->has_cgroups = state->counts_loss;
         state->counts_loss = false;
     }
-}
-
-static struct error *perf_attach(struct engine *engine, const struct perf_scope *scope)
-{
-    vector_for_each (counter, engine->options.counters) {
-        size_t first = engine->events->count;
-        struct error *error = attach_counter(engine, counter, scope);
-        engine_note_events(engine, first, counter);
-        TRY(error);
-    }
-    return NULL;
 }
 
 static void read_kernel_frames(const struct perf_state *state, struct cursor *body,
@@ -156,12 +145,9 @@ static void on_sample(struct perf_state *state, struct perf_record *record)
     sample.time_ns = cursor_u64(body);
     uint64_t id = cursor_u64(body);
     sample.source = options->want_source ? id : 0;
-    sample.series = engine_series_of(&state->engine, id);
-    sample.lane = table_key(sample.series, record->cpu);
-    vector_for_each (counter, options->counters) {
-        if (counter->series == sample.series)
-            sample.value = counter->period ?: cursor_u64(body);
-    }
+    const struct counter *counter = engine_counter_of(&state->engine, id);
+    sample.lane = table_key(counter->series, record->cpu);
+    sample.value = counter->period ?: cursor_u64(body);
     read_kernel_frames(state, body, &sample);
 
     struct unwind_region region;
@@ -171,7 +157,8 @@ static void on_sample(struct perf_state *state, struct perf_record *record)
         sample.cgroup_id = cursor_u64(body);
 
     sideband_advance(options->sideband, sample.time_ns);
-    if (collector_add(options->collector, &sample, NULL))
+    if (engine_weigh(&state->engine, counter, &sample) &&
+        collector_add(options->collector, &sample, NULL))
         state->engine.slow_path++;
 }
 
@@ -180,9 +167,10 @@ static uint64_t lost_by_events(const struct perf_state *state)
 {
     uint64_t lost = 0;
     vector_for_each (fd, &state->rings.events) {
-        uint64_t values[2];
-        if (state->counts_loss && read(*fd, values, sizeof(values)) == sizeof(values))
-            lost += values[1];
+        uint64_t values[4]; /* the count, a hardware counter's two times, and the loss */
+        ssize_t size = state->counts_loss ? read(*fd, values, sizeof(values)) : 0;
+        if (size > 0)
+            lost += values[size / sizeof(*values) - 1];
     }
     return lost;
 }

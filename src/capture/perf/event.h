@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -25,7 +26,13 @@ struct perf_scope {
     bool start_at_exec;    /* it waits to run the command */
     struct broker *broker; /* unless NULL, it opens the event */
     perf_event_log *log;   /* unless NULL, gets an entry for each event */
+    const cpu_set_t *only_cpus; /* unless NULL, the others get no event */
 };
+
+static inline bool perf_scope_has_cpu(const struct perf_scope *scope, int cpu)
+{
+    return !scope->only_cpus || CPU_ISSET(cpu, scope->only_cpus);
+}
 
 /* An attribute with hotwick's clock, disabled, and with what `scope` implies. */
 struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint32_t type,

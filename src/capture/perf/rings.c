@@ -143,6 +143,8 @@ static struct error *attach_to_ring(struct perf_rings *rings, const struct perf_
                                     struct perf_event_attr *attribute,
                                     const struct perf_scope *scope)
 {
+    if (!perf_scope_has_cpu(scope, ring->cpu))
+        return NULL;
     TRY(perf_event_open(attribute, scope, ring->cpu, &rings->events));
     int fd = rings->events.items[rings->events.count - 1];
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))

@@ -1,0 +1,21 @@
+/*
+ * Keeps a timer out of step with periodic work. The kernel gives a thread's children copies of its
+ * timer, whose period cannot be changed any more. So a timer runs about a tenth too fast, at a
+ * period that is drawn for each recording, and the samples in excess are left out at random.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The period for a timer that is to give a sample every `wanted_ns`, and may have `least_ns`. */
+uint64_t timer_choose_period(uint64_t wanted_ns, uint64_t least_ns);
+
+/* All zeros is ready. */
+struct timer_thinning {
+    double excess; /* samples too many so far, plus those that were left out early */
+    double threshold;
+};
+
+/* Whether a sample of a timer with `period_ns` is one of those that stand for `wanted_ns` each. */
+bool timer_keeps(struct timer_thinning *thinning, uint64_t period_ns, uint64_t wanted_ns);
