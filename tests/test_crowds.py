@@ -12,7 +12,7 @@ target=$!
 until [ -s /tmp/ready ]; do sleep 0.1; done
 (ulimit -n 200; exec hotwick record -F 99 -U -o /out/crowd.hwk -p $target) &
 recorder=$!
-until [ "$(ls /proc/$recorder/fd | wc -l)" -gt 110 ]; do
+until [ -s /out/crowd.hwk.*.part ]; do
     kill -0 $recorder || exit 1
     sleep 0.1
 done

@@ -50,6 +50,7 @@ FRAME void fault_page(void)
     char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     touch(page);
     munmap(page, 1);
+    usleep(300); /* the perf engine copies the stack each time, and must keep up */
     NO_TAIL_CALL();
 }
 
