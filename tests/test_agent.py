@@ -136,6 +136,7 @@ def test_request_that_got_a_final_status_is_not_repeated(agent, store, answer, o
     assert outcome in log if outcome else "warning: otlp" not in log
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("form", ["seconds", "date"])
 def test_retry_after_is_honoured(agent, store, form):
     def busy(push):
@@ -181,6 +182,7 @@ def test_partial_success_is_told(agent, store):
     assert re.search(f"not delivered: {len(otlp.attempts)} profiles? rejected", log)
 
 
+@pytest.mark.statistical
 def test_full_queue_drops_the_oldest_and_counts_them(agent, store):
     otlp = store(up=False)
     agent.start("--push", f"otlp={otlp.url}", "--queue-size", "8k", "-U")

@@ -115,6 +115,7 @@ def test_place_that_cannot_be_probed_is_refused(results, name, cause):
     assert cause in (results / f"{name}.stderr").read_text()
 
 
+@pytest.mark.statistical
 def test_caller_is_true_where_a_return_probe_replaced_the_address(hotwick, results):
     stacks = hotwick.read(recording(results, "detour")).stacks.of_thread("slow_malloc")
     clearing = stacks.where(lambda stack: stack.user[-3:-1] == ("main", "allocate"))

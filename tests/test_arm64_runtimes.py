@@ -68,6 +68,7 @@ def recordings(hotwick_binary, tmp_path_factory):
     return Hotwick(hotwick_binary, folder).read_all()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("thread, chain", [
     ("mixed", (MODULE, "spin", "through_c", "compress", "deflate")),
     ("child", (MODULE, "fork", "spin", "count")),
@@ -109,6 +110,7 @@ def test_goroutine_is_whole(recordings, recording, thread):
     assert_chain(stacks.ending_in("main.leaf"), chain, "runtime.goexit")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("mode, chain", [
     ("clock", ("main.clock", "time.Now", "runtime.walltime")),
     ("signals", ("main.signals", "__kernel_rt_sigreturn")),
@@ -127,6 +129,7 @@ def test_stack_crosses_to_the_goroutine(recordings, mode, chain):
                f"called as {chain}")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("thread, switch", [
     ("grow", "runtime.morestack"),
     ("go-stripped", "runtime.morestack"),
@@ -139,6 +142,7 @@ def test_system_stack_leads_back_to_its_goroutine(recordings, thread, switch):
     assert switched.through("runtime.goexit").total >= 0.5 * switched.total > 0
 
 
+@pytest.mark.statistical
 def test_nearly_all_go_stacks_are_complete(recordings):
     assert recordings["go"].complete_share >= 0.9
 

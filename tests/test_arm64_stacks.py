@@ -217,6 +217,7 @@ def test_threads_and_children_have_their_own_roots(recording):
         assert_chain(recording.stacks.of_thread(name), ("main", "child_main", "work"))
 
 
+@pytest.mark.statistical
 def test_nearly_all_stacks_are_complete(recording):
     beyond_reach = {"arm32"} | ({"alternate", "big_frame"} if recording.info["engine"] == "perf"
                                 else set())

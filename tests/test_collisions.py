@@ -17,6 +17,7 @@ def pids_of_one_set():
     return [pid for pid in range(100, 32768) if pid * 0x9e3779b97f4a7c15 % 2**64 >> 54 == 7][:8]
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("pids", [[1000, 1000 + 8192], [1000, 1000 + 32768], pids_of_one_set()],
                          ids=["8192 apart", "32768 apart", "one set"])
 def test_interpreters_with_colliding_pids_keep_their_frames(hotwick, pids):
@@ -41,6 +42,7 @@ def test_hundreds_of_interpreters_that_start_at_once_have_their_frames(hotwick):
     assert recording.complete_share >= 0.99, recording.info
 
 
+@pytest.mark.statistical
 def test_known_interpreter_is_walked_before_the_reader_has_seen_its_process(hotwick):
     script = (f"{PYTHON} -S -c pass; sleep 0.3; kill -STOP $PPID; "
               f"{PYTHON} -S -c 'def unseen():\n for i in range(3000000): pass\nunseen()'; "

@@ -50,6 +50,7 @@ def test_two_containers_with_one_path(hotwick, build, folder, engine, user, buil
                                 engine=engine, user=user).stacks)
 
 
+@pytest.mark.statistical
 @for_each_user
 @with_and_without_build_id
 def test_short_processes_in_containers(hotwick, build, folder, engine, user, build_id):

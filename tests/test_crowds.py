@@ -23,6 +23,7 @@ wait $recorder
 """
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_code_beyond_thousands_of_mappings_is_unwound_in_the_kernel(hotwick, build):
     recording = hotwick.record(build("crowds.c"), "mappings", engine="bpf", frequency=999)
@@ -31,6 +32,7 @@ def test_code_beyond_thousands_of_mappings_is_unwound_in_the_kernel(hotwick, bui
     assert recording.info["fast_path"] >= 0.8 * recording.info["samples"] > 0
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_thread_at_its_first_instruction_has_a_complete_stack(hotwick, build, engine):
     stacks = hotwick.record(build("crowds.c"), "births", engine=engine, frequency=4999).stacks

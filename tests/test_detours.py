@@ -7,6 +7,7 @@ from support.chains import assert_all
 pytestmark = pytest.mark.root
 
 
+@pytest.mark.statistical
 def test_caller_is_true_where_a_return_probe_replaced_the_address(hotwick, build):
     program = build("slow_malloc.c")
     # With --mmap, the C library gets probes.

@@ -129,6 +129,7 @@ def test_every_page_fault_is_sampled(hotwick, hits, engine):
     assert touches and not touches.where(lambda stack: stack.truncated)
 
 
+@pytest.mark.statistical
 def test_counter_period_weighs_each_sample(hotwick, hits, engine):
     recording = record(hotwick, ["-e", "page-faults", "-c", 10], hits, "fault", engine=engine)
     events = read_event(hotwick, recording.path, "page-faults", "events")
@@ -136,6 +137,7 @@ def test_counter_period_weighs_each_sample(hotwick, hits, engine):
     assert events.through("in_main").total == pytest.approx(HITS["in_main"], rel=0.05)
 
 
+@pytest.mark.statistical
 def test_counter_frequency_samples_fewer_than_all(hotwick, hasty_hits, engine):
     options = ["-e", "page-faults", "-F", 4999]
     script = f"for i in $(seq 20); do {hasty_hits} fault; done"
@@ -201,6 +203,7 @@ def test_tracepoint_period_takes_one_hit_in_so_many(hotwick, hits):
     assert read_event(hotwick, recording.path, GETPPID, "events").total == ALL_HITS // 100 * 100
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_several_events_are_kept_apart(hotwick, hits):
     both_ends = "tracepoint:syscalls:sys_*_munmap"
@@ -218,6 +221,7 @@ def test_several_events_are_kept_apart(hotwick, hits):
     assert faults.ending_in("touch").total == pytest.approx(ALL_HITS, abs=3)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_events_have_python_frames(hotwick, folder):
     (folder / "ask.py").write_text(

@@ -131,6 +131,7 @@ def test_thread_is_not_taken_for_ended_when_descriptors_run_out(hotwick, build, 
     assert_chain(hotwick.read("out.hwk", hotwick.finish(recorder)).stacks, CHAIN)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("ends_first", [False, True], ids=["target-goes-on", "target-ends"])
 def test_stopped_reader_counts_what_it_lost(hotwick, build, engine, ends_first):
     recorder = start_waiting_target(hotwick, "record", "--engine", engine, "-F", FREQUENCY_HZ,
@@ -172,6 +173,7 @@ def test_exec_whose_records_were_dropped_is_read_from_proc(hotwick, build, engin
     assert_chain(recording.stacks.of_thread("chain"), CHAIN)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_wait_whose_end_was_dropped_is_lost_and_not_endless(hotwick, build):
     """Without kernel frames, the ring of samples outlasts that of switches."""
@@ -266,6 +268,7 @@ def block_bus_errors():
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGBUS])
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("command, kept_bytes, popen", [
     ("record", 0, {}),
     ("record", 0, {"preexec_fn": block_bus_errors}),

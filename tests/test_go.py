@@ -38,6 +38,7 @@ def test_goroutine_is_whole_with_its_inlined_calls(hotwick, go_program, engine, 
     assert_chain(stacks.ending_in(INLINED), (*chain, INLINED), "runtime.goexit")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.parametrize("mode, chain", [
     ("clock", ("main.clock", "time.Now")),
@@ -69,6 +70,7 @@ def test_stack_is_whole_or_marked(hotwick, go_program, engine, mode, leaf):
     )
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.parametrize("variant", ["cgo", "cgo-pie-stripped"])
 @pytest.mark.parametrize("mode, switch", [("grow", "runtime.morestack"),

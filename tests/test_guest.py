@@ -119,6 +119,7 @@ def recorded(out, hotwick):
     return read
 
 
+@pytest.mark.statistical
 def test_steady_program_is_unwound_in_the_kernel(recorded):
     recording = recorded("steady")
 
@@ -182,6 +183,7 @@ def test_short_processes_have_complete_stacks(recorded):
     assert recording.info["processes"] >= 20
 
 
+@pytest.mark.statistical
 def test_stripped_perl_has_complete_stacks(recorded):
     recording = recorded("perl")
 

@@ -122,6 +122,7 @@ def test_cpu_that_is_plugged_in_gets_a_warning(results):
     assert "a CPU was added to the machine" in (results / "plugged.stderr").read_text()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("engine", ENGINES)
 def test_throttled_samples_count_as_lost(hotwick, results, engine):
     """With 250 ticks a second, the limit lets one sample in four through."""

@@ -155,6 +155,7 @@ def test_a_sandboxed_worker_makes_no_system_call_but_its_own(hotwick, build, way
         assert_counted_or_warned(job, "grow")
 
 
+@pytest.mark.statistical
 @launched_and_attached
 @every_intrusive_mode
 def test_a_real_time_program_does_not_wait_for_the_hotwick_that_it_starves(
@@ -172,6 +173,7 @@ def test_a_real_time_program_does_not_wait_for_the_hotwick_that_it_starves(
     assert max(rounds_ms) < 500, rounds_ms
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("outer, inner", [
     ("heap", "heap"), ("heap", "sample"), ("sample", "heap"), ("sample", "sample"),
 ])

@@ -88,6 +88,7 @@ def test_children_that_are_just_starting_print_nothing(hotwick, build, sleep_up_
         assert job.stderr == ""
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("seed", range(2))
 @launched_and_attached
 @every_intrusive_mode

@@ -93,6 +93,7 @@ def test_shared_allocator_that_is_called_by_its_prefix(hotwick, build, options):
     heap.assert_exact({"by_both_names": Figures(6000000, 3, 3000000, 1)})
 
 
+@pytest.mark.statistical
 def test_own_malloc_on_top_of_the_wrapped_one_counts_once(hotwick, build):
     program = heap_program(build, "heap_layered.c")
     right = Figures(4000000, 4000, 2000000, 2000)

@@ -41,6 +41,7 @@ def starter(build):
     return heap_program(build, "sampled_starter.c")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("allocator", [*SHARED_ALLOCATORS, "musl"])
 def test_estimates_are_within_a_tenth(hotwick, build, allocator):
     heap = Heap.record(hotwick, heap_program(build, "sampled_sites.c", allocator), options=SAMPLE)
@@ -49,6 +50,7 @@ def test_estimates_are_within_a_tenth(hotwick, build, allocator):
     assert heap.stacks("alloc_bytes").ending_in("by_malloc").total > SITE_BYTES / 2
 
 
+@pytest.mark.statistical
 def test_static_program_is_sampled_in_the_kernel(hotwick, build):
     program = heap_program(build, "sampled_sites.c", linkage="static",
                            flags=["-DCHILD_DELAY_US=700000"])
@@ -59,6 +61,7 @@ def test_static_program_is_sampled_in_the_kernel(hotwick, build):
     assert_estimates(heap)
 
 
+@pytest.mark.statistical
 def test_running_process_is_sampled_in_the_kernel(hotwick):
     script = "print(flush=True)\nwhile True: bytearray(100000)"
     process = hotwick.spawn(sys.executable, "-c", script)

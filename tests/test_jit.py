@@ -99,6 +99,7 @@ def test_running_jvm_is_named_by_jcmd(hotwick, java):
     assert_chain(recording, "JavaMain", "Hot.middle", "Hot.inner")
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.parametrize("steps", [
     ("run:one", "pause", "run:two"),
@@ -112,6 +113,7 @@ def test_reused_address_has_the_name_of_its_moment(toy, steps):
     assert shares["one"] == pytest.approx(0.5, abs=0.15), shares
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_reuse_that_is_told_too_late_is_not_guessed(toy):
     recording = toy("hold", "dump:one", "dump:two", "pause")

@@ -47,6 +47,7 @@ def test_time_in_a_return_probe_keeps_its_stack(hotwick, build):
     assert_no_foreign_frames(recording.stacks.of_thread("heap_loop"))
 
 
+@pytest.mark.statistical
 @pytest.mark.skipif("[vsyscall]" not in Path("/proc/self/maps").read_text(),
                     reason="this kernel has no vsyscall page")
 def test_vsyscall_belongs_to_its_caller(hotwick, build, engine):
@@ -56,6 +57,7 @@ def test_vsyscall_belongs_to_its_caller(hotwick, build, engine):
     assert own.total >= 0.9 * stacks.total, stacks
 
 
+@pytest.mark.statistical
 def test_waits_for_probes_are_not_the_programs(hotwick, build):
     program = build("forks_and_naps.c")
     recording = hotwick.record(program, options=("-e", "wall", "-e", f"uprobe:{program}:nap"))

@@ -64,6 +64,7 @@ def kill(recorder):
     return objects
 
 
+@pytest.mark.statistical
 def test_all_but_the_last_second_stays_with_names(hotwick, folder, mode):
     output = folder / mode[-1]
     output.write_bytes(EARLIER)

@@ -23,15 +23,18 @@ def assert_named(stacks):
     assert named.total >= 0.9 * stacks.total > 0, stacks
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("how", ["mremap", "mmap", "writable"])
 def test_copy_keeps_names_and_stacks(hotwick, program, engine, how):
     assert_named(hotwick.record(program, how, 300, engine=engine).stacks)
 
 
+@pytest.mark.statistical
 def test_copy_is_found_in_a_running_process(hotwick, program, engine):
     assert_named(attach(hotwick, program, "mremap", 30000, engine=engine).stacks)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("attached", [False, True])
 def test_other_code_at_the_address_gets_no_names_of_the_file(hotwick, program, attached):
     stacks = (attach(hotwick, program, "jit", 30000) if attached

@@ -29,6 +29,7 @@ def test_addresses_go_through_program_headers(hotwick, build, engine, compiler, 
     assert_chain(hotwick.record(program, engine=engine).stacks, CHAIN)
 
 
+@pytest.mark.statistical
 @some_toolchains
 def test_stripped_functions_are_told_apart_by_their_start(hotwick, build, folder, compiler, linker):
     program = build("chain.c", compiler=compiler, linker=linker)

@@ -25,6 +25,7 @@ def attach_then_release(hotwick, target, engine, user):
     return hotwick.read("hotwick.hwk", hotwick.finish(recorder)), output
 
 
+@pytest.mark.statistical
 @for_each_user
 @with_and_without_build_id
 def test_processes_that_live_two_milliseconds(hotwick, build, engine, user, build_id):
@@ -61,6 +62,7 @@ def test_pid_used_twice(hotwick, build, engine):
     assert all(name in of_pid for name in NAMES)
 
 
+@pytest.mark.statistical
 @for_each_user
 @with_and_without_build_id
 def test_another_library_at_the_same_address(hotwick, build, engine, user, build_id):

@@ -71,6 +71,7 @@ def test_interpreter_is_listed_and_gives_no_warning(python, recording):
     assert "warning" not in recording.result.stderr
 
 
+@pytest.mark.statistical
 def test_python_c_python_zlib_is_in_true_order(recording):
     stacks = labelled(recording.stacks, "mixed")
 
@@ -173,6 +174,7 @@ def test_each_thread_has_its_own_stack(recording):
     assert_outline(labelled(recording.stacks, "holds-gil"), ("holds_gil", "burn"))
 
 
+@pytest.mark.statistical
 def test_thread_that_released_the_gil_has_its_own_stack(recording):
     assert_compresses(labelled(recording.stacks, "releases-gil"), ("releases_gil", "compress"))
 
@@ -209,6 +211,7 @@ def test_subinterpreter_is_whole_or_marked(recording):
     assert_nearly_all(labelled(recording.stacks, "subinterpreter"), is_honest, f"marked or {chain}")
 
 
+@pytest.mark.statistical
 def test_plumbing_is_shown_only_with_all_frames(hotwick, recording):
     everything = labelled(report(hotwick, recording, "--all-frames"), "mixed")
 
@@ -226,6 +229,7 @@ def test_python_only_hides_native_frames(hotwick, recording):
     assert_nearly_all(stacks, lambda stack: stack.frames == frames, frames)
 
 
+@pytest.mark.statistical
 def test_script_that_lives_50_ms_has_its_frames(hotwick, python):
     stacks = hotwick.record(*command(python, "short.py", 50), frequency=None).stacks
 
@@ -255,6 +259,7 @@ def test_attaching_to_a_running_interpreter(hotwick, c_frames, interpreter):
     assert target.poll() is None
 
 
+@pytest.mark.statistical
 def test_interpreter_is_known_by_its_contents(hotwick, folder, c_frames):
     renamed = Python("renamed", DEBIAN.prefix)
     renamed.executable = shutil.copy(DEBIAN.executable, folder / "server")

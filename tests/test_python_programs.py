@@ -74,6 +74,7 @@ def require_modules(modules):
             unavailable(f"Debian's python3-{module} is not installed")
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_stacks_are_true_and_top_functions_agree_with_py_spy(hotwick, program):
     modules, callers = PROGRAMS[program]

@@ -43,6 +43,7 @@ def zeroes(folder):
     return path
 
 
+@pytest.mark.statistical
 def test_gxx(record):
     recording = record("g++", *COMPILE)
 
@@ -52,6 +53,7 @@ def test_gxx(record):
     assert compiler.share("main") > 0.9
 
 
+@pytest.mark.statistical
 def test_xz(record, folder):
     text = random.Random(0).choices(b"hotwick \n", k=1_000_000)
     (folder / "input").write_bytes(bytes(text))
@@ -60,6 +62,7 @@ def test_xz(record, folder):
     assert_complete(recording)
 
 
+@pytest.mark.statistical
 def test_openssl_big_numbers(record):
     recording = record("openssl", "prime", *[MERSENNE_PRIME] * 3)
 
@@ -67,12 +70,14 @@ def test_openssl_big_numbers(record):
     assert recording.stacks.share("BN_mod_exp_mont") > 0.5
 
 
+@pytest.mark.statistical
 def test_openssl_digest(record, zeroes):
     recording = record("openssl", "dgst", "-sha3-512", zeroes)
 
     assert_complete(recording)
 
 
+@pytest.mark.statistical
 def test_perl(record):
     recording = record("perl", "-e", PERL_SCRIPT)
 
@@ -80,6 +85,7 @@ def test_perl(record):
     assert recording.stacks.share("perl_run") > 0.9
 
 
+@pytest.mark.statistical
 def test_program_with_millions_of_rules(record):
     recording = record("clang++", *COMPILE)
 
@@ -92,6 +98,7 @@ def test_program_with_millions_of_rules(record):
     assert any("libLLVM" in entry["path"] for entry in recording.info["objects"])
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_stacks_stay_complete_when_tables_exceed_their_budget(hotwick):
     recording = hotwick.record(require("clang++"), *COMPILE, engine="bpf", frequency=FREQUENCY_HZ,
@@ -101,6 +108,7 @@ def test_stacks_stay_complete_when_tables_exceed_their_budget(hotwick):
     assert recording.info["slow_path"] > recording.info["fast_path"]
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_bpf_engine_finds_frame_kept_below_stack_pointer(hotwick, zeroes):
     """OpenSSL's SHA-512 for AVX2 does that. The copy that perf events make begins too high."""

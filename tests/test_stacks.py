@@ -12,6 +12,7 @@ from support.toolchains import every_compiler, every_linker, some_toolchains
 MAX_DEPTH = 4096
 
 
+@pytest.mark.statistical
 @every_compiler
 @every_linker
 def test_stack_reaches_start_without_frame_pointers(hotwick, build, engine, compiler, linker):
@@ -54,6 +55,7 @@ def assert_stub_calls_skip_no_caller(stacks):
 
 
 # Only ld describes its stubs in .eh_frame.
+@pytest.mark.statistical
 @some_toolchains
 def test_plt_stub_has_its_caller(hotwick, build, engine, compiler, linker):
     program = build("stub_calls.c", compiler=compiler, linker=linker, flags=["-fno-builtin"])
@@ -63,6 +65,7 @@ def test_plt_stub_has_its_caller(hotwick, build, engine, compiler, linker):
     assert stacks.through("labs@plt")
 
 
+@pytest.mark.statistical
 @every_linker
 def test_stack_crosses_lazy_binding_resolver(hotwick, build, engine, linker):
     program = build("stub_calls.c", linker=linker, flags=["-fno-builtin", "-Wl,-z,lazy"])
@@ -75,6 +78,7 @@ def test_stack_crosses_lazy_binding_resolver(hotwick, build, engine, linker):
     assert recording.complete_share >= 0.99
 
 
+@pytest.mark.statistical
 def test_vdso_has_its_caller(hotwick, build, engine):
     stacks = hotwick.record(build("vdso_calls.c", flags=["-Wl,-z,now"]), engine=engine).stacks
 
@@ -251,6 +255,7 @@ def test_kernel_frames_join_user_stack(hotwick, build, engine):
     assert_chain(faults, ("main", "touch_pages"))
 
 
+@pytest.mark.statistical
 def test_processes_of_two_milliseconds_have_complete_stacks(hotwick, build, engine):
     script = 'for run in $(seq 30); do "$0" 2; done'
     recording = hotwick.record("sh", "-c", script, build("chain.c"), engine=engine)
@@ -260,6 +265,7 @@ def test_processes_of_two_milliseconds_have_complete_stacks(hotwick, build, engi
     assert recording.info["processes"] >= 31
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_steady_program_is_unwound_in_the_kernel(hotwick, build):
     info = hotwick.record(build("chain.c"), 1500, engine="bpf", frequency=999).info

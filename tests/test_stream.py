@@ -33,6 +33,7 @@ def folded(hotwick, paths, *options):
     return Stacks.parse(hotwick.run("report", *paths, "-f", "folded", *options).stdout)
 
 
+@pytest.mark.statistical
 def test_totals_and_names_outlast_renewals(hotwick, build, engine):
     result = hotwick.finish(start(hotwick, "-e", "cpu", "-F", 1999, "--engine", engine, *OFTEN,
                                   "--", build("shares.c")))
@@ -44,6 +45,7 @@ def test_totals_and_names_outlast_renewals(hotwick, build, engine):
     assert stacks.threads == {build("shares.c").name[:15]}
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_python_frames_outlast_renewals(hotwick):
     hotwick.finish(start(hotwick, "-e", "cpu", *OFTEN, "--", "/usr/bin/python3", "-c", PYTHON_WORK))
@@ -55,6 +57,7 @@ def test_python_frames_outlast_renewals(hotwick):
     assert first / second == pytest.approx(2, rel=0.2)
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 @pytest.mark.parametrize("python", parameters([DEBIAN, SHARED[0]]))
 def test_short_python_processes_have_their_frames_at_a_low_rate(hotwick, python):
@@ -76,6 +79,7 @@ def test_jit_names_outlast_renewals(hotwick, build):
     assert {stack.user[-1] for stack in compiled} == {"one_[j]"}
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_deleted_short_programs_keep_their_names(hotwick, build, folder):
     shutil.copy(build("shares.c"), folder / "original")
@@ -86,6 +90,7 @@ def test_deleted_short_programs_keep_their_names(hotwick, build, folder):
         assert stacks.of_thread(name).share("main") > 0.9, stacks
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_lasting_wait_is_divided_among_slices(hotwick):
     hotwick.finish(start(hotwick, "-e", "offcpu", "-d", "200ms", "--renew", 1, "--",

@@ -130,6 +130,7 @@ def test_other_build_in_a_debug_folder_is_refused(device, build, folder):
     assert "leaf" not in named.stacks.frames
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("make, cause", [
     (lambda path, _: os.mkfifo(path), "not a regular file"),
     (lambda path, _: make_sparse(path), "larger than the limit"),

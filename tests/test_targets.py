@@ -35,6 +35,7 @@ def start_chain(hotwick, program, **popen):
     return process
 
 
+@pytest.mark.statistical
 def test_shares_of_cpu_time_are_true(hotwick, build, engine):
     stacks = hotwick.record(build("shares.c"), engine=engine).stacks
 
@@ -42,6 +43,7 @@ def test_shares_of_cpu_time_are_true(hotwick, build, engine):
     assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.02)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("option, rate_hz", [(None, 999), (2500, 2500)], ids=["default", "2500"])
 def test_sample_count_is_rate_times_cpu_time(hotwick, build, engine, option, rate_hz):
     recording = hotwick.record(build("shares.c"), engine=engine, frequency=option)
@@ -98,6 +100,7 @@ def test_several_pids(hotwick, build, engine):
         assert_chain(recording.stacks.of_thread(name), CHAIN)
 
 
+@pytest.mark.statistical
 def test_pid_named_twice_is_sampled_once(hotwick, build, engine):
     pid = start_chain(hotwick, build("chain.c")).pid
     info = hotwick.record(engine=engine, frequency=999,
@@ -115,6 +118,7 @@ def test_tid_takes_one_thread(hotwick, build, engine):
     assert_chain(stacks, ("thread_main", "work"), root=ANY)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("duration, seconds", [("250ms", 0.25), ("1", 1)])
 def test_duration_ends_recording(hotwick, build, duration, seconds):
     target = start_chain(hotwick, build("chain.c"))

@@ -26,6 +26,7 @@ def inside(request, hotwick):
         hotwick.spawn(*shifted(request.param, "--fork"), hotwick.binary, *arguments), status)
 
 
+@pytest.mark.statistical
 def test_waits_and_sample_times(hotwick, inside, build):
     inside("record", "-e", "wall", "-o", "wall.hwk", "--", build("forks_and_naps.c"))
     report = hotwick.run("report", "wall.hwk", "-f", "folded", "--metric", "nanoseconds",
@@ -46,6 +47,7 @@ def test_attached_recording_ends_in_time(hotwick, inside, build):
     assert hotwick.run("report", "attached.hwk", "-f", "folded", "--from", "0.1").stdout
 
 
+@pytest.mark.statistical
 def test_agent_dates_its_pushes_and_retries(inside, build, store):
     otlp = store(reply(503))
     before_ns = time.time_ns()
@@ -55,6 +57,7 @@ def test_agent_dates_its_pushes_and_retries(inside, build, store):
     assert all(before_ns < push.start_ns < time.time_ns() for push in otlp.accepted)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("seconds", [86400, -5])
 def test_jitdump_of_a_target_in_another_namespace(hotwick, build, seconds):
     stacks = hotwick.record(*shifted(seconds, "--fork"), build("toy_jit.c"),

@@ -107,6 +107,7 @@ def phases(hotwick, build):
     return hotwick.spawn(build("top_phases.c"))
 
 
+@pytest.mark.statistical
 def test_callers_split_a_function_and_lead_to_the_thread(tmux, phases):
     tmux.top(f"--since-start -p {phases.pid}")
     screen = tmux.until(r"^1,\d+ cpu samples in .* since the start, [\d.]+% complete, 0 lost$")
@@ -295,6 +296,7 @@ def test_plain_tables_come_each_interval(hotwick, phases, engine):
     assert all(len(table) == 2 and list(table)[0] == "shared" for table in tables)
 
 
+@pytest.mark.statistical
 def test_shares_and_cpu_use_are_true(hotwick, build):
     output = hotwick.run("top", "--since-start", "--interval", "100ms", "-F", FREQUENCY_HZ, "--",
                          build("shares.c")).stdout

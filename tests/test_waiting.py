@@ -89,6 +89,7 @@ def assert_hung_throughout(stacks, recording):
         assert stacks.of_thread(thread).total == about(recording.info["duration_ns"])
 
 
+@pytest.mark.statistical
 def test_sleep_is_under_the_function_that_slept(hotwick, build):
     recording, _ = record_waits(hotwick, build, "nap", "-e", "offcpu")
     stacks = asleep(report(hotwick, recording))
@@ -99,6 +100,7 @@ def test_sleep_is_under_the_function_that_slept(hotwick, build):
     assert stacks.through("work").total < 0.05 * WORK_NS
 
 
+@pytest.mark.statistical
 def test_mutex_and_pipe_are_each_at_their_call(hotwick, build):
     recording, took = record_waits(hotwick, build, "contend", "-e", "offcpu")
     stacks = report(hotwick, recording)
@@ -112,6 +114,7 @@ def test_mutex_and_pipe_are_each_at_their_call(hotwick, build):
         assert any(cause in frame for frame in heaviest.kernel)
 
 
+@pytest.mark.statistical
 def test_child_process_is_followed(hotwick, build):
     recording, took = record_waits(hotwick, build, "child", "-e", "offcpu")
     stacks = report(hotwick, recording)
@@ -121,6 +124,7 @@ def test_child_process_is_followed(hotwick, build):
     assert stacks.through("wait4").total == about(took["await_child"])
 
 
+@pytest.mark.statistical
 def test_waiting_for_a_cpu_is_told_apart_from_sleep(hotwick, build):
     recording, took = record_waits(hotwick, build, "share", "-e", "offcpu")
     stacks = report(hotwick, recording)
@@ -133,6 +137,7 @@ def test_waiting_for_a_cpu_is_told_apart_from_sleep(hotwick, build):
     assert asleep(stacks).through("nap").total == about(SLEEP_NS)
 
 
+@pytest.mark.statistical
 def test_wall_has_work_and_sleep_on_one_scale(hotwick, build):
     recording, took = record_waits(hotwick, build, "nap", "-e", "wall")
     stacks = report(hotwick, recording)
@@ -141,6 +146,7 @@ def test_wall_has_work_and_sleep_on_one_scale(hotwick, build):
     assert stacks.through("nap").total == about(took["nap"])
 
 
+@pytest.mark.statistical
 def test_report_picks_one_of_two_events(hotwick, build):
     recording, _ = record_waits(hotwick, build, "nap", "-e", "cpu", "-e", "offcpu")
     running = report(hotwick, recording, "-e", "cpu", "--metric", "nanoseconds")
@@ -152,6 +158,7 @@ def test_report_picks_one_of_two_events(hotwick, build):
     assert sleeping.through("work").total < 0.05 * WORK_NS
 
 
+@pytest.mark.statistical
 def test_wait_that_outlasts_the_recording_is_counted(hotwick):
     recording = hotwick.record("sleep", "1.5", frequency=None, status=None,
                                options=("-e", "offcpu", "-d", "500ms"))
@@ -211,6 +218,7 @@ def test_blocked_threads_have_only_the_frames_asked_for(hotwick, build, option, 
     assert_all(stacks, lambda stack: getattr(stack, kept) and not getattr(stack, dropped), kept)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("python", parameters(
     [DEBIAN, CONDA["3.8"], CONDA["3.12"], CONDA["3.14t"], SHARED[-1]]))
 def test_blocked_python_threads_have_their_own_frames(hotwick, python):
@@ -235,6 +243,7 @@ unshare --pid --fork sh -c 'sleep 600 | hung & sleep 2
 """
 
 
+@pytest.mark.statistical
 def test_oldest_kernel(hotwick, hotwick_binary, build, folder):
     result = guest.run(GUEST_SCRIPT, [hotwick_binary, build("waits.c"), build("hung.c")])
     assert result.status == 0, result.stderr

@@ -77,6 +77,7 @@ def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+@pytest.mark.statistical
 def test_stall_gives_one_burst_with_what_came_before(hotwick, cgroup, stall, engine):
     watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", HIGH, "-d", "1s",
                         "--before", "30s", "--engine", engine)
@@ -122,6 +123,7 @@ def test_before_reaches_no_further_than_asked(hotwick, cgroup, stall):
     assert "during_stall" in folded(hotwick, recording.path, "--to", "399ms").frames
 
 
+@pytest.mark.statistical
 def test_two_rates_add_up_to_the_true_time(hotwick, cgroup, stall):
     watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 40, "-d", "1h",
                         "--before", "30s", "--before-frequency", 299)
@@ -144,6 +146,7 @@ def test_calm_gives_nothing(hotwick, cgroup):
     assert hotwick.finish(watch).stdout == ""
 
 
+@pytest.mark.statistical
 def test_signal_finishes_the_burst(hotwick, cgroup, stall):
     stall()
     watch = start_watch(hotwick, "--cgroup", cgroup.path, "--cpu", 5, "--memory", 99, "-d", "1h")
@@ -158,6 +161,7 @@ def test_signal_finishes_the_burst(hotwick, cgroup, stall):
     assert recording.stacks.share("during_stall") > 0.9
 
 
+@pytest.mark.statistical
 def test_cooldown_spaces_bursts_and_keep_spares_other_files(hotwick, cgroup, stall, folder):
     others = ["hotwick-20200101-000000.hwk", "hotwick-20200101-000001.hwk", "hotwick.hwk",
               "other-20200101-000000.hwk"]
@@ -245,6 +249,7 @@ def test_no_symbols_holds_for_the_past_too(hotwick, cgroup, stall):
     assert functions <= folded(hotwick, "named.hwk").frames
 
 
+@pytest.mark.statistical
 @pytest.mark.root
 def test_other_events(hotwick, cgroup, stall):
     probe = "uprobe:libc:clock_gettime"
