@@ -58,14 +58,17 @@ static inline void add_descriptions(struct profile *profile, const struct draw *
 static inline void add_object(struct profile *profile, const struct draw *draw)
 {
     const uint32_t *text = draw->strings;
-    if (profile->objects.count)
+    if (profile->objects.count) {
         profile_mark_has_symbols(profile, draw->any[3] % profile->objects.count);
+        profile_set_content_hash(profile, draw->any[2] % profile->objects.count, text[2]);
+    }
 
     struct profile_segment segment = {draw->any[0], draw->any[1], draw->any[2]};
     uint32_t object = profile_add_object(
         profile, &(struct profile_object){.path = text[0],
                                           .build_id = text[1],
                                           .content_hash = text[2],
+                                          .stamp = profile_string(profile, "stamp"),
                                           .htl_hash = text[3],
                                           .image = {draw->bytes, draw->size},
                                           .link_name = profile_string(profile, "link"),
