@@ -3,6 +3,7 @@
 
 #include "bpf/detours.h"
 #include "bpf/trail.h"
+#include "unwind/trampoline.h"
 
 enum {
     MAPPING_SEARCH_STEPS = 11
@@ -73,6 +74,20 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t
     return true;
 }
 
+/* Generated code has no tables. Only in an interpreter's process is it worth a look at the code. */
+GLOBAL int walk_generated_rule(struct scratch *scratch, union unwind_rule *rule)
+{
+    if (UNWIND_HAS_LINK_REGISTER || !scratch || !rule || !scratch->known_runtime.code_size)
+        return true;
+
+    uint64_t code;
+    bpf_probe_read_user(&code, sizeof(code), (const void *)scratch->state.pc);
+    int32_t frame_bytes = unwind_trampoline_frame_bytes(code);
+    if (frame_bytes)
+        *rule = unwind_trampoline_rule(frame_bytes);
+    return true;
+}
+
 UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *tables,
                                   uint64_t address, union unwind_rule *rule)
 {
@@ -82,7 +97,7 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
 
     *rule = (union unwind_rule){.kind = UNWIND_FRAME_POINTER};
     if (!scratch->mapping.code_address)
-        return true;
+        return walk_generated_rule(scratch, rule);
     uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
     if (!scratch->state.after_call)
         return walk_search_rule(code_address, scratch->arena_generation, false, rule);
@@ -163,6 +178,12 @@ GLOBAL int walk_stack(struct scratch *scratch)
     scratch->window.size = 0;
     trail_begin(scratch, view);
     bpf_loop(UNWIND_MAX_FRAMES, walk_loop, &(struct walk_context){scratch, tables}, 0);
+
+    /* The sampled function's CFI may be wrong, and the host can try its machine code instead. */
+    if (sample->stop == UNWIND_NULL_RETURN && sample->user_count == 1) {
+        sample->stop = UNWIND_NEEDS_HOST;
+        sample->user_count = 0;
+    }
 
     memory_barrier();
     if (READ_ONCE(tables->arena_generation) != scratch->arena_generation) {

@@ -3,22 +3,41 @@
 #include "capture/kernel_pages.h"
 #include "capture/registers.h"
 #include "object/code.h"
+#include "unwind/trampoline.h"
 
 struct code_view {
     const struct mappings *mappings;
     const struct rule_listener *listener;
+    const struct process_runtime *runtime;
+    uint64_t callee;          /* the address of the frame before the one that is being looked up */
+    uint64_t misdescribed_pc; /* where the code counts and not the CFI, or 0 */
 };
+
+/* Generated code that calls the interpreter loop itself is one: see unwind/trampoline.h. */
+static bool is_in_trampoline(const struct code_view *view, const struct unwind_state *state,
+                             uint64_t callee)
+{
+    const struct process_runtime *runtime = view->runtime;
+    return state->after_call && runtime->module && !unwind_trampoline_has_record(state) &&
+           runtime_is_in_loop(runtime->module->runtime, callee - runtime->bias);
+}
 
 static enum unwind_stop find_rule(void *context, const struct unwind_state *state,
                                   union unwind_rule *rule)
 {
-    const struct code_view *view = context;
+    struct code_view *view = context;
     uint64_t address = unwind_lookup_address(state);
+    uint64_t callee = view->callee;
+    view->callee = address;
+
     const struct mapping *mapping = mappings_find(view->mappings, address);
     if (!mapping || mapping->kernel_page)
         return UNWIND_UNKNOWN_MAPPING;
-    if (!mapping->module)
+    if (!mapping->module) {
+        if (is_in_trampoline(view, state, callee))
+            *rule = unwind_trampoline_rule(UNWIND_TRAMPOLINE_FRAME_BYTES);
         return UNWIND_CONTINUE;
+    }
 
     struct unwind_table *table = module_table(mapping->module);
     if (!table || !code_is_native(mapping->module->object))
@@ -27,6 +46,12 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
     bool inferred;
     uint64_t offset = mapping_offset_of(mapping, address);
     *rule = unwind_table_rule(table, offset, state->after_call, &inferred);
+    if (state->pc == view->misdescribed_pc && !state->after_call) {
+        union unwind_rule from_code = unwind_table_infer(table, offset, false);
+        if (from_code.kind == UNWIND_SP || from_code.kind == UNWIND_FP)
+            *rule = from_code;
+        return UNWIND_CONTINUE;
+    }
     if (view->listener)
         view->listener->on_rule(view->listener->context, mapping->module, offset, *rule, inferred);
     return UNWIND_CONTINUE;
@@ -105,7 +130,10 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         return UNWIND_UNSUPPORTED_ABI;
     }
 
-    struct code_view view = {&process->mappings, listener};
+    struct code_view view = {.mappings = &process->mappings,
+                             .listener = listener,
+                             .runtime = &process->runtime,
+                             .callee = stack->count ? stack->addresses[stack->count - 1] : 0};
     struct unwind_memory memory = sample->memory;
     registers.vector_granules = registers_vector_granules();
     struct unwind_code code = {&view, find_rule, find_row};
@@ -115,6 +143,14 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         kernel_pages_leave(&process->mappings, &memory, &registers);
     if (memory.detours && memory.detours->is_after_breakpoint && !sample->is_32_bit)
         kernel_pages_undo_breakpoint(&process->mappings, &memory, &registers);
+
+    enum unwind_stop stop = unwind_walk(&registers, &memory, &code, stack);
+    if (stack->count != 1 || (stop != UNWIND_NULL_RETURN && stop != UNWIND_UNKNOWN_MAPPING))
+        return stop;
+
+    /* Hand-written CFI is often right only at calls, and not in epilogues or local subroutines. */
+    view.misdescribed_pc = registers.values[UNWIND_REGISTER_PC];
+    stack->count = 0;
     return unwind_walk(&registers, &memory, &code, stack);
 }
 
@@ -126,7 +162,8 @@ static bool is_newborn(const struct mappings *mappings, const struct unwind_stac
                        enum unwind_stop stop)
 {
     bool has_no_caller = stop == UNWIND_UNREADABLE_STACK || stop == UNWIND_UNKNOWN_MAPPING ||
-                         stop == UNWIND_STACK_COPY_ENDED || stop == UNWIND_COMPLETE;
+                         stop == UNWIND_STACK_COPY_ENDED || stop == UNWIND_COMPLETE ||
+                         stop == UNWIND_NULL_RETURN;
     if (!has_no_caller || !stack->count || stack->count > 1 + UNWIND_HAS_LINK_REGISTER)
         return false;
 
@@ -138,13 +175,47 @@ static bool is_newborn(const struct mappings *mappings, const struct unwind_stac
            code_is_after_clone(object, address);
 }
 
+static enum code_verdict judge_frame(const struct mappings *mappings,
+                                     const struct unwind_stack *stack, size_t index)
+{
+    uint64_t address = stack->addresses[index];
+    const struct mapping *mapping = mappings_find(mappings, address);
+    struct unwind_table *table = mapping && mapping->module ? module_table(mapping->module) : NULL;
+    if (!table || !code_is_native(mapping->module->object))
+        return CODE_SILENT;
+    return unwind_table_judge(table, mapping_offset_of(mapping, address), index > 0);
+}
+
+/*
+ * Hand-made threads and fibers give their first function a return address that is null, or leads to
+ * code that exits. But a stack is full of zeros and code addresses, and wrong CFI finds those too.
+ * So it is a root only if the function's machine code has its return address in that very slot,
+ * and no frame on the way has CFI that its code contradicts, which may have led to a dead frame.
+ */
+static bool is_fiber_root(const struct mappings *mappings, const struct unwind_stack *stack,
+                          enum unwind_stop stop)
+{
+    size_t planted = stop == UNWIND_PLANTED_RETURN;
+    if ((!planted && stop != UNWIND_NULL_RETURN) || stack->count <= planted)
+        return false;
+
+    size_t first = stack->count - planted - 1;
+    if (judge_frame(mappings, stack, first) != CODE_CONFIRMS)
+        return false;
+    for (size_t i = 0; i < first; i++) {
+        if (judge_frame(mappings, stack, i) == CODE_CONTRADICTS)
+            return false;
+    }
+    return true;
+}
+
 enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct process *process,
                                     const struct rule_listener *listener,
                                     struct unwind_stack *stack)
 {
     enum unwind_stop stop = resolve(sample, process, listener, stack);
     if (!is_newborn(&process->mappings, stack, stop))
-        return stop;
+        return is_fiber_root(&process->mappings, stack, stop) ? UNWIND_COMPLETE : stop;
     stack->count = 1;
     return UNWIND_COMPLETE;
 }

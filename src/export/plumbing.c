@@ -102,8 +102,23 @@ enum frame_role plumbing_name_role(struct plumbing *plumbing, const struct profi
     return table_get(&plumbing->roles, key);
 }
 
+static bool is_trampoline(const struct profile *profile, const struct profile_frame *frame)
+{
+    if (frame->kind != FRAME_JIT || !frame->name_count)
+        return false;
+
+    const char *name = profile_text(profile, profile->names.items[frame->first_name].function);
+    for (size_t i = 0; i < ARRAY_SIZE(known_rules); i++) {
+        if (matches_any(known_rules[i]->trampolines, name))
+            return true;
+    }
+    return false;
+}
+
 enum frame_role plumbing_role(struct plumbing *plumbing, const struct profile_frame *frame)
 {
+    if (is_trampoline(plumbing->profile, frame))
+        return ROLE_PLUMBING;
     if (frame->kind == FRAME_NATIVE && is_in_loop(plumbing, frame))
         return ROLE_LOOP;
     return plumbing_name_role(plumbing, frame, 0);

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* Only a frame in an object that has a runtime is anything but work. */
+/* Only a trampoline, or a frame in an object that has a runtime, is anything but work. */
 enum frame_role {
     /* Work even where the compiler guessed a call's target and inlined it into plumbing. */
     ROLE_BUILT_IN = 1,
@@ -21,6 +21,7 @@ struct plumbing_rules {
     const char *const *plumbing;
     const char *const *passages;
     const char *const *built_ins;
+    const char *const *trampolines; /* generated code, as the runtime's perf map names it */
 };
 
 extern const struct plumbing_rules cpython_plumbing;

@@ -122,4 +122,14 @@ static const char *const passages[] = {
 /* Argument Clinic ends the name of a built-in function's body in "_impl". */
 static const char *const built_ins[] = {"builtin_*", "*_impl", NULL};
 
-const struct plumbing_rules cpython_plumbing = {"cpython", loop, plumbing, passages, built_ins};
+/* With `-X perf`. */
+static const char *const trampolines[] = {"py::*", NULL};
+
+const struct plumbing_rules cpython_plumbing = {
+    .runtime_kind = "cpython",
+    .loop = loop,
+    .plumbing = plumbing,
+    .passages = passages,
+    .built_ins = built_ins,
+    .trampolines = trampolines,
+};

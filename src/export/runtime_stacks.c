@@ -90,8 +90,13 @@ static struct rewritten without_plumbing(struct rewriter *rewriter, struct profi
 
     const struct profile_frame *frame = &profile->frames.items[stack.frame];
     enum frame_role role = plumbing_role(&rewriter->plumbing, frame);
-    if (role == ROLE_LOOP)
+    if (role == ROLE_LOOP) {
+        /* Generated code that calls the loop itself only stands for the function that follows. */
+        struct profile_stack above = profile->stacks.items[stack.parent];
+        if (stack.parent && profile->frames.items[above.frame].kind == FRAME_JIT)
+            parent = rewriter->stacks[above.parent];
         return (struct rewritten){.shown = parent.caller, .caller = parent.caller};
+    }
     uint32_t first = role == ROLE_PLUMBING ? inlined_built_in(rewriter, frame) : 0;
     if (role == ROLE_PLUMBING && !first)
         return parent;

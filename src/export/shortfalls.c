@@ -23,6 +23,8 @@ static const struct {
     {"no_unwind_info", "some code has no unwind information",
      "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer."},
     {"bad_unwind_info", "some code's unwind information cannot be used", ""},
+    {"null_return_address", "some code's unwind information leads to no caller", ""},
+    {"stray_return_address", "some code's unwind information leads to no caller", ""},
     {"unknown_mapping", "an address lies in no known mapping", ""},
     {"unreadable_file", "a mapped file could not be opened",
      "Record as a user who can read the program's files."},

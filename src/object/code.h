@@ -25,6 +25,19 @@ uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t 
  */
 union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call);
 
+enum code_verdict {
+    CODE_SILENT = 1,
+    CODE_CONFIRMS,
+    CODE_CONTRADICTS,
+};
+
+/*
+ * Whether the machine code has its return address where `rule`, from the CFI of the function that
+ * starts at `function`, says that it is at `address`.
+ */
+enum code_verdict code_judge_rule(const struct object *object, uint64_t function, uint64_t address,
+                                  bool after_call, union unwind_rule rule);
+
 /*
  * For code without CFI: gives, in order, the parts of the range that lie in functions which begin
  * by setting up a frame pointer. It gives none unless that is the rule there, as in Chromium.

@@ -7,6 +7,7 @@
 #include "object/cfi_errata.h"
 #include "object/code.h"
 #include "object/go/rules.h"
+#include "object/greenlet.h"
 
 enum {
     RULE_HASH_BITS = 9,
@@ -17,10 +18,12 @@ enum {
 struct unwind_table {
     struct object *object;
     struct cfi *cfi;
-    struct pclntab *go; /* or NULL */
+    struct pclntab *go;        /* or NULL */
+    struct greenlet *greenlet; /* or NULL */
     bool may_hold_libc;
     struct table pages;
     struct table inferred; /* offset → rule */
+    struct table verdicts; /* (offset, after_call) → enum code_verdict */
 };
 
 struct page_builder {
@@ -76,15 +79,29 @@ static void add_framed(void *context, uint64_t start, uint64_t end)
     cover(builder, end - builder->page_address, (union unwind_rule){.kind = UNWIND_FRAME_AT_CALLS});
 }
 
+static union unwind_rule rule_of_row(const struct unwind_table *table, uint64_t address,
+                                     const struct unwind_row *row)
+{
+    if (table->greenlet && greenlet_is_root(table->greenlet, address))
+        return (union unwind_rule){.kind = UNWIND_ROOT};
+
+    struct unwind_row corrected;
+    union unwind_rule rule =
+        unwind_row_to_rule(cfi_errata_correct(table->object, address, row, &corrected));
+    if (rule.kind != UNWIND_ROOT)
+        return rule;
+
+    /* Assembly also calls its return address undefined just to stop unwinders. No root returns. */
+    uint8_t inferred = code_infer_rule(table->object, address, false).kind;
+    return inferred == UNWIND_SP || inferred == UNWIND_FP ? (union unwind_rule){0} : rule;
+}
+
 static void add_row(void *context, uint64_t start, uint64_t end, const struct unwind_row *row)
 {
     struct page_builder *builder = context;
-    struct unwind_row corrected;
     if (!row && end - start == UNWIND_PAGE_BYTES)
         code_visit_framed(builder->table->object, start, end, add_framed, builder);
-    if (row)
-        row = cfi_errata_correct(builder->table->object, start, row, &corrected);
-    union unwind_rule rule = row ? unwind_row_to_rule(row) : (union unwind_rule){0};
+    union unwind_rule rule = row ? rule_of_row(builder->table, start, row) : (union unwind_rule){0};
     uint64_t page_end = end - builder->page_address;
 
     /* A planted return address is looked up in whatever happens to lie before its function. */
@@ -177,6 +194,7 @@ struct unwind_table *unwind_table_new(struct object *object)
     table->object = object_retain(object);
     table->cfi = cfi_open(object);
     table->go = pclntab_open(object);
+    table->greenlet = greenlet_open(object, table->cfi);
 
     /* Static, or like libc.so.6 both a library and a program. Other files' code stays unread. */
     uint64_t unused;
@@ -194,6 +212,8 @@ void unwind_table_free(struct unwind_table *table)
         free(entry->pointer);
     table_deinit(&table->pages);
     table_deinit(&table->inferred);
+    table_deinit(&table->verdicts);
+    greenlet_close(table->greenlet);
     pclntab_close(table->go);
     cfi_close(table->cfi);
     object_release(&table->object);
@@ -210,17 +230,10 @@ const struct unwind_page *unwind_table_page(struct unwind_table *table, uint64_t
     return page;
 }
 
-union unwind_rule unwind_table_rule(struct unwind_table *table, uint64_t offset, bool after_call,
-                                    bool *inferred)
+union unwind_rule unwind_table_infer(struct unwind_table *table, uint64_t offset, bool after_call)
 {
-    union unwind_rule rule =
-        unwind_page_rule(unwind_table_page(table, offset >> UNWIND_PAGE_BITS), offset, after_call);
-    *inferred = rule.kind == UNWIND_NO_RULE;
-    if (!*inferred)
-        return rule;
-
     /* The byte before a return address is inside a call, so the offset alone is a unique key. */
-    rule.bits = table_get(&table->inferred, offset);
+    union unwind_rule rule = {.bits = table_get(&table->inferred, offset)};
     if (rule.bits)
         return rule;
 
@@ -233,6 +246,40 @@ union unwind_rule unwind_table_rule(struct unwind_table *table, uint64_t offset,
         table_deinit(&table->inferred);
     table_set(&table->inferred, offset, rule.bits);
     return rule;
+}
+
+union unwind_rule unwind_table_rule(struct unwind_table *table, uint64_t offset, bool after_call,
+                                    bool *inferred)
+{
+    union unwind_rule rule =
+        unwind_page_rule(unwind_table_page(table, offset >> UNWIND_PAGE_BITS), offset, after_call);
+    *inferred = rule.kind == UNWIND_NO_RULE;
+    return *inferred ? unwind_table_infer(table, offset, after_call) : rule;
+}
+
+enum code_verdict unwind_table_judge(struct unwind_table *table, uint64_t offset, bool after_call)
+{
+    bool inferred;
+    union unwind_rule rule = unwind_table_rule(table, offset, after_call, &inferred);
+    if (rule.kind != UNWIND_SP && rule.kind != UNWIND_FP)
+        return CODE_SILENT;
+    if (inferred)
+        return CODE_CONFIRMS;
+
+    uint64_t key = offset * 2 + after_call;
+    if (!table_get(&table->verdicts, key)) {
+        uint64_t address;
+        uint64_t start;
+        uint64_t end;
+        enum code_verdict verdict = CODE_SILENT;
+        if (object_address_of(table->object, offset, &address) &&
+            cfi_function_at(table->cfi, address, &start, &end))
+            verdict = code_judge_rule(table->object, start, address + after_call, after_call, rule);
+        if (table->verdicts.count == MAX_INFERRED_RULES)
+            table_deinit(&table->verdicts);
+        table_set(&table->verdicts, key, verdict);
+    }
+    return table_get(&table->verdicts, key);
 }
 
 bool unwind_table_row(struct unwind_table *table, uint64_t offset, struct unwind_row *row)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "object/object.h"
+#include "object/code.h"
 #include "unwind/page.h"
 #include "unwind/row.h"
 
@@ -23,5 +23,11 @@ const struct unwind_page *unwind_table_page(struct unwind_table *table, uint64_t
  */
 union unwind_rule unwind_table_rule(struct unwind_table *table, uint64_t offset, bool after_call,
                                     bool *inferred);
+
+/* The rule that the machine code gives, whatever the page says. */
+union unwind_rule unwind_table_infer(struct unwind_table *table, uint64_t offset, bool after_call);
+
+/* Whether the machine code agrees with unwind_table_rule() on where the return address is. */
+enum code_verdict unwind_table_judge(struct unwind_table *table, uint64_t offset, bool after_call);
 
 bool unwind_table_row(struct unwind_table *table, uint64_t offset, struct unwind_row *row);

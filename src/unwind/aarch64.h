@@ -187,7 +187,7 @@ UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unw
     /* Hand-made threads and fibers end their stacks with a null return address. /proc omits lr. */
     pc = unwind_return_address(pc);
     if (!pc)
-        return is_guess || !lr_offset ? UNWIND_NO_UNWIND_INFO : UNWIND_COMPLETE;
+        return is_guess || !lr_offset ? UNWIND_NO_UNWIND_INFO : UNWIND_NULL_RETURN;
 
     /* gcc puts the record at the bottom of a frame and clang at the top, so it does not give sp. */
     *state = (struct unwind_state){

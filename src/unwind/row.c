@@ -110,7 +110,7 @@ enum unwind_stop unwind_row_step(const struct unwind_row *row, struct unwind_reg
     }
 #endif
     if (!caller.values[UNWIND_REGISTER_PC])
-        return row->is_signal_frame ? UNWIND_NO_UNWIND_INFO : UNWIND_COMPLETE;
+        return row->is_signal_frame ? UNWIND_NO_UNWIND_INFO : UNWIND_NULL_RETURN;
     *registers = caller;
     return UNWIND_CONTINUE;
 }

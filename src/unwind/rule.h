@@ -33,6 +33,8 @@ enum unwind_rule_kind {
     UNWIND_SYSTEM_STACK,   /* Go left a goroutine, whose saved state the thread pointer leads to */
     UNWIND_DEAD_END,       /* there is a caller, but nothing on the stack leads to it */
     UNWIND_FRAME_AT_CALLS, /* only in pages: see unwind_page_rule() */
+    UNWIND_PLANTED,        /* no call precedes this return address, and its code never returns */
+    UNWIND_PARENT_STACK,   /* CFA = **(sp + cfa_offset) + extra, as at the top of an OCaml fiber */
 };
 
 union unwind_rule {
@@ -65,6 +67,9 @@ enum unwind_stop {
     UNWIND_BAD_RUNTIME_NAME,
     UNWIND_RUNTIME_FRAME_LOOP,
     UNWIND_RUNTIME_FRAMES_MISSING,
+    /* These two may be a fiber's root, or a wrong rule's find. user_stack.c decides which. */
+    UNWIND_NULL_RETURN,
+    UNWIND_PLANTED_RETURN,
     UNWIND_NEEDS_HOST, /* never final: the rule or a table is not at hand in BPF */
     UNWIND_STOP_COUNT,
 };
@@ -98,7 +103,8 @@ UNWIND_INLINE uint64_t unwind_lookup_address(const struct unwind_state *state)
 UNWIND_INLINE uint64_t unwind_frame_address(const struct unwind_state *state,
                                             union unwind_rule rule)
 {
-    bool planted = rule.kind == UNWIND_SIGNAL || rule.kind == UNWIND_FIBER_ROOT;
+    bool planted =
+        rule.kind == UNWIND_SIGNAL || rule.kind == UNWIND_FIBER_ROOT || rule.kind == UNWIND_PLANTED;
     return planted ? state->pc : unwind_lookup_address(state);
 }
 
@@ -111,6 +117,8 @@ UNWIND_INLINE enum unwind_stop unwind_stop_without_step(union unwind_rule rule)
     case UNWIND_ROOT:
     case UNWIND_FIBER_ROOT:
         return UNWIND_COMPLETE;
+    case UNWIND_PLANTED:
+        return UNWIND_PLANTED_RETURN;
     default:
         return UNWIND_NEEDS_HOST;
     }

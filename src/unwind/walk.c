@@ -11,13 +11,16 @@ struct walk {
 /* False where the rule knows better. */
 static bool find_row(const struct walk *walk, union unwind_rule rule, struct unwind_row *row)
 {
-    if (rule.kind == UNWIND_FIBER_ROOT || walk->all_registers->sp_is_bound)
+    if (unwind_stop_without_step(rule) == UNWIND_COMPLETE || walk->all_registers->sp_is_bound)
         return false;
     if (rule.kind == UNWIND_SIGNAL) {
         unwind_row_of_signal_frame(row);
         return true;
     }
-    return walk->code->find_row(walk->code->context, unwind_lookup_address(&walk->state), row);
+    /* A row may claim a root where the rule, read from the code, has found a caller. */
+    return walk->code->find_row(walk->code->context, unwind_lookup_address(&walk->state), row) &&
+           (row->registers[UNWIND_REGISTER_PC].kind != UNWIND_UNDEFINED ||
+            rule.kind == UNWIND_COMPLEX);
 }
 
 static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
@@ -117,6 +120,8 @@ const char *unwind_stop_name(enum unwind_stop stop)
         [UNWIND_BAD_RUNTIME_NAME] = "bad_runtime_name",
         [UNWIND_RUNTIME_FRAME_LOOP] = "runtime_frame_loop",
         [UNWIND_RUNTIME_FRAMES_MISSING] = "runtime_frames_missing",
+        [UNWIND_NULL_RETURN] = "null_return_address",
+        [UNWIND_PLANTED_RETURN] = "stray_return_address",
     };
     return stop < UNWIND_STOP_COUNT && names[stop] ? names[stop] : "unknown";
 }

@@ -54,6 +54,10 @@ static union unwind_rule cfa_rule(const struct unwind_location *cfa)
         return make_rule(UNWIND_SP_INDIRECT, (int64_t)found[0].operand, 0);
     if (MATCHES(cfa, found, OP_SP, DW_OP_deref, DW_OP_plus_uconst))
         return make_rule(UNWIND_SP_INDIRECT, (int64_t)found[0].operand, found[2].operand);
+    if (MATCHES(cfa, found, OP_SP, DW_OP_deref, DW_OP_plus_uconst, DW_OP_deref,
+                DW_OP_plus_uconst) &&
+        !found[2].operand)
+        return make_rule(UNWIND_PARENT_STACK, (int64_t)found[0].operand, found[4].operand);
     if (MATCHES(cfa, found, OP_FP, DW_OP_deref))
         return make_rule(UNWIND_FP_INDIRECT, (int64_t)found[0].operand, 0);
     if (MATCHES(cfa, found, OP_SP, OP_PC, DW_OP_lit15, DW_OP_and, ANY_LITERAL, DW_OP_ge, DW_OP_lit3,
@@ -70,6 +74,18 @@ static bool is_saved_at(const struct unwind_location *location, uint8_t base, ui
            found[0].operand == offset;
 }
 
+/*
+ * A function that calls on another stack poses as a signal frame, as in OCaml, or debuggers would
+ * refuse the jump in sp. Its caller has made an ordinary call.
+ */
+static union unwind_rule as_signal_frame(union unwind_rule rule)
+{
+    if (rule.kind == UNWIND_SP)
+        return make_rule(UNWIND_INJECTED, rule.cfa_offset, 0);
+    return rule.kind == UNWIND_SP_INDIRECT || rule.kind == UNWIND_PARENT_STACK ? rule
+                                                                               : complex_rule;
+}
+
 union unwind_rule unwind_row_to_rule(const struct unwind_row *row)
 {
     const struct unwind_location *pc = &row->registers[UNWIND_REGISTER_PC];
@@ -78,18 +94,17 @@ union unwind_rule unwind_row_to_rule(const struct unwind_row *row)
 
     if (pc->kind == UNWIND_UNDEFINED)
         return make_rule(UNWIND_ROOT, 0, 0);
-    if (row->is_signal_frame) {
-        bool usual = is_saved_at(pc, OP_SP, UNWIND_SIGNAL_PC_AT) &&
-                     is_saved_at(sp, OP_SP, UNWIND_SIGNAL_SP_AT) &&
-                     is_saved_at(fp, OP_SP, UNWIND_SIGNAL_FP_AT);
-        return usual ? make_rule(UNWIND_SIGNAL, 0, 0) : complex_rule;
-    }
+    if (row->is_signal_frame && is_saved_at(pc, OP_SP, UNWIND_SIGNAL_PC_AT) &&
+        is_saved_at(sp, OP_SP, UNWIND_SIGNAL_SP_AT) && is_saved_at(fp, OP_SP, UNWIND_SIGNAL_FP_AT))
+        return make_rule(UNWIND_SIGNAL, 0, 0);
 
     bool sp_is_cfa = sp->kind == UNWIND_SAME || (sp->kind == UNWIND_IS_OFFSET && !sp->offset);
     if (pc->kind != UNWIND_AT_OFFSET || pc->offset != -8 || !sp_is_cfa)
         return complex_rule;
 
     union unwind_rule rule = cfa_rule(&row->cfa);
+    if (row->is_signal_frame)
+        rule = as_signal_frame(rule);
     if (rule.kind == UNWIND_COMPLEX)
         return rule;
     if (rule.kind == UNWIND_FP_INDIRECT)

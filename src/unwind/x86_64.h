@@ -111,7 +111,7 @@ UNWIND_INLINE enum unwind_stop unwind_read_caller(struct unwind_state *state,
     /* Hand-made threads and fibers end their stacks with a null return address. */
     if (!pc)
         return rule.kind == UNWIND_FRAME_POINTER || from.pc_at ? UNWIND_NO_UNWIND_INFO
-                                                               : UNWIND_COMPLETE;
+                                                               : UNWIND_NULL_RETURN;
 
     *state = (struct unwind_state){.pc = pc, .sp = cfa, .fp = fp, .after_call = !from.pc_at};
     return UNWIND_CONTINUE;
@@ -132,6 +132,10 @@ UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unw
         break;
     case UNWIND_SP_INDIRECT:
         from.cfa_at = cfa;
+        break;
+    case UNWIND_PARENT_STACK:
+        if (!unwind_read(memory, cfa, &from.cfa_at) || !from.cfa_at)
+            return UNWIND_UNREADABLE_STACK;
         break;
     case UNWIND_FP_INDIRECT:
         from.cfa_at = state->fp + rule.cfa_offset;

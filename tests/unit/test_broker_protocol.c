@@ -115,7 +115,7 @@ TEST(test_shared_memory_has_the_layout_that_it_names)
     PIN(BPF_RECORD_STACK_POINTERS, 5);
     PIN(HEAP_RESTORED, 7);
     PIN(UNWIND_DEAD_END, 14);
-    PIN(UNWIND_NEEDS_HOST, 16);
+    PIN(UNWIND_NEEDS_HOST, 18);
 }
 
 int main(void)

@@ -53,7 +53,10 @@ TEST(test_fiber_ends_at_its_trampoline_or_a_null_address)
     struct scene scene = {.rules = {frame(UNWIND_SP, 8, 0), RULE(FIBER_ROOT)}, .words = {0x200}};
     assert_walk(scene, COMPLETE, 0, 0x200);
     scene.words[0] = 0;
-    assert_walk(scene, COMPLETE, 0);
+    assert_walk(scene, NULL_RETURN, 0);
+    scene.words[0] = 0x200;
+    scene.rules[1].kind = UNWIND_PLANTED;
+    assert_walk(scene, PLANTED_RETURN, 0, 0x200);
 }
 
 TEST(test_frame_pointer_guess_takes_the_blame)

@@ -8,6 +8,7 @@
 #include "object/aarch64/prologue.h"
 #include "object/aarch64/return_path.h"
 #include "object/entry.h"
+#include "unwind/snapshot.h"
 
 enum {
     SYSTEM_CALL_BYTES = 2 * INSTRUCTION_BYTES,
@@ -146,6 +147,28 @@ union unwind_rule code_infer_rule(const struct object *object, uint64_t address,
 
     /* In a leaf, fp points at the caller's record: to follow it would skip the caller. */
     return (union unwind_rule){.kind = has_frame ? UNWIND_FRAME_POINTER : UNWIND_DEAD_END};
+}
+
+enum code_verdict code_judge_rule(const struct object *object, uint64_t function, uint64_t address,
+                                  bool after_call, union unwind_rule rule)
+{
+    (void)function;
+    struct instruction before = decode(object, address - INSTRUCTION_BYTES);
+    if (after_call && !instruction_is_call(&before))
+        return CODE_SILENT;
+
+    union unwind_rule found = code_infer_rule(object, address, after_call);
+    if (found.kind != UNWIND_SP && found.kind != UNWIND_FP)
+        return CODE_SILENT;
+
+    /* The code may count from sp where the CFI counts from fp. Both then name the frame record. */
+    if (found.kind != rule.kind)
+        return unwind_rule_saves_fp(rule) && found.extra == rule.extra ? CODE_CONFIRMS
+                                                                       : CODE_SILENT;
+    return found.cfa_offset + unwind_rule_lr_offset(found) ==
+                   rule.cfa_offset + unwind_rule_lr_offset(rule)
+               ? CODE_CONFIRMS
+               : CODE_CONTRADICTS;
 }
 
 /* Nothing marks where a function begins: linkers pad with zeros, and most need no padding. */

@@ -34,6 +34,7 @@ struct search {
     const struct object *object;
     VECTOR(struct path) branches;
     struct table visited;
+    uint64_t goal; /* where a path from a function's start ends; 0 in a search for a return */
 };
 
 static struct value plus(struct value value, int64_t offset)
@@ -186,11 +187,21 @@ static bool conclude(const struct path *path, union unwind_rule *rule)
     return path->fp.base == cfa.base && fp_offset < -WORD && fp_offset == rule->fp_offset;
 }
 
+/* Whether a path from the function's start has left the return address where the rule says. */
+static bool arrives_as(const struct path *path, union unwind_rule rule)
+{
+    struct value cfa = plus(rule.kind == UNWIND_FP ? path->fp : path->sp, rule.cfa_offset);
+    return cfa.base == FROM_SP && cfa.offset == WORD;
+}
+
 static bool follow(struct search *search, struct path path, union unwind_rule *rule)
 {
     struct instruction instruction;
-    while (search->visited.count < MAX_INSTRUCTIONS && !table_get(&search->visited, path.address) &&
-           instruction_decode(object_bytes_at(search->object, path.address), &instruction)) {
+    while (search->visited.count < MAX_INSTRUCTIONS && !table_get(&search->visited, path.address)) {
+        if (search->goal && path.address == search->goal)
+            return arrives_as(&path, *rule);
+        if (!instruction_decode(object_bytes_at(search->object, path.address), &instruction))
+            return false;
         table_set(&search->visited, path.address, 1);
         path.address += instruction.decoded.length;
 
@@ -198,7 +209,7 @@ static bool follow(struct search *search, struct path path, union unwind_rule *r
         ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
         bool is_jump = mnemonic == ZYDIS_MNEMONIC_JMP;
         if (mnemonic == ZYDIS_MNEMONIC_RET || (is_jump && is_got_slot(target)))
-            return conclude(&path, rule);
+            return !search->goal && conclude(&path, rule);
 
         if ((is_jump || instruction.decoded.meta.category == ZYDIS_CATEGORY_COND_BR) &&
             target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
@@ -220,16 +231,9 @@ static bool follows_push_from_got(const struct object *object, uint64_t address)
     return code.size >= PUSH_FROM_GOT_BYTES && !memcmp(code.data, "\xff\x35", 2);
 }
 
-bool return_path_find(const struct object *object, uint64_t address, bool after_call,
-                      union unwind_rule *rule)
+static bool search_from(struct search search, struct path start, union unwind_rule *rule)
 {
-    struct search search = {.object = object};
-    vector_push(&search.branches,
-                (struct path){.address = address,
-                              .sp = {.base = FROM_SP},
-                              .fp = {.base = FROM_FP},
-                              .sp_at_call = {after_call ? FROM_SP : UNKNOWN},
-                              .pushed_from_got = follows_push_from_got(object, address)});
+    vector_push(&search.branches, start);
     bool found = false;
     while (!found && search.branches.count)
         found = follow(&search, search.branches.items[--search.branches.count], rule);
@@ -237,4 +241,22 @@ bool return_path_find(const struct object *object, uint64_t address, bool after_
     vector_deinit(&search.branches);
     table_deinit(&search.visited);
     return found;
+}
+
+bool return_path_find(const struct object *object, uint64_t address, bool after_call,
+                      union unwind_rule *rule)
+{
+    struct path start = {.address = address,
+                         .sp = {.base = FROM_SP},
+                         .fp = {.base = FROM_FP},
+                         .sp_at_call = {after_call ? FROM_SP : UNKNOWN},
+                         .pushed_from_got = follows_push_from_got(object, address)};
+    return search_from((struct search){.object = object}, start, rule);
+}
+
+bool return_path_fits_entry(const struct object *object, uint64_t function, uint64_t address,
+                            union unwind_rule rule)
+{
+    struct path start = {.address = function, .sp = {.base = FROM_SP}, .fp = {.base = FROM_FP}};
+    return search_from((struct search){.object = object, .goal = address}, start, &rule);
 }
