@@ -134,10 +134,15 @@ UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
         !cpython_send_text(scratch, RUNTIME_NAME, CPYTHON_FIELD(uint64_t, code, layout->code_name)))
         return UNWIND_BAD_RUNTIME_NAME;
 
-    /* Without its line table a function still has its name. */
+    /*
+     * Without its line table a function still has its name. An empty table is sent too: up to 3.9
+     * it means that all the code is on the first line, which a missing one does not.
+     */
     uint64_t lines = CPYTHON_FIELD(uint64_t, code, layout->code_lines);
-    uint64_t size = runtime_read_word(lines + layout->bytes_size);
-    if (size && size <= RUNTIME_MAX_LINE_TABLE_BYTES)
+    if (!cpython_read(scratch->cpython.text, sizeof(uint64_t), lines + layout->bytes_size))
+        return UNWIND_CONTINUE;
+    uint64_t size = CPYTHON_FIELD(uint64_t, scratch->cpython.text, 0);
+    if (size <= RUNTIME_MAX_LINE_TABLE_BYTES)
         runtime_send_part(scratch, RUNTIME_LINES, lines + layout->bytes_data, size);
     return UNWIND_CONTINUE;
 }

@@ -97,7 +97,7 @@ static long runtime_send_loop(__attribute__((unused)) uint32_t index, struct loo
     return runtime_send_piece(loop->scratch) ? 1 : 0;
 }
 
-/* Sends one part of the function whose key is in `scratch->code`. `size` is not 0. */
+/* Sends one part of the function whose key is in `scratch->code`. */
 UNWIND_INLINE int runtime_send_part(struct scratch *scratch, uint64_t part, uint64_t address,
                                     uint64_t size)
 {

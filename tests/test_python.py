@@ -118,6 +118,17 @@ def test_lines_are_those_being_executed(hotwick, recording):
         assert_nearly_all(labelled(stacks, label), lambda stack: frame in stack.frames, frame)
 
 
+@some_pythons
+def test_missing_line_table_gives_no_line_but_an_empty_one_does(hotwick, interpreter, c_frames):
+    recording = hotwick.record(*command(interpreter, SCENARIOS, c_frames, "line_tables"),
+                               engine="bpf")
+    stacks = report(hotwick, recording, "--lines")
+
+    for label, frame in {"table-empty": "<module> (empty.py:1)",
+                         "table-large": "<module> (large.py)"}.items():
+        assert_nearly_all(labelled(stacks, label), lambda stack: frame in stack.frames, frame)
+
+
 def test_generator_is_under_whoever_resumed_it(recording):
     assert_outline(labelled(recording.stacks, "generator"),
                    (MODULE, "generator", "second_consumer", "delegator", "producer", "burn"))

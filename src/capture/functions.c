@@ -5,7 +5,7 @@ enum {
 };
 
 struct function_part {
-    uint8_t *bytes;
+    uint8_t *bytes; /* NULL until its first piece has come, even if it is empty */
     uint32_t size;
     uint32_t total;
     uint32_t character_bytes;
@@ -155,7 +155,7 @@ enum function_result functions_frame(struct functions *functions, struct profile
 
     struct profile_name name = function->name;
     const struct function_part *lines = &function->parts[RUNTIME_LINES];
-    if (lines->size == lines->total)
+    if (lines->bytes && lines->size == lines->total)
         name.line =
             runtime->type->line_at(runtime, whole(lines), function->first_line, entry->position);
 

@@ -110,6 +110,12 @@ def lines():
     label()
 
 
+def line_tables():
+    """Up to 3.9, the first has an empty table. The second's is too large to be copied."""
+    exec(compile("burn('table-empty', 0.03)", "empty.py", "exec"))
+    exec(compile("x = 1\n" * 70000 + "burn('table-large', 0.03)", "large.py", "exec"))
+
+
 def producer():
     yield
     burn("generator")
