@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -47,8 +48,16 @@ def assert_agrees_with_llvm(program, compare_functions=True):
     theirs = llvm_names(program, addresses)
     readable = demangled({name.function for answer in theirs for name in answer})
 
+    symbols = subprocess.check_output([require("nm"), "--defined-only", program], text=True)
+    symbol_counts = Counter(int(line.split()[0], 16) for line in symbols.splitlines())
+
     for address, mine, expected in zip(addresses, names_in(program, addresses), theirs,
                                        strict=True):
+        if " [or] " in mine[-1].function:
+            # Folded code: llvm-symbolizer gives the lines of just one of its functions.
+            assert [name.line for name in mine] == [0], hex(address)
+            assert symbol_counts[max(start for start in symbol_counts if start <= address)] > 1
+            continue
         # Where there is no line, llvm-symbolizer takes a file's name from the symbol table.
         assert [name.line and name[1:] for name in mine] == [
             name.line and name[1:] for name in expected], hex(address)

@@ -1,5 +1,6 @@
 """Names and stacks of JIT code, from real runtimes and from a toy whose every step is known."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -75,6 +76,19 @@ def test_node_jitdump_gives_lines(hotwick):
     assert_chain(recording, "_start", "outer ", "middle ", "inner ")
     lines = hotwick.run("report", recording.path, "-f", "folded", "--lines").stdout
     assert "([eval]:4)" in lines
+
+
+@pytest.mark.parametrize("script", ["hot.js", "a folder with spaces/and a long name.js"])
+def test_node_jitdump_gives_a_scripts_own_file(hotwick, folder, script):
+    path = folder / script
+    path.parent.mkdir(exist_ok=True)
+    path.write_text((SOURCES / "hot.js").read_text())
+    recording = hotwick.record(require("node"), "--perf-prof", "--no-turbo-inlining", path, 300)
+
+    lines = hotwick.run("report", recording.path, "-f", "folded", "--lines").stdout
+    places = set(re.findall(r"inner [^;]*?:2:\d+ \(([^;]*):(\d+)\)_\[j]", lines))
+    assert {file for file, _ in places} == {path.name}
+    assert (path.name, "4") in places
 
 
 @pytest.mark.root

@@ -78,6 +78,23 @@ def test_aliases_versions_and_ifuncs_have_one_public_name(hotwick, build, compil
         assert_chain(stacks, ("main", function))
 
 
+@pytest.mark.parametrize("compiler, linker, flags, name", [
+    ("clang", "lld", "-g", "away [or] busy"),
+    ("gcc", "gold", "-g", "away [or] busy"),
+    ("gcc", "mold", "-g", "away [or] busy"),
+    ("gcc", "lld", "-rdynamic -s", "away [or] busy"),
+    ("gcc", "ld", "", "busy"),
+])
+def test_folded_functions_show_all_their_names(hotwick, build, compiler, linker, flags, name):
+    folding = [] if linker == "ld" else ["-Wl,--icf=all"]
+    program = build("folded.c", compiler=compiler, linker=linker,
+                    flags=["-ffunction-sections", *folding, *flags.split()])
+    stacks = hotwick.record(program).stacks
+
+    assert_chain(stacks, ("main", name))
+    assert not stacks.where(lambda stack: {"away", "away_step_[i]"} & set(stack.frames)).total
+
+
 def test_stripping_a_library_changes_no_public_name(hotwick, build, folder):
     library, program = build_named_library(build, compiler="gcc", linker="ld")
     edited_copy(library, folder, "--strip-all")

@@ -77,6 +77,7 @@ build_deb() {
     fields[licence]=$(<"$root/LICENSE")
     fields[libraries]=$(linked_packages "$2")
     fields[libiberty]=$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libiberty-dev)
+    fields[libcxxabi]=$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libc++abi-19-dev)
     stage_control
 
     deb=$(realpath -m "${3:-$root/build/hotwick_${fields[version]}_$2.deb}")

@@ -7,6 +7,7 @@
 
 #define ANONYMOUS "(anonymous namespace)"
 #define OPERATOR "operator"
+#define OR " [or] " /* between the names of functions that share their code */
 
 /* What follows the bracket that closes the one at `at`, or NULL. */
 static const char *after_brackets(const char *at)
@@ -53,6 +54,8 @@ static bool shorten(struct buffer *out, const char *name)
         } else if (*at != ' ') {
             buffer_append(out, at, MAX(length, 1));
             at += MAX(length, 1);
+        } else if (has_parameters && text_has_prefix(at, " requires ")) {
+            at = strstr(at, "::'") ?: ""; /* only a lambda inside the function can follow */
         } else if (has_parameters) {
             at += strcspn(at, ":"); /* qualifiers, and the mark of a clone */
         } else if (*++at != '<') {
@@ -62,11 +65,21 @@ static bool shorten(struct buffer *out, const char *name)
     return false;
 }
 
-void short_name(struct buffer *out, const char *name)
+static void add_short_name(struct buffer *out, const char *name)
 {
     size_t start = out->size;
     if (shorten(out, name))
         return;
     out->size = start;
     buffer_text(out, name);
+}
+
+void short_name(struct buffer *out, const char *name)
+{
+    for (const char *end; (end = strstr(name, OR)); name = end + strlen(OR)) {
+        AUTO_FREE char *one = xstrndup(name, end - name);
+        add_short_name(out, one);
+        buffer_text(out, OR);
+    }
+    add_short_name(out, name);
 }

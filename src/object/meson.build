@@ -23,6 +23,7 @@ sources += files(
   'dwarf/split.c',
   'dwarf/unit.c',
   'go/function.c',
+  'go/inlines.c',
   'go/module.c',
   'go/names.c',
   'go/pclntab.c',

@@ -9,6 +9,7 @@
 
 enum {
     MAX_NESTING = 64,
+    MAX_FOLDED = 1 << 14, /* names looked at for one function */
     RADIX_BITS = 11,
     RADIX = 1 << RADIX_BITS,
 };
@@ -150,16 +151,25 @@ static struct symbol_alias alias_of(const struct symbols *symbols, const struct 
                                  symbol.binding == STB_WEAK};
 }
 
-/* Gives `kept` the name of `alias`, if that is the better one. */
-static void merge_alias(const struct symbols *symbols, struct symbol_range *kept,
+/* Gives `kept` the name of `alias`, if that is the better one, and remembers the other. */
+static void merge_alias(struct symbols *symbols, struct symbol_range *kept,
                         const struct symbol_range *alias)
 {
     struct symbol_alias old = alias_of(symbols, kept);
     struct symbol_alias new = alias_of(symbols, alias);
+    struct symbol_range other = *alias;
     if (symbol_alias_is_better(&new, &old)) {
+        other = *kept;
+        other.is_unsized = alias->is_unsized;
         kept->index = alias->index;
         kept->table = alias->table;
     }
+
+    /* Most are the same symbol again, from another table. A long name was compared only in part. */
+    bool is_repeat = old.name.size == new.name.size &&old.name.size < SYMBOL_NAME_HEAD_BYTES &&
+                     (!old.name.size || !memcmp(old.name.data, new.name.data, old.name.size));
+    if (!is_repeat && !other.is_unsized)
+        vector_push(&symbols->others, other);
 }
 
 /* 1 + the position of the range that covers `address`, searching outwards from `from`; or 0. */
@@ -245,11 +255,24 @@ static bool is_debug_file_of_library(const struct object *object)
            (!object_segment(object, PT_INTERP) || object_section(object, ".gnu.version_d"));
 }
 
+/*
+ * No file says whether it was linked with --icf, but GNU ld has no such option. gold leaves a note,
+ * and lld and mold put .eh_frame ahead of the code; stripping changes neither.
+ */
+static bool linker_can_fold(const struct object *object)
+{
+    const struct section *frames = object_section(object, ".eh_frame");
+    const struct section *code = object_section(object, ".text");
+    return object_section(object, ".note.gnu.gold-version") ||
+           (frames && code && frames->address < code->address);
+}
+
 struct error *symbols_init_with(struct symbols *symbols, const struct object *object,
                                 const struct object *separate, struct cfi *cfi)
 {
     *symbols = (struct symbols){
         .cfi = cfi,
+        .may_be_folded = linker_can_fold(object) && !vdso_is(object),
         .lacks_exports = is_debug_file_of_library(object),
         .is_vdso = vdso_is(object),
         .is_go = object_section(object, ".go.buildinfo") || object_section(object, ".gopclntab"),
@@ -278,6 +301,7 @@ struct error *symbols_init_imports(struct symbols *symbols, const struct object 
 void symbols_deinit(struct symbols *symbols)
 {
     vector_deinit(&symbols->ranges);
+    vector_deinit(&symbols->others);
 }
 
 /* Whether a symbol of size 0 can be shown to reach `address`, which lies before the next symbol. */
@@ -292,17 +316,24 @@ static bool unsized_reaches(const struct symbols *symbols, uint64_t symbol_at, u
     return symbols->has_local_functions && !cfi_function_at(symbols->cfi, address, &start, &end);
 }
 
+static struct bytes plain_name(const struct symbols *symbols, const struct symbol_range *range,
+                               struct symbol *symbol)
+{
+    /* Go joins package and function with a dot, so its "main.cold" is no clone of "main". */
+    struct bytes name = symbol_table_name(read_symbol(symbols, range, symbol), symbol);
+    return symbols->is_go ? name : symbol_name_uncloned(symbol_name_unversioned(name));
+}
+
 bool symbols_find(const struct symbols *symbols, uint64_t address, struct symbol_match *match)
 {
     const struct symbol_range *range = range_at(symbols, address);
     if (!range || (range->is_unsized && !unsized_reaches(symbols, range->start, address)))
         return false;
 
-    /* Go joins package and function with a dot, so its "main.cold" is no clone of "main". */
     struct symbol symbol;
-    struct bytes name = symbol_table_name(read_symbol(symbols, range, &symbol), &symbol);
+    struct bytes name = plain_name(symbols, range, &symbol);
     *match = (struct symbol_match){
-        .name = symbols->is_go ? name : symbol_name_uncloned(symbol_name_unversioned(name)),
+        .name = name,
         .start = range->start,
         .is_resolver = symbol.type == STT_GNU_IFUNC,
     };
@@ -316,4 +347,61 @@ bool symbols_go_beyond_exports(const struct symbols *symbols)
             return true;
     }
     return false;
+}
+
+/* The position of the first of `others` that starts at or after `start`. */
+static size_t first_other(const struct symbols *symbols, uint64_t start)
+{
+    size_t low = 0;
+    for (size_t high = symbols->others.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (symbols->others.items[middle].start < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A symbol table does not tell an alias from a folded function, but their names mostly do. */
+static bool is_another_function(const struct symbols *symbols, struct bytes shown,
+                                struct bytes name, const struct symbol *symbol)
+{
+    if (!name.size || symbol->type != STT_FUNC || symbol->is_old_version)
+        return false;
+    /* Compilers fold too, and a mangled name is seldom declared as an alias. */
+    if (symbol_name_is_mangled(name))
+        return symbols->may_be_folded || symbol_name_is_mangled(shown);
+    return symbols->may_be_folded && symbol->binding != STB_WEAK &&
+           !symbol_name_is_internal_form(name, shown);
+}
+
+void symbols_find_folded(const struct symbols *symbols, uint64_t address, symbol_name_list *names)
+{
+    const struct symbol_range *range = range_at(symbols, address);
+    size_t first = range ? first_other(symbols, range->start) : symbols->others.count;
+    if (first == symbols->others.count || symbols->others.items[first].start != range->start)
+        return;
+
+    struct symbol best;
+    struct bytes shown = plain_name(symbols, range, &best);
+    size_t count_before = names->count;
+    bool has_global = false;
+    for (size_t i = first; i < MIN(symbols->others.count, first + MAX_FOLDED); i++) {
+        const struct symbol_range *other = &symbols->others.items[i];
+        if (other->start != range->start)
+            break;
+        struct symbol symbol;
+        struct bytes name = plain_name(symbols, other, &symbol);
+        if (other->size == range->size && is_another_function(symbols, shown, name, &symbol)) {
+            vector_push(names, name);
+            has_global |= symbol.binding != STB_LOCAL;
+        }
+    }
+
+    /* In C, a weak or versioned name is commonly declared for one function with a private name. */
+    bool is_declared = !symbol_name_is_mangled(shown) &&
+                       (best.binding == STB_WEAK || best.has_version || best.type == STT_GNU_IFUNC);
+    if (is_declared && !has_global && names->count == count_before + 1)
+        names->count = count_before;
 }

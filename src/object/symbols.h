@@ -10,6 +10,8 @@ struct symbols {
     struct cfi *cfi;
     struct symbol_table tables[SYMBOL_TABLE_KINDS];
     VECTOR(struct symbol_range) ranges; /* by address, the outer first */
+    VECTOR(struct symbol_range) others; /* by address: more names for the same bytes */
+    bool may_be_folded;                 /* its linker can fold identical functions */
     bool has_local_functions;           /* so a function without a symbol is not to be expected */
     bool lacks_exports;                 /* a library's debug file, without the library */
     bool is_vdso;
@@ -43,3 +45,11 @@ bool symbols_find(const struct symbols *symbols, uint64_t address, struct symbol
 
 /* False for a stripped file without a debug file: its .dynsym names only what it exports. */
 bool symbols_go_beyond_exports(const struct symbols *symbols);
+
+typedef VECTOR(struct bytes) symbol_name_list;
+
+/*
+ * Adds the names of the other functions that were folded into the one at `address`: identical code
+ * that the compiler or linker kept once. They are spelled as in a match, and may repeat.
+ */
+void symbols_find_folded(const struct symbols *symbols, uint64_t address, symbol_name_list *names);

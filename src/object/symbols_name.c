@@ -1,6 +1,7 @@
 #include "object/symbols_name.h"
 
 #include "base/memory.h"
+#include "object/symbols_text.h"
 
 enum {
     MAX_COUNTED_UNDERSCORES = 8
@@ -26,6 +27,19 @@ static size_t leading_underscores(struct bytes name)
     while (count < MIN(name.size, MAX_COUNTED_UNDERSCORES) && name.data[count] == '_')
         count++;
     return count;
+}
+
+bool symbol_name_is_mangled(struct bytes name)
+{
+    return bytes_start_with(name, "_Z") || bytes_start_with(name, "_R");
+}
+
+bool symbol_name_is_internal_form(struct bytes name, struct bytes public_name)
+{
+    size_t underscores = leading_underscores(public_name);
+    struct bytes stem = bytes_slice(public_name, underscores, public_name.size - underscores);
+    return leading_underscores(name) && stem.size &&
+           memmem(name.data, name.size, stem.data, stem.size);
 }
 
 bool symbol_alias_is_better(const struct symbol_alias *a, const struct symbol_alias *b)

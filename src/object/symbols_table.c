@@ -7,7 +7,6 @@
 enum {
     VERSION_HIDDEN = 0x8000,
     GNU_HASH_CHAIN_END = 1,
-    NAME_HEAD_BYTES = 256,
     MAX_SEARCHED_SEGMENTS = 256, /* the search is done for each symbol */
 };
 
@@ -151,7 +150,9 @@ bool symbol_table_read(const struct symbol_table *table, uint32_t index, struct 
     }
 
     struct cursor version = cursor_at(table->versions, (uint64_t)index * sizeof(Elf64_Versym));
-    symbol->is_old_version = cursor_u16(&version) & VERSION_HIDDEN;
+    uint16_t number = cursor_u16(&version);
+    symbol->has_version = number > VER_NDX_GLOBAL;
+    symbol->is_old_version = number & VERSION_HIDDEN;
     return !cursor.failed;
 }
 
@@ -173,7 +174,7 @@ struct bytes symbol_table_name(const struct symbol_table *table, const struct sy
 
 struct bytes symbol_table_name_head(const struct symbol_table *table, const struct symbol *symbol)
 {
-    return read_name(table, symbol, NAME_HEAD_BYTES);
+    return read_name(table, symbol, SYMBOL_NAME_HEAD_BYTES);
 }
 
 static uint64_t room_in(uint64_t start, uint64_t size, uint64_t address)

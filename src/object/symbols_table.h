@@ -6,6 +6,7 @@
 enum {
     SYMBOL_TABLE_MAX_ENTRIES = 1 << 24,
     SYMBOL_MAX_NAME_BYTES = 64 * 1024, /* longer names are cut */
+    SYMBOL_NAME_HEAD_BYTES = 256,
 };
 
 enum symbol_table_kind {
@@ -32,6 +33,7 @@ struct symbol {
     uint8_t type;
     uint8_t binding;
     uint8_t visibility;
+    bool has_version;    /* .gnu.version gives it one */
     bool is_old_version; /* .gnu.version hides it from new links */
 };
 

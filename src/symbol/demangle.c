@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 
 #include "object/symbols_text.h"
-#include "symbol/watchdog.h"
+#include "symbol/llvm_demangle.h"
 
 enum {
     MAX_TIMEOUTS = 8, /* then the rest of the batch stays mangled */
@@ -24,6 +24,7 @@ enum {
 
 struct demangler {
     struct watchdog watchdog;
+    struct llvm_demangler llvm;
     unsigned timeouts;
     size_t stack_budget;
     struct buffer name;
@@ -49,6 +50,7 @@ void demangler_free(struct demangler *demangler)
     if (!demangler)
         return;
     watchdog_deinit(&demangler->watchdog);
+    llvm_demangler_deinit(&demangler->llvm);
     buffer_deinit(&demangler->name);
     free(demangler);
 }
@@ -81,7 +83,7 @@ static void take_text(const char *text, size_t size, void *context)
     demangler->size += size;
 }
 
-static void run_libiberty(void *context)
+static void run_demanglers(void *context)
 {
     struct demangler *demangler = context;
     const char *name = (const char *)demangler->name.data;
@@ -95,6 +97,14 @@ static void run_libiberty(void *context)
     demangler->size = 0;
     demangler->succeeded = cplus_demangle_v3_callback(
         name, DMGL_PARAMS | DMGL_ANSI | DMGL_VERBOSE | DMGL_NO_RECURSE_LIMIT, take_text, demangler);
+    if (demangler->succeeded || name[1] != 'Z')
+        return;
+
+    demangler->size = 0;
+    const char *text = llvm_demangle(&demangler->llvm, &demangler->watchdog, name);
+    demangler->succeeded = text;
+    if (text)
+        take_text(text, strlen(text), demangler);
 }
 
 static bool try_demangle(struct demangler *demangler, struct bytes name)
@@ -111,7 +121,7 @@ static bool try_demangle(struct demangler *demangler, struct bytes name)
         return false;
 
     /* Some names make libiberty work for years without printing a byte. */
-    enum watchdog_outcome outcome = watchdog_run(&demangler->watchdog, run_libiberty, demangler);
+    enum watchdog_outcome outcome = watchdog_run(&demangler->watchdog, run_demanglers, demangler);
     demangler->timeouts += outcome == WATCHDOG_TIMED_OUT;
     return outcome == WATCHDOG_FINISHED && demangler->succeeded && demangler->size;
 }

@@ -1,5 +1,6 @@
 /*
  * C++ names as c++filt prints them, and Rust names in both manglings without their hashes.
+ * C++ names that c++filt cannot read are spelled as LLVM does.
  * A name that would take too much time, stack or memory stays as it is.
  */
 #pragma once

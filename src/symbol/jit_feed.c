@@ -26,6 +26,7 @@ void jit_feed_deinit(struct jit_feed *feed)
     file_close(&feed->fd);
     jit_index_deinit(&feed->index);
     buffer_deinit(&feed->unparsed);
+    jitdump_deinit(&feed->dump);
     error_free(feed->problem);
     free(feed->path);
 }
@@ -59,7 +60,7 @@ static void start_over(struct jit_feed *feed, const struct stat *status)
     feed->offset = feed->unparsed.size = 0;
     feed->rewritten_ns = feed->changed_ns;
     feed->map = (struct perf_map){0};
-    feed->dump = (struct jitdump){0};
+    jitdump_deinit(&feed->dump);
     memset(feed->tail, 0, sizeof(feed->tail));
 }
 

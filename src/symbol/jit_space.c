@@ -63,8 +63,7 @@ void jit_space_forget_frames(struct jit_space *space)
     /* A child runs the code of the moment of its fork, however long ago that was. */
     uint64_t time_ns = space->alone_ns - MIN(space->alone_ns, LATE_NS);
     jit_index_prune(&space->map.index, time_ns);
-    if (!space->dump.dump.line_count) /* lines that await their code */
-        jit_index_prune(&space->dump.index, time_ns);
+    jit_index_prune(&space->dump.index, time_ns);
     space->pruned_bytes = bytes_of(space);
 }
 

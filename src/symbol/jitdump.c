@@ -1,6 +1,7 @@
 #include "symbol/jitdump.h"
 
 #include "base/clock.h"
+#include "object/symbols_text.h"
 
 #define V8_HEADER_PADDING 0xdeadbeef
 #define SAME_FILE "\xff"
@@ -55,6 +56,77 @@ struct move_record {
     uint64_t serial;
 };
 
+void jitdump_deinit(struct jitdump *dump)
+{
+    buffer_deinit(&dump->lines);
+    v8_scripts_deinit(&dump->scripts);
+    *dump = (struct jitdump){0};
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    return COMPARE(((const struct jit_line *)a)->offset, ((const struct jit_line *)b)->offset);
+}
+
+/* Whether a line of this code comes next, or else the padding that ends the record. */
+static bool is_after_v8_file(struct cursor table, const struct jit_code *code, bool is_last)
+{
+    if (!is_last)
+        return cursor_u64(&table) - V8_LINE_BIAS - code->start <= code->size && !table.failed;
+    if (cursor_left(&table) >= sizeof(uint64_t))
+        return false;
+    while (cursor_left(&table)) {
+        if (cursor_u8(&table))
+            return false;
+    }
+    return true;
+}
+
+/* One of V8's damaged names has zeros inside, so only what follows shows where it ends. */
+static struct bytes read_file_name(const struct jitdump *dump, struct cursor *table,
+                                   const struct jit_code *code, bool is_last)
+{
+    size_t start = table->position;
+    while (cursor_string(table)) {
+        if (!dump->is_v8 || is_after_v8_file(*table, code, is_last))
+            return (struct bytes){table->data + start, table->position - 1 - start};
+    }
+    return (struct bytes){0};
+}
+
+/* A damaged table costs its code only the lines. */
+static void add_lines(struct jitdump *dump, struct jit_code *code, struct jit_index *index)
+{
+    struct cursor table = cursor_over(buffer_bytes(&dump->lines));
+    if (cursor_u64(&table) != code->start)
+        return;
+
+    dump->lines.size = 0;
+    code->first_line = index->lines.count;
+    const char *file = NULL;
+    for (uint64_t left = cursor_u64(&table); left && !table.failed; left--) {
+        uint64_t offset = cursor_u64(&table) - (dump->is_v8 ? V8_LINE_BIAS : 0) - code->start;
+        uint32_t line = cursor_u32(&table);
+        cursor_skip(&table, sizeof(uint32_t)); /* the column */
+        struct bytes name = read_file_name(dump, &table, code, left == 1);
+        if (dump->is_v8)
+            name = v8_scripts_repair(&dump->scripts, code->name, name);
+        if (!bytes_are(name, SAME_FILE))
+            file = name.size ? jit_index_string(index, name) : NULL;
+        if (offset > UINT32_MAX)
+            cursor_fail(&table);
+        /* With inlining, a line without its file would seem to be in the function's own. */
+        vector_push(&index->lines, (struct jit_line){offset, file ? line : 0, file});
+    }
+
+    if (table.failed)
+        index->lines.count = code->first_line;
+    code->line_count = index->lines.count - code->first_line;
+    if (code->line_count)
+        qsort(index->lines.items + code->first_line, code->line_count, sizeof(struct jit_line),
+              compare_offsets);
+}
+
 static struct error *on_load(struct jitdump *dump, struct cursor *body, struct jit_span arrival,
                              struct jit_index *index)
 {
@@ -69,12 +141,17 @@ static struct error *on_load(struct jitdump *dump, struct cursor *body, struct j
         .size = load.size,
         .name = jit_index_text(index, name),
         .arrival = arrival,
-        .first_line = dump->first_line,
-        .line_count = dump->lines_address == load.address ? dump->line_count : 0,
     };
-    if (code.line_count)
-        dump->line_count = 0;
+    if (dump->is_v8)
+        v8_scripts_learn(&dump->scripts, code.name);
+    add_lines(dump, &code, index);
     return jit_index_add(index, code);
+}
+
+static void on_lines(struct jitdump *dump, const struct cursor *body)
+{
+    dump->lines.size = 0;
+    buffer_append(&dump->lines, body->data, body->size);
 }
 
 static struct error *on_move(struct cursor *body, struct jit_span arrival, struct jit_index *index)
@@ -93,40 +170,6 @@ static struct error *on_move(struct cursor *body, struct jit_span arrival, struc
     return jit_index_add(index, code);
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-    return COMPARE(((const struct jit_line *)a)->offset, ((const struct jit_line *)b)->offset);
-}
-
-/* A damaged table costs its code only the lines. */
-static void on_lines(struct jitdump *dump, struct cursor *body, struct jit_index *index)
-{
-    if (dump->line_count)
-        index->lines.count = dump->first_line; /* no code came for them */
-    dump->lines_address = cursor_u64(body);
-    dump->first_line = index->lines.count;
-
-    const char *file = NULL;
-    for (uint64_t left = cursor_u64(body); left && !body->failed; left--) {
-        uint64_t offset = cursor_u64(body) - dump->line_bias - dump->lines_address;
-        uint32_t line = cursor_u32(body);
-        cursor_skip(body, sizeof(uint32_t)); /* the column */
-        const char *name = cursor_string(body);
-        if (name && strcmp(name, SAME_FILE) != 0)
-            file = jit_index_text(index, name);
-        if (offset > UINT32_MAX)
-            cursor_fail(body);
-        vector_push(&index->lines, (struct jit_line){offset, line, file});
-    }
-
-    if (body->failed)
-        index->lines.count = dump->first_line;
-    dump->line_count = index->lines.count - dump->first_line;
-    if (dump->line_count)
-        qsort(index->lines.items + dump->first_line, dump->line_count, sizeof(struct jit_line),
-              compare_offsets);
-}
-
 static struct error *parse_header(struct jitdump *dump, struct cursor *input)
 {
     struct cursor ahead = *input;
@@ -141,7 +184,7 @@ static struct error *parse_header(struct jitdump *dump, struct cursor *input)
     cursor_skip(input, header.size);
     dump->has_header = true;
     dump->has_foreign_clock = header.flags & FLAG_ARCH_TIMESTAMP;
-    dump->line_bias = header.padding == V8_HEADER_PADDING ? V8_LINE_BIAS : 0;
+    dump->is_v8 = header.padding == V8_HEADER_PADDING;
     return NULL;
 }
 
@@ -172,7 +215,7 @@ struct error *jitdump_parse(struct jitdump *dump, struct cursor *input, struct j
         else if (header.kind == CODE_MOVE)
             TRY(on_move(&body, arrival, index));
         else if (header.kind == DEBUG_INFO)
-            on_lines(dump, &body, index);
+            on_lines(dump, &body);
     }
     return NULL;
 }

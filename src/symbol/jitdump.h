@@ -1,19 +1,22 @@
 /* jit-PID.dump, as tools/perf/Documentation/jitdump-specification.txt in Linux describes it. */
 #pragma once
 
+#include "base/buffer.h"
 #include "symbol/jit_index.h"
+#include "symbol/v8_scripts.h"
 
 /* All zeros is the start of a file. */
 struct jitdump {
     bool has_header;
     bool has_foreign_clock;
     int64_t clock_offset_ns; /* the caller sets it: how far the writer's clock is ahead */
-    uint64_t line_bias;
-    /* Lines come ahead of their code. */
-    uint64_t lines_address;
-    uint32_t first_line;
-    uint32_t line_count;
+    bool is_v8;
+    struct buffer lines; /* the last record of lines, which comes ahead of its code */
+    struct v8_scripts scripts;
 };
+
+/* Leaves it at the start of a file. */
+void jitdump_deinit(struct jitdump *dump);
 
 /*
  * Takes the whole records from `input`. `written` stands in for timestamps that are not on the

@@ -3,6 +3,7 @@
 void name_cache_deinit(struct name_cache *cache)
 {
     table_deinit(&cache->by_symbol);
+    table_deinit(&cache->folded);
     intern_deinit(&cache->names);
 }
 
@@ -22,6 +23,12 @@ const char *name_cache_get(struct name_cache *cache, uint64_t key, struct bytes 
     uint32_t id = intern_add(&cache->names, text.data, text.size);
     table_set(&cache->by_symbol, key, (uint64_t)id + 1);
     return intern_string(&cache->names, id);
+}
+
+const char *name_cache_symbol(struct name_cache *cache, struct bytes symbol, bool is_stub)
+{
+    uint64_t key = (uint64_t)(uintptr_t)symbol.data << 1 | is_stub;
+    return symbol.size ? name_cache_get(cache, key, symbol, is_stub ? "@plt" : "") : NULL;
 }
 
 void name_cache_end_batch(struct name_cache *cache)

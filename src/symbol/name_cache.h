@@ -6,6 +6,7 @@
 
 struct name_cache {
     struct table by_symbol;
+    struct table folded; /* a function's address → what folded_name() found */
     struct intern names;
     struct demangler *demangler; /* during a batch */
 };
@@ -19,4 +20,6 @@ void name_cache_deinit(struct name_cache *cache);
  */
 const char *name_cache_get(struct name_cache *cache, uint64_t key, struct bytes symbol,
                            const char *suffix);
+/* The same for a name that stays where it is, so that its place is the key. NULL if it is empty. */
+const char *name_cache_symbol(struct name_cache *cache, struct bytes symbol, bool is_stub);
 void name_cache_end_batch(struct name_cache *cache);

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "symbol/name_cache.h"
+#include "symbol/folded_names.h"
 #include "symbol/native_tables.h"
 
 struct native_source {
@@ -22,9 +22,7 @@ struct question {
 
 static const char *readable(struct native_source *native, struct bytes name, bool is_stub)
 {
-    /* Every name stays where it is, whichever file it is from, so its place is the key. */
-    uint64_t key = (uint64_t)(uintptr_t)name.data << 1 | is_stub;
-    return name.size ? name_cache_get(&native->cache, key, name, is_stub ? "@plt" : "") : NULL;
+    return name_cache_symbol(&native->cache, name, is_stub);
 }
 
 static bool address_of(const struct native_source *native, uint64_t offset, uint64_t *address)
@@ -93,7 +91,12 @@ static void answer_one(struct native_source *native, const struct question *ques
     struct symbol_match match;
     bool may_name = !native->options.no_symbols && !plt_holds(tables->plt, address);
     if (may_name && symbols_find(&tables->symbols, address, &match)) {
-        add_function(native, question, match.name);
+        /* DWARF has the lines and inlined calls of only one of them, which may never have run. */
+        const char *folded = folded_name(&native->cache, &tables->symbols, address, &match);
+        if (folded)
+            add_name(question, folded, NULL, 0);
+        else
+            add_function(native, question, match.name);
         set_start(question, match.start);
         return;
     }

@@ -45,6 +45,19 @@ static void load_dwarf(struct native_tables *tables)
         });
 }
 
+static void load_go(struct native_tables *tables)
+{
+    const struct object *object = tables->options->object;
+    tables->go = pclntab_open(object);
+    if (tables->go ? pclntab_has_inlined_calls(tables->go) : !pclntab_is_expected(object))
+        return;
+
+    if (!native_tables_cut_file(tables))
+        warnings_add(tables->options->warnings,
+                     "%s: Go's table of %s is damaged or has an unknown layout, so it is not used",
+                     object->path, tables->go ? "inlined calls" : "functions");
+}
+
 void native_tables_init(struct native_tables *tables, const struct native_source_options *options)
 {
     struct object *object = options->object;
@@ -59,9 +72,9 @@ void native_tables_init(struct native_tables *tables, const struct native_source
     } else {
         if (!has_symtab(object) || !dwarf_is_in(object))
             tables->debug = debug_file_find(options->search, object, options->warnings);
-        tables->go = pclntab_open(object);
         load_symbols(tables);
         load_dwarf(tables);
+        load_go(tables);
     }
     tables->plt = plt_new(object, &tables->symbols);
 }

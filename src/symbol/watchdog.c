@@ -12,7 +12,7 @@ enum {
 
 #define TICK_SIGNAL SIGRTMIN
 
-/* The linker puts these around hotwick's own code, which includes the static libiberty. */
+/* The linker puts these around hotwick's own code, which includes the static demanglers. */
 extern const char program_start[] __asm__("__executable_start");
 extern const char program_end[] __asm__("etext");
 

@@ -41,7 +41,7 @@ static void prune(struct jit_index *index)
 static void follow(struct bytes input, bool is_dump)
 {
     CLEANUP(jit_index_deinit) struct jit_index index = {0};
-    struct jitdump dump = {0};
+    CLEANUP(jitdump_deinit) struct jitdump dump = {0};
     struct perf_map map = {0};
     struct cursor cursor = cursor_over(input);
     AUTO_ERROR struct error *error = NULL;

@@ -14,7 +14,8 @@ NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 FOR_GUEST = "-DSPIN_MAX_STEP_US=3000"
 CXX_COMPILERS = {"gcc": "g++", "clang": "clang++",
                  "aarch64-linux-gnu-gcc": "aarch64-linux-gnu-g++"}
-LINKERS = {"ld": ("ld.bfd", "bfd"), "lld": ("ld.lld", "lld"), "mold": ("ld.mold", "mold")}
+LINKERS = {"ld": ("ld.bfd", "bfd"), "lld": ("ld.lld", "lld"), "mold": ("ld.mold", "mold"),
+           "gold": ("ld.gold", "gold")}
 
 
 class Builder:

@@ -1,4 +1,6 @@
 #include "symbol/demangle.h"
+
+#include "export/short_name.h"
 #include "tests/unit/unit.h"
 
 static void assert_demangles(const char *name, const char *expected)
@@ -33,6 +35,29 @@ TEST(test_cpp_names_keep_their_parameters)
     assert_demangles("_Z4showRSo", "show(std::basic_ostream<char, std::char_traits<char> >&)");
 }
 
+TEST(test_cpp20_constraints_are_read)
+{
+    assert_demangles("_ZN4shop4workITkSt8integrallEET_RSt6vectorIS1_SaIS1_EE",
+                     "long shop::work<long>(std::vector<long, std::allocator<long>>&)");
+    assert_demangles("_ZN4shop4mapsIiQgtstT_Li2EEElS1_", "long shop::maps<int>(T)");
+    assert_demangles("_Z1fIiEvvQ1CIT_E", "void f<int>() requires C<T>");
+}
+
+TEST(test_short_names_drop_constraints_and_keep_every_folded_function)
+{
+    static const char *const names[][2] = {
+        {"void f<int>() requires std::integral<T>", "f"},
+        {"void f<int>() requires a::C<T>::'lambda'()::operator()() const",
+         "f::'lambda'::operator()"},
+        {"a::f(int) const [or] int b::g<int>() [or] h", "a::f [or] b::g [or] h"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        AUTO_BUFFER struct buffer out = {0};
+        short_name(&out, names[i][0]);
+        assert_string_equal(buffer_string(&out), names[i][1]);
+    }
+}
+
 TEST(test_rust_names_lose_their_hashes)
 {
     assert_demangles("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write");
@@ -63,8 +88,10 @@ TEST(test_a_name_of_two_kilobytes_is_demangled)
 
 TEST(test_deep_nesting_does_not_overflow_the_stack)
 {
-    const char *const shapes[][2] = {{"_Z1f", "P"}, {"_Z1f", "F"},    {"_Z1f", "1aI"},
-                                     {"_Z", "Z"},   {"_Z1fIX", "ng"}, {"_RINvC1a1f", "R"}};
+    const char *const shapes[][2] = {{"_Z1f", "P"},     {"_Z1f", "F"},      {"_Z1f", "1aI"},
+                                     {"_Z", "Z"},       {"_Z1fIX", "ng"},   {"_RINvC1a1f", "R"},
+                                     {"_Z1fIiQ", "nt"}, {"_Z1fI", "Tk1aI"}, {"_Z1fI", "Tt"},
+                                     {"_Z1fI", "J"}};
     for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
         for (size_t depth = 2000; depth < 100000; depth += depth / 4) {
             AUTO_BUFFER struct buffer name = {0};
@@ -97,6 +124,20 @@ TEST(test_a_name_that_stands_for_terabytes_stays)
     assert_stays(&name);
 }
 
+TEST(test_a_constrained_name_that_stands_for_terabytes_stays)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    buffer_text(&name, "_Z1f");
+    doubling_type(&name, 2);
+    buffer_text(&name, "QLb1E");
+    assert_demangles(buffer_string(&name), "f(a<a<int>, a<int>>) requires true");
+
+    name.size = strlen("_Z1f");
+    doubling_type(&name, 50);
+    buffer_text(&name, "QLb1E");
+    assert_stays(&name);
+}
+
 TEST(test_endless_work_without_output_is_broken_off)
 {
     /* The search for the pack in a pack expansion walks the whole type first. */
@@ -110,6 +151,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_cpp_names_keep_their_parameters),
+        cmocka_unit_test(test_cpp20_constraints_are_read),
+        cmocka_unit_test(test_short_names_drop_constraints_and_keep_every_folded_function),
+        cmocka_unit_test(test_a_constrained_name_that_stands_for_terabytes_stays),
         cmocka_unit_test(test_rust_names_lose_their_hashes),
         cmocka_unit_test(test_other_names_stay),
         cmocka_unit_test(test_a_name_of_two_kilobytes_is_demangled),

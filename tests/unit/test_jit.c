@@ -1,10 +1,12 @@
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "object/symbols_text.h"
 #include "symbol/jit_space.h"
 #include "symbol/jitdump.h"
 #include "symbol/perf_map.h"
 #include "unit.h"
 
+#define AUTO_DUMP CLEANUP(jitdump_deinit)
 #define AUTO_INDEX CLEANUP(jit_index_deinit)
 
 static const char *name_at(const struct jit_index *index, uint64_t address, uint64_t time_ns)
@@ -80,7 +82,7 @@ TEST(test_dump_that_grows_byte_by_byte)
 {
     AUTO_BUFFER struct buffer file = {0};
     AUTO_INDEX struct jit_index index = {0};
-    struct jitdump dump = {0};
+    AUTO_DUMP struct jitdump dump = {0};
     make_dump(&file);
     for (struct cursor input = {.data = file.data}; input.size <= file.size; input.size++)
         assert_ok(jitdump_parse(&dump, &input, (struct jit_span){0}, &index));
@@ -94,6 +96,31 @@ TEST(test_dump_that_grows_byte_by_byte)
     assert_string_equal(jit_match_line(&moved, 0x2004)->file, "abcdefg");
 }
 
+static void assert_repairs(const struct v8_scripts *scripts, const char *code, const char *script,
+                           const char *expected)
+{
+    AUTO_FREE char *written = xstrdup(script);
+    memset(written, 0, MIN(strlen(script), 16));
+    struct bytes name =
+        v8_scripts_repair(scripts, code, (struct bytes){(uint8_t *)written, strlen(script)});
+    assert_true(bytes_are(name, expected) || (!name.size && !*expected));
+}
+
+TEST(test_a_freed_script_name_is_repaired_unless_two_scripts_fit)
+{
+    CLEANUP(v8_scripts_deinit) struct v8_scripts scripts = {0};
+    const char *fast = "JS:*get f /app/a.js:1:2";
+    v8_scripts_learn(&scripts, fast);
+    v8_scripts_learn(&scripts, "JS:^g /app/node_modules/x/y.js:3:4");
+    assert_repairs(&scripts, fast, "/app/a.js", "/app/a.js");
+    assert_repairs(&scripts, fast, "/app/node_modules/x/y.js", "/app/node_modules/x/y.js");
+    assert_repairs(&scripts, fast, "/app/node_modules/x/z.js", "");
+
+    v8_scripts_learn(&scripts, "JS:^h /app/b.js:1:2");
+    assert_repairs(&scripts, fast, "/app/a.js", "");
+    assert_repairs(&scripts, "JS:^h /app/b.js:1:2", "/app/b.js", "/app/b.js");
+}
+
 TEST(test_damage_spares_the_records_before_it)
 {
     const size_t last_record_bytes = 64;
@@ -103,7 +130,8 @@ TEST(test_damage_spares_the_records_before_it)
         AUTO_INDEX struct jit_index index = {0};
         struct cursor input = cursor_over(buffer_bytes(&file));
         file.data[i] ^= UINT8_MAX;
-        error_free(jitdump_parse(&(struct jitdump){0}, &input, (struct jit_span){0}, &index));
+        AUTO_DUMP struct jitdump dump = {0};
+        error_free(jitdump_parse(&dump, &input, (struct jit_span){0}, &index));
         file.data[i] ^= UINT8_MAX;
         if (i >= file.size - last_record_bytes)
             assert_string_equal(name_at(&index, 0x2004, 20), "f");
@@ -148,7 +176,8 @@ TEST(test_pruning_keeps_the_lines_of_moved_code)
     AUTO_INDEX struct jit_index index = {0};
     make_dump(&file);
     struct cursor input = cursor_over(buffer_bytes(&file));
-    assert_ok(jitdump_parse(&(struct jitdump){0}, &input, (struct jit_span){0}, &index));
+    AUTO_DUMP struct jitdump dump = {0};
+    assert_ok(jitdump_parse(&dump, &input, (struct jit_span){0}, &index));
     jit_index_prune(&index, 30);
 
     assert_int_equal(index.codes.count, 2);
@@ -195,6 +224,7 @@ int main(void)
         cmocka_unit_test(test_untidy_map_reads_like_a_clean_one),
         cmocka_unit_test(test_reuse_is_in_doubt_only_between_two_looks),
         cmocka_unit_test(test_dump_that_grows_byte_by_byte),
+        cmocka_unit_test(test_a_freed_script_name_is_repaired_unless_two_scripts_fit),
         cmocka_unit_test(test_damage_spares_the_records_before_it),
         cmocka_unit_test(test_pruning_keeps_every_later_answer_and_a_flat_size),
         cmocka_unit_test(test_pruning_keeps_the_lines_of_moved_code),

@@ -144,6 +144,22 @@ TEST(test_aliases_give_one_public_name_in_any_order)
     }
 }
 
+TEST(test_different_mangled_names_at_one_address_are_all_shown)
+{
+    FIXTURE();
+    elf_symbol(elf, PART_SYMTAB, "_Z6renderv", TEXT, 8, GLOBAL);
+    elf_symbol(elf, PART_DYNSYM, "_Z6renderv", TEXT, 8, GLOBAL);
+    elf_symbol(elf, PART_SYMTAB, "_ZL5auditi.isra.0", TEXT, 8, LOCAL);
+    elf_symbol(elf, PART_SYMTAB, "_ZN1AC1Ev", TEXT + 8, 8, WEAK);
+    elf_symbol(elf, PART_SYMTAB, "_ZN1AC2Ev", TEXT + 8, 8, WEAK);
+    for (char name[] = "_Z1av"; name[3] <= 'z'; name[3]++)
+        elf_symbol(elf, PART_SYMTAB, name, TEXT + 16, 8, LOCAL);
+
+    assert_name(TEXT + 1, "audit(int) [or] render()");
+    assert_name(TEXT + 9, "A::A()");
+    assert_non_null(strstr(ask(&fixture, TEXT + 17).function, "() [or] [others]"));
+}
+
 TEST(test_versions_and_clone_suffixes_are_dropped)
 {
     static const char *const names[][2] = {
@@ -403,6 +419,7 @@ int main(void)
         cmocka_unit_test(test_size_0_in_a_full_table_reaches_the_next_symbol_or_fde),
         cmocka_unit_test(test_the_outer_function_resumes_after_a_nested_one),
         cmocka_unit_test(test_aliases_give_one_public_name_in_any_order),
+        cmocka_unit_test(test_different_mangled_names_at_one_address_are_all_shown),
         cmocka_unit_test(test_versions_and_clone_suffixes_are_dropped),
         cmocka_unit_test(test_a_go_function_is_no_clone),
         cmocka_unit_test(test_dynamic_symbols_need_no_sections_in_either_class),

@@ -55,8 +55,8 @@ static void read_inline_places(const struct pclntab *table, struct cursor *recor
     size_t size = place_size(table);
     cursor_skip(record, -record->position % size + FUNCDATA_INLINE_TREE * size);
     uint64_t tree = read_place(table, record);
-    if (tree != UINT32_MAX)
-        function->inline_tree = table->funcdata_start + tree;
+    if (tree != (table->format == PCLNTAB_GO_1_16 ? 0 : UINT32_MAX))
+        function->inline_tree = tree;
 }
 
 bool go_function_read(const struct pclntab *table, uint32_t index, struct go_function *function)
@@ -64,13 +64,15 @@ bool go_function_read(const struct pclntab *table, uint32_t index, struct go_fun
     if (index >= table->function_count)
         return false;
     *function = (struct go_function){.start = start_of(table, index),
-                                     .end = start_of(table, (uint64_t)index + 1)};
+                                     .end = start_of(table, (uint64_t)index + 1),
+                                     .inline_tree = GO_NO_INLINE_TREE};
 
     struct cursor record = index_entry(table, index);
     read_place(table, &record);
     cursor_seek(&record, read_place(table, &record));
 
-    read_place(table, &record); /* the start again */
+    if (table->text_start + read_place(table, &record) != function->start)
+        return false;
     function->name = go_string_at(table->names, cursor_u32(&record));
     cursor_skip(&record, 2 * sizeof(uint32_t)); /* size of arguments, deferreturn */
     function->frame_sizes = cursor_u32(&record);

@@ -17,12 +17,15 @@ struct pclntab {
     uint32_t function_count;
     uint64_t text_start;     /* what functions' starts count from */
     uint64_t funcdata_start; /* what the places of their extra data count from */
+    bool has_inline_trees;   /* `funcdata_start` is known, and the trees there make sense */
     struct bytes names;
     struct bytes units; /* for each compilation unit and file number, a place in `files` */
     struct bytes files;
     struct bytes values;
     struct bytes functions; /* a sorted index, then the records */
 };
+
+#define GO_NO_INLINE_TREE UINT64_MAX
 
 struct go_function {
     uint64_t start;
@@ -32,7 +35,7 @@ struct go_function {
     bool writes_sp; /* in ways that `frame_sizes` does not follow */
     uint32_t first_file;
     uint32_t start_line;
-    uint64_t inline_tree; /* its address, or 0 */
+    uint64_t inline_tree; /* its place after `funcdata_start`, or GO_NO_INLINE_TREE */
     /* Places in the table's `values`, or 0. */
     uint32_t frame_sizes;
     uint32_t file_numbers;

@@ -1,20 +1,8 @@
 /* Names an address from a pclntab. */
-#include "object/go/function.h"
+#include "object/go/inlines.h"
 
 enum {
     MAX_RUNS_PER_ADDRESS = 1 << 20
-};
-
-/* Where an entry of an inline tree has the callee's name; the call's place follows it. */
-struct inline_layout {
-    uint8_t size;
-    uint8_t name_at;
-};
-
-static const struct inline_layout inline_layouts[] = {
-    [PCLNTAB_GO_1_16] = {20, 12},
-    [PCLNTAB_GO_1_18] = {20, 12},
-    [PCLNTAB_GO_1_20] = {16, 4},
 };
 
 struct lookup {
@@ -48,22 +36,27 @@ static struct pclntab_name source_position(struct lookup *lookup)
     return (struct pclntab_name){.file = entry.failed ? NULL : file, .line = line};
 }
 
-/* If the address is in inlined code, names that, and moves the address to its call. */
-static const char *leave_inlined_call(struct lookup *lookup, uint32_t *start_line)
+/* Fills the names from the last backwards. Returns the outermost, or NULL if a call is unknown. */
+static struct pclntab_name *follow_inlined_calls(struct lookup *lookup, struct pclntab_match *match)
 {
     const struct pclntab *table = lookup->table;
-    int32_t index = value_of(lookup, lookup->function.inline_indexes);
-    if (index < 0 || !lookup->function.inline_tree)
-        return NULL;
+    struct pclntab_name *name = match->names + PCLNTAB_MAX_NAMES - 1;
+    for (int32_t callee = INT32_MAX;;) {
+        *name = source_position(lookup);
+        int32_t index = value_of(lookup, lookup->function.inline_indexes);
+        if (index < 0)
+            return name;
 
-    struct inline_layout layout = inline_layouts[table->format];
-    struct cursor entry = cursor_at(object_bytes_at(table->object, lookup->function.inline_tree),
-                                    (uint64_t)index * layout.size + layout.name_at);
-    const char *name = go_string_at(table->names, cursor_u32(&entry));
-    lookup->address = lookup->function.start + cursor_u32(&entry);
-    if (table->format >= PCLNTAB_GO_1_20)
-        *start_line = cursor_u32(&entry);
-    return entry.failed ? NULL : name;
+        struct go_inlined_call call;
+        if (index >= callee || !table->has_inline_trees ||
+            !go_inlined_call_read(table, &lookup->function, index, &call))
+            return NULL;
+        name->function = call.callee;
+        name->start_line = call.start_line;
+        lookup->address = call.call_address;
+        callee = index;
+        name -= name > match->names; /* past the limit, the outer calls are left out */
+    }
 }
 
 bool pclntab_find(const struct pclntab *table, uint64_t address, struct pclntab_match *match)
@@ -74,18 +67,17 @@ bool pclntab_find(const struct pclntab *table, uint64_t address, struct pclntab_
         value_of(&lookup, lookup.function.frame_sizes) < 0)
         return false;
 
-    struct pclntab_name *end = match->names + PCLNTAB_MAX_NAMES;
-    struct pclntab_name *name = end;
-    do {
-        *--name = source_position(&lookup);
-        name->function =
-            name > match->names ? leave_inlined_call(&lookup, &name->start_line) : NULL;
-    } while (name->function);
+    struct pclntab_name *name = follow_inlined_calls(&lookup, match);
+    if (!name) {
+        /* The address's line is in an inlined function, so it is not this one's. */
+        name = match->names + PCLNTAB_MAX_NAMES - 1;
+        *name = (struct pclntab_name){0};
+    }
     name->function = lookup.function.name;
     name->start_line = lookup.function.start_line;
 
     match->start = lookup.function.start;
-    match->name_count = end - name;
+    match->name_count = match->names + PCLNTAB_MAX_NAMES - name;
     memmove(match->names, name, match->name_count * sizeof(*name));
     return true;
 }

@@ -10,10 +10,18 @@ enum {
     PCLNTAB_MAX_NAMES = 64
 };
 
-/* NULL if the object has no usable table. The object must outlive the result. */
+/*
+ * NULL if the object has no table, or one whose layout is unknown or at odds with the runtime's
+ * description of it. The object must outlive the result.
+ */
 struct pclntab *pclntab_open(const struct object *object);
 /* Takes NULL. */
 void pclntab_close(struct pclntab *table);
+
+/* Whether Go's linker made the file, so that it should have a table. */
+bool pclntab_is_expected(const struct object *object);
+/* False if their layout is unknown. Inlined code then has only its real function's name. */
+bool pclntab_has_inlined_calls(const struct pclntab *table);
 
 /* The strings are terminated, and point into the object. `file` may be NULL, and `line` 0. */
 struct pclntab_name {

@@ -4,7 +4,7 @@ import struct
 
 from support.hwk import leb
 
-MAGICS = {16: 0xfffffffa, 18: 0xfffffff0, 20: 0xfffffff1}
+MAGICS = {16: 0xfffffffa, 18: 0xfffffff0, 20: 0xfffffff1, 27: 0xfffffff1}
 FUNCTIONS = ("main.main", "runtime.goexit", "runtime.asmcgocall", "runtime.systemstack",
              "runtime.morestack", "runtime.clone", "runtime.sigtramp", "runtime.asyncPreempt")
 # A frame, a depth and a goroutine saved, a switch of stacks around a call, and a system call.
@@ -64,7 +64,10 @@ def program(release):
     body, names_at = table(release, names, tree_at + BASE * (release == 16))
     table_at = BASE + image.add(body + bytes(-len(image + body) % 8))
 
-    module = {0: table_at, 1: table_at + names_at, 22: BASE + TEXT_AT, 38: BASE, 40: BASE}
+    text = BASE + TEXT_AT
+    module = {0: table_at, 1: table_at + names_at, 20: text,
+              21: text + len(X86_64) * len(FUNCTIONS), 22: text,
+              {18: 38, 27: 43}.get(release, 40): BASE}
     image.add(struct.pack(f"<{MODULE_WORDS}Q", *(module.get(i, 0) for i in range(MODULE_WORDS))))
     struct.pack_into("<16sHHIQQQIHHH6x", image, 0, b"\x7fELF\2\1\1",
                      2, 62, 1, 0, 64, 0, 0, 64, 56, 1)

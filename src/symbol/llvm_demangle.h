@@ -1,0 +1,24 @@
+/*
+ * LLVM's C++ demangler, from libc++abi. It reads what libiberty cannot, such as the constraints of
+ * C++20. Its memory comes from one block of the caller's, so that a run which is broken off leaks
+ * nothing, and a name that stands for gigabytes of text ends early.
+ */
+#pragma once
+
+#include "symbol/watchdog.h"
+
+/* All zeros is ready for use. */
+struct llvm_demangler {
+    struct watchdog *watchdog;
+    char *memory;
+    size_t used;
+};
+
+void llvm_demangler_deinit(struct llvm_demangler *demangler);
+
+/*
+ * Call it inside a run of `watchdog`, which it abandons if memory runs out. Returns NULL if the
+ * name is not valid, or else text that lasts until the next call.
+ */
+const char *llvm_demangle(struct llvm_demangler *demangler, struct watchdog *watchdog,
+                          const char *name);

@@ -1,0 +1,21 @@
+/*
+ * Repairs the file names in the line tables of Node 20's jitdump. V8 frees such a name before it
+ * writes it, so the length is right but the first 16 bytes are malloc's. The names of the code
+ * itself, "JS:*hot /app/main.js:1:13", have the same scripts intact. All zeros is empty.
+ */
+#pragma once
+
+#include "base/intern.h"
+
+struct v8_scripts {
+    struct intern names;
+    struct table by_remains; /* a hash of a name's length and intact part → id + 1, or several */
+    size_t bytes;
+};
+
+void v8_scripts_deinit(struct v8_scripts *scripts);
+/* Remembers the script that the name of some code ends in. */
+void v8_scripts_learn(struct v8_scripts *scripts, const char *code_name);
+/* The name that `written` stands for, in a line of that code. Empty if there is any doubt. */
+struct bytes v8_scripts_repair(const struct v8_scripts *scripts, const char *code_name,
+                               struct bytes written);
