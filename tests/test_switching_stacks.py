@@ -67,6 +67,7 @@ def test_bpf_engine_follows_cfi_to_another_stack(hotwick, build):
     assert_chain(stacks.where(lambda stack: not stack.truncated), chain)
 
 
+@pytest.mark.statistical
 def test_luajit_interpreter_is_no_root(hotwick, engine):
     script = "while os.clock() < 0.2 do local t = 0 for i = 1, 1e5 do t = t + i % 7 end end"
     stacks = hotwick.record(require("luajit"), "-joff", "-e", script, engine=engine).stacks
@@ -88,6 +89,7 @@ def greenlet_root(stacks):
     return root
 
 
+@pytest.mark.statistical
 def test_greenlet_has_no_frames_of_others_above_it(hotwick, engine):
     stacks = record_greenlets(hotwick, engine)
 
@@ -99,6 +101,7 @@ def test_greenlet_has_no_frames_of_others_above_it(hotwick, engine):
 
 
 @pytest.mark.root
+@pytest.mark.statistical
 def test_greenlet_has_its_own_python_frames(hotwick):
     stacks = record_greenlets(hotwick, "bpf")
 
@@ -134,6 +137,7 @@ with_trampolines = pytest.mark.parametrize("python", parameters([CONDA["3.12"], 
 
 @pytest.mark.root
 @with_trampolines
+@pytest.mark.statistical
 def test_function_behind_a_trampoline_shows_once(hotwick, python):
     stacks = in_crunch(record_with_trampolines(hotwick, python, "bpf"))
 
