@@ -24,6 +24,24 @@ UNWIND_INLINE uint32_t hit_member_id(const struct task_struct *task)
                                   : task->pid;
 }
 
+/* A new process is a member if its parent is, which it may outlive before the host has heard. */
+UNWIND_INLINE void hit_note_fork(const struct task_struct *child)
+{
+    struct bpf_shared *state = only_value(&shared);
+    uint64_t id = task_process_id(child);
+    uint32_t parent_id = task_process_id(bpf_get_current_task_btf());
+    if (!state || id == parent_id || parent_id == state->own_pid)
+        return;
+
+    uint64_t index = id / 32;
+    OPAQUE(index);
+    uint32_t *word = (uint32_t *)state->members + index % (BPF_MAX_PIDS / 32);
+    if (settings.follows_children && hit_is_listed(parent_id))
+        __sync_fetch_and_or(word, 1U << id % 32);
+    else
+        __sync_fetch_and_and(word, ~(1U << id % 32));
+}
+
 UNWIND_INLINE bool hit_is_targets(void)
 {
     const struct bpf_shared *state = only_value(&shared);

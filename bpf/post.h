@@ -13,13 +13,6 @@ enum {
     POST_TRIES = 8
 };
 
-UNWIND_INLINE uint32_t task_process_id(const struct task_struct *task)
-{
-    return settings.pid_namespace
-               ? task_visible_id((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid))
-               : BPF_CORE_READ(task, tgid);
-}
-
 /* Takes one of `count` slots, and writes the thread's ids there. NULL if none is free. */
 UNWIND_INLINE struct bpf_request *post_begin(struct bpf_request *slots, uint64_t count,
                                              uint64_t *slot)

@@ -146,6 +146,18 @@ int on_start(__attribute__((unused)) void *context)
     return 0;
 }
 
+struct fork_context {
+    __u64 parent;
+    __u64 child;
+};
+
+SEC("raw_tp")
+int on_fork(const struct fork_context *context)
+{
+    hit_note_fork((const void *)context->child);
+    return 0;
+}
+
 struct system_call_context {
     __u64 registers;
     __s64 number_or_result;

@@ -40,3 +40,10 @@ UNWIND_INLINE bool task_has_user_stack(const struct task_struct *task)
     return !(task->flags & PF_KTHREAD) && task->mm &&
            !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
+
+UNWIND_INLINE uint32_t task_process_id(const struct task_struct *task)
+{
+    return settings.pid_namespace
+               ? task_visible_id((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid))
+               : BPF_CORE_READ(task, tgid);
+}

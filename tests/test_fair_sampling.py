@@ -45,16 +45,33 @@ def test_periodic_work_is_not_sampled_in_step(hotwick, build, engine, frequency,
 
 @pytest.mark.root
 @pytest.mark.parametrize("attached", [False, True], ids=["launched", "attached"])
-def test_threads_shorter_than_a_period_get_their_share(hotwick, build, engine, attached):
+def test_threads_shorter_than_a_period_get_their_share(hotwick, build, attached):
     stranger = hotwick.spawn(build("chain.c"), 1000)
-    recording = record(hotwick, [build("crowds.c"), "threads", 400, 800, 1000],
-                       ["--engine", engine], attached)
+    recording = record(hotwick, [build("crowds.c"), "threads", 400, 800, 1000], [], attached)
     stranger.kill()
 
     assert recording.stacks.share("run_briefly") == pytest.approx(320 / 1320, abs=POINTS)
     assert recording.stacks.total == pytest.approx(1320, rel=0.1)
     assert not recording.stacks.of_thread("chain")
     assert "under-counted" not in recording.result.stderr
+
+
+@pytest.mark.root
+def test_orphans_get_their_share_while_the_reader_is_away(hotwick, build):
+    """The subshells bring about the timers on CPUs, which must know the orphans by themselves."""
+    script = """for i in $(seq 50); do (true); done; echo ready; read go
+                for i in $(seq 20); do ("$0" 20 &) | cat; done; echo over"""
+    recorder = hotwick.start("record", "--", "sh", "-c", script, build("chain.c"),
+                             stdin=subprocess.PIPE)
+    assert recorder.stdout.readline() == "ready\n"
+    wait_for_sampling(hotwick, recorder)
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    assert recorder.stdout.readline() == "over\n"
+    recorder.send_signal(signal.SIGCONT)
+
+    recording = hotwick.read("hotwick.hwk", hotwick.finish(recorder))
+    assert recording.stacks.of_thread("chain").total + recording.info["lost"] >= 0.8 * 20 * 20
 
 
 @pytest.mark.root

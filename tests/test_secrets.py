@@ -44,6 +44,9 @@ app postgres://«u:a/b#c»@db/x 'mysql://«u:a b»@db'
 app 'host=db password=«x» user=me' 'Server=db;Pwd=«x»;Uid=me' -o user=me,password=«x»,ro=1
 python3 -c 'connect(password=«"a b"», port=1); run(["app", "--token", «"x"», "last"])'
 python3 -c 'token = «"x"»; os.environ["API_KEY"] = «"y"»'
+app 'Server=db;Password=«a b»;Uid=me' https://«me:123#x»@h '«me:x»@tcp(db:3306)/shop'
+curl -su «me:x» --proxy-user «me:y» http://h/
+env ADMINPASS=«x» JWTKEY=«y» GPG_KEYS=«z» BYPASS=1 app --enable-password=«w»
 mysql -u me -p«x» shop
 sshpass -p «x» ssh -p 22 host
 """.strip().split("\n")

@@ -18,6 +18,7 @@ struct counter {
     uint32_t frequency_hz;
     uint32_t series;
     uint64_t timer_period; /* what the kernel gets instead of `period`, unless 0; see timer.h */
+    bool misses_cores;     /* no counter of its series is for those */
     cpu_set_t cpus;        /* those that can count it; none for all */
 };
 

@@ -1,6 +1,7 @@
 #include "capture/cpu_timers.h"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -9,7 +10,7 @@ enum {
     TAILS_TO_SWITCH = 2,
     PARTS_TO_SWITCH = 50,
     TAILS_TO_WARN = 10,
-    PARTS_TO_WARN = 10,
+    PARTS_TO_WARN = 16,
 };
 
 static struct error *attach_cpu(void *engine, struct perf_scope *scope)
@@ -22,12 +23,14 @@ void cpu_timers_open(struct cpu_timers *timers)
     struct engine *engine = timers->engine;
     const struct target *target = engine->options.target;
     timers->was_tried = true;
-    if (target->broker || target->kind == TARGET_THREADS || !engine_timer(engine))
+    /* The perf engine would copy other programs' stacks. */
+    if (engine->type != &bpf_engine || target->broker || target->kind == TARGET_THREADS ||
+        !engine_timer(engine))
         return;
 
     struct cpu_attacher attacher = {engine, attach_cpu, {.tid = -1}};
     AUTO_ERROR struct error *refused =
-        perf_event_try(&attacher.scope, false) ?: attached_cpus_init(&timers->cpus, &attacher);
+        perf_event_try(&attacher.scope, false) ?: bpf_engine_follow_forks(engine) ?: attached_cpus_init(&timers->cpus, &attacher);
     engine->has_cpu_timers = !refused;
     if (!refused) {
         engine->options.collector->processes.tails.period_ns = 0;
@@ -60,12 +63,23 @@ void cpu_timers_update(struct cpu_timers *timers)
 
     size_t old_count = engine->events->count;
     cpu_timers_open(timers);
-    for (size_t i = 0; engine->has_cpu_timers && i < engine->events->count; i++) {
-        int fd = engine->events->items[i];
-        const struct counter *counter = engine_counter_of_event(engine, fd);
-        if (counter && counter->timer_period)
-            ioctl(fd, i < old_count ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+
+    /* Closing a timer ends its copies too. Disabling it could miss one that is just being made. */
+    int_vector *fds = engine->events;
+    size_t kept = 0;
+    for (size_t i = 0; i < fds->count; i++) {
+        const struct counter *counter =
+            engine->has_cpu_timers ? engine_counter_of_event(engine, fds->items[i]) : NULL;
+        bool is_timer = counter && counter->timer_period;
+        if (is_timer && i < old_count) {
+            close(fds->items[i]);
+            continue;
+        }
+        if (is_timer)
+            ioctl(fds->items[i], PERF_EVENT_IOC_ENABLE, 0);
+        fds->items[kept++] = fds->items[i];
     }
+    fds->count = kept;
 }
 
 void cpu_timers_warn(const struct cpu_timers *timers)
@@ -75,15 +89,17 @@ void cpu_timers_warn(const struct cpu_timers *timers)
         return;
 
     const struct thread_tails *tails = &engine->options.collector->processes.tails;
-    bool lacks_privilege =
-        !engine->has_cpu_timers && engine->options.target->kind != TARGET_THREADS;
+    const char *remedy = engine->has_cpu_timers || engine->options.target->kind == TARGET_THREADS
+                             ? ""
+                         : geteuid()                   ? ", or run hotwick as root"
+                         : engine->type != &bpf_engine ? ", or use the BPF engine"
+                                                       : "";
     warnings_add(
         engine->options.collector->warnings,
         "short threads and processes are under-counted: %s ended with up to %s of CPU time "
         "each since their last sample, at most %s beside the %s sampled; raise -F%s",
         text_count(tails->count).text, text_duration(engine_timer(engine)->period).text,
-        text_duration(tails->most_ns).text, text_duration(sampled_ns(engine)).text,
-        lacks_privilege ? ", or run hotwick as root" : "");
+        text_duration(tails->most_ns).text, text_duration(sampled_ns(engine)).text, remedy);
 }
 
 void cpu_timers_deinit(struct cpu_timers *timers)

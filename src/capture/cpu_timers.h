@@ -1,7 +1,7 @@
 /*
  * Timers that belong to CPUs, for a target of processes. A thread's own timer ends with it, so its
  * last period of CPU time, or its whole life, gets no sample. A CPU's has no such fault, but it
- * interrupts other programs too, and needs privilege. So it is used only where it has to be.
+ * interrupts other programs too, and needs BPF. So it is used only where it has to be.
  */
 #pragma once
 

@@ -99,19 +99,19 @@ void engine_enable_all_but(const struct engine *engine, uint32_t series)
     }
 }
 
-/* The BPF engine has sifted its samples already, so there one that is unknown had its fork lost. */
+/* BPF has sifted the samples already, so a process that is unknown may have had its fork lost. */
 static bool is_targets(const struct engine *engine, pid_t pid)
 {
     const struct processes *processes = &engine->options.collector->processes;
     const struct process *process = table_get_pointer(&processes->by_pid, pid);
-    return process ? process->living_count : processes->losses && engine->type == &bpf_engine;
+    return process ? process->living_count : processes->losses;
 }
 
 bool engine_weigh(struct engine *engine, const struct counter *counter, struct raw_sample *sample)
 {
     struct engine_series *series = &engine->series[counter->series];
     sample->series = counter->series;
-    sample->value = multiplex_scale(&series->multiplex, sample->value);
+    sample->value = multiplex_scale(series->times, sample->value);
     if (!counter->timer_period)
         return true;
 

@@ -36,7 +36,7 @@ struct engine_options {
 
 struct engine_series {
     struct timer_thinning thinning;
-    struct multiplex multiplex;
+    struct counter_times times;
     size_t copies; /* how many events one thread or CPU gets */
 };
 
@@ -73,6 +73,8 @@ extern const struct engine_type bpf_engine;
 extern const struct engine_type perf_engine;
 
 const struct bpf_programs *bpf_engine_programs(const struct engine *engine);
+/* Lets it tell the target's processes from others from their first moment. */
+MUST_USE struct error *bpf_engine_follow_forks(struct engine *engine);
 
 /* Opens the events of the side band, the sources and the engine. It sets the scope's broker. */
 MUST_USE struct error *engine_attach(struct engine *engine, struct perf_scope *scope);

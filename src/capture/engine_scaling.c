@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "capture/engine.h"
 
-#define READ_INTERVAL_NS (100 * NS_PER_MS)
+#define READ_INTERVAL_NS (4 * NS_PER_MS)
 
 enum {
     REST_FOR_EACH_READING = 50
@@ -40,12 +40,13 @@ void engine_update_scales(struct engine *engine, bool is_end)
 
     const struct counter *last = NULL;
     vector_for_each (counter, engine->options.counters) {
-        if (counter->type == PERF_TYPE_SOFTWARE || (last && last->series == counter->series))
+        /* Time on cores without the counter would look like time without a turn. */
+        if (counter->type == PERF_TYPE_SOFTWARE || counter->misses_cores ||
+            (last && last->series == counter->series))
             continue;
         last = counter;
-        struct multiplex *multiplex = &engine->series[counter->series].multiplex;
         struct counter_times times = read_times(engine, counter->series);
-        multiplex_update(multiplex, times);
+        engine->series[counter->series].times = times;
         if (!is_end || times.enabled_ns <= MULTIPLEX_LEAST_SCALE * times.running_ns)
             continue;
 

@@ -47,6 +47,8 @@ static const char *const harmless_keys[] = {
     "sort", "primary", "foreign", "partition", "group", "cache", "public", "hot", NULL,
 };
 
+static const char *const other_words[] = {"bypass", "compass", "monkey", "hotkey", NULL};
+
 /* Options that begin so take no value. */
 static const char *const switches[] = {"no", "ask", "prompt", "skip", "enable", "disable", NULL};
 
@@ -102,9 +104,17 @@ bool redact_name_is_secret(const char *name, size_t length)
     skipped = length > MAX_NAME_BYTES ? length - MAX_NAME_BYTES : skipped;
     struct parts parts;
     split(name + skipped, length - skipped, &parts);
-    if (!parts.count || (is_option && is_one_of(parts.items[0], switches)) ||
+    if (!parts.count || (is_option && name[length] != '=' && is_one_of(parts.items[0], switches)) ||
         is_one_of(parts.items[parts.count - 1], harmless_last_parts))
         return false;
+
+    /* A variable's name may have no separators, as in JWTKEY. */
+    const char *last = parts.items[parts.count - 1];
+    if (isupper((unsigned char)name[length - 1]) && name[length] == '=' &&
+        strcmp(last, "key") != 0 && !is_one_of(last, other_words) &&
+        (text_has_suffix(last, "pass") || text_has_suffix(last, "key") ||
+         text_has_suffix(last, "keys")))
+        return true;
 
     for (size_t i = 0; i < parts.count; i++) {
         if (part_is_secret(&parts, i))

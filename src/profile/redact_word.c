@@ -139,7 +139,7 @@ static void scan_login(struct scanner *scanner)
 
         /* A password may hold these unescaped. A port tells that the host has been passed. */
         bool is_password = colon && colon + 1 + strspn(colon + 1, "0123456789") < at;
-        bool is_port = colon && at > colon + 1 && !is_password;
+        bool is_port = colon && at > colon + 1 && !is_password && *at != '#';
         if (end || !colon || is_port || (scanner->is_script && is_in(*at, SPACES)))
             break;
     }
@@ -176,6 +176,8 @@ static bool scan_pair(struct scanner *scanner, const char *name)
         scanner->quote = 0;
     if (is_whole)
         hide(scanner, value, value + strlen(value));
+    else if (!scanner->is_script && name[-1] == ';' && !quote_length(value)) /* as in ODBC */
+        hide(scanner, value, value + strcspn(value, ";"));
     else if (closing && *sign == ':' && !quote_length(value)) /* JSON's numbers and the like */
         hide(scanner, value, value + strcspn(value, ",}"));
     else
@@ -204,22 +206,48 @@ static void scan_option_value(struct scanner *scanner)
     hide(scanner, value, value_end(scanner, value, false));
 }
 
+/* curl's -su, and its --proxy-user. */
+static bool is_curls_other_form(const char *name, size_t length)
+{
+    if (name[1] == '-')
+        return equals(name, length, "--proxy-user");
+    return name[length - 1] == 'u' && strspn(name + 1, "sSfLkvi") == length - strlen("-u");
+}
+
+/* user:password@tcp(host), as Go's MySQL driver takes it. `scanner->at` is after the user. */
+static bool scan_bare_login(struct scanner *scanner, const char *name)
+{
+    if (*scanner->at != ':')
+        return false;
+    for (const char *at = scanner->at; *at && !is_in(*at, SPACES) && at < name + MAX_LOGIN_BYTES;
+         at++) {
+        if (text_has_prefix(at, "@tcp(") || text_has_prefix(at, "@unix(")) {
+            hide(scanner, name, at);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool scan_login_option(struct scanner *scanner, const char *name, size_t length)
 {
     const struct login_option *login = scanner->context->login;
+    bool is_curl = login && !strcmp(login->program, "curl");
     if (!login ||
-        !(text_has_prefix(name, login->short_name) || equals(name, length, login->long_name)))
+        !(text_has_prefix(name, login->short_name) || equals(name, length, login->long_name) ||
+          (is_curl && is_curls_other_form(name, length))))
         return false;
 
-    const char *value =
-        name[1] == '-' ? name + length + (name[length] == '=') : name + strlen("-p");
+    const char *value = name[1] == '-' ? name + length + (name[length] == '=')
+                                       : name + strcspn(name, login->short_name + 1) + 1;
     if (*value && !is_in(*value, SPACES))
         hide(scanner, value,
              name == scanner->word ? value + strlen(value) : value_end(scanner, value, false));
     else if (!login->is_only_joined)
         scan_option_value(scanner);
     /* A later -p belongs to the command that sshpass runs. */
-    scanner->context->login = NULL;
+    if (!is_curl)
+        scanner->context->login = NULL;
     return true;
 }
 
@@ -239,7 +267,8 @@ static void scan_name(struct scanner *scanner, const char *name, size_t length)
     if (text_has_prefix(scanner->at, "://")) {
         scanner->at += strlen("://");
         scan_login(scanner);
-    } else if (redact_name_is_secret(name, length) && !scan_pair(scanner, name) && is_flag) {
+    } else if (!scan_bare_login(scanner, name) && redact_name_is_secret(name, length) &&
+               !scan_pair(scanner, name) && is_flag) {
         scan_option_value(scanner);
     }
 }

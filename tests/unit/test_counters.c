@@ -100,15 +100,9 @@ TEST(test_each_kind_of_core_gets_its_own_counter)
 
 TEST(test_counts_are_scaled_by_the_time_without_a_turn)
 {
-    struct multiplex multiplex = {0};
-    multiplex_update(&multiplex, (struct counter_times){1000, 999});
-    assert_int_equal(multiplex_scale(&multiplex, 500), 500);
-    multiplex_update(&multiplex, (struct counter_times){2000, 1249});
-    assert_int_equal(multiplex_scale(&multiplex, 500), 2000);
-
-    multiplex_update(&multiplex, (struct counter_times){3000, 1249});
-    multiplex_update(&multiplex, (struct counter_times){4000, 2249});
-    assert_int_equal(multiplex_scale(&multiplex, 500), 1000);
+    assert_int_equal(multiplex_scale((struct counter_times){1000, 999}, 500), 500);
+    assert_int_equal(multiplex_scale((struct counter_times){1000, 250}, 500), 2000);
+    assert_int_equal(multiplex_scale((struct counter_times){1000, 0}, 500), 500);
 }
 
 int main(void)

@@ -32,6 +32,7 @@ struct bpf_state {
     struct members members;
     int_vector events;
     int starts_fd; /* or -1 */
+    int forks_fd;  /* likewise */
 };
 
 static void bpf_close(struct engine *engine)
@@ -39,6 +40,7 @@ static void bpf_close(struct engine *engine)
     struct bpf_state *state = (struct bpf_state *)engine;
     perf_events_close(&state->events);
     file_close(&state->starts_fd);
+    file_close(&state->forks_fd);
     if (state->members.shared)
         processes_stop_listening(&engine->options.collector->processes, &state->members.listener);
     table_deinit(&engine->counters_by_id);
@@ -79,24 +81,24 @@ static struct error *set_up(struct bpf_state *state)
                                     .follows_children = !options->target->threads_only,
                                     .filters_cgroup = options->cgroup_fd};
     uint64_t table_bytes = options->sparse_hz ? SPARSE_TABLE_BYTES : TABLE_BYTES;
-    struct bpf_wishes wishes = {.broker = options->target->broker,
-                                .table_budget = options->table_budget ?: table_bytes,
-                                .sparse_hz = options->sparse_hz,
-                                .overflows = options->counters->count,
-                                .starts = options->sparse_hz && options->want_user &&
-                                          options->want_runtimes,
-                                .uprobes = options->want_uprobes,
-                                .kprobes = options->want_kprobes,
-                                .tracepoints = options->want_tracepoints,
-                                .heap = options->want_heap};
+    struct bpf_wishes wishes = {
+        .broker = options->target->broker,
+        .table_budget = options->table_budget ?: table_bytes,
+        .sparse_hz = options->sparse_hz,
+        .overflows = options->counters->count,
+        .starts = options->sparse_hz && options->want_user && options->want_runtimes,
+        .forks = settings.membership == BPF_MEMBERS_PROCESSES && !options->target->broker,
+        .uprobes = options->want_uprobes,
+        .kprobes = options->want_kprobes,
+        .tracepoints = options->want_tracepoints,
+        .heap = options->want_heap};
     TRY(bpf_programs_init(&state->programs, &settings, &wishes));
     bool has_kernel_probes = wishes.kprobes || wishes.tracepoints;
     if (options->cgroup_fd || (has_kernel_probes && settings.membership == BPF_MEMBERS_CGROUP))
         TRY(bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd));
     if (wishes.starts)
         watch_starts(state);
-    bool may_get_cpu_timers = settings.membership == BPF_MEMBERS_PROCESSES && !wishes.broker;
-    if (has_kernel_probes || wishes.starts || may_get_cpu_timers)
+    if (has_kernel_probes || wishes.starts || wishes.forks)
         members_init(&state->members, state->programs.shared, options->target,
                      &options->collector->processes);
     TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
@@ -115,7 +117,7 @@ static struct error *set_up(struct bpf_state *state)
 static struct error *bpf_open(const struct engine_options *options, struct engine **engine)
 {
     struct bpf_state *state = xcalloc(1, sizeof(*state));
-    state->starts_fd = -1;
+    state->starts_fd = state->forks_fd = -1;
     state->engine =
         (struct engine){.type = &bpf_engine, .options = *options, .events = &state->events};
 
@@ -235,6 +237,13 @@ static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
     bool busy = engine->slow_path != slow_before;
     __atomic_store_n(&shared->wake_wanted, !busy, __ATOMIC_RELAXED);
     return busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
+}
+
+struct error *bpf_engine_follow_forks(struct engine *engine)
+{
+    struct bpf_state *state = (struct bpf_state *)engine;
+    state->forks_fd = bpf_raw_tracepoint_open("sched_process_fork", state->programs.fork_fd);
+    return state->forks_fd < 0 ? error_errno(errno, "cannot attach to sched_process_fork") : NULL;
 }
 
 const struct bpf_programs *bpf_engine_programs(const struct engine *engine)

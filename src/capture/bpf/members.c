@@ -14,7 +14,10 @@ enum bpf_membership members_rule(const struct target *target)
 static void mark(struct members *members, pid_t id, bool is_member)
 {
     uint8_t *byte = &members->shared->members[(uint32_t)id % BPF_MAX_PIDS / 8];
-    *byte = (*byte & ~(1 << id % 8)) | is_member << id % 8;
+    if (is_member)
+        __atomic_or_fetch(byte, 1 << id % 8, __ATOMIC_RELAXED);
+    else
+        __atomic_and_fetch(byte, ~(1 << id % 8), __ATOMIC_RELAXED);
 }
 
 static void on_process(void *context, struct process *process, enum process_event event,

@@ -89,6 +89,7 @@ static void choose_programs(struct bpf_programs *programs, const struct bpf_wish
 {
     bpf_program__set_autoload(program_named(programs, "on_overflow"), wishes->overflows);
     bpf_program__set_autoload(program_named(programs, "on_start"), wishes->starts);
+    bpf_program__set_autoload(program_named(programs, "on_fork"), wishes->forks);
     bpf_map__set_autocreate(map_named(programs, "heap_threads"), wishes->heap);
 
     bpf_program__set_autoload(program_named(programs, "on_kprobe"), wishes->kprobes);
@@ -225,6 +226,7 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
     TRY(load(programs, wishes));
     programs->overflow_fd = bpf_program__fd(program_named(programs, "on_overflow"));
     programs->start_fd = bpf_program__fd(program_named(programs, "on_start"));
+    programs->fork_fd = bpf_program__fd(program_named(programs, "on_fork"));
     programs->kprobe_fd = bpf_program__fd(program_named(programs, "on_kprobe"));
     programs->tracepoint_fd = bpf_program__fd(program_named(programs, "on_tracepoint"));
     for (size_t i = 0; i < PROBE_PROGRAM_COUNT; i++)

@@ -13,6 +13,7 @@ struct bpf_wishes {
     uint32_t sparse_hz; /* see struct engine_options */
     bool overflows;
     bool starts;
+    bool forks;
     bool heap;
     bool uprobes;
     bool kprobes;
@@ -24,6 +25,7 @@ struct bpf_programs {
     struct bpf_object *object;
     int overflow_fd;
     int start_fd;
+    int fork_fd;
     int kprobe_fd;
     int tracepoint_fd;
     int system_call_fd;

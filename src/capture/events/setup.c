@@ -100,6 +100,8 @@ static bool add_for_each_pmu(const struct event_setup *setup, const struct event
         else
             vector_push(counters, own);
     }
+    for (size_t i = before; i < counters->count; i++)
+        counters->items[i].misses_cores = counters->count - before < pmus.count;
     return counters->count > before;
 }
 
