@@ -254,7 +254,8 @@ GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
     request->range = *range;
     bool is_last = __sync_fetch_and_add(&waits->spinning_threads, 1) + 1 >= waits->cpu_count;
     bool may_spin = (settings.tracepoints_yield || !is_last) && !waits->guardian_is_stuck;
-    uint64_t timeout_ns = settings.tracepoints_yield ? WAIT_TIMEOUT_NS : BPF_MAX_REPAIR_TIMEOUT_NS;
+    uint64_t timeout_ns =
+        settings.tracepoints_yield ? BPF_SLEEPING_REPAIR_TIMEOUT_NS : BPF_MAX_REPAIR_TIMEOUT_NS;
     uint64_t posted = post_send(request);
     struct mapping_wait wait = {bpf_ktime_get_ns() + timeout_ns, posted, slot};
     if (may_spin)

@@ -3,6 +3,7 @@
 import pytest
 
 import guest
+from support.host import require
 
 TIMEOUT_S = 300
 FILES = 123
@@ -31,7 +32,8 @@ done
 lend machine "{kprobe}" "-a -d 1"
 lend many "record -e 'tracepoint:syscalls:sys_enter_*'" "-- true"
 lend glob "record -e 'uprobe:{probed}:hit_*'" "-- {probed} fork"
-lend child "record -e 'uprobe:{probed}:hit_*'" "-- sh -c '{probed}; true'"
+lend child "record -e 'uprobe:{probed}:hit_*'" "-- {shell} -c '{probed}; true'"
+lend static "record -e 'uprobe:{probed}:hit_*'" "-- sh -c '{probed}; true'"
 lend usdt "record -e usdt:{probed}:shop:sale" "-- {probed} fork"
 su nobody -c "hotwick list --broker /tmp/socket 'sys_enter_opena?'" >/out/list
 until [ $(grep -c ': connected' /out/broker.log) = $(grep -c released /out/broker.log) ]; do
@@ -45,9 +47,10 @@ def results(hotwick_binary, build, tmp_path_factory):
     program = build("broker_client.c")
     probed = build("probed.c", "probed_x86_64.S")
     starter = build("starter.c")
-    script = SCRIPT.format(program=program, starter=starter, probed=probed,
+    shell = require("dash")  # the guest's own is static, and cannot load hotwick's library
+    script = SCRIPT.format(program=program, starter=starter, probed=probed, shell=shell,
                            kprobe=KPROBE, files=FILES)
-    result = guest.run(script, [hotwick_binary, starter, program, probed], TIMEOUT_S)
+    result = guest.run(script, [hotwick_binary, starter, program, probed, shell], TIMEOUT_S)
     assert "WARNING:" not in result.console
     folder = tmp_path_factory.mktemp("guest-broker")
     result.save_files(folder)
@@ -111,6 +114,11 @@ def test_whole_machine_is_refused(results):
 def test_uprobe_glob_is_exact_in_a_child(hotwick, results, name, runs):
     assert hits_under(hotwick, results, name, "caller") == 3 * runs * CALLS
     assert hits_under(hotwick, results, name, "caller;hit_framed") == runs * CALLS
+
+
+def test_child_of_a_static_program_is_a_counted_gap(hotwick, results):
+    assert hotwick.info(results / "static.hwk")["lost"] > 0
+    assert "its first calls" in (results / "static.stderr").read_text()
 
 
 def test_usdt_with_a_semaphore_is_exact(hotwick, results):

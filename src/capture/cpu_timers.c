@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/perf/cpus.h"
 
 /* These count threads that have ended, and compare the most that they hid with what was sampled. */
 enum {
@@ -16,6 +17,23 @@ enum {
 static struct error *attach_cpu(void *engine, struct perf_scope *scope)
 {
     return engine_attach_timers(engine, scope);
+}
+
+/* A CPU that comes online has no timer until it is noticed, while a thread brings its own. */
+static bool has_offline_cpus(void)
+{
+    AUTO_VECTOR int_vector online = {0};
+    AUTO_VECTOR int_vector present = {0};
+    AUTO_ERROR struct error *error = cpus_list_online(&online) ?: cpus_list_present(&present);
+    return online.count < present.count;
+}
+
+void cpu_timers_init(struct cpu_timers *timers, struct engine *engine)
+{
+    *timers = (struct cpu_timers){.engine = engine, .was_tried = has_offline_cpus()};
+    const struct counter *timer = engine_timer(engine);
+    if (timer && !target_is_wide(engine->options.target))
+        engine->options.collector->processes.tails.period_ns = timer->period;
 }
 
 void cpu_timers_open(struct cpu_timers *timers)

@@ -8,13 +8,13 @@
 #include "capture/attach_cpus.h"
 #include "capture/engine.h"
 
-/* Set `engine`, and leave the rest zero. */
 struct cpu_timers {
     struct engine *engine;
     struct attached_cpus cpus;
     bool was_tried;
 };
 
+void cpu_timers_init(struct cpu_timers *timers, struct engine *engine);
 /* Opens them, disabled, if that is allowed. Threads that are attached later get no timers. */
 void cpu_timers_open(struct cpu_timers *timers);
 /* Replaces the threads' timers by them, once threads that ended have hidden enough time. */

@@ -106,10 +106,7 @@ static struct error *set_up(struct recorder *recorder)
                       options->warnings, recorder->epoll_fd, parts.sparse_hz));
     TRY(engine_choose(options, parts, &recorder->engine, &recorder->fallback_cause));
     describe(recorder);
-    recorder->timers.engine = recorder->engine;
-    const struct counter *timer = engine_timer(recorder->engine);
-    if (timer && !target_is_wide(options->target))
-        recorder->collector->processes.tails.period_ns = timer->period;
+    cpu_timers_init(&recorder->timers, recorder->engine);
     if (sources->count) {
         struct source_context context = {options->target, recorder->collector,
                                          bpf_engine_programs(recorder->engine), recorder->epoll_fd};

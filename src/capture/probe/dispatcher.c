@@ -61,6 +61,7 @@ struct dispatcher {
 static void run_tasks(struct job *job)
 {
     struct member_job *work = (struct member_job *)job;
+    requests_favour_thread();
     vector_for_each (question, &work->batch.questions)
         question_answer(question, &work->member);
     vector_for_each (news, &work->batch.news) {

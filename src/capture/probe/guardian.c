@@ -16,6 +16,8 @@
 /* hotwick's probes take a moment to go when it is killed, and a program may be copying its code. */
 #define LINGER_NS NS_PER_SECOND
 #define CONTINUE_INTERVAL_NS (20 * NS_PER_MS)
+#define SILENCE_NS (50 * NS_PER_MS)
+#define MAX_ATTACH_WAIT_NS (BPF_SLEEPING_REPAIR_TIMEOUT_NS - SILENCE_NS)
 #define POLL_NS (NS_PER_MS / 20)
 
 struct post {
@@ -42,13 +44,25 @@ static long count_sleeps(void)
     return usage.ru_nvcsw;
 }
 
-/* Returns whether a probe lies in the range. */
-static bool repair(struct repair_table *table, const struct bpf_request *request)
+static bool is_silent(const struct bpf_waits *waits, uint64_t now_ns)
+{
+    return now_ns > __atomic_load_n(&waits->heartbeat_ns, __ATOMIC_RELAXED) + SILENCE_NS;
+}
+
+/* It waits for probes that are on their way. Returns whether a probe lies in the range. */
+static bool repair(struct bpf_waits *waits, struct repair_table *table,
+                   const struct bpf_request *request)
 {
     const struct timespec pause = clock_timespec(POLL_NS);
-    for (uint64_t end_ns = clock_now_ns() + BPF_MAX_REPAIR_TIMEOUT_NS;
-         is_attaching(table, (pid_t)request->pid) && clock_now_ns() < end_ns;)
+    uint64_t start_ns = clock_now_ns();
+    while (is_attaching(table, (pid_t)request->pid)) {
+        uint64_t now_ns = clock_now_ns();
+        if (now_ns > start_ns + (is_silent(waits, now_ns) ? SILENCE_NS : MAX_ATTACH_WAIT_NS)) {
+            __atomic_add_fetch(&waits->missed_repairs, 1, __ATOMIC_RELAXED);
+            break;
+        }
         nanosleep(&pause, NULL);
+    }
     return repair_range(table, (pid_t)request->pid, (pid_t)request->tid, &request->range);
 }
 
@@ -70,7 +84,8 @@ static void serve(const struct guardian *guardian, struct repair_table *table, b
                 continue;
 
             long sleeps = count_sleeps();
-            if (repair(table, &request) && request_is_orphaned(&waits->repairs[i], &request) &&
+            if (repair(waits, table, &request) &&
+                request_is_orphaned(&waits->repairs[i], &request) &&
                 (!keeps_cpu || count_sleeps() != sleeps))
                 __atomic_add_fetch(&waits->missed_repairs, 1, __ATOMIC_RELAXED);
             served[i] = request;
