@@ -81,13 +81,14 @@ void cpu_timers_update(struct cpu_timers *timers)
 
     size_t old_count = engine->events->count;
     cpu_timers_open(timers);
+    if (!engine->has_cpu_timers)
+        return;
 
     /* Closing a timer ends its copies too. Disabling it could miss one that is just being made. */
     int_vector *fds = engine->events;
     size_t kept = 0;
     for (size_t i = 0; i < fds->count; i++) {
-        const struct counter *counter =
-            engine->has_cpu_timers ? engine_counter_of_event(engine, fds->items[i]) : NULL;
+        const struct counter *counter = engine_counter_of_event(engine, fds->items[i]);
         bool is_timer = counter && counter->timer_period;
         if (is_timer && i < old_count) {
             close(fds->items[i]);

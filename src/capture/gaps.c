@@ -6,12 +6,7 @@
 /* 0 for a counter that is no timer. */
 static double timer_hz(const struct counter *counter)
 {
-    bool is_clock =
-        counter->config == PERF_COUNT_SW_CPU_CLOCK || counter->config == PERF_COUNT_SW_TASK_CLOCK;
-    if (counter->type != PERF_TYPE_SOFTWARE || !is_clock)
-        return 0;
-    return counter->period ? (double)NS_PER_SECOND / (double)counter->period
-                           : counter->frequency_hz;
+    return counter->timer_period ? (double)NS_PER_SECOND / (double)counter->period : 0;
 }
 
 void gaps_count_time(struct gaps *gaps, const struct engine *engine, uint64_t length_ns)

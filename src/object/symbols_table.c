@@ -233,3 +233,13 @@ bool symbol_table_next_function(const struct symbol_table *table, uint32_t *inde
     }
     return false;
 }
+
+bool symbol_table_next_import(const struct symbol_table *table, uint32_t *index,
+                              struct symbol *symbol)
+{
+    while (++*index < table->count && symbol_table_read(table, *index, symbol)) {
+        if (symbol->section == SHN_UNDEF)
+            return true;
+    }
+    return false;
+}

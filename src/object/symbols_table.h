@@ -55,5 +55,8 @@ struct bytes symbol_table_name_head(const struct symbol_table *table, const stru
  */
 bool symbol_table_next_function(const struct symbol_table *table, uint32_t *index,
                                 struct symbol *symbol);
+/* The same for the symbols that it leaves to other files. */
+bool symbol_table_next_import(const struct symbol_table *table, uint32_t *index,
+                              struct symbol *symbol);
 /* The bytes from the symbol to the end of its executable section or segment; 0 if it is in none. */
 uint64_t symbol_table_room(const struct symbol_table *table, const struct symbol *symbol);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "object/probe/breakpoint.h"
 
 #define MAX_CHECK_INTERVAL_NS (250 * NS_PER_MS)
 /* Memory that is no copy after this long was only put where a library had been unloaded. */
@@ -17,12 +18,6 @@ enum {
     MAX_BLOCKS = 64,
     MAX_SEGMENT_GAP_BYTES = 2 << 20,
 };
-
-#ifdef __aarch64__
-static const uint8_t breakpoint[] = {0xa0, 0x00, 0x20, 0xd4};
-#else
-static const uint8_t breakpoint[] = {0xcc};
-#endif
 
 enum likeness {
     SAME,
@@ -36,10 +31,10 @@ static bool is_same_code(const uint8_t *copy, const uint8_t *original, size_t si
     if (!memcmp(copy, original, size))
         return true;
     size_t breakpoints = 0;
-    for (size_t i = 0; i + sizeof(breakpoint) <= size; i += sizeof(breakpoint)) {
-        if (!memcmp(copy + i, original + i, sizeof(breakpoint)))
+    for (size_t i = 0; i + sizeof(BREAKPOINT) <= size; i += sizeof(BREAKPOINT)) {
+        if (!memcmp(copy + i, original + i, sizeof(BREAKPOINT)))
             continue;
-        if (memcmp(copy + i, breakpoint, sizeof(breakpoint)) != 0)
+        if (memcmp(copy + i, BREAKPOINT, sizeof(BREAKPOINT)) != 0)
             return false;
         breakpoints++;
     }

@@ -17,9 +17,7 @@ static void warn_of_imports(const struct object *object, struct warnings *warnin
     error_free(symbol_table_init(&table, object, SYMBOL_TABLE_DYNAMIC)); /* then it is empty */
 
     struct symbol symbol;
-    for (uint32_t i = 1; i < table.count && symbol_table_read(&table, i, &symbol); i++) {
-        if (symbol.section != SHN_UNDEF)
-            continue;
+    for (uint32_t i = 0; symbol_table_next_import(&table, &i, &symbol);) {
         struct bytes name = symbol_table_name_head(&table, &symbol);
         for (size_t n = 0; n < ARRAY_SIZE(names); n++) {
             if (bytes_are(name, names[n]))

@@ -15,9 +15,7 @@ static bool imports_prefixed_function(const struct object *object)
     error_free(symbol_table_init(&table, object, SYMBOL_TABLE_DYNAMIC)); /* then it is empty */
 
     struct symbol symbol;
-    for (uint32_t i = 1; i < table.count && symbol_table_read(&table, i, &symbol); i++) {
-        if (symbol.section != SHN_UNDEF)
-            continue;
+    for (uint32_t i = 0; symbol_table_next_import(&table, &i, &symbol);) {
         struct bytes name = symbol_table_name_head(&table, &symbol);
         uint32_t tag = allocator_tag(name);
         if (tag && !bytes_are(name, allocator_function(tag)->name))

@@ -6,12 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-
-#if defined(__aarch64__)
-static const uint8_t BREAKPOINT[] = {0xa0, 0x00, 0x20, 0xd4}; /* brk #5 */
-#else
-static const uint8_t BREAKPOINT[] = {0xcc};
-#endif
+#include "object/probe/breakpoint.h"
 
 #define SEARCH_NS (BPF_MAX_REPAIR_TIMEOUT_NS / 2)
 
