@@ -278,7 +278,7 @@ def postgresql(inputs):
         {require("setpriv")} --reuid {user["user"]} --regid {user["group"]} --clear-groups \\
             {programs}/postgres -k "$PGHOST" -c listen_addresses= -c fsync=off \\
             -c shared_buffers=8MB -c log_min_messages=fatal &
-        trap 'kill -INT $!; wait $!' EXIT
+        trap 'kill -TERM $!; wait $!' EXIT
         until grep -qs ^ready "$PGDATA/postmaster.pid"; do kill -0 $!; sleep 0.05; done
         {programs}/psql -X \\
             -c 'create table t as select n, md5(n::text) from generate_series(1, 500) n' \\
