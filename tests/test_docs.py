@@ -178,9 +178,9 @@ def test_commands_work(page, hotwick, build, folder, request):
 
 
 def test_each_task_has_a_page_with_commands():
-    tasks = ("cpu", "python", "memory", "waiting", "containers", "without-root", "pressure",
-             "fleets", "troubleshooting")
-    assert [task for task in tasks if not docs.commands(f"{task}.md")] == []
+    tasks = ("find-hot-code", "profile-your-language", "find-leaks", "find-waits", "catch-stalls",
+             "profile-without-root", "profile-a-fleet", "troubleshoot")
+    assert [task for task in tasks if not docs.commands(f"docs/guide/{task}.md")] == []
 
 
 def test_links_lead_somewhere():

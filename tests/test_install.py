@@ -73,7 +73,7 @@ def test_every_file_is_under_the_prefix(scratch):
         "lib/systemd/system/hotwick-broker.service", "lib/systemd/system/hotwick-broker.socket",
         "share/bash-completion/completions/hotwick", "share/zsh/site-functions/_hotwick",
         "share/fish/vendor_completions.d/hotwick.fish", "share/man/man1/hotwick.1"}
-    assert "share/doc/hotwick/deploy.md" in files
+    assert "share/doc/hotwick/guide/profile-a-fleet.md" in files
 
 
 @pytest.mark.parametrize("name", ["agent", "watch", "broker"])

@@ -1,4 +1,4 @@
-"""Checks that includes point one way, as the table in docs/architecture.md lays down."""
+"""Checks that includes point one way, as the table in docs/internals/architecture.md lays down."""
 
 import os
 import re

@@ -1,4 +1,5 @@
-# Runs 'hotwick agent' on every node. Set the image and the store's address; see docs/deploy.md.
+# Runs 'hotwick agent' on every node. Set the image and the store's address.
+# See docs/guide/profile-a-fleet.md.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -70,7 +71,7 @@ spec:
                 - DAC_READ_SEARCH
                 - CHECKPOINT_RESTORE
                 - SYSLOG
-                # docs/deploy.md says where this one can go.
+                # docs/guide/profile-a-fleet.md says where this one can go.
                 - SYS_ADMIN
             seccompProfile:
               type: RuntimeDefault

@@ -1,4 +1,4 @@
-/* `diff --fail-above`. docs/diff.md states the rule. */
+/* `diff --fail-above`. docs/guide/compare-profiles.md states the rule. */
 #pragma once
 
 #include "export/diff/diff.h"

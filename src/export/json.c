@@ -1,4 +1,4 @@
-/* A report for scripts. docs/reports.md has the fields, which stay as they are. */
+/* A report for scripts. docs/reference/report.md has the fields, which stay as they are. */
 #include <inttypes.h>
 
 #include "export/export.h"

@@ -1,4 +1,4 @@
-/* Loads a .hwk file (docs/file-format.md). */
+/* Loads a .hwk file (docs/reference/file-format.md). */
 #pragma once
 
 #include "base/warnings.h"

@@ -1,5 +1,4 @@
-/* Keeps passwords, tokens and keys out of a profile's command line; docs/secrets.md has the rules.
- */
+/* Keeps passwords, tokens and keys out of a profile's command line (docs/reference/record.md). */
 #pragma once
 
 #include "profile/profile.h"

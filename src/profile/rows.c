@@ -12,7 +12,7 @@ enum coding {
     OPTIONAL = 'o', /* plain; a chunk may end before this column, which is then all zeros */
 };
 
-/* One letter a column; docs/file-format.md says what each holds. */
+/* One letter a column; docs/reference/file-format.md says what each holds. */
 static const char codings_of[CHUNK_KIND_COUNT][ROW_MAX_COLUMNS + 1] = {
     [CHUNK_STRINGS] = "b",        [CHUNK_PROPERTIES] = "uu",   [CHUNK_WARNINGS] = "u",
     [CHUNK_SERIES] = "uuuu",      [CHUNK_THREADS] = "ddduuuu", [CHUNK_OBJECTS] = "uuuubo",

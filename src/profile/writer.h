@@ -1,4 +1,4 @@
-/* Saves a growing profile as a .hwk file (docs/file-format.md). */
+/* Saves a growing profile as a .hwk file (docs/reference/file-format.md). */
 #pragma once
 
 #include "base/error.h"

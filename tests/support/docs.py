@@ -4,7 +4,8 @@ import re
 
 from support.host import REPOSITORY
 
-PAGES = {path.name: path for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
+PAGES = {str(path.relative_to(REPOSITORY)): path
+         for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]}
 
 
 def commands(page):

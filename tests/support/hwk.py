@@ -1,4 +1,4 @@
-"""Writes recordings with known contents, following docs/file-format.md and not hotwick's code."""
+"""Writes recordings with known contents, from docs/reference/file-format.md alone."""
 
 import struct
 import zlib

@@ -1,6 +1,6 @@
 /*
  * The broker's protocol as it was first released. A broker and a client of different releases rely
- * on these numbers: docs/security.md says how to change what they describe.
+ * on these numbers: docs/reference/security.md says how to change what they describe.
  */
 #include "bpf/abi.h"
 #include "bpf/allocator.h"

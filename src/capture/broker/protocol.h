@@ -1,6 +1,6 @@
 /*
- * What the broker and its clients say to each other. docs/security.md explains it, and how it may
- * grow. No struct here has padding, whose bytes C would leave undefined.
+ * What the broker and its clients say to each other. docs/reference/security.md explains it, and
+ * how it may grow. No struct here has padding, whose bytes C would leave undefined.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* Respells two profiles so that what is the same in both reads the same. docs/diff.md has the
- * rules. */
+/* Respells two profiles so that what is the same in both reads the same.
+ * docs/guide/compare-profiles.md has the rules. */
 #pragma once
 
 #include "base/warnings.h"

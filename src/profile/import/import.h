@@ -1,4 +1,4 @@
-/* Loads a recording, folded text or pprof, told apart by content (docs/other-profiles.md). */
+/* Loads a recording, folded text or pprof, told apart by content (docs/reference/report.md). */
 #pragma once
 
 #include "base/warnings.h"
