@@ -54,7 +54,7 @@ def timed_page(url: str) -> Iterator[TimedPage]:
     if not shutil.which("chromium"):
         raise CannotRun("chromium is not installed")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        browser = test_support("browser").Browser(folder, TIMEOUT_S)
+        browser = test_support("page.browser").Browser(folder, TIMEOUT_S)
         try:
             yield TimedPage(browser, url)
         except AssertionError as error:

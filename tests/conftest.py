@@ -11,8 +11,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.agent import agent, own_environment, store  # noqa: E402, F401
-from support.browser import Browser  # noqa: E402
+from support.stores.agent import agent, own_environment, store  # noqa: E402, F401
+from support.page.browser import Browser  # noqa: E402
 from support.builder import Builder  # noqa: E402
 from support.host import REPOSITORY, require_root  # noqa: E402
 from support.runner import Hotwick  # noqa: E402

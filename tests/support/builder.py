@@ -18,6 +18,15 @@ LINKERS = {"ld": ("ld.bfd", "bfd"), "lld": ("ld.lld", "lld"), "mold": ("ld.mold"
            "gold": ("ld.gold", "gold")}
 
 
+def source_path(name):
+    """The file of that name in any folder of tests/programs. An absolute path stays as it is."""
+    if Path(name).is_absolute():
+        return Path(name)
+    found = list(SOURCES.glob(f"**/{name}"))
+    assert len(found) == 1, f"{SOURCES} must hold one {name}, and holds {found}"
+    return found[0]
+
+
 class Builder:
     def __init__(self, folder):
         self._folder = folder
@@ -48,7 +57,7 @@ def _compile(sources, compiler, linker, flags, output):
     require(linker_program)
 
     command = [require(compiler), f"-fuse-ld={linker_option}", *DEFAULT_FLAGS, "-o", output]
-    command += [SOURCES / source for source in sources]
+    command += [f"-I{SOURCES}", *map(source_path, sources)]
     result = subprocess.run([*command, *flags], capture_output=True, text=True, timeout=TIMEOUT_S)
     assert result.returncode == 0, result.stderr
     output.chmod(0o755)

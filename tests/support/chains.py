@@ -3,7 +3,7 @@
 # Stands for one frame whose name depends on which debug files are installed.
 ANY = "*"
 
-# What tests/programs/chain.c spends its time in.
+# What tests/programs/stacks/chain.c spends its time in.
 CHAIN = ("main", "outer", "middle", "leaf")
 # The same for signals.c, and for each thread of hung.c.
 HANDLER_CHAIN = ("main", "interrupted", ANY, "handler", "in_handler")

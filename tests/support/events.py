@@ -1,4 +1,4 @@
-"""What tests/programs/hits.c does, and how to read one event of a recording."""
+"""What tests/programs/probes/hits.c does, and how to read one event of a recording."""
 
 from support.stacks import Stacks
 

@@ -5,7 +5,7 @@ import resource
 import subprocess
 from pathlib import Path
 
-from support.builder import SOURCES
+from support.builder import source_path
 
 PYTHON = "/usr/bin/python3"
 WHOLE_RUN = "started\nwaiting\nended\n"
@@ -15,7 +15,7 @@ RAISE_LIMIT = "raise the limit on open files (ulimit -n)"
 
 def patient(ms=100):
     """It prints WHOLE_RUN, and before the last line waits until its input is closed."""
-    return (PYTHON, "-IS", "-c", (SOURCES / "patient.py").read_text(), ms)
+    return (PYTHON, "-IS", "-c", source_path("patient.py").read_text(), ms)
 
 
 def start_patient(hotwick, *arguments, ms=100, **popen):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 
-from support.builder import SOURCES
+from support.builder import source_path
 from support.harm import MODES, Job
 from support.heap import library_file
 from support.host import as_user, output, require, unavailable
@@ -238,7 +238,7 @@ def node_on_large_pages(inputs):
 
 
 def go(inputs):
-    subprocess.run([require("go"), "build", "-o", inputs / "starter", SOURCES / "starter.go"],
+    subprocess.run([require("go"), "build", "-o", inputs / "starter", source_path("starter.go")],
                    check=True)
     # Go starts its children by raw system calls. It has no malloc, but the shell has.
     return Workload(script("""

@@ -3,57 +3,59 @@ cmocka = dependency('cmocka', required: false)
 libdw = dependency('libdw', required: false)
 
 unit_tests = [
-  'base',
-  'broker_protocol',
-  'cfi',
-  'counters',
-  'cpython',
-  'damage',
-  'demangle',
-  'folded_line',
-  'jit',
-  'jumps',
-  'kallsyms',
-  'kernel_types',
-  'ledger',
-  'live',
-  'namer',
-  'perf_rings',
-  'pressure',
-  'probe_kernels',
-  'probe_site',
-  'processes',
-  'profile',
-  'protobuf',
-  'random_stacks',
-  'return_path',
-  'round_trip',
-  'section',
-  'sleepers',
-  'symbols',
-  'text',
-  'walk',
+  'base/base',
+  'base/protobuf',
+  'base/text',
+  'capture/broker_protocol',
+  'capture/counters',
+  'capture/cpython',
+  'capture/jumps',
+  'capture/kernel_types',
+  'capture/ledger',
+  'capture/perf_rings',
+  'capture/pressure',
+  'capture/probe_kernels',
+  'capture/probe_site',
+  'capture/processes',
+  'capture/sleepers',
+  'profile/damage',
+  'profile/folded_line',
+  'profile/live',
+  'profile/profile',
+  'profile/round_trip',
+  'profile/section',
+  'symbol/demangle',
+  'symbol/jit',
+  'symbol/kallsyms',
+  'symbol/namer',
+  'symbol/symbols',
+  'unwind/cfi',
+  'unwind/random_stacks',
+  'unwind/return_path',
+  'unwind/walk',
 ]
 
 if cmocka.found() and libdw.found()
-  foreach name : unit_tests
-    program = executable('test_' + name, 'test_' + name + '.c', dependencies: [core, cmocka, libdw],
-                         build_by_default: false)
+  foreach entry : unit_tests
+    folder = entry.split('/')[0]
+    name = entry.split('/')[1]
+    program = executable('test_' + name, folder / 'test_' + name + '.c',
+                         dependencies: [core, cmocka, libdw], build_by_default: false)
     # Under qemu-user, /proc shows the emulator's registers. The arm64 guest runs that one.
     # cfi takes longest, so it starts first.
     if name != 'sleepers' or not meson.is_cross_build()
       test(name, program, timeout: 300, priority: name == 'cfi' ? 1 : 0)
     endif
   endforeach
-  executable('probe-self', 'probe_self.c', dependencies: [core, cmocka])
+  executable('probe-self', 'drivers/probe_self.c', dependencies: [core, cmocka])
 endif
 
-executable('name-addresses', 'name_addresses.c', dependencies: core)
-executable('loop-ranges', 'loop_ranges.c', dependencies: core)
-executable('describe-runtime', 'describe_runtime.c', dependencies: core)
-executable('empty-probes', 'empty_probes.c', dependencies: core)
-executable('encode-requests', 'encode_requests.c', dependencies: core)
-executable('plan-probes', 'plan_probes.c', dependencies: core)
-executable('resolve-symbols', 'resolve_symbols.c', dependencies: core)
-executable('take-slices', 'take_slices.c', dependencies: core)
-executable('compile-table', 'compile_table.c', dependencies: core)
+executable('name-addresses', 'drivers/name_addresses.c', dependencies: core)
+executable('loop-ranges', 'drivers/loop_ranges.c', dependencies: core)
+executable('describe-runtime', 'drivers/describe_runtime.c', dependencies: core)
+executable('empty-probes', 'drivers/empty_probes.c', dependencies: core)
+executable('encode-requests', 'drivers/encode_requests.c', dependencies: core)
+executable('plan-probes', 'drivers/plan_probes.c', dependencies: core)
+executable('resolve-symbols', 'drivers/resolve_symbols.c', dependencies: core)
+executable('take-slices', 'drivers/take_slices.c', dependencies: core)
+executable('compile-table', 'drivers/compile_table.c', dependencies: core)

@@ -1,0 +1,55 @@
+"""Recordings of every released version stay readable, and damage to one is never silent."""
+
+import json
+import random
+import struct
+
+import pytest
+
+from support import hwk
+from support.host import REPOSITORY
+
+KEPT = sorted((REPOSITORY / "tests" / "recordings").glob("*.hwk"))
+each_recording = pytest.mark.parametrize("path", KEPT, ids=lambda path: path.stem)
+
+
+def chunk_kinds(contents):
+    at = len(hwk.HEADER)
+    while at < len(contents):
+        kind, packed_size, size = struct.unpack_from("<BII", contents, at)
+        at += 13 + max(packed_size, size // 64)
+        yield kind
+
+
+def test_version_1_has_an_example_of_every_kind_of_chunk():
+    assert {kind for path in KEPT for kind in chunk_kinds(path.read_bytes())} == set(range(1, 23))
+
+
+@each_recording
+def test_kept_recording_reads_as_it_did(hotwick, path):
+    """The file beside it has folded lines for several options, and a part of `info --json`."""
+    expected = json.loads(path.with_suffix(".json").read_text())
+    for options, lines in expected["folded"].items():
+        result = hotwick.run("report", path, "-f", "folded", *options.split())
+        assert result.stdout.splitlines() == lines
+
+    result = hotwick.run("info", path, "--json")
+    facts = json.loads(result.stdout)
+    assert {key: facts[key] for key in expected["info"]} == expected["info"]
+    assert facts["finished"] and not result.stderr
+
+
+@each_recording
+@pytest.mark.parametrize("command", [("info",), ("report",), ("diff", KEPT[0]),
+                                     ("symbolize", "-o", "out.hwk")], ids=lambda words: words[0])
+def test_damage_gives_a_warning_or_an_error(hotwick, folder, path, command):
+    """The unit test test_damage.c tries every place; here each command has to pass the message on."""
+    whole = path.read_bytes()
+    for at in (0, 9, *random.Random(path.name).sample(range(len(whole)), 3), len(whole) - 1):
+        flipped = whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1:]
+        for contents in whole[:at], flipped:
+            (folder / "bad.hwk").write_bytes(contents)
+            result = hotwick.run(*command, "bad.hwk", status=None)
+            assert result.returncode in (0, 1)
+            assert any(words in result.stderr
+                       for words in ("warning: bad.hwk", "cannot read bad.hwk: ")), result.stderr

@@ -1,0 +1,1 @@
+"""Drives the HTML page in a browser."""

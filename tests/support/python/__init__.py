@@ -1,0 +1,1 @@
+"""The interpreters that are tested, and what their stacks should be."""

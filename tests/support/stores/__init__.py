@@ -1,0 +1,1 @@
+"""The agent, and the stores that it sends to."""
