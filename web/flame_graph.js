@@ -1,6 +1,6 @@
 // Zoom and search for the SVG flame graph. src/export/svg*.c write the page and its data.
 
-import { matcher } from "./search/matcher.js";
+import { invalidPatternMessage, matcher } from "./search/matcher.js";
 
 /**
  * @typedef {object} Layout Sizes in pixels.
@@ -217,9 +217,9 @@ class FlameGraph {
     const query = this.input.value.trim();
     const isMatch = matcher(query);
     this.matches = query ? this.data.labels.map(([name]) => isMatch(name)) : [];
-    this.matched.textContent = query
-      ? `Matched ${this.describe(this.tree.matchedTotal(this.matches))}`
-      : "";
+    const total = this.tree.matchedTotal(this.matches);
+    const complaint = total ? "" : invalidPatternMessage(query);
+    this.matched.textContent = query && (complaint || `Matched ${this.describe(total)}`);
     this.frames.classList.toggle("searching", Boolean(query));
     this.draw();
   }

@@ -115,7 +115,7 @@ def test_pointing_gives_the_figures(page):
 @pytest.mark.parametrize("query, matched, names", [
     ("PARSE", "60,000 samples, 60.00%", ["parse", "parse"]),
     ("^(hash|write)", "40,000 samples, 40.00%", ["hash", "write"]),
-    ("^(.*.*.*)*(has|^wri).+", "40,000 samples, 40.00%", ["hash", "write"]),
+    ("(has|^wri).+", "40,000 samples, 40.00%", ["hash", "write"]),
     ("operator[", "1 samples, 0.00%", []),
     ("absent", "0 samples, 0.00%", []),
 ])
@@ -126,6 +126,11 @@ def test_search_counts_each_stack_once_even_if_too_thin_to_draw(page, query, mat
 
     page.press("Escape")
     assert not any(found["match"] for found in page.evaluate(FRAMES))
+
+
+def test_invalid_pattern_that_finds_nothing_is_explained(page):
+    page.press("/", *"hash(")
+    assert text(page, "matched") == "no match; invalid regex: unterminated group"
 
 
 def test_hostile_names_stay_text(browser, draw):

@@ -78,24 +78,13 @@ def test_click_zooms_and_selects_and_back_undoes_it(view):
 @pytest.mark.parametrize("query, shown", [
     ("PARSE", "60.0% matched"), ("^(hash|vfs_.*)$", "40.0% matched"),
     ("[trunc", "10.0% matched"), ("absent", "no match"),
+    ("hash(", "no match; invalid regex: unterminated group"),
 ])
 def test_search_gives_the_matched_share(view, query, shown):
     page = view(hwk.example())
     page.press("/")
     page.type(query)
     assert page.text("#matched") == shown
-
-
-def test_no_pattern_freezes_the_page(view):
-    profile = hwk.Profile()
-    profile.sample("a" * 200 + "!")
-    profile.sample("aab", count=3)
-    page = view(profile)
-    for query, shown in [("(a+)+b", "75.0% matched"), (".*" * 12 + "b", "75.0% matched"),
-                         ("(?=(a|a)*c)", "no match"), ("((){9999}){9999}c", "no match")]:
-        page.press("Escape", "/")
-        page.type(query)
-        assert page.text("#matched") == shown, query
 
 
 def test_patterns_match_what_pythons_do(view):

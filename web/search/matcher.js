@@ -1,15 +1,15 @@
 /* What a search finds, in the page and in the SVG. */
 
-import { Automaton } from "./automaton.js";
-import { isTame } from "./pattern.js";
-
-/** @param {string} query */
-function patternOf(query) {
+/**
+ * @param {string} query
+ * @returns {{pattern?: RegExp, fault?: string}}
+ */
+function compile(query) {
   try {
-    const pattern = new RegExp(query, "i");
-    return isTame(query) ? pattern : new Automaton(query);
-  } catch {
-    return null;
+    return { pattern: new RegExp(query, "i") };
+  } catch (error) {
+    // Chromium's message repeats the pattern before the cause.
+    return { fault: String(error).split(": ").at(-1) };
   }
 }
 
@@ -20,6 +20,15 @@ function patternOf(query) {
  */
 export function matcher(query) {
   const literal = query.toLowerCase();
-  const pattern = patternOf(query);
+  const { pattern } = compile(query);
   return (name) => name.toLowerCase().includes(literal) || Boolean(pattern?.test(name));
+}
+
+/**
+ * What to show when an invalid pattern found nothing as plain text. "" for a valid pattern.
+ * @param {string} query
+ */
+export function invalidPatternMessage(query) {
+  const { fault } = compile(query);
+  return fault ? `no match; invalid regex: ${fault.toLowerCase()}` : "";
 }

@@ -1,5 +1,6 @@
 /* The search field, its matched share, and the walk from match to match. */
 
+import { invalidPatternMessage } from "../../search/matcher.js";
 import { element } from "../dom.js";
 import { formatCount, formatShare } from "../format.js";
 import { pathTo, widthsOf, zoomedNode } from "./layout.js";
@@ -16,7 +17,7 @@ function matchedShare(model, state) {
   if (!state.search) return "";
   const { total, totalBefore } = model.matches(state);
   const { kept, keptBefore } = model.totals(state);
-  if (!total && !totalBefore) return "no match";
+  if (!total && !totalBefore) return invalidPatternMessage(state.search) || "no match";
   const before = model.recording.diff ? `${formatShare(totalBefore, keptBefore)} → ` : "";
   return `${before}${formatShare(total, kept)} matched`;
 }
