@@ -1,9 +1,9 @@
 """Asks a page's model directly, without the panes that draw its answers."""
 
 import json
-import runpy
+import subprocess
 
-from support.host import REPOSITORY
+from support.host import REPOSITORY, require
 
 STATE = {
     "measure": 0, "rangeNs": None, "processes": [], "threads": [], "containers": [],
@@ -20,9 +20,10 @@ class PageModel:
     def __init__(self, browser, path):
         self._browser = browser
         browser.open(path)
-        script = runpy.run_path(REPOSITORY / "web" / "join_modules.py")["Script"]()
-        module = script.add(REPOSITORY / "web" / "viewer" / "model" / "load.js")
-        self.recording = self._run(f"{script.text} window.model = await {module}.loadModel();",
+        script = subprocess.check_output(
+            [require("esbuild"), "--bundle", "--global-name=loader",
+             REPOSITORY / "web" / "viewer" / "model" / "load.js"], text=True)
+        self.recording = self._run(f"{script} window.model = await loader.loadModel();",
                                    "model.recording")
         self.names = [label["text"] + SUFFIXES.get(label["kind"], "")
                       for label in self.recording["labels"]]
