@@ -6,6 +6,7 @@ busybox's, which prefers its own applets: call a host program such as xz by its 
 
 import argparse
 import os
+import platform
 import subprocess
 import sys
 import tarfile
@@ -14,7 +15,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from guest_image import (ARM64_SYSROOT, DATA, PROGRAM, SYMLINK, GuestError, Initramfs,
+import guest_kvm
+from guest_image import (ARM64_SYSROOT, CACHE, DATA, PROGRAM, SYMLINK, GuestError, Initramfs,
                          cached_busybox, cached_kernel)
 
 TESTS = Path(__file__).resolve().parent
@@ -24,6 +26,7 @@ MEMORY_MB = 2048
 DISK_BYTES = 1 << 30
 DEFAULT_TIMEOUT_S = 120
 BOOT_ALLOWANCE_S = 90
+KVM, EMULATION = "kvm", "tcg,thread=multi"
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,10 @@ class Architecture:
     busybox: Callable[[], Path]
 
 
+# The CPU's model is the same under KVM and emulated, so that tests meet the same features.
 X86_64 = Architecture(
-    ("qemu-system-x86_64", "-machine", "q35"), "ttyS0", TESTS.parent / "build" / "hotwick",
-    Path("/"), cached_kernel, cached_busybox)
+    ("qemu-system-x86_64", "-machine", "q35", "-cpu", "qemu64"),
+    "ttyS0", TESTS.parent / "build" / "hotwick", Path("/"), cached_kernel, cached_busybox)
 ARM64_CPU = (TESTS.parent / "tools" / "arm64_cpu.txt").read_text().strip()
 ARM64 = Architecture(
     ("qemu-system-aarch64", "-machine", "virt", "-cpu", ARM64_CPU),
@@ -91,14 +95,29 @@ def _initramfs(architecture: Architecture, script: str, files: list[Path]) -> In
     return image
 
 
+def qemu_command(architecture: Architecture, accelerator: str, *kernel_options: str) -> list[str]:
+    options = [f"console={architecture.console} loglevel=5 oops=panic panic=-1", *kernel_options]
+    return [
+        *architecture.qemu, "-accel", accelerator, "-smp", str(CPUS), "-m", str(MEMORY_MB),
+        "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
+        "-kernel", str(architecture.kernel()), "-append", " ".join(options),
+    ]
+
+
+def accelerator(architecture: Architecture = X86_64) -> str:
+    """KVM where it works, unless $HOTWICK_GUEST_EMULATE is set."""
+    may_use_kvm = (architecture is X86_64 and platform.machine() == "x86_64"
+                   and not os.environ.get("HOTWICK_GUEST_EMULATE"))
+    if may_use_kvm and guest_kvm.is_usable(qemu_command(architecture, KVM), CACHE / "kvm"):
+        return KVM
+    return EMULATION
+
+
 def _boot(architecture: Architecture, scratch: Path, timeout_s: int) -> str:
     """Runs qemu until the guest powers off, and returns what its console showed."""
-    options = f"console={architecture.console} loglevel=5 oops=panic panic=-1 timeout_s={timeout_s}"
     command = [
-        *architecture.qemu, "-accel", "tcg,thread=multi", "-smp", str(CPUS), "-m", str(MEMORY_MB),
-        "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
-        "-kernel", str(architecture.kernel()),
-        "-initrd", "initrd", "-append", options,
+        *qemu_command(architecture, accelerator(architecture), f"timeout_s={timeout_s}"),
+        "-initrd", "initrd",
         # NVMe is the one disk driver that the cloud kernel has built in.
         "-drive", "file=disk,format=raw,if=none,id=disk,cache=unsafe",
         "-device", "nvme,drive=disk,serial=result",

@@ -34,11 +34,17 @@ record realigned root --engine bpf -- realigned
 record family root --engine bpf -- family 200
 record kernel root --engine bpf -- kernel_time
 record short root --engine bpf -- "sh -c 'for run in \$(seq 20); do chain 5; done'"
-record perl root --engine bpf -- "perl -e '\$n{\$_ % 99} .= \$_ =~ s/1/2/r for 1..60000'"
+# Both go on for a time, since under KVM one round gives too few samples.
+cat >spin.pl <<'END'
+do { $n{$_ % 99} .= $_ =~ s/1/2/r for 1..60000 } until (times)[0] > 0.5;
+END
+record perl root --engine bpf -- perl spin.pl
 cat >spin.py <<END
+import time
 def inner(count): return sum(range(count))
 def outer(): return list(map(inner, [100000] * 100))
 outer()
+while time.process_time() < 0.5: outer()
 END
 record python root --engine bpf -F 199 -- "$(ls /usr/bin/python3.*)" -IS spin.py
 

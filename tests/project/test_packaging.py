@@ -34,6 +34,8 @@ chmod 700 /tmp/private /tmp/private/chain
 for i in 1 2 3 4 5 6; do su nobody -c '/tmp/private/chain 999999' >/dev/null 2>&1 & done
 until [ $(pidof chain | wc -w) = 6 ]; do sleep 0.1; done
 rm /tmp/private/chain
+# Under KVM the others spend too little time in the kernel for a sample.
+cat /dev/zero >/dev/null &
 run() {{
     name=$1 bounds=$3
     echo $2 >/proc/sys/kernel/perf_event_paranoid
