@@ -1,12 +1,12 @@
 /* What the BPF programs and the host share: settings, tables, and the records in the ring. */
 #pragma once
 
-#include "bpf/heap_event.h"
-#include "bpf/request.h"
+#include "bpf/event/heap_event.h"
+#include "bpf/probe/request.h"
 #include "bpf/sets.h"
 #include "runtime/frames.h"
-#include "unwind/detours.h"
 #include "unwind/page.h"
+#include "unwind/return_probe_fixups.h"
 
 enum {
     BPF_LAYOUT = 2,              /* goes up with each release that changes what the broker lends */

@@ -3,8 +3,8 @@
 
 #include "bpf/abi.h"
 #include "bpf/arch.h"
-#include "bpf/cpython_state.h"
-#include "bpf/switch_stack_state.h"
+#include "bpf/runtime/cpython/state.h"
+#include "bpf/unwind/switch_stack_state.h"
 
 enum {
     MIN_PAGE_BYTES = 4096,

@@ -1,12 +1,12 @@
 /* The entry points, one for each kind of event. */
-#include "bpf/exec_guard.h"
-#include "bpf/guard.h"
-#include "bpf/heap.h"
-#include "bpf/hit.h"
-#include "bpf/mapping_watch.h"
-#include "bpf/starts.h"
-#include "bpf/tracer_watch.h"
-#include "bpf/wait.h"
+#include "bpf/broker/exec_guard.h"
+#include "bpf/broker/guard.h"
+#include "bpf/event/heap.h"
+#include "bpf/event/hit.h"
+#include "bpf/event/starts.h"
+#include "bpf/probe/mapping_watch.h"
+#include "bpf/probe/tracer_watch.h"
+#include "bpf/probe/wait.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -42,7 +42,7 @@ int on_overflow(struct timer_context *context)
         return 0;
     const struct perf_event *event =
         BPF_CORE_READ((const struct bpf_perf_event_data_kern *)context, event);
-    /* See capture/cpu_timers.h. */
+    /* See capture/engine/cpu_timers.h. */
     if (settings.membership == BPF_MEMBERS_PROCESSES && !BPF_CORE_READ(event, hw.target) &&
         !hit_is_targets())
         return 0;

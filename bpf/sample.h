@@ -1,15 +1,15 @@
 /* Takes one sample of the current thread, whatever the event. */
 #pragma once
 
-#include "bpf/copy.h"
-#include "bpf/runtimes.h"
+#include "bpf/broker/tokens.h"
+#include "bpf/runtime/runtimes.h"
 #include "bpf/task.h"
-#include "bpf/tokens.h"
-#include "bpf/walk.h"
+#include "bpf/unwind/fast_path.h"
+#include "bpf/unwind/slow_path.h"
 
 /* arm64's kernel follows frame pointers, which is as quick as a look into a cache. */
 #if defined(__TARGET_ARCH_x86_64)
-#include "bpf/switch_stack.h"
+#include "bpf/unwind/switch_stack.h"
 #else
 #define switch_stack_recall(scratch, pc, sp) false
 #define switch_stack_learn(scratch) (void)0

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 #include "bpf/arch.h"
-#include "bpf/sleeper.h"
+#include "bpf/event/sleeper.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 

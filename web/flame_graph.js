@@ -1,4 +1,4 @@
-// Zoom and search for the SVG flame graph. src/export/svg*.c write the page and its data.
+// Zoom and search for the SVG flame graph. src/format/svg writes the page and its data.
 
 import { invalidPatternMessage, matcher } from "./search/matcher.js";
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "capture/privilege.h"
-#include "capture/source.h"
+#include "capture/engine/source.h"
+#include "capture/kernel/privilege.h"
 
 enum {
     MAX_SPARSE_HZ = 100

@@ -1,7 +1,7 @@
 /* Opens the engine that the options, the events and this user's rights call for. */
 #pragma once
 
-#include "capture/engine.h"
+#include "capture/engine/engine.h"
 #include "capture/recorder.h"
 
 /* See `sparse_hz` in struct engine_options. */

@@ -7,13 +7,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/attach.h"
-#include "capture/broker/client.h"
+#include "broker/client.h"
+#include "capture/engine/attach.h"
+#include "capture/engine/gaps.h"
+#include "capture/engine/priority.h"
+#include "capture/engine/sources.h"
 #include "capture/engine_choice.h"
-#include "capture/events/setup.h"
-#include "capture/gaps.h"
-#include "capture/priority.h"
-#include "capture/sources.h"
+#include "capture/setup.h"
 
 #define TIDY_INTERVAL_NS (250 * NS_PER_MS)
 /* However often the kernel calls, the reader runs at most this often. */

@@ -1,9 +1,9 @@
 /* Samples a target into a profile: the engine, the side band and the collector, put together. */
 #pragma once
 
-#include "capture/collector.h"
-#include "capture/events/event.h"
-#include "capture/target.h"
+#include "capture/event/event.h"
+#include "capture/stack/collector.h"
+#include "capture/target/target.h"
 
 enum engine_choice {
     ENGINE_AUTO,

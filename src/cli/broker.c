@@ -3,8 +3,8 @@
 #include <pwd.h>
 
 #include "base/file.h"
-#include "capture/broker/privileges.h"
-#include "capture/broker/server.h"
+#include "broker/privileges.h"
+#include "broker/server.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"

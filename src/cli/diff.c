@@ -2,10 +2,10 @@
 #include "cli/diff_gate.h"
 #include "cli/diff_inputs.h"
 #include "cli/messages.h"
-#include "cli/output_file.h"
 #include "cli/report.h"
 #include "cli/report_filters.h"
-#include "export/diff/formats.h"
+#include "format/diff/formats.h"
+#include "session/output_file.h"
 
 enum {
     DEFAULT_ROWS = 30

@@ -1,7 +1,7 @@
 #include "cli/diff_gate.h"
 
+#include "analysis/diff/functions.h"
 #include "cli/messages.h"
-#include "export/diff/functions.h"
 
 /* So that growth by exactly the limit passes, however it was rounded. */
 #define ROUNDING 1e-9

@@ -1,7 +1,7 @@
 /* `diff --fail-above`. docs/guide/compare-profiles.md states the rule. */
 #pragma once
 
-#include "export/diff/diff.h"
+#include "analysis/diff/diff.h"
 
 enum {
     STATUS_REGRESSION = 3

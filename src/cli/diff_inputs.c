@@ -1,10 +1,10 @@
 #include "cli/diff_inputs.h"
 
+#include "analysis/diff/align.h"
+#include "analysis/extent.h"
+#include "analysis/heap_figures.h"
+#include "analysis/sampling.h"
 #include "cli/messages.h"
-#include "export/diff/align.h"
-#include "export/extent.h"
-#include "export/heap_figures.h"
-#include "export/sampling.h"
 
 static struct error *check_alike(const struct diff_inputs *inputs)
 {

@@ -1,8 +1,8 @@
 /* Loads the two profiles of a diff, and makes them comparable. */
 #pragma once
 
+#include "analysis/diff/matcher.h"
 #include "cli/report_input.h"
-#include "export/diff/matcher.h"
 
 struct diff_inputs {
     const char *names[DIFF_SIDES]; /* for messages */

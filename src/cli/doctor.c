@@ -5,7 +5,7 @@
 #include "base/ansi.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/self_test.h"
+#include "capture/kernel/self_test.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/report.h"
-#include "export/facts.h"
+#include "format/facts.h"
 
 static const struct option_spec option_table[] = {
     {0, "json", NULL, "print JSON, for scripts", option_flag, 0},

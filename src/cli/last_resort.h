@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/launch.h"
+#include "capture/target/launch.h"
 
 /* The first argument of a hotwick that only waits. The command's pid and name follow. */
 #define LAST_RESORT_ARGUMENT "--wait-for-command"

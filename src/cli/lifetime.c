@@ -9,7 +9,7 @@
 #include "cli/last_resort.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
-#include "object/debuginfod_cache.h"
+#include "object/debug/debuginfod_cache.h"
 
 enum {
     COMMAND_PATIENCE_MS = 500

@@ -1,7 +1,7 @@
 /* What begins and ends a recording command: the command that it launches, and the stop signals. */
 #pragma once
 
-#include "capture/launch.h"
+#include "capture/target/launch.h"
 #include "cli/record_options.h"
 
 #define LIFETIME_SAMPLING_NOTE "sampling in BPF, where every call still costs a probe: "

@@ -1,9 +1,9 @@
 /* The options that every recording command has. */
 #pragma once
 
-#include "capture/account.h"
 #include "capture/probe/library.h"
 #include "capture/recorder.h"
+#include "capture/target/account.h"
 #include "cli/options.h"
 
 #define RECORD_USAGE "[OPTIONS] (-- COMMAND… | -p PID | -t TID | --cgroup PATH | -a)"

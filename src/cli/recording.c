@@ -1,9 +1,9 @@
 #include "cli/recording.h"
 
-#include "cli/destination.h"
 #include "cli/lifetime.h"
 #include "cli/stop_signals.h"
 #include "cli/summary.h"
+#include "session/destination.h"
 
 struct run {
     struct record_options *options;

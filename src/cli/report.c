@@ -1,15 +1,15 @@
 #include "cli/report.h"
 
+#include "analysis/extent.h"
+#include "analysis/heap_figures.h"
+#include "analysis/runtime_stacks.h"
+#include "analysis/waiters.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/report_filters.h"
 #include "cli/report_merge.h"
-#include "export/export.h"
-#include "export/extent.h"
-#include "export/heap_figures.h"
-#include "export/runtime_stacks.h"
-#include "export/waiters.h"
+#include "format/format.h"
 
 static const struct export_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};

@@ -1,9 +1,9 @@
 /* What the commands share of `report`: writing a recording in some format. */
 #pragma once
 
-#include "cli/output_file.h"
 #include "cli/report_input.h"
-#include "export/export.h"
+#include "format/format.h"
+#include "session/output_file.h"
 
 #define RECORDING_SUFFIX ".hwk"
 #define DEFAULT_RECORDING "hotwick" RECORDING_SUFFIX

@@ -1,6 +1,6 @@
 #include "cli/report_filters.h"
 
-#include "export/pattern.h"
+#include "analysis/pattern.h"
 
 static struct error *parse_pids(const char *text, void *filter)
 {

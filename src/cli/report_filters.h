@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/filter.h"
 #include "cli/options.h"
-#include "export/filter.h"
 
 /* --pid, --thread and the rest. Their group's target is a `struct filter`. */
 extern const struct option_spec report_filter_options[];

@@ -3,20 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "analysis/extent.h"
+#include "analysis/filter_advice.h"
+#include "analysis/runtime_stacks.h"
+#include "analysis/waiters.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/events/event.h"
-#include "cli/leftovers.h"
+#include "capture/event/event.h"
 #include "cli/messages.h"
-#include "cli/output_file.h"
 #include "cli/report_filters.h"
-#include "export/extent.h"
-#include "export/filter_advice.h"
-#include "export/runtime_stacks.h"
-#include "export/waiters.h"
 #include "profile/import/folded_roots.h"
 #include "profile/import/folded_units.h"
 #include "profile/import/import.h"
+#include "session/leftovers.h"
+#include "session/output_file.h"
 #include "symbol/symbolize.h"
 
 /* It takes `record`'s spellings, and any other name that a file may have. */

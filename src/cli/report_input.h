@@ -1,8 +1,8 @@
 /* What `report` and `diff` share: loading a profile, and choosing what to show of it. */
 #pragma once
 
+#include "analysis/selection.h"
 #include "cli/options.h"
-#include "export/view.h"
 
 struct report_input {
     struct view_options view;

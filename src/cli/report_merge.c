@@ -1,8 +1,8 @@
 #include "cli/report_merge.h"
 
+#include "analysis/sampling.h"
 #include "cli/messages.h"
 #include "cli/report_input.h"
-#include "export/sampling.h"
 #include "profile/merge.h"
 
 struct merger {

@@ -1,7 +1,7 @@
 /* Loads several files as one profile. */
 #pragma once
 
-#include "export/view.h"
+#include "analysis/selection.h"
 
 /*
  * `paths` end in NULL. Different events or metrics are refused. If samples of the files differ in

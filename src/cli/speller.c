@@ -1,6 +1,6 @@
 #include "cli/speller.h"
 
-#include "export/short_name.h"
+#include "analysis/short_name.h"
 #include "symbol/demangle.h"
 
 static void *open_speller(void)

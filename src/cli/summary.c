@@ -1,9 +1,9 @@
 #include "cli/summary.h"
 
+#include "analysis/advice.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "export/advice.h"
 
 /* Several times what the reader ever sleeps. */
 #define LONG_PAUSE_NS NS_PER_SECOND

@@ -6,7 +6,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/report.h"
-#include "object/debuginfod_cache.h"
+#include "object/debug/debuginfod_cache.h"
 #include "profile/writer.h"
 
 struct request {

@@ -1,7 +1,7 @@
 #include "symbol/namer.h"
 
 #include "base/clock.h"
-#include "object/debug_search.h"
+#include "object/debug/search.h"
 #include "object/object_content.h"
 #include "symbol/answer.h"
 #include "symbol/native_source.h"

@@ -1,7 +1,7 @@
 /* Names the frames of one ELF file, from everything that describes it. */
 #pragma once
 
-#include "object/debug_file.h"
+#include "object/debug/file.h"
 #include "symbol/source.h"
 
 struct native_source_options {

@@ -1,8 +1,8 @@
 #include "symbol/object_finder.h"
 
 #include "base/file.h"
-#include "object/debug_candidate.h"
-#include "object/debug_file.h"
+#include "object/debug/candidate.h"
+#include "object/debug/file.h"
 #include "object/object_content.h"
 
 struct wanted_object object_finder_describe(const struct profile *profile, uint32_t id)

@@ -1,7 +1,7 @@
 /* Finds, on any machine, a file that can name the frames of a recorded object. */
 #pragma once
 
-#include "object/debug_search.h"
+#include "object/debug/search.h"
 #include "profile/profile.h"
 
 struct object_finder {

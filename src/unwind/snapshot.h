@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "unwind/arch.h"
-#include "unwind/detours.h"
+#include "unwind/return_probe_fixups.h"
 
 enum {
     UNWIND_I386_SP = 4,

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "capture/broker/worker.h"
+#include "broker/worker.h"
 #include "fuzz.h"
 
 enum {

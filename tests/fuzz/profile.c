@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "export/export.h"
+#include "format/format.h"
 #include "fuzz.h"
 
 typedef VECTOR(char *) word_list;

@@ -1,7 +1,7 @@
 /* The allocators' functions, by name. */
 #pragma once
 
-#include "bpf/allocator.h"
+#include "bpf/event/allocator.h"
 #include "object/probe/symbols.h"
 
 struct allocator_function {

@@ -1,9 +1,9 @@
 /* Tracks a target's heap: probes on its allocators, or on the preloaded library, feed a ledger. */
 #pragma once
 
+#include "capture/engine/source.h"
 #include "capture/heap/allocators.h"
 #include "capture/heap/ledger.h"
-#include "capture/source.h"
 
 struct heap_options {
     struct allocator_options allocators;

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/broker/client.h"
-#include "capture/probe/links.h"
+#include "broker/client.h"
+#include "capture/kernel/uprobe_links.h"
 #include "capture/probe/scan.h"
 #include "process/locate.h"
 

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/pool.h"
-#include "capture/probe/links.h"
+#include "capture/kernel/uprobe_links.h"
 
 /* They only sleep, and those that wait at the same time share the kernel's grace periods. */
 enum {

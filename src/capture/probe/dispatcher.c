@@ -8,9 +8,9 @@
 #include "base/file.h"
 #include "base/pool.h"
 #include "base/thread.h"
+#include "capture/kernel/uprobe_links.h"
 #include "capture/probe/answer.h"
 #include "capture/probe/library.h"
-#include "capture/probe/links.h"
 
 enum {
     WORKERS = 8, /* they mostly wait for the kernel */

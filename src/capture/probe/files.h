@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "capture/perf/event.h"
+#include "capture/kernel/perf_event.h"
 #include "capture/probe/plan.h"
 #include "process/procfs.h"
 #include "profile/profile.h"

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/kernel/uprobe_links.h"
 #include "capture/probe/dispatcher.h"
 #include "capture/probe/library.h"
-#include "capture/probe/links.h"
 #include "capture/probe/settle.h"
 
 enum {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "capture/engine/source.h"
 #include "capture/probe/plan.h"
-#include "capture/source.h"
 
 struct follower;
 

@@ -1,5 +1,5 @@
 /*
- * Small processes that serve bpf/mapping_watch.h: they take breakpoints out of memory where a
+ * Small processes that serve bpf/probe/mapping_watch.h: they take breakpoints out of memory where a
  * program would read or run them. They are apart from hotwick so that they go on while it is
  * stopped, and for a moment after it is killed. Any thread may call these.
  */

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "bpf/allocator.h"
+#include "bpf/event/allocator.h"
 #include "object/symbols_table.h"
 #include "object/symbols_text.h"
 #include "preload/libpreload.so.h"

@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include "capture/account.h"
-#include "capture/preload_frames.h"
 #include "capture/probe/keeper.h"
 #include "capture/probe/plan.h"
+#include "capture/stack/preload_frames.h"
+#include "capture/target/account.h"
 #include "preload/abi.h"
 
 struct library_options {

@@ -3,7 +3,7 @@
 
 #include "capture/probe/files.h"
 #include "capture/probe/guardian.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 struct probing {
     const struct target *target;

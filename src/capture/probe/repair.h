@@ -1,7 +1,7 @@
 /* Puts a file's own bytes back where a process has breakpoints that it must not see. */
 #pragma once
 
-#include "bpf/request.h"
+#include "bpf/probe/request.h"
 #include "capture/probe/plan.h"
 #include "process/procfs.h"
 

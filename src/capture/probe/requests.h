@@ -1,7 +1,7 @@
-/* User space's end of bpf/post.h. Nothing here allocates, so a forked child may use it. */
+/* User space's end of bpf/probe/post.h. Nothing here allocates, so a forked child may use it. */
 #pragma once
 
-#include "capture/bpf/program.h"
+#include "capture/kernel/bpf_program.h"
 
 /* All zeros is empty. */
 struct doorbell {

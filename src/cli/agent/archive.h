@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "cli/destination.h"
-#include "cli/loss.h"
+#include "session/destination.h"
+#include "session/loss.h"
 
 /* An archive wants a slice this often, so that a killed agent loses less than a second. */
 #define ARCHIVE_INTERVAL_NS (500 * NS_PER_MS)

@@ -12,8 +12,8 @@
 #include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
-#include "cli/stream.h"
-#include "export/push/labels.h"
+#include "push/labels.h"
+#include "session/stream.h"
 
 struct agent {
     struct agent_options options;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/messages.h"
-#include "export/push/labels.h"
+#include "push/labels.h"
 
 #define GENERAL_PREFIX "OTEL_EXPORTER_OTLP_"
 #define PROFILES_PREFIX GENERAL_PREFIX "PROFILES_"

@@ -5,7 +5,7 @@
 #include "cli/agent/stores.h"
 #include "cli/messages.h"
 #include "cli/speller.h"
-#include "export/push/labels.h"
+#include "push/labels.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 19,

@@ -3,7 +3,7 @@
 
 #include "cli/agent/metrics_address.h"
 #include "cli/record_options.h"
-#include "export/push/store.h"
+#include "push/store.h"
 
 typedef VECTOR(const char *) word_list;
 

@@ -3,7 +3,7 @@
 
 #include "base/pool.h"
 #include "cli/agent/options.h"
-#include "export/push/sender.h"
+#include "push/sender.h"
 
 /* All zeros is closed. */
 struct outlets {

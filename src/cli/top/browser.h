@@ -1,8 +1,8 @@
 /* What the user is looking at, and how keys change that. It does no I/O. */
 #pragma once
 
-#include "export/live/history.h"
-#include "export/live/rows.h"
+#include "analysis/live/history.h"
+#include "analysis/live/rows.h"
 
 enum {
     BROWSER_MAX_FILTER_BYTES = 128

@@ -1,6 +1,6 @@
 #include "cli/top/columns.h"
 
-#include "export/listing.h"
+#include "format/listing.h"
 
 enum {
     SHARE_WIDTH = 6,

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "cli/messages.h"
 #include "cli/stop_signals.h"
-#include "cli/stream.h"
 #include "cli/top/page.h"
 #include "cli/top/screen.h"
+#include "session/stream.h"
 
 #define SCREEN_WINDOW_NS (5 * NS_PER_SECOND)
 /* The screen does not stay empty for a whole interval. */

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/report.h"
-#include "export/export.h"
+#include "format/format.h"
 
 #define DEFAULT_NAME "hotwick"
 

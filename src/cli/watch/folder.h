@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/intern.h"
-#include "cli/output_file.h"
+#include "session/output_file.h"
 
 #define WATCH_STAMP_FORMAT "-%Y%m%d-%H%M%S"
 #define WATCH_STAMP_SHAPE "-00000000-000000"

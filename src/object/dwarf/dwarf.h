@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "object/debug_file.h"
+#include "object/debug/file.h"
 
 struct dwarf_frame {
     struct bytes function; /* mangled, or else with its scopes; empty if unknown */

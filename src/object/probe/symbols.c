@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "base/intern.h"
-#include "object/debug_file.h"
+#include "object/debug/file.h"
 #include "object/go/function.h"
 #include "object/symbols_name.h"
 #include "object/symbols_table.h"

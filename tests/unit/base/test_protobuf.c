@@ -1,6 +1,6 @@
 /* The wire format, and the one message that hotwick reads in it. */
 #include "base/protobuf.h"
-#include "export/push/encoders.h"
+#include "push/encoders.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})

@@ -3,9 +3,9 @@
  * on these numbers: docs/reference/security.md says how to change what they describe.
  */
 #include "bpf/abi.h"
-#include "bpf/allocator.h"
-#include "bpf/sleeper.h"
-#include "capture/broker/protocol.h"
+#include "bpf/event/allocator.h"
+#include "bpf/event/sleeper.h"
+#include "broker/protocol.h"
 #include "capture/probe/plan.h"
 #include "unit.h"
 

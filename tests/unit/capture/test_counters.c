@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "capture/events/pmus.h"
-#include "capture/multiplex.h"
-#include "capture/timer.h"
+#include "capture/engine/timer.h"
+#include "capture/kernel/multiplex.h"
+#include "capture/kernel/pmus.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include <bpf/btf.h>
 
-#include "capture/bpf/kernel_types.h"
+#include "capture/kernel/types.h"
 #include "tests/unit/unit.h"
 
 /* struct task { struct other *next; const inner_t parts[4]; }, among unrelated types. */

@@ -1,6 +1,6 @@
 /* The reader of perf's rings, with this file in the kernel's place. */
-#include "capture/perf/cpus.h"
-#include "capture/perf/rings.h"
+#include "capture/kernel/cpus.h"
+#include "capture/kernel/perf_rings.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* What depends on the kernel's version. */
-#include "capture/probe/links.h"
+#include "capture/kernel/uprobe_links.h"
 #include "unit.h"
 
 TEST(test_return_probes_are_avoided_where_seccomp_sees_their_system_call)

@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "capture/events/sleepers.h"
-#include "capture/registers.h"
+#include "capture/kernel/sleepers.h"
+#include "capture/stack/registers.h"
 
 enum {
     MAX_CALL_BYTES = 8192, /* ASan wraps read() in a large frame */

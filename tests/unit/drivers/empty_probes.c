@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "capture/heap/allocators.h"
-#include "capture/probe/links.h"
+#include "capture/kernel/uprobe_links.h"
 
 static int load_empty_program(bool is_multi)
 {

@@ -8,8 +8,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "export/push/labels.h"
 #include "profile/reader.h"
+#include "push/labels.h"
 
 static void print_request(const struct push_request *request)
 {

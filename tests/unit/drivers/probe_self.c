@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "capture/probe/links.h"
+#include "capture/kernel/uprobe_links.h"
 #include "unit.h"
 
 enum {

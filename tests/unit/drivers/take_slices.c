@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/launch.h"
+#include "capture/target/launch.h"
 #include "cli/messages.h"
-#include "cli/stream.h"
 #include "profile/writer.h"
+#include "session/stream.h"
 
 static struct error *save(struct profile *slice, const char *prefix, unsigned number)
 {

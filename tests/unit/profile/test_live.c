@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
+#include "analysis/live/history.h"
+#include "analysis/live/rows.h"
 #include "base/clock.h"
-#include "export/live/history.h"
-#include "export/live/rows.h"
 
 static void begin_slice(struct profile *slice)
 {

@@ -1,6 +1,6 @@
 #include "symbol/demangle.h"
 
-#include "export/short_name.h"
+#include "analysis/short_name.h"
 #include "tests/unit/unit.h"
 
 static void assert_demangles(const char *name, const char *expected)

@@ -1,4 +1,4 @@
-/* Whether a change may be the luck of sampling. src/export/diff/noise.c explains the test. */
+/* Whether a change may be the luck of sampling. src/analysis/diff/noise.c explains the test. */
 
 /** @typedef {{total: number, samples: number}} Evidence a side's weight and effective samples */
 

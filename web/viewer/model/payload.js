@@ -1,4 +1,4 @@
-/* Reads what src/export/html wrote into the page; columns.h there explains the columns. */
+/* Reads what src/format/html wrote into the page; columns.h there explains the columns. */
 
 /**
  * @typedef {import('../types.js').Recording} Recording

@@ -1,0 +1,313 @@
+/*
+ * Follows calls of an allocator. A block is reported as its call returns, when its address is known
+ * and the caller's stack is as it was. A free is reported as it begins, before another thread can
+ * be given the same address.
+ */
+#pragma once
+
+#include "bpf/event/allocator.h"
+#include "bpf/sample.h"
+#include "preload/heap_event.h"
+
+enum {
+    MAP_ANONYMOUS_FLAG = 0x20,
+    MAP_FLAGS_ARGUMENT = 3,
+    HEAP_OPEN_CALLS = 4,
+    HEAP_NESTING_BYTES = 16 << 10
+};
+
+struct heap_call {
+    uint64_t sp; /* at its entry; 0 if there is no such call */
+    uint64_t size;
+    uint64_t pointer;
+    uint64_t old_size;
+    uint64_t action;
+};
+
+struct heap_thread {
+    struct heap_call call; /* the outermost one that has a return probe */
+    /*
+     * Those that have exit probes. One may be left for good by a throw, or for a while by a switch
+     * of fibers, so they never hide the calls inside them, and the oldest makes way for the newest.
+     */
+    struct heap_call open_calls[HEAP_OPEN_CALLS];
+    uint64_t next_open_call;
+    uint64_t has_opened_calls;
+    uint64_t last_block;
+    uint64_t last_size;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct heap_thread);
+} heap_threads SEC(".maps");
+
+/* An event that needs no stack. */
+GLOBAL int heap_send(uint64_t event, uint64_t address, uint64_t size)
+{
+    struct bpf_sample_record record = {.time_ns = bpf_ktime_get_ns(),
+                                       .value = size,
+                                       .address = address,
+                                       .stop = UNWIND_COMPLETE,
+                                       .heap_event = event};
+    task_identify(bpf_get_current_task_btf(), &record);
+    if (bpf_ringbuf_output(&ring, &record, sizeof(record), sample_wake_flag(false)))
+        sample_count_lost();
+    return 0;
+}
+
+UNWIND_INLINE struct scratch *heap_begin(uint64_t event, uint64_t address, uint64_t size)
+{
+    struct scratch *scratch = sample_begin();
+    if (scratch) {
+        scratch->sample.heap_event = event;
+        scratch->sample.address = address;
+        scratch->sample.value = size;
+    }
+    return scratch;
+}
+
+/* Keeps a block with the probability size / interval. The host weighs it accordingly. */
+UNWIND_INLINE bool heap_is_sampled(uint64_t size)
+{
+    if (!settings.heap_interval)
+        return true;
+    uint64_t random = (uint64_t)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
+    return random % settings.heap_interval < (size ?: 1);
+}
+
+/* Whether an outer call is still under way: its return address is then the kernel's trampoline. */
+UNWIND_INLINE bool heap_is_under_way(const struct heap_call *call, uint64_t sp)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return call_returns_to(call->sp, sp, task->mm->uprobes_state.xol_area->vaddr);
+}
+
+/* Saturates, since the allocator refuses a product that overflows. */
+UNWIND_INLINE uint64_t heap_size(const struct call_registers *registers, union allocator_call how)
+{
+    uint64_t size = registers_argument(registers, how.size);
+    if (how.count == ALLOCATOR_NO_ARGUMENT)
+        return size;
+    uint64_t count = registers_argument(registers, how.count);
+    return size >> 32 && count >> 32 ? UINT64_MAX : size * count;
+}
+
+/* Ends the open call at `sp`, if there is one, and copies it out. */
+GLOBAL int heap_close_call(struct heap_thread *thread, uint64_t sp, struct heap_call *call)
+{
+    for (int i = 0; thread && call && i < HEAP_OPEN_CALLS; i++) {
+        if (thread->open_calls[i].sp == sp) {
+            *call = thread->open_calls[i];
+            thread->open_calls[i].sp = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+GLOBAL int heap_open_call(struct heap_thread *thread, const struct heap_call *call)
+{
+    if (!thread || !call)
+        return 0;
+
+    uint64_t index = 0;
+    while (index < HEAP_OPEN_CALLS && thread->open_calls[index].sp)
+        index++;
+    if (index == HEAP_OPEN_CALLS)
+        index = thread->next_open_call++;
+    OPAQUE(index);
+    thread->open_calls[index % HEAP_OPEN_CALLS] = *call;
+    thread->has_opened_calls = true;
+    thread->last_block = thread->last_size = 0;
+    return 0;
+}
+
+GLOBAL int heap_is_in_open_call(const struct heap_thread *thread, uint64_t sp)
+{
+    for (int i = 0; thread && i < HEAP_OPEN_CALLS; i++) {
+        if (thread->open_calls[i].sp - sp < HEAP_NESTING_BYTES)
+            return true;
+    }
+    return false;
+}
+
+/* A call at the same sp as the one under way is its tail call, and takes its place. */
+GLOBAL int heap_enter(const struct call_registers *registers, uint64_t cookie)
+{
+    struct heap_thread *thread = bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0,
+                                                      BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!registers || !thread) {
+        sample_count_lost();
+        return 0;
+    }
+
+    union allocator_call how = {.cookie = cookie};
+    struct heap_call call = {.sp = registers->sp,
+                             .size = heap_size(registers, how),
+                             .pointer = registers_argument(registers, how.pointer),
+                             .action = how.action};
+    if (call.sp < thread->call.sp && heap_is_under_way(&thread->call, call.sp))
+        return 0;
+    struct heap_call replaced = {0};
+    if (thread->has_opened_calls)
+        heap_close_call(thread, call.sp, &replaced);
+
+    if (how.action == ALLOCATOR_MAP) {
+        call.size = registers_argument(registers, 1);
+        if (heap_is_in_open_call(thread, call.sp) ||
+            !(registers_argument(registers, MAP_FLAGS_ARGUMENT) & MAP_ANONYMOUS_FLAG))
+            call.sp = 0;
+    } else if (how.action == ALLOCATOR_REMAP) {
+        call.pointer = registers_argument(registers, 0);
+        call.old_size = registers_argument(registers, 1);
+        call.size = registers_argument(registers, 2);
+    } else if (how.action == ALLOCATOR_REALLOCATE && call.pointer) {
+        heap_send(HEAP_SET_ASIDE, call.pointer, 0);
+    }
+    if (how.has_exit_probes)
+        return heap_open_call(thread, &call);
+    thread->call = call;
+    return 0;
+}
+
+/* What a call that has returned `result` allocated, or 0. */
+GLOBAL uint64_t heap_block_of(const struct heap_call *call, uint64_t result)
+{
+    if (!call)
+        return 0;
+
+    switch (call->action) {
+    case ALLOCATOR_THROUGH:
+        return (uint32_t)result ? 0 : runtime_read_word(call->pointer);
+    case ALLOCATOR_REALLOCATE:
+        if (!result && call->size && call->pointer)
+            heap_send(HEAP_RESTORED, call->pointer, 0);
+        return result;
+    case ALLOCATOR_RESIZE:
+        return result >= call->size ? call->pointer : 0;
+    case ALLOCATOR_REMAP:
+    case ALLOCATOR_MAP:
+        if (result == UINT64_MAX)
+            return 0;
+        if (call->action == ALLOCATOR_REMAP)
+            heap_send(HEAP_UNMAPPED, call->pointer, call->old_size);
+        return result;
+    default:
+        return result;
+    }
+}
+
+UNWIND_INLINE struct heap_thread *heap_thread_if_known(void)
+{
+    return bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0, 0);
+}
+
+/* These three return a scratch if there is a block to report. */
+UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
+                                            const struct heap_call *call, uint64_t result,
+                                            bool may_be_reported)
+{
+    /* The default report looks past operator new by its name. */
+    bool is_inside = may_be_reported && call->action != ALLOCATOR_NEW;
+    uint64_t block = call->action == ALLOCATOR_ALLOCATE ? result : heap_block_of(call, result);
+    bool is_mapping = call->action == ALLOCATOR_MAP || call->action == ALLOCATOR_REMAP;
+    if (!block || (may_be_reported && block - thread->last_block < (thread->last_size ?: 1)))
+        return NULL;
+
+    thread->last_block = block;
+    thread->last_size = call->size;
+    if (!is_mapping && !heap_is_sampled(call->size))
+        return NULL;
+    return heap_begin(is_mapping  ? HEAP_MAPPED
+                      : is_inside ? HEAP_ALLOCATED_INSIDE
+                                  : HEAP_ALLOCATED,
+                      block, call->size);
+}
+
+UNWIND_INLINE struct scratch *heap_return(const struct call_registers *registers)
+{
+    struct heap_thread *thread = heap_thread_if_known();
+    if (!thread || registers_sp_at_entry(registers) != thread->call.sp)
+        return NULL;
+
+    struct heap_call call = thread->call;
+    thread->call.sp = 0;
+    return heap_end_call(thread, &call, registers->result, false);
+}
+
+/* Leaves in `registers` what a probe on the `ret` would see. False if the jump leads elsewhere. */
+GLOBAL int heap_reach_exit(struct call_registers *registers, uint64_t cookie)
+{
+    union allocator_call how = {.cookie = cookie};
+    const uint64_t *saved = (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    if (!registers || (how.exit.condition != ALLOCATOR_ALWAYS &&
+                       registers_say_zero(saved) != (how.exit.condition == ALLOCATOR_IF_ZERO)))
+        return false;
+
+    uint64_t result = 0;
+    if (how.exit.result < sizeof(struct registers) / sizeof(*saved))
+        bpf_probe_read_kernel(&result, sizeof(result), saved + how.exit.result);
+    registers->result = result;
+    registers->sp += how.exit.frame_words * sizeof(uint64_t);
+    return true;
+}
+
+/* A probed allocator may get its block from a wrapped one. It then counts once. */
+UNWIND_INLINE struct scratch *heap_marker(const struct call_registers *registers)
+{
+    uint64_t block = registers->arguments[0];
+    uint64_t size = registers->arguments[1];
+    uint64_t weight = registers->arguments[2];
+    uint32_t event = registers->arguments[3];
+    if (event != PRELOAD_ALLOCATED) {
+        heap_send(event == PRELOAD_FREED       ? HEAP_FREED
+                  : event == PRELOAD_SET_ASIDE ? HEAP_SET_ASIDE
+                                               : HEAP_RESTORED,
+                  block, 0);
+        return NULL;
+    }
+
+    struct heap_thread *thread = heap_thread_if_known();
+    if (thread) {
+        if (registers->sp < thread->call.sp && heap_is_under_way(&thread->call, registers->sp))
+            return NULL;
+        thread->last_block = block;
+        thread->last_size = size;
+    }
+    struct scratch *scratch =
+        weight || heap_is_sampled(size) ? heap_begin(HEAP_ALLOCATED, block, size) : NULL;
+    if (scratch)
+        scratch->sample.weight = weight;
+    return scratch;
+}
+
+UNWIND_INLINE struct scratch *heap_probe(struct call_registers *registers, uint64_t cookie)
+{
+    union allocator_call how = {.cookie = cookie};
+    if (how.action == ALLOCATOR_MARKER)
+        return heap_marker(registers);
+
+    if (how.action == ALLOCATOR_FREE || how.action == ALLOCATOR_UNMAP) {
+        uint64_t block = registers_argument(registers, how.pointer);
+        if (block)
+            heap_send(how.action == ALLOCATOR_FREE ? HEAP_FREED : HEAP_UNMAPPED, block,
+                      registers_argument(registers, 1));
+        return NULL;
+    }
+
+    if (how.action == ALLOCATOR_NEW_EXIT || how.action == ALLOCATOR_EARLY_EXIT) {
+        struct heap_thread *thread = heap_thread_if_known();
+        struct heap_call call = {0};
+        if (!thread ||
+            (how.action == ALLOCATOR_EARLY_EXIT && !heap_reach_exit(registers, cookie)) ||
+            !heap_close_call(thread, registers->sp, &call))
+            return NULL;
+        return heap_end_call(thread, &call, registers->result, true);
+    }
+
+    heap_enter(registers, cookie);
+    return NULL;
+}

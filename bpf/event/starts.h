@@ -1,0 +1,23 @@
+/*
+ * Wakes a reader that only polls when a program starts under a name that was an interpreter's
+ * before. Its frames can be walked only once the host has seen its mappings.
+ */
+#pragma once
+
+#include "bpf/event/hit.h"
+
+UNWIND_INLINE void starts_announce(void)
+{
+    struct bpf_shared *state = only_value(&shared);
+    uint64_t name[2] = {0};
+    if (!state || !hit_is_targets() || bpf_get_current_comm(name, sizeof(name)))
+        return;
+    uint64_t bit = bpf_hash(name[0], BPF_RUNTIME_NAME_BITS);
+    if (!(state->runtime_names[bit / 8] >> bit % 8 & 1))
+        return;
+
+    state->runtime_is_starting = true;
+    void *nothing = bpf_ringbuf_reserve(&ring, sizeof(struct bpf_record), 0);
+    if (nothing)
+        bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}

@@ -1,0 +1,75 @@
+/*
+ * The rules of this CPU's last frames, by where on the stack they were. A thread's outer frames
+ * seldom change, so most steps need neither the mappings nor the tables, whose scattered pages are
+ * what a walk costs in a program that keeps the caches cold.
+ */
+#pragma once
+
+#include "bpf/unwind/window.h"
+#include "unwind/arch.h"
+
+enum {
+    TRAIL_RUN = 24, /* each adds to the verifier's time */
+    TRAIL_STACK_ALIGNMENT = 16
+};
+
+/* Entries hold for one version of one program's mappings. */
+UNWIND_INLINE void trail_begin(struct scratch *scratch, const struct bpf_view *view)
+{
+    uint64_t process = view->identity.start_time ^ (uint64_t)view->identity.pid << 40;
+    uint64_t tag = (process * BPF_HASH + scratch->trail_epoch) * BPF_HASH;
+    scratch->trail_tag =
+        (tag ^ tag >> 32 ^ (uint64_t)view->identity.exec_count << 32 ^ view->version) * BPF_HASH;
+}
+
+UNWIND_INLINE struct bpf_cached_rule *trail_entry(struct scratch *scratch, uint64_t sp)
+{
+    return &scratch->trail[sp / TRAIL_STACK_ALIGNMENT % TRAIL_SLOTS];
+}
+
+/* The current frame's rule; all zeros if it is not known. */
+UNWIND_INLINE union unwind_rule trail_rule(struct scratch *scratch, uint64_t address)
+{
+    const struct bpf_cached_rule *entry = trail_entry(scratch, scratch->state.sp);
+    uint64_t bits = entry->rule;
+    return (union unwind_rule){.bits = (entry->check ^ bits ^ scratch->trail_tag) == address ? bits
+                                                                                             : 0};
+}
+
+UNWIND_INLINE void trail_note(struct scratch *scratch, uint64_t address, union unwind_rule rule)
+{
+    *trail_entry(scratch, scratch->state.sp) =
+        (struct bpf_cached_rule){address ^ scratch->trail_tag ^ rule.bits, rule.bits};
+}
+
+/* Takes the step from the current frame if it is a known one, and needs no call. */
+UNWIND_INLINE bool trail_step(struct scratch *scratch)
+{
+    struct unwind_state *state = &scratch->state;
+    uint64_t address = unwind_lookup_address(state);
+    union unwind_rule rule = unwind_plain_form(state, trail_rule(scratch, address));
+    if (!unwind_step_is_plain(state, rule))
+        return false;
+
+    struct unwind_places places = unwind_plain_places(state, rule);
+    uint64_t pc;
+    uint64_t fp = state->fp;
+    if (!window_read(&scratch->window, places.pc_at, &pc))
+        return false;
+    pc = unwind_return_address(pc);
+    if (!pc || pc == scratch->detours.trampoline ||
+        (unwind_rule_saves_fp(rule) && !window_read(&scratch->window, places.fp_at, &fp)) ||
+        !scratch_add_frame(scratch, address, address))
+        return false;
+
+    *state = (struct unwind_state){.pc = pc, .sp = places.sp, .fp = fp, .after_call = 1};
+    scratch->sample.user_count++;
+    return true;
+}
+
+GLOBAL int trail_follow(struct scratch *scratch)
+{
+    for (int i = 0; scratch && i < TRAIL_RUN && trail_step(scratch); i++)
+        continue;
+    return 0;
+}

@@ -1,0 +1,24 @@
+/* A diff by function, wherever it was called from and whether or not it was inlined. */
+#pragma once
+
+#include "analysis/diff/diff.h"
+
+struct diff_function {
+    struct label label;
+    struct diff_amounts amounts;
+    struct diff_change self;
+    struct diff_change total;
+};
+
+struct diff_functions {
+    /* Real changes of self, then of total alone, then noise; in each part the largest first. */
+    VECTOR(struct diff_function) list;
+    struct intern names;
+};
+
+void diff_functions_init(struct diff_functions *functions, const struct diff *diff);
+void diff_functions_deinit(struct diff_functions *functions);
+#define AUTO_DIFF_FUNCTIONS CLEANUP(diff_functions_deinit)
+
+/* "new", "gone" or "". */
+const char *diff_presence(const struct diff_amounts *amounts);

@@ -1,0 +1,36 @@
+/* What is said about a heap recording as a whole, in reports and in `info`. */
+#pragma once
+
+#include "analysis/selection.h"
+
+/* Each sum stops at INT64_MAX. */
+struct heap_figures {
+    uint64_t alloc_count;
+    uint64_t alloc_bytes;
+    uint64_t live_count;
+    uint64_t live_bytes;
+    uint64_t peak_bytes;
+};
+
+/* How many heap recordings the profile was merged from; 0 if it is none. */
+size_t heap_recording_count(const struct profile *profile);
+/* Of the samples that pass the view's filter; of all, if `view` is NULL. */
+struct heap_figures heap_figures_of(const struct profile *profile, const struct view *view);
+
+/* The same figures as lines of a key and a value. */
+void heap_put_figures(struct buffer *out, const struct profile *profile, const struct view *view,
+                      int key_width);
+/* The view's total and what it means, as a printable line without its end. */
+void heap_put_total(struct buffer *out, const struct view *view);
+
+enum {
+    HEAP_MAX_CAVEATS = 6
+};
+
+struct heap_caveats {
+    const char *items[HEAP_MAX_CAVEATS]; /* constant sentences, safe in any format */
+    size_t count;
+};
+
+/* Why the figures may not be what they seem. None for another event. `view` may be NULL. */
+struct heap_caveats heap_caveats_of(const struct profile *profile, const struct view *view);

@@ -1,0 +1,135 @@
+/*
+ * CPython's machinery by name. Built-in functions and modules, the types' methods and the garbage
+ * collector live in the same file and are a program's work, so no glob may be wide enough for them.
+ */
+#include "analysis/internals.h"
+
+static const char *const loop[] = {"_PyEval_EvalFrameDefault", "_TAIL_CALL_*", NULL};
+
+static const char *const plumbing[] = {
+    /* Frames, and the helpers of the loop's instructions. */
+    "_PyEval_*",
+    "PyEval_Eval*",
+    "PyEval_Call*",
+    "_PyEvalFrame*",
+    "_PyFrame_*",
+    "_PyThreadState_P*Frame",
+    "_Py_*_StackRef*",
+    "_Py_*StackRefSteal",
+    "initialize_locals",
+    "clear_thread_frame",
+    "clear_gen_frame",
+    "frame_dealloc",
+
+    /* Calls. */
+    "*[Vv]ector[Cc]all*",
+    "PyObject_Call",
+    "PyObject_Call[!Fo]*", /* not CallFinalizer or Calloc */
+    "PyObject_CallFunction*",
+    "_PyObject_Call",
+    "_PyObject_Call[!o]*",
+    "_PyObject_FastCall*",
+    "_PyObject_MakeTpCall",
+    "_PyFunction_FastCall*",
+    "PyCFunction_Call",
+    "_PyCFunction_FastCall*",
+    "_PyMethodDef_RawFastCall*",
+    "_PyMethodDescr_FastCall*",
+    "_PyCallMethodDescriptor*",
+    "call_function",
+    "do_call_core",
+    "trace_call_function",
+    "function_code_fastcall",
+    "cfunction_call*",
+    "object_vacall",
+    "callmethod",
+    "method_call",
+    "type_call",
+
+    /* Trampolines between slots and special methods. */
+    "slot_tp_*",
+    "slot_nb_*",
+    "slot_sq_*",
+    "slot_mp_*",
+    "slot_am_*",
+    "slot_bf_*",
+    "_Py_slot_tp_*",
+    "call_method",
+    "call_maybe",
+    "maybe_call_special_*",
+    "_PyObject_MaybeCallSpecial*",
+    "call_unbound*",
+    "call_attribute",
+    "wrap_*func*",
+    "wrap_call",
+    "wrap_init",
+    "wrap_next",
+    "wrap_descr_*",
+    "wrap_[sd]e[tl]attr",
+    "wrapper_call",
+    "wrapperdescr_*call",
+    "tp_new_wrapper",
+
+    /* Resuming a generator or a coroutine. */
+    "gen_send*",
+    "gen_iternext",
+    "_PyGen_Send",
+    "PyGen_am_send",
+
+    /* From the start of a process or a thread to its first Python function. */
+    "Py_BytesMain",
+    "Py_Main",
+    "Py_RunMain",
+    "pymain_main",
+    "pymain_run_*",
+    "pymain_start_pyrepl*",
+    "PyRun_*",
+    "_PyRun_*",
+    "pyrun_*",
+    "run_mod",
+    "run_eval_code_obj",
+    "run_pyc_file",
+    "pythread_wrapper",
+    "thread_run",
+    "t_bootstrap",
+    NULL,
+};
+
+/* The object protocols and imports, which end in Python for some operands and in C for others. */
+static const char *const passages[] = {
+    "PyObject_*",
+    "_PyObject_*Attr*",
+    "_PyObject_GetMethod*",
+    "PyNumber_*",
+    "PyIter_*",
+    "PySequence_*Item",
+    "PySequence_Contains",
+    "PyMapping_*Item*",
+    "_PyForIter_*",
+    "iternext",
+    "binary_op*",
+    "binary_iop*",
+    "ternary_op",
+    "do_richcompare",
+    "property_descr_*",
+    "context_run",
+    "PyImport_Import*",
+    "import_name",
+    "import_find_and_load*",
+    NULL,
+};
+
+/* Argument Clinic ends the name of a built-in function's body in "_impl". */
+static const char *const built_ins[] = {"builtin_*", "*_impl", NULL};
+
+/* With `-X perf`. */
+static const char *const trampolines[] = {"py::*", NULL};
+
+const struct plumbing_rules cpython_plumbing = {
+    .runtime_kind = "cpython",
+    .loop = loop,
+    .plumbing = plumbing,
+    .passages = passages,
+    .built_ins = built_ins,
+    .trampolines = trampolines,
+};

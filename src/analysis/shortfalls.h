@@ -1,0 +1,20 @@
+/* Why a report's stacks are cut short or unnamed, and what to do about it. */
+#pragma once
+
+#include "analysis/selection.h"
+
+struct shortfall {
+    char *text; /* a sentence that holds untrusted names */
+    char *fix;  /* whole sentences, or "" */
+};
+
+typedef VECTOR(struct shortfall) shortfall_list;
+
+void shortfalls_deinit(shortfall_list *shortfalls);
+#define AUTO_SHORTFALLS CLEANUP(shortfalls_deinit)
+
+/* Both add the largest first, and leave out what touches less than `min_percent` of the whole. */
+void shortfalls_add_truncated(shortfall_list *shortfalls, const struct profile *profile,
+                              unsigned min_percent);
+void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct view *view,
+                            unsigned min_percent);

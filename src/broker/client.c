@@ -1,0 +1,335 @@
+#include "broker/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "broker/protocol.h"
+#include "broker/wire.h"
+
+enum {
+    GREETING_TIMEOUT_S = 10,
+    MAX_LIST_BYTES = 16 << 20,
+    MAP_COUNT = 4,
+};
+
+struct broker {
+    int fd;
+    pthread_mutex_t lock;
+};
+
+struct answer {
+    struct broker_reply reply;
+    struct wire_fds fds;
+};
+
+static void answer_deinit(struct answer *answer)
+{
+    wire_fds_close(&answer->fds);
+}
+#define AUTO_ANSWER CLEANUP(answer_deinit)
+
+static struct error *receive(const struct broker *broker, struct answer *answer, size_t fd_count)
+{
+    struct broker_reply *reply = &answer->reply;
+    ssize_t size = wire_receive(broker->fd, reply, sizeof(*reply), &answer->fds);
+    if (size <= 0)
+        return error_new(size && errno == EAGAIN ? "it does not answer" : "the broker has gone");
+    if (size != sizeof(*reply) || reply->version != BROKER_VERSION)
+        return error_new("it is no broker of this version of hotwick");
+
+    reply->text[sizeof(reply->text) - 1] = 0;
+    if (reply->code) {
+        struct error *error = error_new("the broker refused: %s", reply->text);
+        error->code = reply->code;
+        return error;
+    }
+    if (answer->fds.count != fd_count)
+        return error_errno(EMFILE, "cannot take the broker's descriptors");
+    return NULL;
+}
+
+static struct error *ask(struct broker *broker, struct broker_request *request,
+                         const struct wire_fds *fds, struct answer *answer, size_t fd_count)
+{
+    request->version = BROKER_VERSION;
+    pthread_mutex_lock(&broker->lock);
+    struct error *error = wire_send(broker->fd, request, sizeof(*request), fds)
+                              ? receive(broker, answer, fd_count)
+                              : error_errno(errno, "cannot reach the broker");
+    pthread_mutex_unlock(&broker->lock);
+    return error;
+}
+
+static void set_patience(int fd, time_t seconds)
+{
+    struct timeval timeout = {.tv_sec = seconds};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+}
+
+static struct error *greet(struct broker *broker, const char *path)
+{
+    struct sockaddr_un address;
+    TRY(wire_address(path, &address));
+    broker->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    set_patience(broker->fd, GREETING_TIMEOUT_S);
+    if (broker->fd < 0 || connect(broker->fd, (struct sockaddr *)&address, sizeof(address)))
+        return error_advise(error_errno(errno, "cannot connect"),
+                            "check that 'hotwick broker' listens there");
+
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(receive(broker, &answer, 0));
+    set_patience(broker->fd, 0);
+    return NULL;
+}
+
+struct error *broker_connect(const char *path, struct broker **broker)
+{
+    struct broker *opened = xmalloc(sizeof(*opened));
+    *opened = (struct broker){-1, PTHREAD_MUTEX_INITIALIZER};
+    struct error *error = greet(opened, path);
+    if (error)
+        broker_free(opened);
+    else
+        *broker = opened;
+    return error_wrap(error, "cannot use %s", path);
+}
+
+void broker_free(struct broker *broker)
+{
+    if (broker)
+        file_close(&broker->fd);
+    free(broker);
+}
+
+bool broker_is_gone(const struct broker *broker)
+{
+    return poll(&(struct pollfd){.fd = broker->fd}, 1, 0) > 0;
+}
+
+static uint32_t flag_if(bool condition, uint32_t flag)
+{
+    return condition ? flag : 0;
+}
+
+struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes,
+                          struct bpf_programs *programs)
+{
+    struct bpf_settings *settings = &programs->settings;
+    struct broker_request request = {.kind = BROKER_LOAD};
+    request.load = (struct broker_load){
+        .flags = flag_if(settings->want_user, LOAD_USER) |
+                 flag_if(settings->want_kernel, LOAD_KERNEL) |
+                 flag_if(settings->want_runtimes, LOAD_RUNTIMES) |
+                 flag_if(settings->want_source, LOAD_SOURCE) |
+                 flag_if(settings->want_run_delay, LOAD_RUN_DELAY) |
+                 flag_if(settings->follows_children, LOAD_CHILDREN) |
+                 flag_if(wishes->overflows, LOAD_OVERFLOWS) | flag_if(wishes->heap, LOAD_HEAP) |
+                 flag_if(wishes->uprobes, LOAD_UPROBES) | flag_if(wishes->kprobes, LOAD_KPROBES) |
+                 flag_if(wishes->tracepoints, LOAD_TRACEPOINTS),
+        .membership = settings->membership,
+        .table_budget = wishes->table_budget,
+        .heap_interval = settings->heap_interval,
+        .hit_period = settings->hit_period,
+        .layout = BPF_LAYOUT,
+    };
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &request, NULL, &answer, MAP_COUNT));
+
+    programs->broker = broker;
+    programs->ring_fd = file_take(&answer.fds.items[0]);
+    programs->shared_fd = file_take(&answer.fds.items[1]);
+    programs->arena_fd = file_take(&answer.fds.items[2]);
+    programs->doorbell_fd = file_take(&answer.fds.items[3]);
+    programs->has_multi_links = answer.reply.has_multi_links;
+    programs->arena_bytes = answer.reply.arena_bytes;
+    settings->arena_mask = programs->arena_bytes - sizeof(uint64_t);
+    settings->ring_bytes = answer.reply.ring_bytes;
+    settings->scratch_count = answer.reply.scratch_count;
+    return NULL;
+}
+
+static struct error *open_event(enum broker_request_kind kind,
+                                const struct perf_event_attr *attribute,
+                                const struct perf_scope *scope, int cpu, struct answer *answer)
+{
+    struct broker_request request = {.kind = kind};
+    request.event = (struct broker_event){
+        .flags = flag_if(attribute->inherit, LEND_INHERIT) |
+                 flag_if(attribute->inherit_thread, LEND_THREADS_ONLY) |
+                 flag_if(attribute->enable_on_exec, LEND_AT_EXEC) |
+                 flag_if(attribute->mmap, LEND_MAPPINGS) | flag_if(attribute->task, LEND_TASKS) |
+                 flag_if(attribute->context_switch, LEND_SWITCHES) |
+                 flag_if(attribute->freq, LEND_BY_FREQUENCY) |
+                 flag_if(attribute->exclude_user, LEND_KERNEL_ONLY),
+        .tid = scope->tid ?: gettid(),
+        .cpu = cpu,
+        .type = attribute->type,
+        .config = attribute->config,
+        .period = attribute->sample_period,
+        .wakeup_bytes = attribute->wakeup_watermark,
+    };
+    return ask(scope->broker, &request, NULL, answer, 1);
+}
+
+struct error *broker_open_records(const struct perf_event_attr *attribute,
+                                  const struct perf_scope *scope, int cpu, int_vector *fds)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(open_event(BROKER_RECORDS, attribute, scope, cpu, &answer));
+    vector_push(fds, file_take(&answer.fds.items[0]));
+    return NULL;
+}
+
+struct error *broker_open_sampler(const struct perf_event_attr *attribute,
+                                  const struct perf_scope *scope, int_vector *leases,
+                                  uint64_t *event_id)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(open_event(BROKER_SAMPLER, attribute, scope, -1, &answer));
+    vector_push(leases, file_take(&answer.fds.items[0]));
+    *event_id = answer.reply.event_id;
+    return NULL;
+}
+
+static struct error *attach_batch(const struct uprobe_request *wanted, const int *indexes,
+                                  size_t count, int_vector *leases, int_vector *refused)
+{
+    struct broker_request request = {.kind = BROKER_UPROBES,
+                                     .uprobes = {.pid = wanted->pid, .count = count}};
+    for (size_t i = 0; i < count; i++) {
+        const struct probe *probe = &wanted->plan->probes.items[indexes[i]];
+        request.uprobes.probes[i] = (struct broker_uprobe){probe->program, probe->offset,
+                                                           probe->semaphore_offset, probe->cookie};
+    }
+
+    AUTO_ANSWER struct answer answer = {0};
+    struct wire_fds file = {.items = {wanted->file_fd}, .count = 1};
+    struct error *error = ask(wanted->broker, &request, &file, &answer, 1);
+    for (size_t i = 0; error && i < count; i++) {
+        if (!answer.fds.count || answer.reply.is_refused[i])
+            vector_push(refused, indexes[i]);
+    }
+    if (answer.fds.count)
+        vector_push(leases, file_take(&answer.fds.items[0]));
+    return error;
+}
+
+struct error *broker_attach_uprobes(const struct uprobe_request *request, int_vector *leases,
+                                    int_vector *refused)
+{
+    AUTO_VECTOR int_vector order = {0};
+    for (enum probe_program program = 0; program < PROBE_PROGRAM_COUNT; program++) {
+        for (size_t i = 0; i < request->plan->probes.count; i++) {
+            if (request->plan->probes.items[i].program == program)
+                vector_push(&order, (int)i);
+        }
+    }
+
+    struct error *first = NULL;
+    for (size_t at = 0; at < order.count; at += BROKER_PROBES_PER_REQUEST) {
+        size_t count = MIN(order.count - at, BROKER_PROBES_PER_REQUEST);
+        AUTO_ERROR struct error *error =
+            attach_batch(request, order.items + at, count, leases, refused);
+        if (!first)
+            first = TAKE(error);
+    }
+    return first;
+}
+
+struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid)
+{
+    struct broker_request request = {.kind = BROKER_WITHDRAW, .uprobes.pid = pid};
+    AUTO_ANSWER struct answer answer = {0};
+    return ask(broker, &request, NULL, &answer, 0);
+}
+
+struct error *broker_watch_mappings(struct broker *broker, int_vector *leases)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &(struct broker_request){.kind = BROKER_WATCH_MAPPINGS}, NULL, &answer, 1));
+    vector_push(leases, file_take(&answer.fds.items[0]));
+    return NULL;
+}
+
+struct error *broker_attach_kernel_probe(struct broker *broker, const struct kernel_site *site,
+                                         uint64_t cookie, int *lease)
+{
+    size_t length = strlen(site->function);
+    if (length > BROKER_MAX_NAME_BYTES)
+        return error_new("a name may have at most %d bytes", BROKER_MAX_NAME_BYTES);
+    struct broker_request request = {.kind =
+                                         site->tracepoint_id ? BROKER_TRACEPOINT : BROKER_KPROBE};
+    request.kernel_probe = (struct broker_kernel_probe){.offset = site->offset, .cookie = cookie};
+    memcpy(request.kernel_probe.name, site->function, length);
+
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &request, NULL, &answer, 1));
+    *lease = file_take(&answer.fds.items[0]);
+    return NULL;
+}
+
+void broker_enable_lease(int lease, bool enable)
+{
+    uint8_t command = enable ? LEASE_ENABLE : LEASE_DISABLE;
+    if (send(lease, &command, sizeof(command), MSG_NOSIGNAL) > 0)
+        TEMP_FAILURE_RETRY(recv(lease, &command, sizeof(command), 0));
+}
+
+static struct error *find_batch(struct broker *broker, const pid_t *tids, size_t count,
+                                sleeper_vector *sleepers)
+{
+    struct broker_request request = {.kind = BROKER_SLEEPERS};
+    request.threads.count = count;
+    memcpy(request.threads.tids, tids, count * sizeof(*tids));
+
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(ask(broker, &request, NULL, &answer, 1));
+    struct sleeper sleeper;
+    for (size_t i = 0;
+         i < count && read(answer.fds.items[0], &sleeper, sizeof(sleeper)) == sizeof(sleeper);
+         i++) {
+        sleeper.kernel_count = MIN(sleeper.kernel_count, ARRAY_SIZE(sleeper.kernel_frames));
+        vector_push(sleepers, sleeper);
+    }
+    return NULL;
+}
+
+struct error *broker_find_sleepers(struct broker *broker, const pid_vector *tids,
+                                   sleeper_vector *sleepers)
+{
+    for (size_t at = 0; at < tids->count; at += BROKER_THREADS_PER_REQUEST)
+        TRY(find_batch(broker, tids->items + at, MIN(tids->count - at, BROKER_THREADS_PER_REQUEST),
+                       sleepers));
+    return NULL;
+}
+
+struct error *broker_list_tracepoints(struct broker *broker, struct intern *names)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(ask(broker, &(struct broker_request){.kind = BROKER_TRACEPOINT_LIST}, NULL, &answer, 1));
+    TRY(file_read_fd(answer.fds.items[0], MAX_LIST_BYTES, &text));
+
+    char *rest = buffer_string(&text);
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        if (strchr(line, ':'))
+            intern_add_string(names, line);
+    }
+    return NULL;
+}
+
+bool broker_kernel_name(struct broker *broker, uint64_t token, struct buffer *name)
+{
+    struct broker_request request = {.kind = BROKER_KERNEL_NAME};
+    request.token = token;
+    AUTO_ANSWER struct answer answer = {0};
+    AUTO_ERROR struct error *error = ask(broker, &request, NULL, &answer, 0);
+    if (error || !*answer.reply.text)
+        return false;
+    buffer_text(name, answer.reply.text);
+    return true;
+}

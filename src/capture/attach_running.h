@@ -1,9 +1,0 @@
-/* Puts events on processes or threads that are running, and so start and end threads meanwhile. */
-#pragma once
-
-#include "capture/attach_cpus.h"
-#include "capture/cpu_timers.h"
-
-/* As attach_target(), for TARGET_PROCESSES and TARGET_THREADS. */
-MUST_USE struct error *attach_running(struct engine *engine, const struct target *target,
-                                      struct attached_cpus *cpus, struct cpu_timers *timers);

@@ -1,0 +1,9 @@
+/* Puts events on processes or threads that are running, and so start and end threads meanwhile. */
+#pragma once
+
+#include "capture/engine/attach_cpus.h"
+#include "capture/engine/cpu_timers.h"
+
+/* As attach_target(), for TARGET_PROCESSES and TARGET_THREADS. */
+MUST_USE struct error *attach_running(struct engine *engine, const struct target *target,
+                                      struct attached_cpus *cpus, struct cpu_timers *timers);

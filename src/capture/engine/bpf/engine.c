@@ -1,0 +1,254 @@
+/* The BPF engine unwinds in the kernel. The host finishes what it cannot, and teaches it how. */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "broker/client.h"
+#include "capture/engine/bpf/members.h"
+#include "capture/engine/bpf/records.h"
+#include "capture/engine/bpf/runtimes.h"
+#include "capture/engine/bpf/tables.h"
+#include "capture/engine/sources.h"
+
+#define BUSY_INTERVAL_NS (4 * NS_PER_MS)
+#define IDLE_INTERVAL_NS (250 * NS_PER_MS)
+
+enum {
+    TABLE_BYTES = 8 << 20,
+    SPARSE_TABLE_BYTES = 4 << 20,
+    FUNCTION_BYTES = 8 << 20,
+    SPARSE_FUNCTION_BYTES = 1 << 20,
+};
+
+struct bpf_state {
+    struct engine engine;
+    struct bpf_programs programs;
+    struct bpf_records records;
+    struct arena arena;
+    struct intern layouts;
+    struct members members;
+    int_vector events;
+    int starts_fd; /* or -1 */
+    int forks_fd;  /* likewise */
+};
+
+static void bpf_close(struct engine *engine)
+{
+    struct bpf_state *state = (struct bpf_state *)engine;
+    perf_events_close(&state->events);
+    file_close(&state->starts_fd);
+    file_close(&state->forks_fd);
+    if (state->members.shared)
+        processes_stop_listening(&engine->options.collector->processes, &state->members.listener);
+    table_deinit(&engine->counters_by_id);
+    intern_deinit(&state->layouts);
+    arena_deinit(&state->arena);
+    bpf_records_deinit(&state->records);
+    bpf_programs_deinit(&state->programs);
+    free(state);
+}
+
+static void watch_starts(struct bpf_state *state)
+{
+    const struct engine_options *options = &state->engine.options;
+    struct error *error = NULL;
+    if (options->target->kind == TARGET_CGROUP)
+        error = bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd);
+    if (!error) {
+        state->starts_fd = bpf_raw_tracepoint_open("sched_process_exec", state->programs.start_fd);
+        if (state->starts_fd < 0)
+            error = error_errno(errno, "cannot attach to sched_process_exec");
+    }
+    warnings_add_error(options->collector->warnings,
+                       error_wrap(error, "short Python processes may lack their Python frames"));
+}
+
+static struct error *set_up(struct bpf_state *state)
+{
+    const struct engine_options *options = &state->engine.options;
+    struct bpf_settings settings = {.want_user = options->want_user,
+                                    .want_kernel = options->want_kernel,
+                                    .want_runtimes = options->want_runtimes,
+                                    .heap_interval = options->heap_interval,
+                                    .want_source =
+                                        options->want_source || options->counters->count > 1,
+                                    .want_run_delay = options->want_switches,
+                                    .hit_period = options->hit_period,
+                                    .membership = members_rule(options->target),
+                                    .follows_children = !options->target->threads_only,
+                                    .filters_cgroup = options->cgroup_fd};
+    uint64_t table_bytes = options->sparse_hz ? SPARSE_TABLE_BYTES : TABLE_BYTES;
+    struct bpf_wishes wishes = {
+        .broker = options->target->broker,
+        .table_budget = options->table_budget ?: table_bytes,
+        .sparse_hz = options->sparse_hz,
+        .overflows = options->counters->count,
+        .starts = options->sparse_hz && options->want_user && options->want_runtimes,
+        .forks = settings.membership == BPF_MEMBERS_PROCESSES && !options->target->broker,
+        .uprobes = options->want_uprobes,
+        .kprobes = options->want_kprobes,
+        .tracepoints = options->want_tracepoints,
+        .heap = options->want_heap};
+    TRY(bpf_programs_init(&state->programs, &settings, &wishes));
+    bool has_kernel_probes = wishes.kprobes || wishes.tracepoints;
+    if (options->cgroup_fd || (has_kernel_probes && settings.membership == BPF_MEMBERS_CGROUP))
+        TRY(bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd));
+    if (wishes.starts)
+        watch_starts(state);
+    if (has_kernel_probes || wishes.starts || wishes.forks)
+        members_init(&state->members, state->programs.shared, options->target,
+                     &options->collector->processes);
+    TRY(bpf_records_init(&state->records, &state->programs, &options->collector->functions));
+    options->collector->has_runtime_frames = options->want_runtimes;
+    arena_init(&state->arena, &state->programs);
+    state->arena.is_sparse = options->sparse_hz;
+    state->programs.shared->wake_wanted = !options->sparse_hz;
+
+    /* Edge-triggered: the ring is readable whenever it holds a sample, wakeup or not. */
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    if (epoll_ctl(options->epoll_fd, EPOLL_CTL_ADD, state->programs.ring_fd, &event))
+        return error_errno(errno, "cannot watch the BPF ring");
+    return NULL;
+}
+
+static struct error *bpf_open(const struct engine_options *options, struct engine **engine)
+{
+    struct bpf_state *state = xcalloc(1, sizeof(*state));
+    state->starts_fd = state->forks_fd = -1;
+    state->engine =
+        (struct engine){.type = &bpf_engine, .options = *options, .events = &state->events};
+
+    struct error *error = set_up(state);
+    if (error)
+        bpf_close(&state->engine);
+    else
+        *engine = &state->engine;
+    return error;
+}
+
+static struct error *bpf_attach(struct engine *engine, const struct counter *counter,
+                                const struct perf_scope *scope)
+{
+    struct bpf_state *state = (struct bpf_state *)engine;
+    struct perf_event_attr attribute = engine_attribute(&engine->options, counter, scope);
+    if (scope->broker) {
+        uint64_t id;
+        TRY(broker_open_sampler(&attribute, scope, &state->events, &id));
+        table_set_pointer(&engine->counters_by_id, id, (void *)counter);
+        return NULL;
+    }
+
+    TRY(perf_event_open(&attribute, scope, scope->tid < 0 ? scope->cpu : -1, &state->events));
+    int fd = state->events.items[state->events.count - 1];
+    if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, state->programs.overflow_fd))
+        return error_errno(errno, "cannot attach the BPF program to a perf event");
+    return NULL;
+}
+
+static void advance(struct bpf_state *state, uint64_t time_ns)
+{
+    sideband_advance(state->engine.options.sideband, time_ns);
+
+    struct processes *processes = &state->engine.options.collector->processes;
+    vector_for_each (pid, &processes->changed) {
+        tables_withdraw_view(&state->arena, *pid);
+        runtimes_share(state->programs.shared, &state->layouts, processes, *pid);
+    }
+    processes->changed.count = 0;
+}
+
+static void on_sample(struct bpf_state *state, const struct bpf_sample_record *record,
+                      struct raw_sample *sample)
+{
+    struct engine *engine = &state->engine;
+    advance(state, sample->time_ns);
+
+    /* Until its exec, a command's process runs hotwick's code, which kernel probes see too. */
+    if (engine->options.target->kind == TARGET_COMMAND &&
+        !engine->options.collector->processes.seen)
+        return;
+    sample->is_hit = record->series != BPF_SERIES_OF_COUNTERS && !sample->heap_event;
+    if (record->series == BPF_SERIES_OF_COUNTERS) {
+        const struct counter *counter = engine_counter_of(engine, sample->source);
+        sample->lane = counter - engine->options.counters->items;
+        if (!engine_weigh(engine, counter, sample))
+            return;
+    }
+    if (!engine->options.want_source)
+        sample->source = 0;
+    sample->kernel_stack_cut |=
+        sample->kernel_count && sample->kernel_count >= engine->options.max_kernel_frames;
+
+    struct rule_listener listener = tables_rule_listener(&state->arena);
+    struct process *process = collector_add(engine->options.collector, sample, &listener);
+    if (!process)
+        return;
+
+    /* It may have been evicted from a full set. */
+    if (process->runtime.module && !sample->runtime.anchor)
+        runtimes_share(state->programs.shared, &state->layouts,
+                       &engine->options.collector->processes, process->pid);
+
+    if (sample->stop == UNWIND_NEEDS_HOST) {
+        engine->slow_path++;
+        tables_share_view(&state->arena, process, &record->identity, sample->time_ns);
+    } else {
+        engine->fast_path++;
+    }
+}
+
+static uint64_t bpf_drain(struct engine *engine, uint64_t until_ns)
+{
+    struct bpf_state *state = (struct bpf_state *)engine;
+    struct bpf_shared *shared = state->programs.shared;
+    __atomic_store_n(&shared->woken, false, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&shared->waits.reader_is_stuck, false, __ATOMIC_RELAXED);
+    bool runtime_is_starting =
+        __atomic_exchange_n(&shared->runtime_is_starting, false, __ATOMIC_SEQ_CST);
+    bpf_records_refresh(&state->records);
+    sideband_refresh(engine->options.sideband);
+
+    uint64_t slow_before = engine->slow_path;
+    struct raw_sample sample;
+    for (const struct bpf_sample_record *record;
+         (record = bpf_records_next(&state->records, &sample));)
+        on_sample(state, record, &sample);
+    engine->lost = __atomic_load_n(&shared->lost, __ATOMIC_RELAXED);
+    engine->throttles = __atomic_load_n(&shared->throttles, __ATOMIC_RELAXED);
+
+    /* Samples behind a half-written record may be older than the side band's next records. */
+    if (bpf_records_blocked(&state->records))
+        return 0;
+    advance(state, until_ns);
+    engine->drained_until_ns = until_ns;
+
+    bool is_sparse = engine->options.sparse_hz;
+    if (functions_age(&engine->options.collector->functions,
+                      is_sparse ? SPARSE_FUNCTION_BYTES : FUNCTION_BYTES))
+        __atomic_add_fetch(&shared->code_epoch, 1, __ATOMIC_RELAXED);
+
+    /* An interpreter in a library is mapped a moment after the start. */
+    if (is_sparse)
+        return runtime_is_starting ? BUSY_INTERVAL_NS : SIDEBAND_POLL_NS;
+
+    bool busy = engine->slow_path != slow_before;
+    __atomic_store_n(&shared->wake_wanted, !busy, __ATOMIC_RELAXED);
+    return busy ? BUSY_INTERVAL_NS : IDLE_INTERVAL_NS;
+}
+
+struct error *bpf_engine_follow_forks(struct engine *engine)
+{
+    struct bpf_state *state = (struct bpf_state *)engine;
+    state->forks_fd = bpf_raw_tracepoint_open("sched_process_fork", state->programs.fork_fd);
+    return state->forks_fd < 0 ? error_errno(errno, "cannot attach to sched_process_fork") : NULL;
+}
+
+const struct bpf_programs *bpf_engine_programs(const struct engine *engine)
+{
+    return &((const struct bpf_state *)engine)->programs;
+}
+
+const struct engine_type bpf_engine = {"bpf", bpf_open, bpf_close, bpf_attach, bpf_drain};

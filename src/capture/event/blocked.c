@@ -1,0 +1,215 @@
+#include "capture/event/blocked.h"
+
+#include "base/clock.h"
+#include "broker/client.h"
+#include "capture/kernel/sleepers.h"
+#include "capture/stack/registers.h"
+#include "capture/stack/remote_runtime.h"
+#include "capture/stack/remote_stack.h"
+
+/* How long the samples of running threads wait for the next drain. */
+#define SLICE_NS (4 * NS_PER_MS)
+
+struct snapshot {
+    struct event_source source;
+    struct blocked_options options;
+    bool is_pending;
+    struct table moved; /* the tids that have left a CPU while it was pending */
+    sleeper_vector sleepers;
+    size_t done_count;
+
+    struct collector *collector;
+    struct remote_memory memory;
+    struct remote_stack stack;
+    struct remote_runtime *walker; /* NULL until the sleepers are found */
+};
+
+static void find_sleepers(const struct blocked_options *options, sleeper_vector *sleepers)
+{
+    struct broker *broker = options->context->target->broker;
+    AUTO_ERROR struct error *error = broker ? broker_find_sleepers(broker, options->tids, sleepers)
+                                            : sleepers_from_bpf(options->tids, sleepers);
+    if (!error)
+        return;
+
+    sleepers->count = 0;
+    sleepers_from_proc(options->tids, sleepers);
+    if (sleepers->count)
+        warnings_add(options->context->collector->warnings,
+                     "threads that were blocked before the recording began have no kernel frames, "
+                     "and their stacks may be cut short: %s",
+                     error->message);
+}
+
+static void add_user_side(struct snapshot *snapshot, const struct sleeper *sleeper,
+                          struct raw_sample *sample)
+{
+    registers_from_pt_regs(sample, sleeper->registers);
+    struct unwind_state state = unwind_state_of(&sample->registers);
+    const struct process *process =
+        processes_thread(&snapshot->collector->processes, sample->task)->process;
+
+    /* Kernel threads and io_uring's workers have no user stack. Others hid it from /proc. */
+    if (!state.pc && !state.sp) {
+        if (!sleeper->kernel_count)
+            sample->stop = UNWIND_UNREADABLE_STACK;
+        return;
+    }
+
+    remote_memory_select(&snapshot->memory, sample->task);
+    sample->stop = UNWIND_NEEDS_HOST;
+    sample->memory = remote_stack_copy(&snapshot->stack, &snapshot->memory, sleeper, state.sp);
+    if (snapshot->options.want_runtimes && process->runtime.module)
+        sample->runtime = remote_runtime_walk(snapshot->walker, process, sleeper->thread_pointer);
+}
+
+static void add_sleeper(struct snapshot *snapshot, struct sleeper *sleeper)
+{
+    const struct blocked_options *options = &snapshot->options;
+    bool has_ended = !table_get(&snapshot->collector->processes.by_tid, sleeper->tid);
+    if (has_ended || table_get(&snapshot->moved, sleeper->tid))
+        return;
+
+    struct raw_sample sample = {
+        .time_ns = options->time_ns,
+        .task = {(pid_t)sleeper->pid, (pid_t)sleeper->tid},
+        .series = options->series,
+        .cgroup_id = sleeper->cgroup_id,
+        .in_kernel = true,
+        .is_snapshot = true,
+        .stop = UNWIND_COMPLETE,
+    };
+
+    if (options->want_kernel && sleeper->kernel_count) {
+        /* Here the innermost frame is a return address too. */
+        sleeper->kernel_frames[0]--;
+        sample.kernel_frames = sleeper->kernel_frames;
+        sample.kernel_count = sleeper->kernel_count;
+        sample.kernel_stack_cut = sleeper->kernel_count >= BPF_MAX_KERNEL_FRAMES;
+    }
+    if (options->want_user)
+        add_user_side(snapshot, sleeper, &sample);
+
+    /* One that ran has changed its stack under the copy, and the scheduler's events have it. */
+    if (sleeper_is_unmoved(sleeper))
+        collector_add(snapshot->collector, &sample, NULL);
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+    return COMPARE(((const struct sleeper *)a)->pid, ((const struct sleeper *)b)->pid);
+}
+
+static void begin(struct snapshot *snapshot)
+{
+    find_sleepers(&snapshot->options, &snapshot->sleepers);
+    vector_sort(&snapshot->sleepers, compare_processes);
+    snapshot->walker = remote_runtime_new(&snapshot->memory, &snapshot->collector->functions,
+                                          snapshot->options.time_ns);
+}
+
+static void release(struct snapshot *snapshot)
+{
+    free(snapshot->walker);
+    remote_stack_deinit(&snapshot->stack);
+    remote_memory_deinit(&snapshot->memory);
+    vector_deinit(&snapshot->sleepers);
+    table_deinit(&snapshot->moved);
+    *snapshot = (struct snapshot){.source = snapshot->source};
+}
+
+static void work_until(struct snapshot *snapshot, uint64_t deadline_ns)
+{
+    if (!snapshot->is_pending)
+        return;
+    if (!snapshot->walker)
+        begin(snapshot);
+    while (snapshot->done_count < snapshot->sleepers.count) {
+        add_sleeper(snapshot, &snapshot->sleepers.items[snapshot->done_count++]);
+        if (clock_now_ns() >= deadline_ns)
+            return;
+    }
+
+    if (snapshot->memory.denial)
+        warnings_add_error(
+            snapshot->collector->warnings,
+            error_advise(error_errno(snapshot->memory.denial,
+                                     "cannot read the stacks of threads that were blocked before "
+                                     "the recording began"),
+                         "run with sudo, or give hotwick CAP_SYS_PTRACE"));
+    release(snapshot);
+}
+
+static void configure(struct event_source *source, struct engine_options *options)
+{
+    (void)source, (void)options;
+}
+
+static struct error *open_snapshot(struct event_source *source,
+                                   const struct source_context *context)
+{
+    (void)source, (void)context;
+    return NULL;
+}
+
+static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
+{
+    (void)time_ns;
+    struct snapshot *snapshot = (struct snapshot *)source;
+    work_until(snapshot, clock_now_ns() + SLICE_NS);
+    state->is_awaited |= snapshot->is_pending;
+    return NULL;
+}
+
+static struct error *finish(struct event_source *source, uint64_t time_ns)
+{
+    (void)time_ns;
+    work_until((struct snapshot *)source, UINT64_MAX);
+    return NULL;
+}
+
+/* A thread that has a sample from the scheduler did not sleep from the start where it is now. */
+static void on_sample(struct event_source *source, const struct raw_sample *raw,
+                      const struct process *process, const struct profile_sample *sample)
+{
+    (void)process, (void)sample;
+    struct snapshot *snapshot = (struct snapshot *)source;
+    if (snapshot->is_pending && raw->series == snapshot->options.series && raw->task.tid > 0)
+        table_set(&snapshot->moved, raw->task.tid, true);
+}
+
+static void free_snapshot(struct event_source *source)
+{
+    release((struct snapshot *)source);
+    free(source);
+}
+
+static const struct event_source_type snapshot_type = {
+    .name = "waiting time",
+    .configure = configure,
+    .open = open_snapshot,
+    .step = step,
+    .finish = finish,
+    .free = free_snapshot,
+    .on_sample = on_sample,
+};
+
+struct event_source *blocked_new(void)
+{
+    struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+    snapshot->source.type = &snapshot_type;
+    return &snapshot->source;
+}
+
+void blocked_collect(const struct blocked_options *options)
+{
+    struct collector *collector = options->context->collector;
+    vector_for_each (source, &collector->sources) {
+        if ((*source)->type != &snapshot_type)
+            continue;
+        struct snapshot *snapshot = (struct snapshot *)*source;
+        snapshot->options = *options;
+        snapshot->collector = collector;
+        snapshot->is_pending = options->tids->count;
+    }
+}

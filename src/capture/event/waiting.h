@@ -1,0 +1,12 @@
+/*
+ * The time that threads spend off the CPU, for `offcpu` and `wall`. A context switch is sampled as
+ * a thread leaves, the kernel's switch records say when it is back, and the scheduler's own count
+ * says how much of that it spent waiting for a CPU.
+ */
+#pragma once
+
+#include "capture/engine/source.h"
+#include "capture/event/event.h"
+
+/* NULL if no event counts waiting. Else adds the counter of context switches. */
+struct event_source *waiting_new(const event_list *events, counter_list *counters);

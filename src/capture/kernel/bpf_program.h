@@ -1,0 +1,66 @@
+/* The BPF programs, loaded, with their maps in hotwick's memory. */
+#pragma once
+
+#include "base/error.h"
+#include "bpf/abi.h"
+#include "capture/kernel/perf_event.h"
+#include "capture/probe/plan.h"
+
+/* Only the programs that a run needs are loaded: each costs the verifier's time. */
+struct bpf_wishes {
+    struct broker *broker; /* unless NULL, it loads the programs and keeps them */
+    uint64_t table_budget;
+    uint32_t sparse_hz; /* see struct engine_options */
+    bool overflows;
+    bool starts;
+    bool forks;
+    bool heap;
+    bool uprobes;
+    bool kprobes;
+    bool tracepoints;
+};
+
+struct bpf_programs {
+    struct broker *broker; /* if set, there are only the four maps that are mapped */
+    struct bpf_object *object;
+    int overflow_fd;
+    int start_fd;
+    int fork_fd;
+    int kprobe_fd;
+    int tracepoint_fd;
+    int system_call_fd;
+    int system_call_end_fd;
+    int probe_fds[PROBE_PROGRAM_COUNT];
+    bool has_multi_links;
+    int ring_fd;
+    int shared_fd;
+    int arena_fd;
+    int doorbell_fd;
+    /* Only with `settings.is_lent`. */
+    int exec_fd;
+    int probed_pids_fd;
+    int held_pids_fd;
+    int held_tasks_fd;
+    int token_addresses_fd;
+
+    struct bpf_settings settings;
+    struct bpf_shared *shared;
+    uint8_t *arena;
+    size_t arena_bytes;
+};
+
+/* `settings` says what to sample; the sizes and the pid namespace are filled in here. */
+MUST_USE struct error *bpf_programs_init(struct bpf_programs *programs,
+                                         const struct bpf_settings *settings,
+                                         const struct bpf_wishes *wishes);
+/* The same for the broker, which maps nothing that its client can write. */
+MUST_USE struct error *bpf_programs_load(struct bpf_programs *programs,
+                                         const struct bpf_settings *settings,
+                                         const struct bpf_wishes *wishes);
+MUST_USE struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int cgroup_fd);
+/* Starts the programs of bpf/probe/mapping_watch.h. They run until the appended descriptors close.
+ */
+MUST_USE struct error *bpf_programs_watch_mappings(const struct bpf_programs *programs,
+                                                   int_vector *fds);
+/* Also takes an all-zero struct. */
+void bpf_programs_deinit(struct bpf_programs *programs);

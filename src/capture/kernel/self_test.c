@@ -1,0 +1,36 @@
+#include "capture/kernel/self_test.h"
+
+#include "capture/kernel/bpf_program.h"
+#include "capture/kernel/perf_event.h"
+
+struct error *self_test_perf_engine(void)
+{
+    return perf_event_try(&(struct perf_scope){0}, false);
+}
+
+struct error *self_test_bpf_engine(void)
+{
+    CLEANUP(bpf_programs_deinit) struct bpf_programs programs = {0};
+    struct bpf_settings everything = {.want_user = true,
+                                      .want_kernel = true,
+                                      .want_runtimes = true,
+                                      .want_source = true,
+                                      .want_run_delay = true,
+                                      .follows_children = true,
+                                      .membership = BPF_MEMBERS_PROCESSES,
+                                      .hit_period = 2};
+    return bpf_programs_init(
+        &programs, &everything,
+        &(struct bpf_wishes){
+            .overflows = true, .heap = true, .uprobes = true, .tracepoints = true});
+}
+
+struct error *self_test_kernel_frames(void)
+{
+    return perf_event_try(&(struct perf_scope){0}, true);
+}
+
+struct error *self_test_whole_machine(void)
+{
+    return perf_event_try(&(struct perf_scope){.tid = -1}, false);
+}

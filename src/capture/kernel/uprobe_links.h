@@ -1,0 +1,49 @@
+/* Attaches BPF programs to places in a file, for one process alone. Any thread may call these. */
+#pragma once
+
+#include "capture/kernel/bpf_program.h"
+#include "capture/kernel/perf_event.h"
+#include "capture/probe/plan.h"
+
+/* The expected_attach_type that a program for a multi link must be loaded with. */
+enum {
+    UPROBE_MULTI_ATTACH_TYPE = 48
+};
+
+/* Whether the kernel has multi links whose pid filter takes in all of a process's threads. */
+bool uprobe_has_multi_links(void);
+
+/*
+ * Whether a return probe makes a system call that a seccomp filter sees, and so may kill. A process
+ * can install one at any moment, so none gets return probes on such a kernel.
+ */
+bool uprobe_returns_may_kill(void);
+/* The same for the x86-64 kernel with this `uname -r`. */
+bool uprobe_returns_may_kill_on(const char *release);
+
+struct uprobe_request {
+    struct broker *broker; /* unless NULL, it attaches its own programs */
+    int file_fd;
+    pid_t pid; /* 0 for every process that maps the file */
+    bool is_multi;
+    int program_fds[PROBE_PROGRAM_COUNT];
+    const struct probe_plan *plan;
+};
+
+/* All but the file and the plan. */
+struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pid_t pid);
+
+/*
+ * One multi link for each program, or else a perf event for each probe; appends the descriptors to
+ * `fds`. A probe that the kernel refuses goes into `refused` as its index in the plan, with the
+ * others still attached; the error is that of the first. ESRCH means that the process is gone.
+ */
+MUST_USE struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fds,
+                                     int_vector *refused);
+
+/* Closing a probe waits for the kernel, for a tenth of a second. This does many at once. */
+struct uprobe_closer *uprobe_closer_new(void);
+/* Takes the descriptors, empties the vector, and returns at once. One thread calls it. */
+void uprobe_closer_add(struct uprobe_closer *closer, int_vector *fds);
+/* Waits for all. */
+void uprobe_closer_free(struct uprobe_closer *closer);

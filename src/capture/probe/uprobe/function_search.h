@@ -1,0 +1,13 @@
+/* Finds the functions that a name or glob stands for, in any spelling. */
+#pragma once
+
+#include "capture/probe/uprobe/spelling.h"
+#include "object/probe/site.h"
+
+/*
+ * Fills an empty list with entries alone: no cold part, PLT stub or label. An error means that
+ * there are none, and names the file and near names. `damage` is set if a table cannot be read.
+ */
+MUST_USE struct error *function_search(struct probe_file *file, const char *pattern,
+                                       const struct speller *speller, probe_symbol_list *symbols,
+                                       struct error **damage);

@@ -1,0 +1,242 @@
+#include "capture/stack/collector.h"
+
+#include <inttypes.h>
+
+#include "capture/engine/sources.h"
+#include "capture/stack/collector_objects.h"
+#include "process/cgroups.h"
+
+struct collector *collector_new(struct profile *profile, struct warnings *warnings,
+                                const struct object_listener *listener)
+{
+    struct collector *collector = xcalloc(1, sizeof(*collector));
+    collector->profile = profile;
+    collector->warnings = warnings;
+    collector->listener = *listener;
+    return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    processes_deinit(&collector->processes);
+    table_deinit(&collector->cgroups);
+    functions_deinit(&collector->functions);
+    vector_deinit(&collector->spliced);
+    stack_cache_deinit(&collector->cache);
+    free(collector);
+}
+
+static uint32_t user_frame(struct collector *collector, struct process *process, uint64_t address,
+                           uint64_t time_ns)
+{
+    const struct mapping *mapping = mappings_find(&process->mappings, address);
+    if (!mapping || mapping->kernel_page)
+        return profile_frame(collector->profile, FRAME_UNKNOWN, 0, 0);
+    if (!mapping->module)
+        return collector->listener.jit_frame(collector->listener.jit, process_jit_files(process),
+                                             address, time_ns);
+    return profile_frame(collector->profile, FRAME_NATIVE,
+                         collector_object_id(collector, mapping->module),
+                         mapping_offset_of(mapping, address));
+}
+
+/* Adds the runtime's frames that run in the native frame `index`, outermost first. */
+static uint32_t add_spliced_frames(struct collector *collector, uint32_t node, size_t index)
+{
+    spliced_frames *left = &collector->spliced;
+    while (left->count && left->items[left->count - 1].native >= index)
+        node = profile_stack(collector->profile, node, left->items[--left->count].frame);
+    return node;
+}
+
+static uint32_t add_user_frames(struct collector *collector, const struct thread *thread,
+                                uint64_t time_ns)
+{
+    const struct unwind_stack *stack = &collector->stack;
+    struct cached_stack *cached = stack_cache_match(&collector->cache, thread, stack);
+
+    /* From a runtime's first frame on, the cache knows the frames but not their stacks. */
+    const spliced_frames *spliced = &collector->spliced;
+    size_t plain = stack->count - (spliced->count ? spliced->items[spliced->count - 1].native : 0);
+    size_t done =
+        MIN(MIN(cached->frames.count, cached->plain_count), plain - (plain && spliced->count));
+    cached->plain_count = plain;
+
+    uint32_t node = done ? cached->frames.items[done - 1].stack : 0;
+    node = add_spliced_frames(collector, node, stack->count);
+    for (size_t depth = done; depth < stack->count; depth++) {
+        size_t index = stack->count - 1 - depth;
+        uint64_t address = stack->addresses[index];
+        bool is_cached = depth < cached->frames.count;
+        uint32_t frame = is_cached ? cached->frames.items[depth].frame
+                                   : user_frame(collector, thread->process, address, time_ns);
+        node = profile_stack(collector->profile, node, frame);
+
+        /* JIT code changes with no change of the mappings. */
+        struct cached_frame entry = {address, frame, node};
+        if (is_cached)
+            cached->frames.items[depth] = entry;
+        else if (depth == cached->frames.count &&
+                 collector->profile->frames.items[frame].kind != FRAME_JIT)
+            vector_push(&cached->frames, entry);
+        node = add_spliced_frames(collector, node, index);
+    }
+    return node;
+}
+
+static enum unwind_stop splice(struct collector *collector, const struct raw_sample *sample,
+                               const struct process *process, enum unwind_stop stop)
+{
+    collector->spliced.count = 0;
+    if (!process->runtime.module || !collector->has_runtime_frames || !collector->stack.count)
+        return stop;
+
+    struct splice job = {sample,
+                         process,
+                         &collector->stack,
+                         stop == UNWIND_COMPLETE,
+                         &collector->functions,
+                         collector->profile};
+    enum unwind_stop runtime_stop = splice_runtime_frames(&job, &collector->spliced);
+    return stop == UNWIND_COMPLETE ? runtime_stop : stop;
+}
+
+static uint32_t add_kernel_frames(struct profile *profile, uint32_t node,
+                                  const struct raw_sample *sample)
+{
+    for (size_t i = sample->kernel_count; i-- > 0;) {
+        uint64_t address = sample->kernel_frames[i] - (i > 0);
+        node = profile_stack(profile, node, profile_frame(profile, FRAME_KERNEL, 0, address));
+    }
+    return node;
+}
+
+static void set_cgroup(struct collector *collector, uint64_t id, struct profile_thread *entry)
+{
+    uint64_t strings = table_get(&collector->cgroups, id);
+    if (id && !strings) {
+        AUTO_FREE char *path = cgroup_path_of(id, (pid_t)entry->tid);
+        if (!path)
+            path = xformat("[cgroup %" PRIu64 "]", id);
+        char container[CONTAINER_ID_SIZE];
+        cgroup_container_id(path, container);
+
+        uint32_t cgroup = profile_string(collector->profile, path);
+        strings = table_key(cgroup, profile_string(collector->profile, container));
+        table_set(&collector->cgroups, id, strings);
+    }
+    entry->cgroup = strings >> 32;
+    entry->container = (uint32_t)strings;
+}
+
+static uint32_t thread_id(struct collector *collector, struct thread *thread, uint64_t cgroup_id)
+{
+    struct profile *profile = collector->profile;
+    if (!thread->profile_thread || thread->cgroup_id != cgroup_id) {
+        struct profile_thread entry = {
+            .pid = thread->process->pid,
+            .tid = thread->tid,
+            .process = thread->process->serial,
+            .name = profile_string(profile, thread->name),
+            .process_name = profile_string(profile, thread->process->name),
+        };
+        set_cgroup(collector, cgroup_id, &entry);
+        thread->cgroup_id = cgroup_id;
+        thread->profile_thread = profile_thread(profile, &entry) + 1;
+    }
+    return thread->profile_thread - 1;
+}
+
+static bool is_duplicate(struct thread *thread, const struct raw_sample *sample)
+{
+    if (!sample->source)
+        return false;
+    vector_for_each (known, &thread->sources) {
+        if (known->lane == sample->lane)
+            return known->source != sample->source;
+    }
+    vector_push(&thread->sources, (struct sample_source){sample->lane, sample->source});
+    return false;
+}
+
+static void drop_innermost(struct unwind_stack *stack)
+{
+    if (stack->count < 2)
+        return;
+    size_t size = --stack->count * sizeof(*stack->addresses);
+    memmove(stack->addresses, stack->addresses + 1, size);
+    memmove(stack->stack_pointers, stack->stack_pointers + 1, size);
+}
+
+struct process *collector_add(struct collector *collector, const struct raw_sample *sample,
+                              const struct rule_listener *listener)
+{
+    struct profile *profile = collector->profile;
+    struct thread *thread = processes_thread(&collector->processes, sample->task);
+    if (is_duplicate(thread, sample))
+        return NULL;
+
+    if (sample->heap_event > HEAP_MAPPED) {
+        sources_on_sample(&collector->sources, sample, thread->process, NULL);
+        return NULL;
+    }
+
+    enum unwind_stop stop =
+        user_stack_resolve(sample, thread->process, listener, &collector->stack);
+    bool is_own_work =
+        collector->preload_frames.build_id &&
+        !preload_frames_remove(&collector->preload_frames, thread->process, &collector->stack);
+    if (is_own_work && sample->is_hit)
+        return thread->process;
+    if (sample->heap_event == HEAP_ALLOCATED_INSIDE)
+        drop_innermost(&collector->stack);
+    is_own_work &= !sample->heap_event;
+    stop = is_own_work ? UNWIND_COMPLETE : splice(collector, sample, thread->process, stop);
+    if (stop == UNWIND_COMPLETE && sample->kernel_stack_cut)
+        stop = UNWIND_KERNEL_TOO_DEEP;
+    uint32_t stack = is_own_work ? preload_frames_own_stack(profile)
+                                 : add_user_frames(collector, thread, sample->time_ns);
+    stack = add_kernel_frames(profile, stack, sample);
+
+    struct profile_sample entry = {
+        .time_ns = collector_elapsed_ns(collector, sample->time_ns),
+        .count = 1,
+        .value = sample->value,
+        .series = sample->series,
+        .thread = thread_id(collector, thread, sample->cgroup_id),
+        .stack = stack,
+        .stop_reason =
+            stop == UNWIND_COMPLETE ? 0 : profile_string(profile, unwind_stop_name(stop)),
+    };
+    if (sample->heap_event || sample->series == SERIES_OF_SWITCHES)
+        sources_on_sample(&collector->sources, sample, thread->process, &entry);
+    else
+        vector_push(&profile->samples, entry);
+    collector->samples++;
+    collector->samples_by_series[(uint8_t)sample->series]++;
+    collector->stops[stop]++;
+    return thread->process;
+}
+
+void collector_tidy(struct collector *collector, uint64_t now_ns)
+{
+    processes_expire(&collector->processes, now_ns);
+    modules_trim(&collector->processes.modules, now_ns, collector_forget_module, collector);
+}
+
+void collector_renew(struct collector *collector, struct transfer *transfer)
+{
+    table_for_each (entry, &collector->processes.modules.by_identity) {
+        struct module *module = entry->pointer;
+        if (module->is_in_profile)
+            module->profile_object = transfer_object(transfer, module->profile_object);
+    }
+    table_for_each (entry, &collector->processes.by_tid)
+        ((struct thread *)entry->pointer)->profile_thread = 0;
+    table_deinit(&collector->cgroups);
+    stack_cache_deinit(&collector->cache);
+    functions_forget_frames(&collector->functions);
+    sources_renew(&collector->sources, transfer);
+}

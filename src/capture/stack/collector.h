@@ -1,0 +1,69 @@
+/* Turns raw samples into a profile's samples, stacks, frames, objects and threads. */
+#pragma once
+
+#include "base/warnings.h"
+#include "capture/stack/preload_frames.h"
+#include "capture/stack/splice.h"
+#include "capture/stack/stack_cache.h"
+#include "capture/stack/user_stack.h"
+#include "profile/transfer.h"
+
+/* Is told when a profile's object has a file to take names from, and when it has none any more. */
+struct object_listener {
+    void *context;
+    void (*on_open)(void *context, uint32_t id, struct object *object);
+    void (*on_close)(void *context, uint32_t id);
+    /* Gives the frame for the JIT code that was at `address` at that moment. */
+    struct jit_namer *jit;
+    uint32_t (*jit_frame)(struct jit_namer *jit, struct jit_files *files, uint64_t address,
+                          uint64_t time_ns);
+};
+
+typedef VECTOR(struct event_source *) source_list;
+
+struct collector {
+    struct profile *profile;
+    struct warnings *warnings;
+    struct object_listener listener;
+    source_list sources;
+    uint64_t start_ns;
+    uint64_t lead_ns; /* by how much the profile's clock starts before `start_ns` */
+
+    bool has_runtime_frames; /* whether the engine walks them */
+
+    struct preload_frames preload_frames;
+
+    struct processes processes;
+    struct functions functions;
+    uint64_t samples;
+    uint64_t samples_by_series[UINT8_MAX + 1];
+    uint64_t lost_earlier; /* before `start_ns` */
+    uint64_t stops[UNWIND_STOP_COUNT];
+
+    struct table cgroups; /* id → the strings of its path and container */
+    struct stack_cache cache;
+    struct unwind_stack stack;
+    spliced_frames spliced;
+};
+
+struct collector *collector_new(struct profile *profile, struct warnings *warnings,
+                                const struct object_listener *listener);
+void collector_free(struct collector *collector);
+
+/* `processes` must stand at the sample's moment. Returns its process, or NULL if it had no stack to
+ * add. */
+struct process *collector_add(struct collector *collector, const struct raw_sample *sample,
+                              const struct rule_listener *listener);
+
+/* By the profile's clock. What came before sampling began counts as its first moment. */
+static inline uint64_t collector_elapsed_ns(const struct collector *collector, uint64_t time_ns)
+{
+    bool is_later = collector->start_ns && time_ns > collector->start_ns;
+    return collector->lead_ns + (is_later ? time_ns - collector->start_ns : 0);
+}
+
+/* Releases ended processes and files that nothing maps. All samples up to `now_ns` are in. */
+void collector_tidy(struct collector *collector, uint64_t now_ns);
+
+/* The profile has been started anew: takes over from the old one what is still in use. */
+void collector_renew(struct collector *collector, struct transfer *transfer);

@@ -1,0 +1,67 @@
+/*
+ * What bpf/maps.h and the kernel give the runtimes' walkers, for running them on the host against
+ * another process. Only remote_runtime.c includes this.
+ */
+#pragma once
+
+#include "bpf/abi.h"
+#include "bpf/runtime/cpython/state.h"
+#include "capture/engine/bpf/records.h"
+#include "capture/stack/remote_memory.h"
+
+enum {
+    MIN_PAGE_BYTES = 4096
+};
+
+/* The members that the walkers use. */
+struct scratch {
+    uint64_t copy_address;
+    uint64_t copy_left;
+    uint64_t code_seed;
+    struct bpf_code_header code;
+    struct cpython_walk cpython;
+    struct bpf_sample_record sample;
+    struct bpf_runtime_record runtime;
+    struct runtime_entry runtime_entries[BPF_MAX_RUNTIME_ENTRIES];
+};
+
+struct loop {
+    struct scratch *scratch;
+};
+
+struct remote_runtime {
+    struct remote_memory *memory;
+    struct functions *functions;
+    uint64_t seed;
+    uint64_t thread_pointer;
+    struct bpf_code_record piece;
+    struct scratch scratch;
+    struct bpf_shared shared;
+};
+
+/* BPF's helpers take no context. This is set only while a walk runs. */
+static _Thread_local struct remote_runtime *walking;
+
+#define GLOBAL static
+#define OPAQUE(variable) ((void)(variable))
+
+#define only_value(map) (&walking->shared)
+#define task_thread_pointer(task) (walking->thread_pointer)
+#define task_thread_pointer_may_lag() false
+#define bpf_ringbuf_reserve(ring, size, flags) (&walking->piece)
+#define bpf_ringbuf_discard(piece, flags) ((void)(piece))
+#define bpf_ringbuf_submit(piece, flags) bpf_records_add_code(walking->functions, piece)
+
+static inline long bpf_probe_read_user(void *out, size_t size, const void *address)
+{
+    return remote_memory_read(walking->memory, (uint64_t)address, out, size) ? 0 : -1;
+}
+
+static inline void bpf_loop(uint32_t count, long (*step)(uint32_t, struct loop *),
+                            struct loop *loop, __attribute__((unused)) uint64_t flags)
+{
+    for (uint32_t index = 0; index < count; index++) {
+        if (step(index, loop))
+            return;
+    }
+}

@@ -1,0 +1,17 @@
+/* Finishes a sample's user stack, with the mappings that its process had at that moment. */
+#pragma once
+
+#include "capture/stack/sample.h"
+#include "unwind/walk.h"
+
+/* Is told of each rule that the host had to look up. `offset` is in the module's file. */
+struct rule_listener {
+    void *context;
+    void (*on_rule)(void *context, struct module *module, uint64_t offset, union unwind_rule rule,
+                    bool inferred);
+};
+
+/* Fills `stack`, and returns UNWIND_COMPLETE or why it is short. */
+enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct process *process,
+                                    const struct rule_listener *listener,
+                                    struct unwind_stack *stack);

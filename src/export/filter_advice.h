@@ -1,6 +1,0 @@
-#pragma once
-
-#include "export/view.h"
-
-/* For a view whose filter left no sample: which terms match nothing, and what there is instead. */
-void filter_advice(const struct view *view, struct buffer *out);

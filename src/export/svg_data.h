@@ -1,6 +1,0 @@
-/* The tree as JSON inside the SVG, from which web/flame_graph.js draws it anew. */
-#pragma once
-
-#include "export/svg_picture.h"
-
-void svg_data_write(struct svg_picture *picture);

@@ -1,0 +1,12 @@
+#include "format/html/html.h"
+
+#include "format/diff/formats.h"
+
+void diff_write_html(struct sink *sink, const struct diff *diff,
+                     const struct export_options *options)
+{
+    (void)options;
+    const char *names[] = {diff->names[DIFF_BEFORE], diff->names[DIFF_AFTER]};
+    export_html_diff(sink, diff->views[DIFF_BEFORE], diff->views[DIFF_AFTER], names,
+                     diff->absolute);
+}

@@ -1,0 +1,281 @@
+/* The Firefox Profiler's "processed" format. The viewer upgrades older versions as it loads. */
+#include <inttypes.h>
+
+#include "analysis/tracks.h"
+#include "format/firefox/tables.h"
+#include "format/format.h"
+#include "format/json_text.h"
+#include "profile/pressure.h"
+
+enum {
+    PROCESSED_VERSION = 60, /* the first in which threads share their tables */
+    GECKO_VERSION = 32,
+};
+
+static const struct {
+    const char *name;
+    const char *color;
+} categories[] = {
+    [LABEL_NATIVE] = {"Native", "yellow"}, [LABEL_INLINED] = {"Inlined", "green"},
+    [LABEL_KERNEL] = {"Kernel", "orange"}, [LABEL_JIT] = {"JIT", "purple"},
+    [LABEL_RUNTIME] = {"Python", "blue"},  [LABEL_UNKNOWN] = {"Other", "grey"},
+};
+
+static const char marker_schema[] =
+    "[{\"name\":\"Trigger\",\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
+    "\"tableLabel\":\"{marker.data.resource} stalled for {marker.data.stalled}\",\"fields\":["
+    "{\"key\":\"resource\",\"label\":\"Resource\",\"format\":\"string\"},"
+    "{\"key\":\"stalled\",\"label\":\"Stalled\",\"format\":\"percentage\"},"
+    "{\"key\":\"threshold\",\"label\":\"Threshold\",\"format\":\"percentage\"}]}]";
+
+struct firefox {
+    struct sink *sink;
+    const struct view *view;
+    bool is_in_time;
+    bool has_cpu_time;
+    struct tracks tracks;
+    struct firefox_tables tables;
+};
+
+static void firefox_deinit(struct firefox *file)
+{
+    tracks_deinit(&file->tracks);
+    firefox_tables_deinit(&file->tables);
+}
+
+typedef void put_cell_function(struct firefox *file, const struct profile_sample *sample);
+
+static void put_stack(struct firefox *file, const struct profile_sample *sample)
+{
+    json_text_number(&file->sink->text, firefox_tables_stack(&file->tables, sample));
+}
+
+static void put_time(struct firefox *file, const struct profile_sample *sample)
+{
+    json_text_milliseconds(&file->sink->text, sample->time_ns);
+}
+
+static void put_weight(struct firefox *file, const struct profile_sample *sample)
+{
+    if (file->is_in_time)
+        json_text_milliseconds(&file->sink->text, view_weight(file->view, sample));
+    else
+        json_text_number(&file->sink->text, view_weight(file->view, sample));
+}
+
+static void put_cpu_time(struct firefox *file, const struct profile_sample *sample)
+{
+    json_text_number(&file->sink->text, sample->value);
+}
+
+static void put_column(struct firefox *file, const struct track *track, const char *name,
+                       put_cell_function *put_cell)
+{
+    struct buffer *out = &file->sink->text;
+    buffer_format(out, ",\"%s\":[", name);
+    for (size_t i = 0; i < track->count && !file->sink->error; i++) {
+        json_text_comma(out, i);
+        put_cell(file, track->samples[i]);
+        sink_drain(file->sink);
+    }
+    buffer_u8(out, ']');
+}
+
+static void put_samples(struct firefox *file, const struct track *track)
+{
+    struct buffer *out = &file->sink->text;
+    const char *weight_type = view_is_in_bytes(file->view) ? "bytes" : "samples";
+    buffer_format(out, ",\"samples\":{\"length\":%zu", track->count);
+    json_text_member(out, "weightType", file->is_in_time ? "tracing-ms" : weight_type);
+    put_column(file, track, "stack", put_stack);
+    put_column(file, track, "time", put_time);
+    put_column(file, track, "weight", put_weight);
+    /* Without it, the viewer draws a thread as busy from each sample to the next. */
+    if (file->has_cpu_time)
+        put_column(file, track, "threadCPUDelta", put_cpu_time);
+    buffer_u8(out, '}');
+}
+
+static void put_markers(struct firefox *file, bool is_selected)
+{
+    struct buffer *out = &file->sink->text;
+    struct pressure_trigger trigger = pressure_trigger_of(file->view->profile);
+    if (!is_selected || !*trigger.resource) {
+        buffer_text(out, ",\"markers\":{\"length\":0,\"name\":[],\"category\":[],\"phase\":[],"
+                         "\"startTime\":[],\"endTime\":[],\"data\":[]}");
+        return;
+    }
+
+    buffer_format(out,
+                  ",\"markers\":{\"length\":1,\"name\":[%" PRIu32 "],\"category\":[%d],"
+                  "\"phase\":[0],\"startTime\":[",
+                  firefox_tables_string(&file->tables, "Pressure trigger"), LABEL_UNKNOWN);
+    json_text_milliseconds(out, trigger.time_ns);
+    buffer_text(out, "],\"endTime\":[null],\"data\":[{\"type\":\"Trigger\"");
+    json_text_member(out, "resource", trigger.resource);
+    buffer_format(out, ",\"stalled\":%g,\"threshold\":%g}]}", trigger.percent / 100,
+                  trigger.threshold / 100);
+}
+
+/* The viewer tells processes apart by this text alone. */
+static void put_pid(struct buffer *out, uint32_t pid, uint32_t earlier_uses)
+{
+    buffer_format(out, ",\"pid\":\"%" PRIu32, pid);
+    if (earlier_uses)
+        buffer_format(out, ".%" PRIu32, earlier_uses);
+    buffer_u8(out, '"');
+}
+
+static void put_thread(struct firefox *file, size_t index, uint32_t earlier_uses)
+{
+    struct buffer *out = &file->sink->text;
+    const struct profile *profile = file->view->profile;
+    const struct track *track = &file->tracks.list.items[index];
+    const struct profile_thread *thread = track->thread;
+    const char *name = labels_thread_name(profile_text(profile, thread->name));
+
+    buffer_format(out, "\n{\"tid\":%" PRIu32 ",\"isMainThread\":%s", thread->tid,
+                  thread->tid == thread->pid ? "true" : "false");
+    put_pid(out, thread->pid, earlier_uses);
+    json_text_member(out, "name", track->count ? name : "no samples");
+    json_text_member(out, "processName", profile_text(profile, thread->process_name));
+    buffer_text(out, ",\"processType\":\"default\",\"processStartupTime\":0,"
+                     "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
+                     "\"pausedRanges\":[]");
+    put_samples(file, track);
+    put_markers(file, index == file->tracks.heaviest);
+    buffer_u8(out, '}');
+}
+
+static void put_threads(struct firefox *file)
+{
+    const struct track *tracks = file->tracks.list.items;
+    uint32_t earlier_uses = 0;
+    buffer_text(&file->sink->text, "\"threads\":[");
+    for (size_t i = 0; i < file->tracks.list.count; i++) {
+        if (i && tracks[i].thread->pid != tracks[i - 1].thread->pid)
+            earlier_uses = 0;
+        else if (i && tracks[i].thread->process != tracks[i - 1].thread->process)
+            earlier_uses++;
+        json_text_comma(&file->sink->text, i);
+        put_thread(file, i, earlier_uses);
+    }
+    buffer_u8(&file->sink->text, ']');
+}
+
+/* A counter holds changes, of which the viewer drops the first, and belongs to one process. */
+static void put_live_bytes(struct firefox *file)
+{
+    struct buffer *out = &file->sink->text;
+    const struct profile *profile = file->view->profile;
+    buffer_text(out, ",\n\"counters\":[{\"name\":\"Live bytes\",\"category\":\"Memory\","
+                     "\"description\":\"Allocated and not freed, in all processes\","
+                     "\"mainThreadIndex\":0");
+    put_pid(out, file->tracks.list.items[0].thread->pid, 0);
+
+    buffer_format(out, ",\"samples\":{\"length\":%zu,\"time\":[0",
+                  profile->heap_timeline.count + 1);
+    vector_for_each (point, &profile->heap_timeline) {
+        buffer_u8(out, ',');
+        json_text_milliseconds(out, point->time_ns);
+        sink_drain(file->sink);
+    }
+    buffer_text(out, "],\"count\":[0");
+    uint64_t bytes = 0;
+    vector_for_each (point, &profile->heap_timeline) {
+        buffer_format(out, ",%" PRId64, (int64_t)(point->bytes - bytes));
+        bytes = point->bytes;
+        sink_drain(file->sink);
+    }
+    buffer_text(out, "]}}]");
+}
+
+/* The viewer leaves out whatever is not before this. */
+static uint64_t end_of(const struct firefox *file)
+{
+    uint64_t end_ns = file->view->profile->totals.duration_ns;
+    vector_for_each (sample, &file->tracks.samples)
+        end_ns = MAX(end_ns, (*sample)->time_ns);
+    vector_for_each (point, &file->view->profile->heap_timeline)
+        end_ns = MAX(end_ns, point->time_ns);
+    return end_ns + file->tracks.period_ns;
+}
+
+static void put_categories(struct buffer *out)
+{
+    buffer_text(out, ",\"categories\":[");
+    for (size_t i = 0; i < ARRAY_SIZE(categories); i++) {
+        json_text_comma(out, i);
+        buffer_format(out, "{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+                      categories[i].name, categories[i].color);
+    }
+    buffer_u8(out, ']');
+}
+
+static void put_description(struct buffer *out, const struct view *view)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    view_title(view, &text);
+    json_text_member(out, "product", buffer_string(&text));
+    json_text_member(out, "importedFrom", "hotwick");
+
+    text.size = 0;
+    view_summary(view, &text);
+    buffer_text(out, ",\"extra\":[{\"label\":\"Recording\",\"entries\":["
+                     "{\"label\":\"Samples\",\"format\":\"string\"");
+    json_text_member(out, "value", buffer_string(&text));
+    buffer_text(out, "},{\"label\":\"Metric\",\"format\":\"string\"");
+    json_text_member(out, "value", view->metric);
+    buffer_text(out, "}]}]");
+}
+
+static void put_meta(struct firefox *file)
+{
+    struct buffer *out = &file->sink->text;
+    buffer_format(out, ",\n\"meta\":{\"preprocessedProfileVersion\":%d,\"version\":%d",
+                  PROCESSED_VERSION, GECKO_VERSION);
+    put_description(out, file->view);
+    buffer_text(out, ",\"interval\":");
+    json_text_milliseconds(out, file->tracks.period_ns);
+    buffer_text(out, ",\"startTime\":");
+    json_text_milliseconds(out, file->view->profile->totals.start_unix_ns);
+    buffer_text(out, ",\"profilingStartTime\":0,\"profilingEndTime\":");
+    json_text_milliseconds(out, end_of(file));
+
+    if (file->has_cpu_time)
+        buffer_text(out, ",\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\","
+                         "\"threadCPUDelta\":\"ns\"}");
+    buffer_format(out, ",\"initialSelectedThreads\":[%zu],\"usesOnlyOneStackType\":%s",
+                  file->tracks.heaviest, file->tables.has_runtime_frames ? "false" : "true");
+    /* "symbolicated" keeps the viewer from sending build ids to a symbol server. */
+    buffer_text(out, ",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
+                     "\"symbolicationNotSupported\":true,\"sourceCodeIsNotOnSearchfox\":true");
+    put_categories(out);
+    buffer_format(out, ",\"markerSchema\":%s}", marker_schema);
+}
+
+void export_firefox(struct sink *sink, const struct view *view,
+                    const struct export_options *options)
+{
+    (void)options;
+    AUTO_VIEW struct view timed = {0};
+    view_init_like(&timed, view, "nanoseconds");
+    CLEANUP(firefox_deinit)
+    struct firefox file = {
+        .sink = sink,
+        .view = view,
+        .is_in_time = !strcmp(view->metric, "nanoseconds"),
+        .has_cpu_time = !strcmp(view->event, "cpu") && *timed.metric,
+    };
+    tracks_init(&file.tracks, view);
+    firefox_tables_init(&file.tables, view);
+
+    /* The threads come first, since they fill the tables. */
+    buffer_u8(&sink->text, '{');
+    put_threads(&file);
+    if (view->is_heap && view->profile->heap_timeline.count)
+        put_live_bytes(&file);
+    firefox_tables_write(&file.tables, sink);
+    put_meta(&file);
+    buffer_text(&sink->text, "}\n");
+}

@@ -1,0 +1,10 @@
+/* What the page shows around the samples. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "format/html/json.h"
+
+/* Adds to the page's "facts". Each key starts with `prefix`. */
+void html_add_facts(json_t *page, const struct view *view, const char *prefix);
+/* Adds to its "curves" and "marks", and returns the time of the last point. */
+uint64_t html_add_curves(json_t *page, const struct profile *profile);

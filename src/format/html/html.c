@@ -1,0 +1,87 @@
+/* Puts a page together. web/viewer/model/payload.js has the types of its description. */
+#include "format/html/html.h"
+
+#include <math.h>
+
+#include "analysis/diff/noise.h"
+#include "format/format.h"
+#include "format/html/context.h"
+#include "format/html/document.h"
+#include "format/html/measures.h"
+#include "format/html/notices.h"
+
+static json_t *new_page(const char *title)
+{
+    json_t *page = json_pack("{sos[]s[]s[]s[]s[]sn}", "title", html_string(title), "facts",
+                             "notices", "measures", "curves", "marks", "diff");
+    if (!page)
+        memory_exhausted();
+    return page;
+}
+
+static void write_page(struct sink *sink, const struct html_samples *samples)
+{
+    html_set(samples->page, "hasPlumbing", json_boolean(samples->has_plumbing));
+    html_stacks_describe(&samples->stacks, samples->page);
+    html_write_document(sink, samples->page, samples->stacks.columns);
+}
+
+void export_html(struct sink *sink, const struct view *view, const struct export_options *options)
+{
+    (void)options;
+    const struct profile *profile = view->profile;
+    AUTO_BUFFER struct buffer title = {0};
+    view_title(view, &title);
+    json_auto_t *page = new_page(buffer_string(&title));
+
+    CLEANUP(html_columns_deinit) struct html_columns columns = {0};
+    CLEANUP(html_samples_deinit) struct html_samples samples;
+    html_samples_init(&samples, page, &columns, false);
+    AUTO_FREE struct html_run *runs = html_samples_add(&samples, view);
+
+    html_add_facts(page, view, "");
+    html_add_notices(page, view, "");
+    html_add_measures(page, view, runs);
+    uint64_t curves_end_ns = html_add_curves(page, profile);
+    uint64_t last_ns = MAX(curves_end_ns, samples.last_time_ns);
+    html_set(page, "durationNs", html_number(MAX(profile->totals.duration_ns, last_ns)));
+    html_set(page, "lost", html_number(profile->totals.lost));
+    write_page(sink, &samples);
+}
+
+/* Returns the side's measure. */
+static json_t *add_side(struct html_samples *samples, const struct view *view, const char *prefix)
+{
+    AUTO_FREE struct html_run *runs = html_samples_add(samples, view);
+    html_add_facts(samples->page, view, prefix);
+    html_add_notices(samples->page, view, prefix);
+
+    json_t *measure = html_measure(view, runs);
+    double effective = diff_side_of(view).effective_samples;
+    html_set(measure, "effectiveSamples", isfinite(effective) ? json_real(effective) : json_null());
+    return measure;
+}
+
+void export_html_diff(struct sink *sink, const struct view *before, const struct view *after,
+                      const char *names[2], bool absolute)
+{
+    AUTO_FREE char *title = xformat("%s → %s", names[0], names[1]);
+    json_auto_t *page = new_page(title);
+    html_set(page, "diff",
+             json_pack("{sososb}", "before", html_string(names[0]), "after", html_string(names[1]),
+                       "absolute", absolute));
+
+    CLEANUP(html_columns_deinit) struct html_columns columns = {0};
+    CLEANUP(html_samples_deinit) struct html_samples samples;
+    html_samples_init(&samples, page, &columns, true);
+    json_t *earlier = add_side(&samples, before, "before: ");
+    json_t *measure = add_side(&samples, after, "after: ");
+    html_set(measure, "before", earlier);
+    if (before->total)
+        html_set(measure, "emptyReason", json_string(""));
+    html_add(page, "measures", measure);
+
+    html_set(page, "durationNs", html_number(after->profile->totals.duration_ns));
+    html_set(page, "lost", html_number(before->profile->totals.lost + after->profile->totals.lost));
+    write_page(sink, &samples);
+}

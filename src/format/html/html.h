@@ -1,0 +1,12 @@
+/* The page that holds a recording and its viewer. export.h declares the format itself. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "format/sink.h"
+
+/*
+ * Compares one metric of two profiles. Labels match by text and kind, and threads by name.
+ * `names` are those of the two sides, untrusted. `absolute` is what the page starts with.
+ */
+void export_html_diff(struct sink *sink, const struct view *before, const struct view *after,
+                      const char *names[2], bool absolute);

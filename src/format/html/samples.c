@@ -1,0 +1,135 @@
+#include "format/html/samples.h"
+
+enum {
+    NANOSECONDS_PER_TICK = 1000 /* finer times are noise, which does not compress */
+};
+
+void html_samples_init(struct html_samples *samples, json_t *page, struct html_columns *columns,
+                       bool is_diff)
+{
+    *samples = (struct html_samples){.page = page, .is_diff = is_diff};
+    html_stacks_init(&samples->stacks, columns, !is_diff);
+    html_set(page, "processes", json_array());
+    html_set(page, "threads", json_array());
+}
+
+void html_samples_deinit(struct html_samples *samples)
+{
+    html_stacks_deinit(&samples->stacks);
+    intern_deinit(&samples->processes);
+    intern_deinit(&samples->threads);
+    intern_deinit(&samples->entries);
+}
+
+/* Returns the index of `row` in the page's array `list`, to which it is added if `key` is new. */
+static uint32_t row_of(json_t *page, const char *list, struct intern *keys, const char *key,
+                       json_t *row)
+{
+    size_t known = intern_count(keys);
+    uint32_t index = intern_add_string(keys, key);
+    if (index == known)
+        html_add(page, list, row);
+    else
+        json_decref(row);
+    return index;
+}
+
+static uint32_t add_thread(struct html_samples *samples, const struct profile *profile, uint32_t id)
+{
+    struct profile_thread thread = profile->threads.items[id];
+    if (samples->is_diff)
+        thread.pid = thread.tid = thread.process = thread.container = 0;
+
+    const char *name = labels_thread_name(profile_text(profile, thread.process_name));
+    AUTO_FREE char *process_key = xformat("%u %u %s", thread.pid, thread.process, name);
+    uint32_t process =
+        row_of(samples->page, "processes", &samples->processes, process_key,
+               json_pack("{soso}", "pid", html_number(thread.pid), "name", html_string(name)));
+
+    uint32_t label = labels_of_thread(&samples->stacks.labels, id);
+    AUTO_FREE char *key = xformat("%u %u %u %u", process, thread.tid, label, thread.container);
+    return row_of(samples->page, "threads", &samples->threads, key,
+                  json_pack("{sosososo}", "label", html_number(label), "tid",
+                            html_number(thread.tid), "process", html_number(process), "container",
+                            html_string(profile_text(profile, thread.container))));
+}
+
+static void put_entry(struct html_samples *samples, const struct view *view,
+                      const struct profile_sample *sample, uint32_t thread)
+{
+    struct buffer *columns = samples->stacks.columns->of;
+    uint32_t node = html_stacks_node(&samples->stacks, sample->stack, sample->stop_reason);
+    uint32_t full_node = node;
+    if (view->full_stacks)
+        full_node = html_stacks_node(&samples->stacks,
+                                     view->full_stacks[sample - view->profile->samples.items],
+                                     sample->stop_reason);
+
+    uint32_t key[] = {thread, node, full_node};
+    size_t known = intern_count(&samples->entries);
+    uint32_t entry = intern_add(&samples->entries, key, sizeof(key));
+    buffer_uleb(&columns[COLUMN_SAMPLE_ENTRY], known - entry);
+    if (entry < known)
+        return;
+
+    buffer_uleb(&columns[COLUMN_ENTRY_THREAD], thread);
+    buffer_sleb(&columns[COLUMN_ENTRY_NODE], (int64_t)node - samples->previous_node);
+    buffer_sleb(&columns[COLUMN_ENTRY_FULL_NODE], (int64_t)full_node - node);
+    samples->previous_node = node;
+    samples->has_plumbing |= full_node != node;
+}
+
+static void put_figures(struct html_samples *samples, const struct profile_sample *sample)
+{
+    struct buffer *columns = samples->stacks.columns->of;
+    uint64_t time_ns = samples->is_diff ? 0 : sample->time_ns;
+    uint64_t time_us = time_ns / NANOSECONDS_PER_TICK;
+    buffer_sleb(&columns[COLUMN_SAMPLE_TIME], (int64_t)(time_us - samples->previous_time_us));
+    buffer_uleb(&columns[COLUMN_SAMPLE_COUNT], sample->count);
+    buffer_uleb(&columns[COLUMN_SAMPLE_VALUE], sample->value);
+    samples->previous_time_us = time_us;
+    samples->last_time_ns = MAX(samples->last_time_ns, time_ns);
+    samples->count++;
+}
+
+/* One thread's samples come at an even pace and repeat their stacks, so they compress well. */
+static int compare_samples(const void *a, const void *b)
+{
+    const struct profile_sample *left = *(const struct profile_sample *const *)a;
+    const struct profile_sample *right = *(const struct profile_sample *const *)b;
+    if (left->series != right->series)
+        return COMPARE(left->series, right->series);
+    if (left->thread != right->thread)
+        return COMPARE(left->thread, right->thread);
+    return COMPARE(left, right);
+}
+
+struct html_run *html_samples_add(struct html_samples *samples, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    AUTO_VECTOR VECTOR(const struct profile_sample *) kept = {0};
+    vector_for_each (sample, &profile->samples) {
+        bool weighs = samples->is_diff ? view_weight(view, sample) : sample->count || sample->value;
+        if (weighs && !view_rejects(view, sample))
+            vector_push(&kept, sample);
+    }
+    vector_sort(&kept, compare_samples);
+
+    html_stacks_turn_to(&samples->stacks, view);
+    struct html_run *runs = xcalloc(profile->series.count + 1, sizeof(*runs));
+    AUTO_FREE uint32_t *threads = xcalloc(profile->threads.count + 1, sizeof(*threads));
+    for (size_t i = 0; i < kept.count; i++) {
+        const struct profile_sample *sample = kept.items[i];
+        if (!threads[sample->thread])
+            threads[sample->thread] = 1 + add_thread(samples, profile, sample->thread);
+
+        struct html_run *run = &runs[sample->series];
+        if (!run->end)
+            run->start = samples->count;
+        put_entry(samples, view, sample, threads[sample->thread] - 1);
+        put_figures(samples, sample);
+        run->end = samples->count;
+        run->has_time |= sample->time_ns && !samples->is_diff;
+    }
+    return runs;
+}

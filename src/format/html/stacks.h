@@ -1,0 +1,37 @@
+/* The page's labels, sites and nodes, gathered from one profile after another. */
+#pragma once
+
+#include "analysis/labels.h"
+#include "analysis/selection.h"
+#include "format/html/columns.h"
+#include "format/html/json.h"
+
+struct html_site_span {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct html_stacks {
+    struct html_columns *columns;
+    struct labels labels;
+    struct intern files;
+    struct intern sites;
+    struct table children; /* (parent, site) → node */
+    uint32_t truncated_site;
+
+    /* Of the current profile. */
+    uint32_t *nodes[2];            /* for each stack, complete and truncated; 0 if not placed */
+    struct html_site_span *frames; /* for each frame, its part of `frame_sites` */
+    VECTOR(uint32_t) frame_sites;
+    VECTOR(uint32_t) path;
+};
+
+void html_stacks_init(struct html_stacks *stacks, struct html_columns *columns, bool by_module);
+void html_stacks_deinit(struct html_stacks *stacks);
+
+/* Later stacks are those of this view's profile. */
+void html_stacks_turn_to(struct html_stacks *stacks, const struct view *view);
+uint32_t html_stacks_node(struct html_stacks *stacks, uint32_t stack, bool is_truncated);
+
+/* Sets "labels" and "files". */
+void html_stacks_describe(const struct html_stacks *stacks, json_t *page);

@@ -1,0 +1,157 @@
+#include "format/listing.h"
+
+#include "analysis/heap_figures.h"
+#include "analysis/shortfalls.h"
+#include "base/ansi.h"
+
+enum {
+    SHARE_WIDTH = 6,
+    MIN_NAME_WIDTH = 24,
+    MIN_AMOUNT_WIDTH = 7,
+    MAX_WARNINGS = 3,
+    MIN_SHORTFALL_PERCENT = 20, /* less does not keep the table from being read */
+};
+
+static const char *const colors[LABEL_KIND_COUNT] = {
+    [LABEL_KERNEL] = ANSI_CYAN, [LABEL_JIT] = ANSI_MAGENTA, [LABEL_RUNTIME] = ANSI_GREEN,
+    [LABEL_UNKNOWN] = ANSI_DIM, [LABEL_THREAD] = ANSI_BOLD,
+};
+
+const char *listing_color(enum label_kind kind)
+{
+    return colors[kind];
+}
+
+static size_t cells_left(const struct listing *listing, size_t used)
+{
+    return MAX(listing->options->width, used + MIN_NAME_WIDTH) - used;
+}
+
+/* Ends a line of which `used` cells are taken. `color` may be NULL. */
+static void end_line(struct listing *listing, size_t used, const char *color, const char *text)
+{
+    struct buffer *out = &listing->sink->text;
+    bool colored = color && listing->options->color;
+
+    buffer_text(out, colored ? color : "");
+    if (listing->options->width)
+        text_fit(out, text, cells_left(listing, used));
+    else
+        buffer_text(out, text);
+    buffer_text(out, colored ? ANSI_PLAIN "\n" : "\n");
+    sink_drain(listing->sink);
+}
+
+void listing_bold_line(struct listing *listing, const char *text)
+{
+    end_line(listing, 0, ANSI_BOLD, text);
+}
+
+void listing_line(struct listing *listing, const char *prefix, const struct label *label)
+{
+    size_t used = text_width(prefix);
+    buffer_text(&listing->sink->text, prefix);
+
+    AUTO_BUFFER struct buffer text = {0};
+    if (listing->options->width)
+        label_fit(&text, label, cells_left(listing, used));
+    else
+        buffer_text(&text, label->text);
+    end_line(listing, used, colors[label->kind], buffer_string(&text));
+}
+
+/* They name the memory that a heap's totals lack. */
+static void put_warnings(struct buffer *out, const struct profile *profile)
+{
+    for (size_t i = 0; i < MIN(profile->warnings.count, MAX_WARNINGS); i++) {
+        buffer_text(out, "Warning: ");
+        text_printable(out, profile_text(profile, profile->warnings.items[i]));
+        buffer_u8(out, '\n');
+    }
+    if (profile->warnings.count > MAX_WARNINGS)
+        buffer_text(out, "'hotwick info' shows more warnings.\n");
+}
+
+void listing_head(struct listing *listing, struct sink *sink, const struct view *view,
+                  const struct export_options *options)
+{
+    size_t widest = MAX(text_width(view->metric), strlen(view_amount(view, view->total).text));
+    *listing = (struct listing){sink, view, options, (int)MAX(widest, MIN_AMOUNT_WIDTH)};
+
+    AUTO_BUFFER struct buffer title = {0};
+    view_title(view, &title);
+    listing_bold_line(listing, buffer_string(&title));
+    view_summary(view, &sink->text);
+    buffer_text(&sink->text, view->filter ? "\n" : "");
+    view_filter_summary(view, &sink->text);
+    buffer_u8(&sink->text, '\n');
+
+    struct heap_caveats caveats = heap_caveats_of(view->profile, view);
+    for (size_t i = 0; i < caveats.count; i++)
+        buffer_format(&sink->text, "%s\n", caveats.items[i]);
+    if (view->is_heap)
+        put_warnings(&sink->text, view->profile);
+}
+
+bool listing_begin(struct listing *listing, struct sink *sink, const struct view *view,
+                   const struct export_options *options)
+{
+    listing_head(listing, sink, view, options);
+    if (view->is_heap) {
+        heap_put_total(&sink->text, view);
+        buffer_u8(&sink->text, '\n');
+    }
+    buffer_u8(&sink->text, '\n');
+
+    if (!view->total)
+        buffer_format(&sink->text, "%s\n", view_empty_reason(view));
+    return view->total;
+}
+
+void listing_end(struct listing *listing)
+{
+    /* Advice on recording does not fit another tool's profile. */
+    const struct view *view = listing->view;
+    if (profile_is_imported(view->profile))
+        return;
+
+    AUTO_SHORTFALLS shortfall_list shortfalls = {0};
+    shortfalls_add_truncated(&shortfalls, view->profile, MIN_SHORTFALL_PERCENT);
+    shortfalls_add_unnamed(&shortfalls, view, MIN_SHORTFALL_PERCENT);
+    struct buffer *out = &listing->sink->text;
+    vector_for_each (shortfall, &shortfalls) {
+        buffer_u8(out, '\n');
+        text_printable(out, shortfall->text);
+        buffer_format(out, "%s%s\n", *shortfall->fix ? "\n" : "", shortfall->fix);
+    }
+}
+
+static void put_figures(struct listing *listing, struct buffer *out, const char *first,
+                        const char *second, const char *amount)
+{
+    int padding = MAX(listing->amount_width - (int)text_width(amount), 0);
+    buffer_format(out, "%*s  %*s  %*s%s  ", SHARE_WIDTH, first, SHARE_WIDTH, second, padding, "",
+                  amount);
+}
+
+void listing_headings(struct listing *listing, const char *first, const char *second,
+                      const char *rest)
+{
+    AUTO_BUFFER struct buffer metric = {0};
+    AUTO_BUFFER struct buffer line = {0};
+    text_printable(&metric, listing->view->metric);
+    put_figures(listing, &line, first, second, buffer_string(&metric));
+    buffer_text(&line, rest);
+    listing_bold_line(listing, buffer_string(&line));
+}
+
+void listing_row(struct listing *listing, uint64_t first, uint64_t second, const char *prefix,
+                 const struct label *label)
+{
+    const struct view *view = listing->view;
+    AUTO_BUFFER struct buffer start = {0};
+    put_figures(listing, &start, text_share(first, view->total).text,
+                text_share(second, view->total).text, view_amount(view, first).text);
+    buffer_text(&start, prefix);
+    listing_line(listing, buffer_string(&start), label);
+}

@@ -1,0 +1,71 @@
+/* The table of the functions with the largest share. */
+#include "analysis/function_ranks.h"
+#include "analysis/waiters.h"
+#include "format/listing.h"
+
+#define MODULE_HEADING "module"
+
+enum {
+    MAX_MODULE_WIDTH = 24
+};
+
+static const char *module_cell(struct buffer *cell, const char *module, size_t width)
+{
+    cell->size = 0;
+    size_t used = text_fit(cell, *module ? module : "-", width);
+    buffer_format(cell, "%*s  ", (int)(width - used), "");
+    return buffer_string(cell);
+}
+
+static bool mixes_python_and_native(const struct function_rank *functions, size_t count)
+{
+    bool has_kind[LABEL_KIND_COUNT] = {0};
+    for (size_t i = 0; i < count; i++)
+        has_kind[functions[i].label->kind] = true;
+    return has_kind[LABEL_RUNTIME] && has_kind[LABEL_NATIVE];
+}
+
+void export_top(struct sink *sink, const struct view *view, const struct export_options *options)
+{
+    if (view->is_heap && view->is_default_metric && !profile_is_imported(view->profile)) {
+        export_heap_overview(sink, view, options);
+        return;
+    }
+
+    struct listing listing;
+    if (!listing_begin(&listing, sink, view, options))
+        return;
+
+    bool is_waiting = waiters_apply(view);
+    AUTO_CALL_TREE struct call_tree tree;
+    call_tree_init(&tree, view, &(struct call_tree_options){.by_module = true});
+    size_t count;
+    AUTO_FREE struct function_rank *functions = function_ranks_of(&tree, view, &count);
+    size_t shown = options->max_rows ? MIN(count, options->max_rows) : count;
+
+    size_t width = strlen(MODULE_HEADING);
+    for (size_t i = 0; i < shown; i++)
+        width = MAX(width, MIN(text_width(functions[i].label->module), MAX_MODULE_WIDTH));
+
+    AUTO_BUFFER struct buffer cell = {0};
+    AUTO_FREE char *headings = xformat("%sfunction", module_cell(&cell, MODULE_HEADING, width));
+    listing_headings(&listing, "self", "total", headings);
+    for (const struct function_rank *row = functions; row < functions + shown; row++)
+        listing_row(&listing, row->self, row->total, module_cell(&cell, row->label->module, width),
+                    row->label);
+
+    uint64_t rest = 0;
+    for (size_t i = shown; i < count; i++)
+        rest += functions[i].self;
+    if (shown < count)
+        buffer_format(&sink->text, "\n%s more with %s in all; -n 0 shows every function.\n",
+                      text_count(count - shown).text, text_share(rest, view->total).text);
+    if (is_waiting)
+        buffer_text(
+            &sink->text,
+            "Time in the kernel and the C library counts for its caller; -f tree shows it.\n");
+    if (!view->is_heap && !is_waiting && mixes_python_and_native(functions, count))
+        buffer_format(&sink->text, "%s--python-only counts native time for its Python caller.\n",
+                      shown < count ? "" : "\n");
+    listing_end(&listing);
+}

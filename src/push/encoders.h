@@ -1,0 +1,34 @@
+/* What the protocols' files share with their table. */
+#pragma once
+
+#include "format/sample_types.h"
+#include "push/protocol.h"
+
+typedef void push_event_encoder(const struct profile *profile, const struct push_resource *resource,
+                                const char *event, push_requests *requests);
+
+/* Calls `encode` for each event, with the stacks that a report would show. */
+void push_each_event(push_event_encoder *encode, const struct profile *profile,
+                     const struct push_resource *resource, push_requests *requests);
+
+/* Makes requests of samples. */
+struct push_splitter {
+    /* Fills in all but the count of samples, and tells whether the store would take that much. */
+    bool (*encode)(void *context, struct sample_range samples, size_t max_depth,
+                   struct push_request *request);
+    void *context;
+    size_t max_depth;
+};
+
+/* Halves the range until each part fits. A stack that is too large alone loses outer frames. */
+void push_split(const struct push_splitter *splitter, struct sample_range samples,
+                push_requests *requests);
+
+void push_otlp_encode(const struct profile *profile, const struct push_resource *resource,
+                      push_requests *requests);
+bool push_otlp_is_retryable(long status);
+void push_otlp_read_reply(struct bytes reply, struct push_remark *remark);
+
+void push_pyroscope_encode(const struct profile *profile, const struct push_resource *resource,
+                           push_requests *requests);
+bool push_pyroscope_is_retryable(long status);

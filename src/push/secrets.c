@@ -1,0 +1,74 @@
+#include "push/secrets.h"
+
+#include "base/buffer.h"
+#include "push/address.h"
+
+enum {
+    PIECE_BYTES = 6
+};
+
+void secrets_deinit(struct secrets *secrets)
+{
+    vector_for_each (text, &secrets->texts)
+        free(*text);
+    vector_deinit(&secrets->texts);
+}
+
+static void add_whole(struct secrets *secrets, const char *text, size_t length)
+{
+    if (length)
+        vector_push(&secrets->texts, xstrndup(text, length));
+}
+
+void secrets_add(struct secrets *secrets, const char *text)
+{
+    add_whole(secrets, text, strlen(text));
+
+    /* A short token after "Bearer ", "user:" or "key=" is no piece of the whole. */
+    const char *last = text + strlen(text);
+    while (last > text && !strchr(" :=", last[-1]))
+        last--;
+    if (last > text)
+        add_whole(secrets, last, strlen(last));
+}
+
+static void append_base64(struct buffer *out, const char *text)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint32_t bits = 0;
+    unsigned count = 0;
+    for (; *text; text++) {
+        bits = bits << 8 | (uint8_t)*text;
+        for (count += 8; count >= 6; count -= 6)
+            buffer_u8(out, digits[(bits >> (count - 6)) & 63]);
+    }
+    if (count)
+        buffer_u8(out, digits[(bits << (6 - count)) & 63]);
+}
+
+void secrets_add_login(struct secrets *secrets, const char *login)
+{
+    secrets_add(secrets, login);
+    AUTO_FREE char *decoded = address_unescape(login);
+    if (decoded)
+        secrets_add(secrets, decoded);
+
+    AUTO_BUFFER struct buffer encoded = {0};
+    append_base64(&encoded, decoded ? decoded : login);
+    secrets_add(secrets, buffer_string(&encoded));
+}
+
+void secrets_mask(const struct secrets *secrets, char *text)
+{
+    AUTO_FREE char *original = xstrdup(text);
+    vector_for_each (secret, &secrets->texts) {
+        size_t length = strlen(*secret);
+        size_t size = MIN(length, PIECE_BYTES);
+        for (size_t start = 0; start + size <= length; start++) {
+            char piece[PIECE_BYTES + 1] = {0};
+            memcpy(piece, *secret + start, size);
+            for (const char *at = original; (at = strcasestr(at, piece)); at++)
+                memset(text + (at - original), '*', size);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+/*
+ * Delivers profiles to one store, in order, from a bounded queue and on a thread of its own. Any
+ * thread may call these functions; none of them waits for the store.
+ */
+#pragma once
+
+#include "push/curl.h"
+#include "push/store.h"
+
+/* Each sample that was submitted is in just one of the first four. */
+struct sender_counts {
+    uint64_t delivered_samples;
+    uint64_t queued_samples;
+    uint64_t dropped_samples; /* for lack of room in the queue */
+    uint64_t refused_samples;
+
+    uint64_t delivered_requests;
+    uint64_t queued_requests;
+    uint64_t dropped_requests;
+    uint64_t refused_requests;
+
+    uint64_t delivered_bytes;
+    uint64_t queued_bytes;
+    uint64_t failed_attempts; /* after which a request went back into the queue */
+    uint64_t rejected_profiles;
+    uint64_t last_delivery_unix_seconds;
+};
+
+/* Is called on any thread. A lasting trouble is told once a minute. */
+typedef void sender_log(bool is_warning, const char *text);
+
+struct sender;
+
+/* Borrows `curl` and `store`. */
+MUST_USE struct error *sender_start(const struct curl_library *curl, const struct store *store,
+                                    sender_log *log, struct sender **sender);
+/* Abandons the request under way. It stays counted as queued. */
+void sender_stop(struct sender *sender);
+void sender_free(struct sender *sender);
+
+/* Encodes on the calling thread. The oldest requests give way if the queue is full. */
+void sender_submit(struct sender *sender, const struct profile *profile,
+                   const struct push_resource *resource);
+/* From now on it waits only briefly between attempts, unless the store asks for more. */
+void sender_hurry(struct sender *sender);
+/* Whether something is queued that may be sent before the monotonic clock reaches `deadline_ns`. */
+bool sender_has_work(struct sender *sender, uint64_t deadline_ns);
+struct sender_counts sender_count(struct sender *sender);
+/* Without the lock, which a thread that ran out of memory may hold for good. */
+uint64_t sender_peek_delivered_samples(const struct sender *sender);

@@ -1,0 +1,26 @@
+/*
+ * The recent past of a target, for --before: a ring of slices of CPU samples at a low rate, bounded
+ * by time and by bytes. A thread of its own fills it, so that naming a slice never delays a burst.
+ */
+#pragma once
+
+#include "cli/watch/options.h"
+#include "session/session.h"
+
+struct history;
+
+/* Starts sampling. A command must not have been released yet. */
+MUST_USE struct error *history_open(const struct watch_options *options, struct history **history);
+void history_free(struct history *history);
+
+/* Why sampling has stopped, once; NULL while it goes on, and when the target has ended. */
+MUST_USE struct error *history_take_error(struct history *history);
+
+/* A burst is about to begin. Keeps the past until history_copy(), and returns how long it is. */
+uint64_t history_hold(struct history *history);
+/* Whether history_copy() would not have to wait. If it would, the missing slice is asked for. */
+bool history_is_ready(struct history *history, const struct session *session);
+/* Adds the samples from before the session's first moment to its profile. */
+void history_copy(struct history *history, struct session *session);
+/* Ends a hold without a copy. */
+void history_release(struct history *history);

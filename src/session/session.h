@@ -1,0 +1,56 @@
+/* One recording in the making: samples go into a profile, get their names, and go to a file. */
+#pragma once
+
+#include "cli/record_options.h"
+#include "profile/writer.h"
+#include "session/loss.h"
+#include "symbol/jit_namer.h"
+#include "symbol/namer.h"
+
+struct session {
+    const struct record_options *options;
+    struct profile profile;
+    struct warnings warnings;
+    struct pool *pool;
+    struct namer *namer;
+    struct jit_namer *jit_namer;
+    struct broker *broker; /* or NULL */
+    struct recorder *recorder;
+    struct profile_writer *writer;
+    uint64_t start_ns;
+    uint64_t next_tick_ns;
+    uint64_t ticks;
+    struct progress written;
+    bool has_write_error;
+};
+
+/*
+ * Attaches to the target. The recording goes to `fd`; with -1 it stays in the profile, and
+ * session_step() is not for use. Call session_deinit() after a failure too.
+ */
+MUST_USE struct error *session_init(struct session *session, const struct record_options *options,
+                                    int fd);
+void session_deinit(struct session *session);
+
+/*
+ * In place of session_init() and session_start(), for a recording that is prepared long before it
+ * begins. See recorder_load() and recorder_start_at_once().
+ */
+MUST_USE struct error *session_load(struct session *session, const struct record_options *options);
+MUST_USE struct error *session_start_at_once(struct session *session, uint64_t lead_ns);
+void session_write_to(struct session *session, int fd);
+
+MUST_USE struct error *session_start(struct session *session);
+/*
+ * Records for a moment, or until `other_fd` is readable. Sets `*done` when the target has ended or
+ * the time is up.
+ */
+MUST_USE struct error *session_step(struct session *session, int other_fd, bool *done);
+/* Takes in the names that are ready, asks for those of new frames, and prints new warnings. */
+void session_update_names(struct session *session);
+/* How many samples it has taken so far. */
+uint64_t session_samples(const struct session *session);
+/* After a write error, says in `error`, which it returns, how much of the recording is missing. */
+MUST_USE struct error *session_count_unwritten(const struct session *session, struct error *error);
+/* Stops sampling, and completes the file. */
+MUST_USE struct error *session_finish(struct session *session);

@@ -1,0 +1,28 @@
+/* Consecutive slices of one stream, and how they become the beginning of a burst. */
+#pragma once
+
+#include "session/session.h"
+
+struct slice {
+    struct profile profile;
+    uint64_t start_ns; /* by the monotonic clock */
+};
+
+/* All zeros is empty. */
+struct slices {
+    VECTOR(struct slice) list; /* the oldest first */
+    size_t bytes;              /* of memory, roughly */
+};
+
+static inline uint64_t slice_end_ns(const struct slice *slice)
+{
+    return slice->start_ns + slice->profile.totals.duration_ns;
+}
+
+void slices_deinit(struct slices *slices);
+/* Takes the profile over. */
+void slices_add(struct slices *slices, const struct slice *slice);
+void slices_drop_oldest(struct slices *slices);
+
+/* Adds the samples that fall between the start of the profile's clock and that of the session. */
+void slices_copy(const struct slices *slices, struct session *session);
