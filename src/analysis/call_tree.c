@@ -63,15 +63,15 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t labe
     return child;
 }
 
-static void weigh_stacks(struct builder *builder, const struct view *view)
+static void weigh_stacks(struct builder *builder, const struct selection *selection)
 {
     struct labels *labels = &builder->tree->labels;
     uint32_t truncated = labels_add(labels, LABEL_UNKNOWN, LABEL_TRUNCATED, "");
-    AUTO_FREE uint32_t *threads = xcalloc(view->profile->threads.count + 1, sizeof(*threads));
+    AUTO_FREE uint32_t *threads = xcalloc(selection->profile->threads.count + 1, sizeof(*threads));
     AUTO_TABLE struct table indexes = {0};
 
-    vector_for_each (sample, &view->profile->samples) {
-        uint64_t weight = view_weight(view, sample);
+    vector_for_each (sample, &selection->profile->samples) {
+        uint64_t weight = selection_weight(selection, sample);
         if (!weight)
             continue;
         uint32_t *thread = &threads[sample->thread];
@@ -128,16 +128,16 @@ static int compare_bases(const void *a, const void *b)
 }
 
 /* Leaves the nodes in an order in which a parent comes before its children. */
-static void add_up(struct call_tree *tree, const struct view *view)
+static void add_up(struct call_tree *tree, const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     CLEANUP(builder_deinit) struct builder builder = {.tree = tree, .profile = profile};
     vector_push(&builder.first_children, 0);
     builder.placed = xcalloc(profile->stacks.count, sizeof(*builder.placed));
     builder.frames = xcalloc(profile->frames.count + 1, sizeof(*builder.frames));
 
     /* With the stacks of one base together, each prefix is placed once for that base. */
-    weigh_stacks(&builder, view);
+    weigh_stacks(&builder, selection);
     vector_sort(&builder.weighted, compare_bases);
     vector_for_each (entry, &builder.weighted) {
         uint32_t node = place_stack(&builder, entry->base, entry->stack);
@@ -217,19 +217,19 @@ static void arrange(struct call_tree *tree, bool heaviest_first)
     tree->nodes.capacity = count;
 }
 
-void call_tree_init(struct call_tree *tree, const struct view *view,
+void call_tree_init(struct call_tree *tree, const struct selection *selection,
                     const struct call_tree_options *options)
 {
     /* Folded text names no modules, and its functions are to add up with a recording's. */
-    bool by_module = options->by_module && view->profile->origin != ORIGIN_MIXED;
-    *tree = (struct call_tree){.labels = {.profile = view->profile,
+    bool by_module = options->by_module && selection->profile->origin != ORIGIN_MIXED;
+    *tree = (struct call_tree){.labels = {.profile = selection->profile,
                                           .by_module = by_module,
                                           .is_brief = options->is_brief,
-                                          .by_line = view->lines}};
+                                          .by_line = selection->lines}};
     uint32_t all = labels_add(&tree->labels, LABEL_THREAD, "all", "");
     vector_push(&tree->nodes, (struct call_node){.label = all, .size = 1});
 
-    add_up(tree, view);
+    add_up(tree, selection);
     arrange(tree, options->heaviest_first);
 }
 

@@ -1,4 +1,4 @@
-/* A view's samples added up by label: the one aggregation behind the formats. */
+/* A selection's samples added up by label: the one aggregation behind the formats. */
 #pragma once
 
 #include "analysis/labels.h"
@@ -24,7 +24,7 @@ struct call_tree {
     VECTOR(struct call_node) nodes; /* in pre-order, from the root */
 };
 
-void call_tree_init(struct call_tree *tree, const struct view *view,
+void call_tree_init(struct call_tree *tree, const struct selection *selection,
                     const struct call_tree_options *options);
 void call_tree_deinit(struct call_tree *tree);
 #define AUTO_CALL_TREE CLEANUP(call_tree_deinit)

@@ -14,14 +14,14 @@ struct chains {
     size_t *nexts;  /* for each sample */
 };
 
-static void chains_init(struct chains *chains, const struct view *view)
+static void chains_init(struct chains *chains, const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     chains->firsts = xcalloc(intern_count(&profile->strings), sizeof(*chains->firsts));
     chains->nexts = xcalloc(profile->samples.count, sizeof(*chains->nexts));
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
-        if (!view_weight(view, sample))
+        if (!selection_weight(selection, sample))
             continue;
         size_t *first = &chains->firsts[profile->threads.items[sample->thread].name];
         chains->nexts[i] = *first;
@@ -47,11 +47,11 @@ static uint64_t count_new_calls(const struct profile *profile, uint32_t stack, u
     return calls;
 }
 
-struct error *extent_check(const struct view *view)
+struct error *extent_check(const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     CLEANUP(chains_deinit) struct chains chains;
-    chains_init(&chains, view);
+    chains_init(&chains, selection);
     AUTO_FREE uint32_t *marks = xcalloc(profile->stacks.count, sizeof(*marks));
 
     uint64_t limit = MAX(CALLS_FOR_ANY_FILE, profile->stacks.count * CALLS_PER_STACK);

@@ -3,7 +3,7 @@
 
 #include "analysis/selection.h"
 
-/* Refuses a view whose tree is out of all proportion, before any memory goes into it. */
-MUST_USE struct error *extent_check(const struct view *view);
+/* Refuses a selection whose tree is out of all proportion, before any memory goes into it. */
+MUST_USE struct error *extent_check(const struct selection *selection);
 /* Likewise a profile whose frames and threads repeat long texts. Filters spell those too. */
 MUST_USE struct error *extent_check_text(const struct profile *profile);

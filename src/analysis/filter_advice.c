@@ -36,12 +36,12 @@ static void spell_cgroup(struct buffer *out, const struct profile *profile,
                       profile_text(profile, thread->container));
 }
 
-static void list_choices(const struct view *view, speller *spell, struct buffer *out)
+static void list_choices(const struct selection *selection, speller *spell, struct buffer *out)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_FREE uint64_t *samples = xcalloc(profile->threads.count + 1, sizeof(*samples));
     vector_for_each (sample, &profile->samples)
-        samples[sample->thread] += view->counted[sample->series] ? sample->count : 0;
+        samples[sample->thread] += selection->counted[sample->series] ? sample->count : 0;
 
     AUTO_INTERN struct intern names = {0};
     AUTO_VECTOR name_counts choices = {0};
@@ -67,12 +67,12 @@ static void list_choices(const struct view *view, speller *spell, struct buffer 
         buffer_format(out, " and %s more", text_count(choices.count - MAX_CHOICES).text);
 }
 
-static void put_time_span(const struct view *view, struct buffer *out)
+static void put_time_span(const struct selection *selection, struct buffer *out)
 {
     uint64_t first_ns = UINT64_MAX;
     uint64_t last_ns = 0;
-    vector_for_each (sample, &view->profile->samples) {
-        if (view->counted[sample->series]) {
+    vector_for_each (sample, &selection->profile->samples) {
+        if (selection->counted[sample->series]) {
             first_ns = MIN(first_ns, sample->time_ns);
             last_ns = MAX(last_ns, sample->time_ns);
         }
@@ -81,7 +81,7 @@ static void put_time_span(const struct view *view, struct buffer *out)
                   text_duration(last_ns).text);
 }
 
-void filter_advice(const struct view *view, struct buffer *out)
+void filter_advice(const struct selection *selection, struct buffer *out)
 {
     static const struct {
         const char *text;
@@ -96,25 +96,25 @@ void filter_advice(const struct view *view, struct buffer *out)
 
     filter_kinds hopeless = UINT8_MAX;
     bool any_in_time = false;
-    for (size_t i = 0; i < view->profile->samples.count; i++) {
-        if (view->counted[view->profile->samples.items[i].series]) {
-            hopeless &= view->rejections[i];
-            any_in_time |= !(view->rejections[i] & times);
+    for (size_t i = 0; i < selection->profile->samples.count; i++) {
+        if (selection->counted[selection->profile->samples.items[i].series]) {
+            hopeless &= selection->rejections[i];
+            any_in_time |= !(selection->rejections[i] & times);
         }
     }
 
     buffer_text(out, "no sample matches ");
-    filter_describe(view->filter, out);
+    filter_describe(selection->filter, out);
     for (size_t kind = 0; kind < ARRAY_SIZE(advice); kind++) {
         if (!(hopeless & 1 << kind))
             continue;
         buffer_format(out, "; %s", advice[kind].text);
         if (advice[kind].spell)
-            list_choices(view, advice[kind].spell, out);
+            list_choices(selection, advice[kind].spell, out);
     }
     if (!any_in_time) {
         buffer_text(out, "; ");
-        put_time_span(view, out);
+        put_time_span(selection, out);
     } else if (!hopeless) {
         buffer_text(out, "; each filter matches some, but none passes them all");
     }

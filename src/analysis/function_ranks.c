@@ -15,12 +15,12 @@ static int compare_functions(const void *a, const void *b)
     return order ? order : strcmp(left->label->module, right->label->module);
 }
 
-struct function_rank *function_ranks_of(struct call_tree *tree, const struct view *view,
+struct function_rank *function_ranks_of(struct call_tree *tree, const struct selection *selection,
                                         size_t *count)
 {
-    AUTO_FREE struct heap_owner *owners = view->is_heap         ? heap_owners_find(tree)
-                                          : waiters_apply(view) ? waiters_find(tree)
-                                                                : NULL;
+    AUTO_FREE struct heap_owner *owners = selection->is_heap         ? heap_owners_find(tree)
+                                          : waiters_apply(selection) ? waiters_find(tree)
+                                                                     : NULL;
     uint32_t no_frames = labels_add(&tree->labels, LABEL_UNKNOWN, LABEL_NO_FRAMES, "");
     *count = tree->labels.list.count;
     struct function_rank *functions = xcalloc(*count, sizeof(*functions));

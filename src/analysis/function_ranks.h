@@ -14,5 +14,5 @@ struct function_rank {
  * Returns the functions in order, for the caller to free, and sets `*count` to how many of them
  * were sampled. Memory and waits count as their owner's own, and not as the innermost function's.
  */
-struct function_rank *function_ranks_of(struct call_tree *tree, const struct view *view,
+struct function_rank *function_ranks_of(struct call_tree *tree, const struct selection *selection,
                                         size_t *count);

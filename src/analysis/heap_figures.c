@@ -20,11 +20,12 @@ static void add(uint64_t *sum, uint64_t amount)
     *sum += MIN(amount, INT64_MAX - *sum);
 }
 
-struct heap_figures heap_figures_of(const struct profile *profile, const struct view *view)
+struct heap_figures heap_figures_of(const struct profile *profile,
+                                    const struct selection *selection)
 {
     struct heap_figures figures = {0};
     vector_for_each (sample, &profile->samples) {
-        if (view && view_rejects(view, sample))
+        if (selection && selection_rejects(selection, sample))
             continue;
         if (has_value(profile, sample->series, HEAP_ALLOC_BYTES)) {
             add(&figures.alloc_count, sample->count);
@@ -59,10 +60,10 @@ static void put_blocks(struct buffer *out, uint64_t bytes, uint64_t count)
     buffer_format(out, " in %s block%s\n", text_count(count).text, count == 1 ? "" : "s");
 }
 
-void heap_put_figures(struct buffer *out, const struct profile *profile, const struct view *view,
-                      int key_width)
+void heap_put_figures(struct buffer *out, const struct profile *profile,
+                      const struct selection *selection, int key_width)
 {
-    struct heap_figures figures = heap_figures_of(profile, view);
+    struct heap_figures figures = heap_figures_of(profile, selection);
     buffer_format(out, "%-*s ", key_width, "allocated");
     put_blocks(out, figures.alloc_bytes, figures.alloc_count);
     buffer_format(out, "%-*s ", key_width, "peak");
@@ -72,42 +73,44 @@ void heap_put_figures(struct buffer *out, const struct profile *profile, const s
     put_blocks(out, figures.live_bytes, figures.live_count);
 }
 
-void heap_put_total(struct buffer *out, const struct view *view)
+void heap_put_total(struct buffer *out, const struct selection *selection)
 {
-    text_printable(out, view->metric);
+    text_printable(out, selection->metric);
     buffer_text(out, ": ");
-    if (view_is_in_bytes(view))
-        put_bytes(out, view->total);
+    if (selection_is_in_bytes(selection))
+        put_bytes(out, selection->total);
     else
-        buffer_format(out, "%s block%s", text_count(view->total).text, view->total == 1 ? "" : "s");
+        buffer_format(out, "%s block%s", text_count(selection->total).text,
+                      selection->total == 1 ? "" : "s");
 
-    if (!strcmp(view->metric, HEAP_PEAK_BYTES)) {
+    if (!strcmp(selection->metric, HEAP_PEAK_BYTES)) {
         buffer_text(out, " live at the peak");
-        put_peak_time(out, view->profile);
+        put_peak_time(out, selection->profile);
     } else {
-        buffer_text(out, view->is_level ? " not freed" : " allocated, freed or not");
+        buffer_text(out, selection->is_level ? " not freed" : " allocated, freed or not");
     }
 }
 
-static bool splits_processes(const struct view *view)
+static bool splits_processes(const struct selection *selection)
 {
-    if (!view || !view->filter)
+    if (!selection || !selection->filter)
         return false;
-    vector_for_each (term, &view->filter->terms) {
+    vector_for_each (term, &selection->filter->terms) {
         if (term->kind != FILTER_GREP)
             return true;
     }
     return false;
 }
 
-struct heap_caveats heap_caveats_of(const struct profile *profile, const struct view *view)
+struct heap_caveats heap_caveats_of(const struct profile *profile,
+                                    const struct selection *selection)
 {
     struct heap_caveats caveats = {0};
     size_t recordings = heap_recording_count(profile);
-    if (view ? !view->is_heap : !recordings)
+    if (selection ? !selection->is_heap : !recordings)
         return caveats;
 
-    bool shows_peak = !view || !strcmp(view->metric, HEAP_PEAK_BYTES);
+    bool shows_peak = !selection || !strcmp(selection->metric, HEAP_PEAK_BYTES);
     const struct {
         bool applies;
         const char *text;
@@ -120,7 +123,7 @@ struct heap_caveats heap_caveats_of(const struct profile *profile, const struct 
          "Blocks from before the recording are not known."},
         {!profile->finished, "Figures are as of the last moment that was saved."},
         {shows_peak && recordings > 1, "The peak is the sum of the merged recordings' peaks."},
-        {shows_peak && splits_processes(view),
+        {shows_peak && splits_processes(selection),
          "The peak is that of the whole recording; this is the filtered part of it."},
     };
     for (size_t i = 0; i < ARRAY_SIZE(known); i++) {

@@ -14,14 +14,15 @@ struct heap_figures {
 
 /* How many heap recordings the profile was merged from; 0 if it is none. */
 size_t heap_recording_count(const struct profile *profile);
-/* Of the samples that pass the view's filter; of all, if `view` is NULL. */
-struct heap_figures heap_figures_of(const struct profile *profile, const struct view *view);
+/* Of the samples that pass the selection's filter; of all, if `selection` is NULL. */
+struct heap_figures heap_figures_of(const struct profile *profile,
+                                    const struct selection *selection);
 
 /* The same figures as lines of a key and a value. */
-void heap_put_figures(struct buffer *out, const struct profile *profile, const struct view *view,
-                      int key_width);
-/* The view's total and what it means, as a printable line without its end. */
-void heap_put_total(struct buffer *out, const struct view *view);
+void heap_put_figures(struct buffer *out, const struct profile *profile,
+                      const struct selection *selection, int key_width);
+/* The selection's total and what it means, as a printable line without its end. */
+void heap_put_total(struct buffer *out, const struct selection *selection);
 
 enum {
     HEAP_MAX_CAVEATS = 6
@@ -32,5 +33,6 @@ struct heap_caveats {
     size_t count;
 };
 
-/* Why the figures may not be what they seem. None for another event. `view` may be NULL. */
-struct heap_caveats heap_caveats_of(const struct profile *profile, const struct view *view);
+/* Why the figures may not be what they seem. None for another event. `selection` may be NULL. */
+struct heap_caveats heap_caveats_of(const struct profile *profile,
+                                    const struct selection *selection);

@@ -75,11 +75,11 @@ static struct heap_site site_of(struct heap_sites *sites, const struct call_tree
     return site;
 }
 
-static void add_amount(struct heap_sites *sites, struct intern *chains, const struct view *view,
-                       enum heap_site_amount amount)
+static void add_amount(struct heap_sites *sites, struct intern *chains,
+                       const struct selection *selection, enum heap_site_amount amount)
 {
-    AUTO_VIEW struct view weighed;
-    view_init_like(&weighed, view, metrics[amount]);
+    AUTO_SELECTION struct selection weighed;
+    selection_init_like(&weighed, selection, metrics[amount]);
     weighed.lines = true;
     AUTO_CALL_TREE struct call_tree tree;
     call_tree_init(&tree, &weighed,
@@ -110,14 +110,14 @@ static void add_amount(struct heap_sites *sites, struct intern *chains, const st
     }
 }
 
-void heap_sites_init(struct heap_sites *sites, const struct view *view)
+void heap_sites_init(struct heap_sites *sites, const struct selection *selection)
 {
-    *sites = (struct heap_sites){.labels = {.profile = view->profile, .by_module = true}};
+    *sites = (struct heap_sites){.labels = {.profile = selection->profile, .by_module = true}};
     labels_add(&sites->labels, LABEL_THREAD, "", ""); /* so that 0 means none */
 
     AUTO_INTERN struct intern chains = {0};
     for (enum heap_site_amount amount = 0; amount < SITE_AMOUNT_COUNT; amount++)
-        add_amount(sites, &chains, view, amount);
+        add_amount(sites, &chains, selection, amount);
 }
 
 void heap_sites_deinit(struct heap_sites *sites)

@@ -1,4 +1,5 @@
-/* A heap view added up by site: an allocation's owner and its nearest callers, with their lines. */
+/* A heap selection added up by site: an allocation's owner and its nearest callers, with their
+ * lines. */
 #pragma once
 
 #include "analysis/labels.h"
@@ -29,7 +30,7 @@ struct heap_sites {
     bool has_several_threads; /* by name */
 };
 
-void heap_sites_init(struct heap_sites *sites, const struct view *view);
+void heap_sites_init(struct heap_sites *sites, const struct selection *selection);
 void heap_sites_deinit(struct heap_sites *sites);
 
 /* Puts the largest first, and returns how many have any of that amount. */

@@ -4,21 +4,21 @@
 
 #define RATE_TOLERANCE 0.005
 
-struct sampling sampling_of(const struct view *view)
+struct sampling sampling_of(const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
-    struct sampling sampling = {view->metric, 0};
-    for (size_t i = 0; !view->is_heap && i < profile->series.count; i++) {
-        if (view->fields[i] == VIEW_COUNT && profile->series.items[i].value_metric)
+    const struct profile *profile = selection->profile;
+    struct sampling sampling = {selection->metric, 0};
+    for (size_t i = 0; !selection->is_heap && i < profile->series.count; i++) {
+        if (selection->fields[i] == SELECTION_COUNT && profile->series.items[i].value_metric)
             sampling.amount = profile_text(profile, profile->series.items[i].value_metric);
     }
-    if (sampling.amount == view->metric)
+    if (sampling.amount == selection->metric)
         return sampling;
 
     double count = 0;
     double value = 0;
     vector_for_each (sample, &profile->samples) {
-        if (view->fields[sample->series] == VIEW_COUNT) {
+        if (selection->fields[sample->series] == SELECTION_COUNT) {
             count += (double)sample->count;
             value += (double)sample->value;
         }

@@ -52,9 +52,9 @@ static uint32_t default_metric(const struct profile *profile, uint32_t event)
     return first;
 }
 
-static struct error *choose_metric(struct view *view, uint32_t event, const char *name)
+static struct error *choose_metric(struct selection *selection, uint32_t event, const char *name)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     const char *wanted = name ? name : profile_text(profile, default_metric(profile, event));
     AUTO_BUFFER struct buffer list = {0};
     AUTO_TABLE struct table listed = {0};
@@ -67,236 +67,242 @@ static struct error *choose_metric(struct view *view, uint32_t event, const char
         list_once(&list, &listed, profile, series->value_metric);
 
         if (is_named(profile, series->count_metric, wanted)) {
-            view->fields[i] = VIEW_COUNT;
-            view->metric = profile_text(profile, series->count_metric);
+            selection->fields[i] = SELECTION_COUNT;
+            selection->metric = profile_text(profile, series->count_metric);
         } else if (is_named(profile, series->value_metric, wanted)) {
-            view->fields[i] = VIEW_VALUE;
-            view->metric = profile_text(profile, series->value_metric);
+            selection->fields[i] = SELECTION_VALUE;
+            selection->metric = profile_text(profile, series->value_metric);
         }
     }
 
-    if (*view->metric || !name)
+    if (*selection->metric || !name)
         return NULL;
-    return error_new("its event '%s' has no metric '%s'; it has: %s", view->event, name,
+    return error_new("its event '%s' has no metric '%s'; it has: %s", selection->event, name,
                      list.size ? buffer_string(&list) : "none");
 }
 
 /* A heap's levels hold blocks that its allocations have counted already. */
-static void choose_counted(struct view *view, uint32_t event)
+static void choose_counted(struct selection *selection, uint32_t event)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     for (size_t i = 0; i < profile->series.count; i++) {
         bool is_level = profile->series.items[i].event == event && heap_series_is_level(profile, i);
-        view->is_heap |= is_level;
-        view->is_level |= is_level && view->fields[i];
+        selection->is_heap |= is_level;
+        selection->is_level |= is_level && selection->fields[i];
     }
     for (size_t i = 0; i < profile->series.count; i++) {
-        if (view->is_heap)
-            view->counted[i] =
+        if (selection->is_heap)
+            selection->counted[i] =
                 profile->series.items[i].event == event && !heap_series_is_level(profile, i);
         else
-            view->counted[i] = view->fields[i];
+            selection->counted[i] = selection->fields[i];
     }
 }
 
-static struct error *check_times(const struct view *view)
+static struct error *check_times(const struct selection *selection)
 {
-    vector_for_each (term, &view->filter->terms) {
-        if (profile_is_imported(view->profile) &&
+    vector_for_each (term, &selection->filter->terms) {
+        if (profile_is_imported(selection->profile) &&
             (term->kind == FILTER_FROM || term->kind == FILTER_TO))
             return error_usage(
                 "--%s needs the time of each sample, which folded text and pprof lack",
                 term->kind == FILTER_FROM ? "from" : "to");
-        if (view->is_level && (term->kind == FILTER_FROM || term->kind == FILTER_TO))
+        if (selection->is_level && (term->kind == FILTER_FROM || term->kind == FILTER_TO))
             return error_usage("--%s does not apply to %s, which is the state of one moment; "
                                "use it with --metric " HEAP_ALLOC_BYTES " or " HEAP_ALLOC_COUNT,
-                               term->kind == FILTER_FROM ? "from" : "to", view->metric);
+                               term->kind == FILTER_FROM ? "from" : "to", selection->metric);
     }
     return NULL;
 }
 
-static struct error *add_up(struct view *view)
+static struct error *add_up(struct selection *selection)
 {
-    vector_for_each (sample, &view->profile->samples) {
-        enum view_field field = view->fields[sample->series];
-        uint64_t weight = field == VIEW_COUNT ? sample->count : 0;
-        weight = field == VIEW_VALUE ? sample->value : weight;
-        uint64_t count = view->counted[sample->series] ? sample->count : 0;
-        if (__builtin_add_overflow(view->unfiltered_total, weight, &view->unfiltered_total))
-            return error_new("its %s add up to more than 64 bits can hold", view->metric);
-        view->unfiltered_samples += count;
-        if (view_rejects(view, sample))
+    vector_for_each (sample, &selection->profile->samples) {
+        enum selection_field field = selection->fields[sample->series];
+        uint64_t weight = field == SELECTION_COUNT ? sample->count : 0;
+        weight = field == SELECTION_VALUE ? sample->value : weight;
+        uint64_t count = selection->counted[sample->series] ? sample->count : 0;
+        if (__builtin_add_overflow(selection->unfiltered_total, weight,
+                                   &selection->unfiltered_total))
+            return error_new("its %s add up to more than 64 bits can hold", selection->metric);
+        selection->unfiltered_samples += count;
+        if (selection_rejects(selection, sample))
             continue;
 
-        view->total += weight;
-        view->samples += count;
-        view->truncated += sample->stop_reason ? count : 0;
+        selection->total += weight;
+        selection->samples += count;
+        selection->truncated += sample->stop_reason ? count : 0;
     }
     return NULL;
 }
 
-static struct error *choose(struct view *view, const struct profile *profile,
-                            const struct view_options *options)
+static struct error *choose(struct selection *selection, const struct profile *profile,
+                            const struct selection_options *options)
 {
-    *view = (struct view){.profile = profile, .metric = "", .lines = options->lines};
-    view->lines |= profile->origin == ORIGIN_FOLDED; /* its names stay as they are written */
-    view->fields = xcalloc(profile->series.count + 1, sizeof(*view->fields));
-    view->counted = xcalloc(profile->series.count + 1, sizeof(*view->counted));
-    view->is_default_metric = !options->metric;
+    *selection = (struct selection){.profile = profile, .metric = "", .lines = options->lines};
+    selection->lines |= profile->origin == ORIGIN_FOLDED; /* its names stay as they are written */
+    selection->fields = xcalloc(profile->series.count + 1, sizeof(*selection->fields));
+    selection->counted = xcalloc(profile->series.count + 1, sizeof(*selection->counted));
+    selection->is_default_metric = !options->metric;
 
     uint32_t event;
     TRY(choose_event(profile, options->event, &event));
-    view->event = profile_text(profile, event);
-    TRY(choose_metric(view, event, options->metric));
-    choose_counted(view, event);
+    selection->event = profile_text(profile, event);
+    TRY(choose_metric(selection, event, options->metric));
+    choose_counted(selection, event);
     return NULL;
 }
 
-struct error *view_init(struct view *view, const struct profile *profile,
-                        const struct view_options *options)
+struct error *selection_init(struct selection *selection, const struct profile *profile,
+                             const struct selection_options *options)
 {
-    TRY(choose(view, profile, options));
+    TRY(choose(selection, profile, options));
     if (options->filter && options->filter->terms.count) {
-        view->filter = options->filter;
-        TRY(check_times(view));
-        view->rejections = xcalloc(profile->samples.count + 1, sizeof(*view->rejections));
-        TRY(filter_judge(view->filter, profile, view->lines, view->rejections));
+        selection->filter = options->filter;
+        TRY(check_times(selection));
+        selection->rejections = xcalloc(profile->samples.count + 1, sizeof(*selection->rejections));
+        TRY(filter_judge(selection->filter, profile, selection->lines, selection->rejections));
     }
-    return add_up(view);
+    return add_up(selection);
 }
 
-struct error *view_init_beside(struct view *view, const struct view *model, const char *event,
-                               const char *metric)
+struct error *selection_init_beside(struct selection *selection, const struct selection *model,
+                                    const char *event, const char *metric)
 {
     const struct profile *profile = model->profile;
-    TRY(choose(view, profile,
-               &(struct view_options){.event = event, .metric = metric, .lines = model->lines}));
+    TRY(choose(
+        selection, profile,
+        &(struct selection_options){.event = event, .metric = metric, .lines = model->lines}));
     if (model->filter) {
-        view->filter = model->filter;
-        TRY(check_times(view));
-        view->rejections =
-            xmemdup(model->rejections, (profile->samples.count + 1) * sizeof(*view->rejections));
+        selection->filter = model->filter;
+        TRY(check_times(selection));
+        selection->rejections = xmemdup(model->rejections, (profile->samples.count + 1) *
+                                                               sizeof(*selection->rejections));
     }
-    return add_up(view);
+    return add_up(selection);
 }
 
-void view_init_like(struct view *view, const struct view *model, const char *metric)
+void selection_init_like(struct selection *selection, const struct selection *model,
+                         const char *metric)
 {
     const struct profile *profile = model->profile;
-    *view = (struct view){.profile = profile,
-                          .event = model->event,
-                          .metric = "",
-                          .lines = model->lines,
-                          .filter = model->filter};
-    view->fields = xcalloc(profile->series.count + 1, sizeof(*view->fields));
+    *selection = (struct selection){.profile = profile,
+                                    .event = model->event,
+                                    .metric = "",
+                                    .lines = model->lines,
+                                    .filter = model->filter};
+    selection->fields = xcalloc(profile->series.count + 1, sizeof(*selection->fields));
     if (model->filter)
-        view->rejections =
-            xmemdup(model->rejections, (profile->samples.count + 1) * sizeof(*view->rejections));
+        selection->rejections = xmemdup(model->rejections, (profile->samples.count + 1) *
+                                                               sizeof(*selection->rejections));
 
     uint32_t event;
     error_free(choose_event(profile, model->event, &event));
-    error_free(choose_metric(view, event, metric));
+    error_free(choose_metric(selection, event, metric));
 }
 
-void view_deinit(struct view *view)
+void selection_deinit(struct selection *selection)
 {
-    free(view->fields);
-    free(view->counted);
-    free(view->rejections);
-    free(view->full_stacks);
+    free(selection->fields);
+    free(selection->counted);
+    free(selection->rejections);
+    free(selection->full_stacks);
 }
 
-bool view_is_in_bytes(const struct view *view)
+bool selection_is_in_bytes(const struct selection *selection)
 {
-    const char *unit = strrchr(view->metric, '_');
+    const char *unit = strrchr(selection->metric, '_');
     return unit && !strcmp(unit, "_bytes");
 }
 
-struct short_text view_amount(const struct view *view, uint64_t amount)
+struct short_text selection_amount(const struct selection *selection, uint64_t amount)
 {
-    if (view_is_in_bytes(view))
+    if (selection_is_in_bytes(selection))
         return text_size(amount);
-    return strcmp(view->metric, "nanoseconds") ? text_count(amount) : text_duration(amount);
+    return strcmp(selection->metric, "nanoseconds") ? text_count(amount) : text_duration(amount);
 }
 
-void view_title(const struct view *view, struct buffer *out)
+void selection_title(const struct selection *selection, struct buffer *out)
 {
-    const char *command = profile_property(view->profile, PROFILE_COMMAND);
+    const char *command = profile_property(selection->profile, PROFILE_COMMAND);
     text_printable(out, *command ? command : "hotwick recording");
 }
 
-static void summarize_import(const struct view *view, struct buffer *out)
+static void summarize_import(const struct selection *selection, struct buffer *out)
 {
-    const struct profile *profile = view->profile;
-    buffer_format(out, "%s ", view_amount(view, view->total).text);
-    bool is_time = !strcmp(view->metric, "nanoseconds");
-    buffer_text(out, is_time || view_is_in_bytes(view) ? "of " : "");
-    text_printable(out, is_time && profile->origin != ORIGIN_FOLDED ? view->event
+    const struct profile *profile = selection->profile;
+    buffer_format(out, "%s ", selection_amount(selection, selection->total).text);
+    bool is_time = !strcmp(selection->metric, "nanoseconds");
+    buffer_text(out, is_time || selection_is_in_bytes(selection) ? "of " : "");
+    text_printable(out, is_time && profile->origin != ORIGIN_FOLDED ? selection->event
                         : is_time                                   ? "time"
-                                                                    : view->metric);
+                                                                    : selection->metric);
     if (profile->totals.duration_ns && profile->origin == ORIGIN_PPROF)
         buffer_format(out, " in %s", text_duration(profile->totals.duration_ns).text);
     buffer_format(out, ", read from %s", profile_origin_name(profile));
-    if (view->truncated)
+    if (selection->truncated)
         buffer_format(out, "; %s of the samples are marked as truncated",
-                      text_share(view->truncated, view->samples).text);
+                      text_share(selection->truncated, selection->samples).text);
     if (profile->totals.lost)
         buffer_format(out, "; the recordings lost %s", text_count(profile->totals.lost).text);
 }
 
-void view_summary(const struct view *view, struct buffer *out)
+void selection_summary(const struct selection *selection, struct buffer *out)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     if (profile_is_imported(profile)) {
-        summarize_import(view, out);
+        summarize_import(selection, out);
         return;
     }
 
-    buffer_format(out, "%s ", text_count(view->samples).text);
-    text_printable(out, view->event);
-    buffer_format(out, "%s%s%s in %s", *view->event ? " " : "",
-                  view->is_heap ? "allocation" : "sample", view->samples == 1 ? "" : "s",
+    buffer_format(out, "%s ", text_count(selection->samples).text);
+    text_printable(out, selection->event);
+    buffer_format(out, "%s%s%s in %s", *selection->event ? " " : "",
+                  selection->is_heap ? "allocation" : "sample", selection->samples == 1 ? "" : "s",
                   text_duration(profile->totals.duration_ns).text);
 
-    if (view->samples)
-        buffer_format(out, ", %s with complete stacks",
-                      text_share(view->samples - view->truncated, view->samples).text);
+    if (selection->samples)
+        buffer_format(
+            out, ", %s with complete stacks",
+            text_share(selection->samples - selection->truncated, selection->samples).text);
     buffer_format(out, ", %s lost", text_count(profile->totals.lost).text);
     if (!profile->finished)
         buffer_text(out, "; the recording is unfinished");
 }
 
-void view_filter_summary(const struct view *view, struct buffer *out)
+void selection_filter_summary(const struct selection *selection, struct buffer *out)
 {
-    if (!view->filter)
+    if (!selection->filter)
         return;
-    if (view->unfiltered_total) {
-        buffer_format(out, "%s of all ", text_share(view->total, view->unfiltered_total).text);
-        text_printable(out, view->metric);
-        buffer_format(out, " (%s), ", view_amount(view, view->unfiltered_total).text);
+    if (selection->unfiltered_total) {
+        buffer_format(out, "%s of all ",
+                      text_share(selection->total, selection->unfiltered_total).text);
+        text_printable(out, selection->metric);
+        buffer_format(out, " (%s), ",
+                      selection_amount(selection, selection->unfiltered_total).text);
     }
     buffer_text(out, "filtered by ");
-    filter_describe(view->filter, out);
+    filter_describe(selection->filter, out);
 }
 
-const char *view_empty_reason(const struct view *view)
+const char *selection_empty_reason(const struct selection *selection)
 {
-    if (view->total)
+    if (selection->total)
         return NULL;
-    if (view_is_filtered_out(view))
+    if (selection_is_filtered_out(selection))
         return "No sample passes the filters.";
-    if (profile_is_imported(view->profile))
+    if (profile_is_imported(selection->profile))
         return "The file has no sample above 0 in this metric.";
-    if (view->is_heap && !view->samples)
+    if (selection->is_heap && !selection->samples)
         return "No allocations were seen.";
-    if (view->is_heap && view->is_level)
-        return strcmp(view->metric, HEAP_PEAK_BYTES) ? "Everything was freed."
-                                                     : "None of it was live at the peak.";
-    if (view->samples)
+    if (selection->is_heap && selection->is_level)
+        return strcmp(selection->metric, HEAP_PEAK_BYTES) ? "Everything was freed."
+                                                          : "None of it was live at the peak.";
+    if (selection->samples)
         return "Every sample is 0 in this metric.";
-    if (!view->profile->finished)
+    if (!selection->profile->finished)
         return "No samples: the file ends before the first. Copy all of it, or record again.";
-    if (strcmp(view->event, "cpu") != 0)
+    if (strcmp(selection->event, "cpu") != 0)
         return "No samples: the event did not occur in the target, or too seldom to be sampled.";
-    return advice_for_no_cpu_samples(view->profile).sentence;
+    return advice_for_no_cpu_samples(selection->profile).sentence;
 }

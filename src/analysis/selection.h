@@ -7,20 +7,20 @@
 #include "profile/profile.h"
 
 /* NULL asks for the profile's first event, and for the event's default metric. */
-struct view_options {
+struct selection_options {
     const char *event;
     const char *metric;
     bool lines;                  /* tell frames apart by source line */
-    const struct filter *filter; /* or NULL; it must outlive the view */
+    const struct filter *filter; /* or NULL; it must outlive the selection */
 };
 
-enum view_field {
-    VIEW_NOTHING,
-    VIEW_COUNT,
-    VIEW_VALUE,
+enum selection_field {
+    SELECTION_NOTHING,
+    SELECTION_COUNT,
+    SELECTION_VALUE,
 };
 
-struct view {
+struct selection {
     const struct profile *profile;
     const char *event; /* these two are "" for a profile without events */
     const char *metric;
@@ -28,10 +28,10 @@ struct view {
     bool is_heap;
     bool is_level; /* the metric tells the state of one moment */
     bool lines;
-    enum view_field *fields; /* for each series */
-    bool *counted;           /* for each series, whether its counts are part of `samples` */
-    uint64_t total;          /* of the metric */
-    uint64_t samples;        /* for the heap: allocations, whatever the metric */
+    enum selection_field *fields; /* for each series */
+    bool *counted;                /* for each series, whether its counts are part of `samples` */
+    uint64_t total;               /* of the metric */
+    uint64_t samples;             /* for the heap: allocations, whatever the metric */
     uint64_t truncated;
 
     const struct filter *filter; /* NULL if it would have no terms */
@@ -43,43 +43,48 @@ struct view {
 };
 
 /* An event or metric that the profile lacks is an error that lists those it has. */
-MUST_USE struct error *view_init(struct view *view, const struct profile *profile,
-                                 const struct view_options *options);
+MUST_USE struct error *selection_init(struct selection *selection, const struct profile *profile,
+                                      const struct selection_options *options);
 /* The same samples in another metric, which the event may lack. Only weights are valid in it. */
-void view_init_like(struct view *view, const struct view *model, const char *metric);
+void selection_init_like(struct selection *selection, const struct selection *model,
+                         const char *metric);
 /* Another event or metric of the samples that `model`'s filter kept. */
-MUST_USE struct error *view_init_beside(struct view *view, const struct view *model,
-                                        const char *event, const char *metric);
-void view_deinit(struct view *view);
-#define AUTO_VIEW CLEANUP(view_deinit)
+MUST_USE struct error *selection_init_beside(struct selection *selection,
+                                             const struct selection *model, const char *event,
+                                             const char *metric);
+void selection_deinit(struct selection *selection);
+#define AUTO_SELECTION CLEANUP(selection_deinit)
 
-static inline bool view_rejects(const struct view *view, const struct profile_sample *sample)
+static inline bool selection_rejects(const struct selection *selection,
+                                     const struct profile_sample *sample)
 {
-    return view->filter && view->rejections[sample - view->profile->samples.items];
+    return selection->filter && selection->rejections[sample - selection->profile->samples.items];
 }
 
 /* Whether there were samples, and the filter left none, nor the later part of a wait. */
-static inline bool view_is_filtered_out(const struct view *view)
+static inline bool selection_is_filtered_out(const struct selection *selection)
 {
-    return view->unfiltered_samples && !view->samples && (view->is_heap || !view->total);
+    return selection->unfiltered_samples && !selection->samples &&
+           (selection->is_heap || !selection->total);
 }
 
 /* 0 for a sample that is left out. */
-static inline uint64_t view_weight(const struct view *view, const struct profile_sample *sample)
+static inline uint64_t selection_weight(const struct selection *selection,
+                                        const struct profile_sample *sample)
 {
-    enum view_field field = view->fields[sample->series];
-    if (field == VIEW_NOTHING || view_rejects(view, sample))
+    enum selection_field field = selection->fields[sample->series];
+    if (field == SELECTION_NOTHING || selection_rejects(selection, sample))
         return 0;
-    return field == VIEW_COUNT ? sample->count : sample->value;
+    return field == SELECTION_COUNT ? sample->count : sample->value;
 }
 
-bool view_is_in_bytes(const struct view *view);
+bool selection_is_in_bytes(const struct selection *selection);
 /* An amount of the metric, for people. */
-struct short_text view_amount(const struct view *view, uint64_t amount);
+struct short_text selection_amount(const struct selection *selection, uint64_t amount);
 /* Printable lines for a report's head: what was recorded; how much, and how well. */
-void view_title(const struct view *view, struct buffer *out);
-void view_summary(const struct view *view, struct buffer *out);
+void selection_title(const struct selection *selection, struct buffer *out);
+void selection_summary(const struct selection *selection, struct buffer *out);
 /* What the filter kept, as a third such line; nothing if there is no filter. */
-void view_filter_summary(const struct view *view, struct buffer *out);
-/* Why the view may be empty, or NULL if it is not. */
-const char *view_empty_reason(const struct view *view);
+void selection_filter_summary(const struct selection *selection, struct buffer *out);
+/* Why the selection may be empty, or NULL if it is not. */
+const char *selection_empty_reason(const struct selection *selection);

@@ -100,15 +100,15 @@ static const char *unnamed_owner(const struct profile *profile, uint32_t stack)
 }
 
 /* Only innermost frames count: nearly every stack passes through some unnamed start-up code. */
-static void weigh_unnamed(const struct view *view, name_counts *owners)
+static void weigh_unnamed(const struct selection *selection, name_counts *owners)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_INTERN struct intern indexes = {0};
     vector_for_each (sample, &profile->samples) {
-        uint64_t weight = view_weight(view, sample);
+        uint64_t weight = selection_weight(selection, sample);
         const char *owner = weight ? unnamed_owner(profile, sample->stack) : NULL;
         /* A heap's innermost frame is the allocator. */
-        if (weight && !owner && view->is_heap)
+        if (weight && !owner && selection->is_heap)
             owner = unnamed_owner(profile, profile->stacks.items[sample->stack].parent);
         if (!owner)
             continue;
@@ -142,9 +142,9 @@ static const char *jit_advice_for_stack(const struct profile *profile, uint32_t 
 }
 
 /* It is for the process with the most unnamed samples. */
-static char *jit_naming_fix(const struct view *view)
+static char *jit_naming_fix(const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_TABLE struct table unnamed = {0}; /* weights, by process */
     AUTO_TABLE struct table named = {0};
     AUTO_TABLE struct table advice = {0};
@@ -152,7 +152,7 @@ static char *jit_naming_fix(const struct view *view)
     uint64_t worst = 0;
     vector_for_each (sample, &profile->samples) {
         uint32_t stack = sample->stack;
-        if (stack && view->is_heap)
+        if (stack && selection->is_heap)
             stack = profile->stacks.items[stack].parent;
         if (!stack || frame_at(profile, stack)->kind != FRAME_JIT)
             continue;
@@ -162,7 +162,7 @@ static char *jit_naming_fix(const struct view *view)
             table_set(&named, process, true);
             continue;
         }
-        uint64_t weight = view_weight(view, sample);
+        uint64_t weight = selection_weight(selection, sample);
         if (!weight)
             continue;
         table_set(&unnamed, process, (table_get(&unnamed, process) + weight) ?: UINT64_MAX);
@@ -191,29 +191,29 @@ static char *kernel_naming_fix(const struct profile *profile)
     return xstrdup("Record as root, who may read the addresses in /proc/kallsyms.");
 }
 
-static char *naming_fix(const struct view *view, const char *owner)
+static char *naming_fix(const struct selection *selection, const char *owner)
 {
     if (!strcmp(owner, KERNEL_CODE))
-        return kernel_naming_fix(view->profile);
+        return kernel_naming_fix(selection->profile);
     if (!strcmp(owner, GENERATED_CODE))
-        return jit_naming_fix(view);
+        return jit_naming_fix(selection);
     return xstrdup(
         "Install its debug symbols or set DEBUGINFOD_URLS, then record again or run "
         "'hotwick symbolize'. For a program of your own, build with -g and do not strip it.");
 }
 
-void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct view *view,
+void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct selection *selection,
                             unsigned min_percent)
 {
     AUTO_VECTOR name_counts owners = {0};
-    weigh_unnamed(view, &owners);
+    weigh_unnamed(selection, &owners);
     for (size_t i = 0; i < MIN(owners.count, MAX_UNNAMED_OWNERS); i++) {
         const struct name_count *owner = &owners.items[i];
-        if (!reaches(owner->samples, view->total, min_percent))
+        if (!reaches(owner->samples, selection->total, min_percent))
             break;
-        char *text =
-            xformat("Symbols are missing for %s: its unnamed functions hold %s of the %s.",
-                    owner->name, text_share(owner->samples, view->total).text, view->metric);
-        vector_push(shortfalls, (struct shortfall){text, naming_fix(view, owner->name)});
+        char *text = xformat("Symbols are missing for %s: its unnamed functions hold %s of the %s.",
+                             owner->name, text_share(owner->samples, selection->total).text,
+                             selection->metric);
+        vector_push(shortfalls, (struct shortfall){text, naming_fix(selection, owner->name)});
     }
 }

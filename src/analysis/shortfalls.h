@@ -16,5 +16,5 @@ void shortfalls_deinit(shortfall_list *shortfalls);
 /* Both add the largest first, and leave out what touches less than `min_percent` of the whole. */
 void shortfalls_add_truncated(shortfall_list *shortfalls, const struct profile *profile,
                               unsigned min_percent);
-void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct view *view,
+void shortfalls_add_unnamed(shortfall_list *shortfalls, const struct selection *selection,
                             unsigned min_percent);

@@ -29,29 +29,29 @@ static uint64_t period_of(const struct profile *profile)
     return frequency_hz && frequency_hz <= NS_PER_SECOND ? NS_PER_SECOND / frequency_hz : NS_PER_MS;
 }
 
-static void split(struct tracks *tracks, const struct view *view)
+static void split(struct tracks *tracks, const struct selection *selection)
 {
     struct track *track = NULL;
     vector_for_each (sample, &tracks->samples) {
-        const struct profile_thread *thread = &view->profile->threads.items[(*sample)->thread];
+        const struct profile_thread *thread = &selection->profile->threads.items[(*sample)->thread];
         if (!track || compare_threads(track->thread, thread)) {
             vector_push(&tracks->list, (struct track){.samples = sample});
             track = &tracks->list.items[tracks->list.count - 1];
         }
         track->thread = thread;
         track->count++;
-        track->total += view_weight(view, *sample);
+        track->total += selection_weight(selection, *sample);
         if (track->total > tracks->list.items[tracks->heaviest].total)
             tracks->heaviest = tracks->list.count - 1;
     }
 }
 
-void tracks_init(struct tracks *tracks, const struct view *view)
+void tracks_init(struct tracks *tracks, const struct selection *selection)
 {
     static const struct profile_thread blank;
-    *tracks = (struct tracks){.period_ns = period_of(view->profile)};
-    vector_for_each (sample, &view->profile->samples) {
-        if (view_weight(view, sample))
+    *tracks = (struct tracks){.period_ns = period_of(selection->profile)};
+    vector_for_each (sample, &selection->profile->samples) {
+        if (selection_weight(selection, sample))
             vector_push(&tracks->samples, sample);
     }
     if (!tracks->samples.count) {
@@ -60,8 +60,8 @@ void tracks_init(struct tracks *tracks, const struct view *view)
     }
 
     qsort_r(tracks->samples.items, tracks->samples.count, vector_item_size(&tracks->samples),
-            compare_samples, view->profile->threads.items);
-    split(tracks, view);
+            compare_samples, selection->profile->threads.items);
+    split(tracks, selection);
 }
 
 void tracks_deinit(struct tracks *tracks)

@@ -1,4 +1,4 @@
-/* A view's samples by thread and in order of time, for the viewers that have a time axis. */
+/* A selection's samples by thread and in order of time, for the viewers that have a time axis. */
 #pragma once
 
 #include "analysis/selection.h"
@@ -12,7 +12,8 @@ struct track {
 };
 
 struct tracks {
-    /* By process and thread id. Viewers refuse an empty list, so an empty view has a blank one. */
+    /* By process and thread id. Viewers refuse an empty list, so an empty selection has a blank
+     * one. */
     VECTOR(struct track) list;
     size_t heaviest;
     uint64_t period_ns; /* of the timer; a millisecond if there was none */
@@ -20,5 +21,5 @@ struct tracks {
 };
 
 /* Takes the samples that have a weight. */
-void tracks_init(struct tracks *tracks, const struct view *view);
+void tracks_init(struct tracks *tracks, const struct selection *selection);
 void tracks_deinit(struct tracks *tracks);

@@ -18,9 +18,9 @@ static bool is_waiting(const char *event)
     return !strcmp(event, "offcpu") || !strcmp(event, "wall");
 }
 
-bool waiters_apply(const struct view *view)
+bool waiters_apply(const struct selection *selection)
 {
-    return is_waiting(view->event);
+    return is_waiting(selection->event);
 }
 
 static void split_at(struct profile *profile, uint64_t time_ns)

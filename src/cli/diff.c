@@ -122,9 +122,10 @@ static struct error *compare(char *const *paths, const struct diff_options *opti
     TRY(diff_inputs_init(&inputs, paths, input,
                          !options->format->is_raw || (options->absolute && has_gate)));
 
-    AUTO_DIFF struct diff diff = {.views = {&inputs.views[DIFF_BEFORE], &inputs.views[DIFF_AFTER]},
-                                  .names = {inputs.names[DIFF_BEFORE], inputs.names[DIFF_AFTER]},
-                                  .absolute = options->absolute};
+    AUTO_DIFF struct diff diff = {
+        .selections = {&inputs.selections[DIFF_BEFORE], &inputs.selections[DIFF_AFTER]},
+        .names = {inputs.names[DIFF_BEFORE], inputs.names[DIFF_AFTER]},
+        .absolute = options->absolute};
     diff_build(&diff);
     TRY(write_diff(&diff, options, &output));
     return has_gate ? diff_gate(&diff, options->limit_percent, status) : NULL;
@@ -134,7 +135,7 @@ struct error *command_diff(int argc, char **argv, int *status)
 {
     struct diff_options options = {.output = "-", .limit_percent = -1, .rows = DEFAULT_ROWS};
     CLEANUP(filter_deinit) struct filter filter = {0};
-    CLEANUP(report_input_deinit) struct report_input input = {.view.filter = &filter};
+    CLEANUP(report_input_deinit) struct report_input input = {.selection.filter = &filter};
     struct command_line line = {
         .usage = "BEFORE AFTER [-f FORMAT] [-o OUT]",
         .about =

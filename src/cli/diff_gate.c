@@ -57,8 +57,8 @@ struct error *diff_gate(const struct diff *diff, double limit_percent, int *stat
 {
     for (int side = 0; side < DIFF_SIDES; side++) {
         /* A heap in which everything was freed is a result; the lack of samples is none. */
-        const struct view *view = diff->views[side];
-        if (!view->total && !(view->is_heap && view->samples))
+        const struct selection *selection = diff->selections[side];
+        if (!selection->total && !(selection->is_heap && selection->samples))
             return error_new("--fail-above cannot judge: %s is empty", diff->names[side]);
     }
 

@@ -8,8 +8,8 @@
 
 static struct error *check_alike(const struct diff_inputs *inputs)
 {
-    const struct view *before = &inputs->views[DIFF_BEFORE];
-    const struct view *after = &inputs->views[DIFF_AFTER];
+    const struct selection *before = &inputs->selections[DIFF_BEFORE];
+    const struct selection *after = &inputs->selections[DIFF_AFTER];
     /* A file that was cut off before its first event goes with any other. */
     if (!*before->event || !*after->event)
         return NULL;
@@ -21,12 +21,13 @@ static struct error *check_alike(const struct diff_inputs *inputs)
                      inputs->names[DIFF_AFTER], after->metric, after->event);
 }
 
-static struct error *reconcile(struct diff_inputs *inputs, const struct view_options *options)
+static struct error *reconcile(struct diff_inputs *inputs, const struct selection_options *options)
 {
     struct profile *profiles[] = {&inputs->profiles[DIFF_BEFORE], &inputs->profiles[DIFF_AFTER]};
-    struct view *views[] = {&inputs->views[DIFF_BEFORE], &inputs->views[DIFF_AFTER]};
+    struct selection *selections[] = {&inputs->selections[DIFF_BEFORE],
+                                      &inputs->selections[DIFF_AFTER]};
     enum profile_origin origins[] = {profiles[DIFF_BEFORE]->origin, profiles[DIFF_AFTER]->origin};
-    TRY(report_reconcile(profiles, views, options));
+    TRY(report_reconcile(profiles, selections, options));
 
     /* Unlike in a merge, each side still comes from one file. */
     for (int side = 0; side < DIFF_SIDES; side++)
@@ -34,30 +35,31 @@ static struct error *reconcile(struct diff_inputs *inputs, const struct view_opt
     return NULL;
 }
 
-static struct error *change_metric(struct diff_inputs *inputs, struct view_options options,
+static struct error *change_metric(struct diff_inputs *inputs, struct selection_options options,
                                    const char *metric)
 {
     options.metric = metric;
     for (int side = 0; side < DIFF_SIDES; side++) {
-        view_deinit(&inputs->views[side]);
-        TRY(error_wrap(view_init(&inputs->views[side], &inputs->profiles[side], &options),
+        selection_deinit(&inputs->selections[side]);
+        TRY(error_wrap(selection_init(&inputs->selections[side], &inputs->profiles[side], &options),
                        "cannot compare %s", inputs->names[side]));
     }
     return NULL;
 }
 
 /* Another tool's profile of the same event may prefer another of its metrics. */
-static struct error *agree_on_metric(struct diff_inputs *inputs, struct view_options options)
+static struct error *agree_on_metric(struct diff_inputs *inputs, struct selection_options options)
 {
-    const struct view *views = inputs->views;
-    if (options.metric || strcmp(views[DIFF_BEFORE].event, views[DIFF_AFTER].event) != 0 ||
-        !strcmp(views[DIFF_BEFORE].metric, views[DIFF_AFTER].metric))
+    const struct selection *selections = inputs->selections;
+    if (options.metric ||
+        strcmp(selections[DIFF_BEFORE].event, selections[DIFF_AFTER].event) != 0 ||
+        !strcmp(selections[DIFF_BEFORE].metric, selections[DIFF_AFTER].metric))
         return NULL;
 
     for (int side = 0; side < DIFF_SIDES; side++) {
-        options.metric = views[side].metric;
-        AUTO_VIEW struct view trial = {0};
-        AUTO_ERROR struct error *lack = view_init(&trial, &inputs->profiles[!side], &options);
+        options.metric = selections[side].metric;
+        AUTO_SELECTION struct selection trial = {0};
+        AUTO_ERROR struct error *lack = selection_init(&trial, &inputs->profiles[!side], &options);
         if (!lack)
             return change_metric(inputs, options, options.metric);
     }
@@ -65,10 +67,10 @@ static struct error *agree_on_metric(struct diff_inputs *inputs, struct view_opt
 }
 
 /* Counts of samples that were taken at different rates are no amounts of the same thing. */
-static struct error *allow_for_rates(struct diff_inputs *inputs, struct view_options options)
+static struct error *allow_for_rates(struct diff_inputs *inputs, struct selection_options options)
 {
-    struct sampling before = sampling_of(&inputs->views[DIFF_BEFORE]);
-    struct sampling after = sampling_of(&inputs->views[DIFF_AFTER]);
+    struct sampling before = sampling_of(&inputs->selections[DIFF_BEFORE]);
+    struct sampling after = sampling_of(&inputs->selections[DIFF_AFTER]);
     const char *metric = before.amount;
     if (strcmp(metric, after.amount) != 0 || !sampling_rates_differ(before, after))
         return NULL;
@@ -82,11 +84,11 @@ static struct error *allow_for_rates(struct diff_inputs *inputs, struct view_opt
     return change_metric(inputs, options, metric);
 }
 
-static void warn_of_gaps(const struct view *view, const char *name)
+static void warn_of_gaps(const struct selection *selection, const char *name)
 {
-    if (!view->total)
-        message_warning("%s: %s", name, view_empty_reason(view));
-    struct heap_caveats caveats = heap_caveats_of(view->profile, view);
+    if (!selection->total)
+        message_warning("%s: %s", name, selection_empty_reason(selection));
+    struct heap_caveats caveats = heap_caveats_of(selection->profile, selection);
     for (size_t i = 0; i < caveats.count; i++)
         message_warning("%s: %s", name, caveats.items[i]);
 }
@@ -100,22 +102,22 @@ struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIF
         profile_init(&inputs->profiles[side]);
     }
     for (int side = 0; side < DIFF_SIDES; side++)
-        TRY(report_load_view(&inputs->profiles[side], &inputs->views[side], paths[side],
-                             &input->view));
-    TRY(reconcile(inputs, &input->view));
-    TRY(agree_on_metric(inputs, input->view));
+        TRY(report_load_selection(&inputs->profiles[side], &inputs->selections[side], paths[side],
+                                  &input->selection));
+    TRY(reconcile(inputs, &input->selection));
+    TRY(agree_on_metric(inputs, input->selection));
     TRY(check_alike(inputs));
     if (for_amounts)
-        TRY(allow_for_rates(inputs, input->view));
+        TRY(allow_for_rates(inputs, input->selection));
 
     /* Folded text keeps its line numbers unasked, but here only if the other side does. */
-    bool lines = inputs->views[DIFF_BEFORE].lines && inputs->views[DIFF_AFTER].lines;
+    bool lines = inputs->selections[DIFF_BEFORE].lines && inputs->selections[DIFF_AFTER].lines;
     for (int side = 0; side < DIFF_SIDES; side++) {
-        inputs->views[side].lines = lines;
-        TRY(error_wrap(extent_check(&inputs->views[side]), "cannot compare %s",
+        inputs->selections[side].lines = lines;
+        TRY(error_wrap(extent_check(&inputs->selections[side]), "cannot compare %s",
                        inputs->names[side]));
-        warn_of_gaps(&inputs->views[side], inputs->names[side]);
-        report_choose_frames(&inputs->profiles[side], &inputs->views[side], input);
+        warn_of_gaps(&inputs->selections[side], inputs->names[side]);
+        report_choose_frames(&inputs->profiles[side], &inputs->selections[side], input);
     }
 
     CLEANUP(warnings_deinit) struct warnings warnings;
@@ -128,7 +130,7 @@ struct error *diff_inputs_init(struct diff_inputs *inputs, char *const paths[DIF
 void diff_inputs_deinit(struct diff_inputs *inputs)
 {
     for (int side = 0; side < DIFF_SIDES; side++) {
-        view_deinit(&inputs->views[side]);
+        selection_deinit(&inputs->selections[side]);
         profile_deinit(&inputs->profiles[side]);
     }
 }

@@ -7,7 +7,7 @@
 struct diff_inputs {
     const char *names[DIFF_SIDES]; /* for messages */
     struct profile profiles[DIFF_SIDES];
-    struct view views[DIFF_SIDES];
+    struct selection selections[DIFF_SIDES];
 };
 
 /*

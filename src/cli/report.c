@@ -96,20 +96,20 @@ bool report_is_implied(const char *path)
     return report_implied_format(path);
 }
 
-static void mention_other_events(const struct view *view)
+static void mention_other_events(const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_BUFFER struct buffer others = {0};
     AUTO_TABLE struct table listed = {0};
     vector_for_each (series, &profile->series) {
         const char *event = profile_text(profile, series->event);
-        if (strcmp(event, view->event) != 0 && !table_get(&listed, series->event))
+        if (strcmp(event, selection->event) != 0 && !table_get(&listed, series->event))
             buffer_format(&others, "%s%s", others.size ? ", " : "", event);
         table_set(&listed, series->event, true);
     }
     if (others.size)
         message_note("this shows %s only; for %s, use 'hotwick report -e EVENT' or an .html page",
-                     view->event, buffer_string(&others));
+                     selection->event, buffer_string(&others));
 }
 
 static struct error *write_report(struct profile *profile, const struct report_options *options,
@@ -121,23 +121,23 @@ static struct error *write_report(struct profile *profile, const struct report_o
                            "write it to a file, as with -o profile%s",
                            format->name, format->suffix);
 
-    AUTO_VIEW struct view view = {0};
-    TRY(error_wrap(view_init(&view, profile, &options->input.view),
+    AUTO_SELECTION struct selection selection = {0};
+    TRY(error_wrap(selection_init(&selection, profile, &options->input.selection),
                    "cannot report on the recording"));
-    TRY(error_wrap(extent_check(&view), "cannot report on the recording"));
+    TRY(error_wrap(extent_check(&selection), "cannot report on the recording"));
     if (format->has_frame_switch)
-        view.full_stacks = runtime_stacks_with_plumbing(profile);
-    report_choose_frames(profile, &view, &options->input);
-    if (format->write != export_html && !options->input.view.event)
-        mention_other_events(&view);
+        selection.full_stacks = runtime_stacks_with_plumbing(profile);
+    report_choose_frames(profile, &selection, &options->input);
+    if (format->write != export_html && !options->input.selection.event)
+        mention_other_events(&selection);
 
     struct export_options style = options->style;
     style.width = terminal_width(output->fd);
     style.color = terminal_has_color(output->fd);
-    struct heap_caveats caveats = heap_caveats_of(profile, &view);
+    struct heap_caveats caveats = heap_caveats_of(profile, &selection);
     for (size_t i = 0; format->is_bare && i < caveats.count; i++)
         message_warning("%s", caveats.items[i]);
-    return error_wrap(export_view(format, &view, &style, output->fd), "cannot write %s",
+    return error_wrap(export_selection(format, &selection, &style, output->fd), "cannot write %s",
                       output_file_name(output));
 }
 
@@ -196,9 +196,9 @@ struct error *command_report(int argc, char **argv, int *status)
 
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
-    TRY(report_load_merged(&profile, paths, &options.input.view));
+    TRY(report_load_merged(&profile, paths, &options.input.selection));
     waiters_split(&profile, &filter);
-    options.input.view.filter = &filter;
+    options.input.selection.filter = &filter;
     TRY(write_report(&profile, &options, &output));
     return output_file_commit(&output);
 }

@@ -28,7 +28,7 @@ static struct error *parse_event(const char *text, void *target)
     CLEANUP(event_deinit) struct event event;
     AUTO_ERROR struct error *is_foreign = event_parse(name, &event);
     free(input->event);
-    input->view.event = input->event = is_foreign ? TAKE(name) : TAKE(event.name);
+    input->selection.event = input->event = is_foreign ? TAKE(name) : TAKE(event.name);
     return NULL;
 }
 
@@ -37,7 +37,7 @@ static struct error *parse_metric(const char *text, void *target)
     struct report_input *input = target;
     free(input->metric);
     input->metric = option_trimmed(text);
-    return option_text(input->metric, &input->view.metric);
+    return option_text(input->metric, &input->selection.metric);
 }
 
 #define FIELD(member) offsetof(struct report_input, member)
@@ -45,7 +45,7 @@ static struct error *parse_metric(const char *text, void *target)
 const struct option_spec report_input_options[] = {
     {'e', "event", "EVENT", "the event to show (default: the first recorded)", parse_event, 0},
     {0, "metric", "METRIC", "what to add up; see below", parse_metric, 0},
-    {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(view.lines)},
+    {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(selection.lines)},
     {0, "all-frames", NULL, "show an interpreter's own plumbing too", option_flag,
      FIELD(all_frames)},
     {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
@@ -139,8 +139,8 @@ static void name_what_is_left(struct profile *profile, const char *path)
                  buffer_string(&word));
 }
 
-struct error *report_load_view(struct profile *profile, struct view *view, const char *path,
-                               const struct view_options *options)
+struct error *report_load_selection(struct profile *profile, struct selection *selection,
+                                    const char *path, const struct selection_options *options)
 {
     TRY(report_load(profile, path));
     if (!profile->finished && !profile_is_imported(profile))
@@ -152,10 +152,10 @@ struct error *report_load_view(struct profile *profile, struct view *view, const
         folded_units_name(profile, options->event, options->metric);
     if (options->filter)
         waiters_split(profile, options->filter);
-    return error_wrap(view_init(view, profile, options), "cannot report on %s", path);
+    return error_wrap(selection_init(selection, profile, options), "cannot report on %s", path);
 }
 
-static void follow(struct profile *folded, const struct view *model, bool has_chosen_metric)
+static void follow(struct profile *folded, const struct selection *model, bool has_chosen_metric)
 {
     folded_roots_follow(folded, model->profile);
     if (model->profile->origin == ORIGIN_FOLDED) {
@@ -166,25 +166,25 @@ static void follow(struct profile *folded, const struct view *model, bool has_ch
     }
 }
 
-struct error *report_reconcile(struct profile *profiles[2], struct view *views[2],
-                               const struct view_options *options)
+struct error *report_reconcile(struct profile *profiles[2], struct selection *selections[2],
+                               const struct selection_options *options)
 {
     for (size_t i = 0; i < 2; i++) {
-        if (profiles[i]->origin != ORIGIN_FOLDED || !*views[!i]->event)
+        if (profiles[i]->origin != ORIGIN_FOLDED || !*selections[!i]->event)
             continue;
-        follow(profiles[i], views[!i], options->metric);
-        view_deinit(views[i]);
-        TRY(view_init(views[i], profiles[i], options));
+        follow(profiles[i], selections[!i], options->metric);
+        selection_deinit(selections[i]);
+        TRY(selection_init(selections[i], profiles[i], options));
     }
     return NULL;
 }
 
-void report_choose_frames(struct profile *profile, const struct view *view,
+void report_choose_frames(struct profile *profile, const struct selection *selection,
                           const struct report_input *input)
 {
-    if (view_is_filtered_out(view)) {
+    if (selection_is_filtered_out(selection)) {
         AUTO_BUFFER struct buffer advice = {0};
-        filter_advice(view, &advice);
+        filter_advice(selection, &advice);
         message_warning("%s", buffer_string(&advice));
     }
 

@@ -5,10 +5,10 @@
 #include "cli/options.h"
 
 struct report_input {
-    struct view_options view;
+    struct selection_options selection;
     bool all_frames;
     bool python_only;
-    char *event; /* the texts of `view` */
+    char *event; /* the texts of `selection` */
     char *metric;
 };
 
@@ -25,19 +25,21 @@ MUST_USE struct error *report_input_check(const struct report_input *input,
 MUST_USE struct error *report_load(struct profile *profile, const char *path);
 
 /* Loads a file, names what an unfinished one lacks, and finds what it would show on its own. */
-MUST_USE struct error *report_load_view(struct profile *profile, struct view *view,
-                                        const char *path, const struct view_options *options);
+MUST_USE struct error *report_load_selection(struct profile *profile, struct selection *selection,
+                                             const char *path,
+                                             const struct selection_options *options);
 /*
  * Before two loaded files are merged or compared: folded text names neither its event, its unit nor
- * its threads, so it takes the other's where they fit. Its view is made anew.
+ * its threads, so it takes the other's where they fit. Its selection is made anew.
  */
-MUST_USE struct error *report_reconcile(struct profile *profiles[2], struct view *views[2],
-                                        const struct view_options *options);
+MUST_USE struct error *report_reconcile(struct profile *profiles[2],
+                                        struct selection *selections[2],
+                                        const struct selection_options *options);
 /*
- * Hides the frames that were not asked for, and warns if the filters left nothing. The view's
+ * Hides the frames that were not asked for, and warns if the filters left nothing. The selection's
  * filters have seen every frame by then, so no total changes.
  */
-void report_choose_frames(struct profile *profile, const struct view *view,
+void report_choose_frames(struct profile *profile, const struct selection *selection,
                           const struct report_input *input);
 
 /* Refuses an output that would replace one of `paths`, which end in NULL. */

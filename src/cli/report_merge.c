@@ -7,9 +7,9 @@
 
 struct merger {
     struct profile *profile;
-    const struct view_options *options;
+    const struct selection_options *options;
     const char *first_path;
-    struct view first; /* as it was before the others came: only its names are valid */
+    struct selection first; /* as it was before the others came: only its names are valid */
     struct sampling sampling;
     bool are_all_amounts; /* every file has the metric `sampling.amount` */
     bool rates_differ;
@@ -18,54 +18,56 @@ struct merger {
 
 static void merger_deinit(struct merger *merger)
 {
-    view_deinit(&merger->first);
+    selection_deinit(&merger->first);
 }
 
-static struct error *admit(struct merger *merger, const struct view *view, const char *path)
+static struct error *admit(struct merger *merger, const struct selection *selection,
+                           const char *path)
 {
-    const struct view *first = &merger->first;
-    struct sampling sampling = sampling_of(view);
+    const struct selection *first = &merger->first;
+    struct sampling sampling = sampling_of(selection);
     merger->are_all_amounts &= !strcmp(sampling.amount, merger->sampling.amount);
     merger->rates_differ |= sampling_rates_differ(merger->sampling, sampling);
-    merger->metrics_differ |= strcmp(view->metric, first->metric) != 0;
+    merger->metrics_differ |= strcmp(selection->metric, first->metric) != 0;
     if (merger->sampling.period <= 0)
         merger->sampling.period = sampling.period;
 
-    if (!strcmp(view->event, first->event) && (merger->are_all_amounts || !merger->metrics_differ))
+    if (!strcmp(selection->event, first->event) &&
+        (merger->are_all_amounts || !merger->metrics_differ))
         return NULL;
     return error_new("cannot merge %s (%s of %s) with %s (%s of %s); "
                      "choose what both have with -e and --metric",
-                     merger->first_path, first->metric, first->event, path, view->metric,
-                     view->event);
+                     merger->first_path, first->metric, first->event, path, selection->metric,
+                     selection->event);
 }
 
 static struct error *add_file(struct merger *merger, const char *path)
 {
     AUTO_PROFILE struct profile other;
     profile_init(&other);
-    AUTO_VIEW struct view view = {0};
-    TRY(report_load_view(&other, &view, path, merger->options));
+    AUTO_SELECTION struct selection selection = {0};
+    TRY(report_load_selection(&other, &selection, path, merger->options));
     TRY(report_reconcile((struct profile *[]){merger->profile, &other},
-                         (struct view *[]){&merger->first, &view}, merger->options));
+                         (struct selection *[]){&merger->first, &selection}, merger->options));
 
     /* A file that was cut off before its first event goes with any other. */
-    if (*view.event && *merger->first.event)
-        TRY(admit(merger, &view, path));
+    if (*selection.event && *merger->first.event)
+        TRY(admit(merger, &selection, path));
     profile_merge(merger->profile, &other);
     if (!*merger->first.event) {
-        view_deinit(&merger->first);
-        TRY(view_init(&merger->first, merger->profile, merger->options));
+        selection_deinit(&merger->first);
+        TRY(selection_init(&merger->first, merger->profile, merger->options));
         merger->sampling = sampling_of(&merger->first);
     }
     return NULL;
 }
 
 struct error *report_load_merged(struct profile *profile, char *const *paths,
-                                 struct view_options *options)
+                                 struct selection_options *options)
 {
     CLEANUP(merger_deinit)
     struct merger merger = {profile, options, paths[0], .are_all_amounts = true};
-    TRY(report_load_view(profile, &merger.first, paths[0], options));
+    TRY(report_load_selection(profile, &merger.first, paths[0], options));
     merger.sampling = sampling_of(&merger.first);
     for (char *const *path = paths + 1; *path; path++)
         TRY(add_file(&merger, *path));

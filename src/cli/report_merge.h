@@ -8,4 +8,4 @@
  * weight and no metric was asked for, `options` gets one that adds up truly; the profile owns it.
  */
 MUST_USE struct error *report_load_merged(struct profile *profile, char *const *paths,
-                                          struct view_options *options);
+                                          struct selection_options *options);

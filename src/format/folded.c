@@ -58,10 +58,11 @@ static void put_self(struct buffer *out, size_t node, const void *context)
     buffer_u8(out, '\n');
 }
 
-void export_folded(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_folded(struct sink *sink, const struct selection *selection,
+                   const struct export_options *options)
 {
     (void)options;
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_init(&tree, view, &(struct call_tree_options){0});
+    call_tree_init(&tree, selection, &(struct call_tree_options){0});
     folded_write(sink, &tree, put_self, &tree);
 }

@@ -20,11 +20,12 @@ const struct export_format export_formats[] = {
     {0},
 };
 
-struct error *export_view(const struct export_format *format, const struct view *view,
-                          const struct export_options *options, int fd)
+struct error *export_selection(const struct export_format *format,
+                               const struct selection *selection,
+                               const struct export_options *options, int fd)
 {
     struct sink sink = {.fd = fd};
-    format->write(&sink, view, options);
+    format->write(&sink, selection, options);
     sink_flush(&sink);
     buffer_deinit(&sink.text);
     return sink.error;

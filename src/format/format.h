@@ -13,7 +13,7 @@ struct export_options {
     bool color;
 };
 
-typedef void export_function(struct sink *sink, const struct view *view,
+typedef void export_function(struct sink *sink, const struct selection *selection,
                              const struct export_options *options);
 
 struct export_format {
@@ -24,15 +24,16 @@ struct export_format {
     bool is_bare; /* it has no room for remarks on its figures */
     bool is_binary;
     const char *other_suffix; /* or NULL */
-    bool has_frame_switch;    /* it wants the view's `full_stacks` */
+    bool has_frame_switch;    /* it wants the selection's `full_stacks` */
 };
 
 /* The first is the default. */
 extern const struct export_format export_formats[];
 
 /* An error carries no file name. */
-MUST_USE struct error *export_view(const struct export_format *format, const struct view *view,
-                                   const struct export_options *options, int fd);
+MUST_USE struct error *export_selection(const struct export_format *format,
+                                        const struct selection *selection,
+                                        const struct export_options *options, int fd);
 
 export_function export_top;
 export_function export_heap_overview; /* top hands over to it */

@@ -93,24 +93,24 @@ static void put_section(struct listing *listing, const struct section *section,
                       width ? "  " : "", text_count(count - shown).text);
 }
 
-void export_heap_overview(struct sink *sink, const struct view *view,
+void export_heap_overview(struct sink *sink, const struct selection *selection,
                           const struct export_options *options)
 {
     struct listing listing;
-    listing_head(&listing, sink, view, options);
+    listing_head(&listing, sink, selection, options);
     buffer_u8(&sink->text, '\n');
-    if (!view->samples && !view->total) {
-        buffer_format(&sink->text, "%s\n", view_empty_reason(view));
+    if (!selection->samples && !selection->total) {
+        buffer_format(&sink->text, "%s\n", selection_empty_reason(selection));
         return;
     }
 
-    struct heap_figures figures = heap_figures_of(view->profile, view);
-    heap_put_figures(&sink->text, view->profile, view, KEY_WIDTH);
-    if (!view->filter && heap_peak(view->profile).bytes)
-        put_curve(&sink->text, view->profile);
+    struct heap_figures figures = heap_figures_of(selection->profile, selection);
+    heap_put_figures(&sink->text, selection->profile, selection, KEY_WIDTH);
+    if (!selection->filter && heap_peak(selection->profile).bytes)
+        put_curve(&sink->text, selection->profile);
 
     CLEANUP(heap_sites_deinit) struct heap_sites sites;
-    heap_sites_init(&sites, view);
+    heap_sites_init(&sites, selection);
     int width = (int)MAX(strlen(text_count(figures.live_count).text), MIN_BLOCKS_WIDTH);
     put_section(&listing,
                 &(struct section){"live at the peak", SITE_PEAK_BYTES, figures.peak_bytes, 0},

@@ -10,32 +10,34 @@ enum {
     JSON_REPORT_VERSION = 1
 };
 
-static void put_head(struct buffer *out, const struct view *view)
+static void put_head(struct buffer *out, const struct selection *selection)
 {
     buffer_format(out, "{\"version\":%d", JSON_REPORT_VERSION);
-    json_text_member(out, "event", view->event);
-    json_text_member(out, "metric", view->metric);
+    json_text_member(out, "event", selection->event);
+    json_text_member(out, "metric", selection->metric);
     AUTO_BUFFER struct buffer filter = {0};
-    if (view->filter)
-        filter_describe(view->filter, &filter);
+    if (selection->filter)
+        filter_describe(selection->filter, &filter);
     json_text_member(out, "filter", buffer_string(&filter));
 
     buffer_format(out,
                   ",\n\"total\":%" PRIu64 ",\"unfiltered_total\":%" PRIu64 ",\"samples\":%" PRIu64
                   ",\"truncated\":%" PRIu64 ",\n\"info\":",
-                  view->total, view->unfiltered_total, view->samples, view->truncated);
-    if (profile_is_imported(view->profile))
+                  selection->total, selection->unfiltered_total, selection->samples,
+                  selection->truncated);
+    if (profile_is_imported(selection->profile))
         buffer_text(out, "null");
     else
-        facts_as_json(view->profile, out);
+        facts_as_json(selection->profile, out);
 }
 
 /* Returns each label's place in the list, for the caller to free. */
-static uint32_t *put_functions(struct sink *sink, struct call_tree *tree, const struct view *view)
+static uint32_t *put_functions(struct sink *sink, struct call_tree *tree,
+                               const struct selection *selection)
 {
     struct buffer *out = &sink->text;
     size_t count;
-    AUTO_FREE struct function_rank *functions = function_ranks_of(tree, view, &count);
+    AUTO_FREE struct function_rank *functions = function_ranks_of(tree, selection, &count);
     uint32_t *places = xcalloc(tree->labels.list.count, sizeof(*places));
 
     buffer_text(out, ",\"functions\":[");
@@ -86,14 +88,15 @@ static void put_stacks(struct sink *sink, const struct call_tree *tree, const ui
     buffer_text(out, "\n]");
 }
 
-void export_json(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_json(struct sink *sink, const struct selection *selection,
+                 const struct export_options *options)
 {
     (void)options;
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_init(&tree, view, &(struct call_tree_options){.by_module = true});
+    call_tree_init(&tree, selection, &(struct call_tree_options){.by_module = true});
 
-    put_head(&sink->text, view);
-    AUTO_FREE uint32_t *places = put_functions(sink, &tree, view);
+    put_head(&sink->text, selection);
+    AUTO_FREE uint32_t *places = put_functions(sink, &tree, selection);
     put_stacks(sink, &tree, places);
     buffer_text(&sink->text, "}\n");
 }

@@ -72,52 +72,53 @@ static void put_warnings(struct buffer *out, const struct profile *profile)
         buffer_text(out, "'hotwick info' shows more warnings.\n");
 }
 
-void listing_head(struct listing *listing, struct sink *sink, const struct view *view,
+void listing_head(struct listing *listing, struct sink *sink, const struct selection *selection,
                   const struct export_options *options)
 {
-    size_t widest = MAX(text_width(view->metric), strlen(view_amount(view, view->total).text));
-    *listing = (struct listing){sink, view, options, (int)MAX(widest, MIN_AMOUNT_WIDTH)};
+    size_t widest = MAX(text_width(selection->metric),
+                        strlen(selection_amount(selection, selection->total).text));
+    *listing = (struct listing){sink, selection, options, (int)MAX(widest, MIN_AMOUNT_WIDTH)};
 
     AUTO_BUFFER struct buffer title = {0};
-    view_title(view, &title);
+    selection_title(selection, &title);
     listing_bold_line(listing, buffer_string(&title));
-    view_summary(view, &sink->text);
-    buffer_text(&sink->text, view->filter ? "\n" : "");
-    view_filter_summary(view, &sink->text);
+    selection_summary(selection, &sink->text);
+    buffer_text(&sink->text, selection->filter ? "\n" : "");
+    selection_filter_summary(selection, &sink->text);
     buffer_u8(&sink->text, '\n');
 
-    struct heap_caveats caveats = heap_caveats_of(view->profile, view);
+    struct heap_caveats caveats = heap_caveats_of(selection->profile, selection);
     for (size_t i = 0; i < caveats.count; i++)
         buffer_format(&sink->text, "%s\n", caveats.items[i]);
-    if (view->is_heap)
-        put_warnings(&sink->text, view->profile);
+    if (selection->is_heap)
+        put_warnings(&sink->text, selection->profile);
 }
 
-bool listing_begin(struct listing *listing, struct sink *sink, const struct view *view,
+bool listing_begin(struct listing *listing, struct sink *sink, const struct selection *selection,
                    const struct export_options *options)
 {
-    listing_head(listing, sink, view, options);
-    if (view->is_heap) {
-        heap_put_total(&sink->text, view);
+    listing_head(listing, sink, selection, options);
+    if (selection->is_heap) {
+        heap_put_total(&sink->text, selection);
         buffer_u8(&sink->text, '\n');
     }
     buffer_u8(&sink->text, '\n');
 
-    if (!view->total)
-        buffer_format(&sink->text, "%s\n", view_empty_reason(view));
-    return view->total;
+    if (!selection->total)
+        buffer_format(&sink->text, "%s\n", selection_empty_reason(selection));
+    return selection->total;
 }
 
 void listing_end(struct listing *listing)
 {
     /* Advice on recording does not fit another tool's profile. */
-    const struct view *view = listing->view;
-    if (profile_is_imported(view->profile))
+    const struct selection *selection = listing->selection;
+    if (profile_is_imported(selection->profile))
         return;
 
     AUTO_SHORTFALLS shortfall_list shortfalls = {0};
-    shortfalls_add_truncated(&shortfalls, view->profile, MIN_SHORTFALL_PERCENT);
-    shortfalls_add_unnamed(&shortfalls, view, MIN_SHORTFALL_PERCENT);
+    shortfalls_add_truncated(&shortfalls, selection->profile, MIN_SHORTFALL_PERCENT);
+    shortfalls_add_unnamed(&shortfalls, selection, MIN_SHORTFALL_PERCENT);
     struct buffer *out = &listing->sink->text;
     vector_for_each (shortfall, &shortfalls) {
         buffer_u8(out, '\n');
@@ -139,7 +140,7 @@ void listing_headings(struct listing *listing, const char *first, const char *se
 {
     AUTO_BUFFER struct buffer metric = {0};
     AUTO_BUFFER struct buffer line = {0};
-    text_printable(&metric, listing->view->metric);
+    text_printable(&metric, listing->selection->metric);
     put_figures(listing, &line, first, second, buffer_string(&metric));
     buffer_text(&line, rest);
     listing_bold_line(listing, buffer_string(&line));
@@ -148,10 +149,10 @@ void listing_headings(struct listing *listing, const char *first, const char *se
 void listing_row(struct listing *listing, uint64_t first, uint64_t second, const char *prefix,
                  const struct label *label)
 {
-    const struct view *view = listing->view;
+    const struct selection *selection = listing->selection;
     AUTO_BUFFER struct buffer start = {0};
-    put_figures(listing, &start, text_share(first, view->total).text,
-                text_share(second, view->total).text, view_amount(view, first).text);
+    put_figures(listing, &start, text_share(first, selection->total).text,
+                text_share(second, selection->total).text, selection_amount(selection, first).text);
     buffer_text(&start, prefix);
     listing_line(listing, buffer_string(&start), label);
 }

@@ -187,16 +187,16 @@ size_t pprof_encode(const struct pprof_contents *contents, struct buffer *out)
 }
 
 /* A heap's levels have no time, so a filter by time would make them wrong. */
-static void choose_types(const struct view *view, sample_types *types)
+static void choose_types(const struct selection *selection, sample_types *types)
 {
     bool has_times = false;
-    for (size_t i = 0; view->filter && i < view->filter->terms.count; i++) {
-        has_times |= view->filter->terms.items[i].kind == FILTER_FROM ||
-                     view->filter->terms.items[i].kind == FILTER_TO;
+    for (size_t i = 0; selection->filter && i < selection->filter->terms.count; i++) {
+        has_times |= selection->filter->terms.items[i].kind == FILTER_FROM ||
+                     selection->filter->terms.items[i].kind == FILTER_TO;
     }
 
     AUTO_VECTOR sample_types all = {0};
-    sample_types_of_event(view->profile, view->event, &all);
+    sample_types_of_event(selection->profile, selection->event, &all);
     vector_for_each (type, &all) {
         if (!has_times || !type->is_level)
             vector_push(types, *type);
@@ -205,22 +205,23 @@ static void choose_types(const struct view *view, sample_types *types)
         vector_push(types, (struct sample_type){"", "", "samples", "count", .is_count = true});
 }
 
-void export_pprof(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_pprof(struct sink *sink, const struct selection *selection,
+                  const struct export_options *options)
 {
     (void)options;
     AUTO_VECTOR sample_types types = {0};
-    choose_types(view, &types);
+    choose_types(selection, &types);
     AUTO_VECTOR sample_list samples = {0};
-    sample_list_of_event(view->profile, view->event, view, &samples);
+    sample_list_of_event(selection->profile, selection->event, selection, &samples);
     vector_sort(&samples, sample_compare);
 
     struct pprof_contents contents = {
-        .profile = view->profile,
+        .profile = selection->profile,
         .samples = {samples.items, samples.count},
         .types = &types,
-        .default_type = sample_types_find(&types, view->metric),
+        .default_type = sample_types_find(&types, selection->metric),
         .period_type = sample_types_period(&types),
-        .start_unix_ns = view->profile->totals.start_unix_ns,
+        .start_unix_ns = selection->profile->totals.start_unix_ns,
         .max_depth = SIZE_MAX,
         .has_labels = true,
     };

@@ -103,12 +103,12 @@ uint64_t sample_range_period(struct sample_range range, const struct profile *pr
     return count ? MAX(total / count, 1) : 1;
 }
 
-void sample_list_of_event(const struct profile *profile, const char *event, const struct view *view,
-                          sample_list *list)
+void sample_list_of_event(const struct profile *profile, const char *event,
+                          const struct selection *selection, sample_list *list)
 {
     vector_for_each (sample, &profile->samples) {
         const char *own_event = profile_text(profile, profile->series.items[sample->series].event);
-        if (!strcmp(own_event, event) && !(view && view_rejects(view, sample)))
+        if (!strcmp(own_event, event) && !(selection && selection_rejects(selection, sample)))
             vector_push(list, *sample);
     }
 }

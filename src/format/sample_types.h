@@ -38,9 +38,9 @@ uint64_t sample_value_add(uint64_t sum, uint64_t value);
 uint64_t sample_range_period(struct sample_range range, const struct profile *profile,
                              const struct sample_type *period);
 
-/* Appends the event's samples, without those that `view` rejects unless that is NULL. */
-void sample_list_of_event(const struct profile *profile, const char *event, const struct view *view,
-                          sample_list *list);
+/* Appends the event's samples, without those that `selection` rejects unless that is NULL. */
+void sample_list_of_event(const struct profile *profile, const char *event,
+                          const struct selection *selection, sample_list *list);
 /* Orders by thread, stack and whether that is truncated; 0 for samples that a format adds up. */
 int sample_compare(const void *a, const void *b);
 /* The samples at the start of a sorted range that equal its first. Takes them off the range. */

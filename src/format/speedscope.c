@@ -10,7 +10,7 @@
 
 struct speedscope {
     struct sink *sink;
-    const struct view *view;
+    const struct selection *selection;
     bool is_timed;
     struct tracks tracks;
     struct labels labels; /* speedscope's frames */
@@ -54,7 +54,7 @@ static void put_mark(struct speedscope *file, const char *mark)
 static void put_stack(struct speedscope *file, const struct profile_sample *sample)
 {
     struct buffer *out = &file->sink->text;
-    const struct profile_stack *stacks = file->view->profile->stacks.items;
+    const struct profile_stack *stacks = file->selection->profile->stacks.items;
     for (uint32_t stack = sample->stack; stack; stack = stacks[stack].parent)
         vector_push(&file->path, stacks[stack].frame);
 
@@ -91,8 +91,8 @@ static uint64_t put_samples(struct speedscope *file, const struct track *track, 
         }
 
         put_stack(file, sample);
-        vector_push(&file->weights, view_weight(file->view, sample));
-        at += view_weight(file->view, sample);
+        vector_push(&file->weights, selection_weight(file->selection, sample));
+        at += selection_weight(file->selection, sample);
         sink_drain(file->sink);
     }
     return at;
@@ -104,9 +104,9 @@ static void put_profile(struct speedscope *file, const struct track *track)
     const struct profile_thread *thread = track->thread;
     AUTO_FREE char *name =
         xformat("%s (pid %" PRIu32 ", tid %" PRIu32 ")",
-                labels_thread_name(profile_text(file->view->profile, thread->name)), thread->pid,
-                thread->tid);
-    const char *unit = view_is_in_bytes(file->view) ? "bytes" : "none";
+                labels_thread_name(profile_text(file->selection->profile, thread->name)),
+                thread->pid, thread->tid);
+    const char *unit = selection_is_in_bytes(file->selection) ? "bytes" : "none";
     buffer_text(out, "\n{\"type\":\"sampled\"");
     json_text_member(out, "name", track->count ? name : "no samples");
     json_text_member(out, "unit", file->is_timed ? "nanoseconds" : unit);
@@ -139,28 +139,29 @@ static void put_frames(struct speedscope *file)
     }
 }
 
-void export_speedscope(struct sink *sink, const struct view *view,
+void export_speedscope(struct sink *sink, const struct selection *selection,
                        const struct export_options *options)
 {
     (void)options;
     /* The weights are the only time axis, so time is the default wherever the event has it. */
-    AUTO_VIEW struct view timed = {0};
-    view_init_like(&timed, view, TIME_METRIC);
-    const struct view *shown = view->is_default_metric && *timed.metric ? &timed : view;
+    AUTO_SELECTION struct selection timed = {0};
+    selection_init_like(&timed, selection, TIME_METRIC);
+    const struct selection *shown =
+        selection->is_default_metric && *timed.metric ? &timed : selection;
 
     CLEANUP(speedscope_deinit)
     struct speedscope file = {
         .sink = sink,
-        .view = shown,
+        .selection = shown,
         .is_timed = !strcmp(shown->metric, TIME_METRIC),
-        .labels = {.profile = view->profile, .by_module = true, .by_line = view->lines},
-        .list_ids = xcalloc(view->profile->frames.count + 1, sizeof(*file.list_ids)),
+        .labels = {.profile = selection->profile, .by_module = true, .by_line = selection->lines},
+        .list_ids = xcalloc(selection->profile->frames.count + 1, sizeof(*file.list_ids)),
     };
     tracks_init(&file.tracks, shown);
 
     struct buffer *out = &sink->text;
     AUTO_BUFFER struct buffer title = {0};
-    view_title(view, &title);
+    selection_title(selection, &title);
     buffer_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\"");
     json_text_member(out, "exporter", "hotwick");
     json_text_member(out, "name", buffer_string(&title));

@@ -25,22 +25,24 @@ static bool mixes_python_and_native(const struct function_rank *functions, size_
     return has_kind[LABEL_RUNTIME] && has_kind[LABEL_NATIVE];
 }
 
-void export_top(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_top(struct sink *sink, const struct selection *selection,
+                const struct export_options *options)
 {
-    if (view->is_heap && view->is_default_metric && !profile_is_imported(view->profile)) {
-        export_heap_overview(sink, view, options);
+    if (selection->is_heap && selection->is_default_metric &&
+        !profile_is_imported(selection->profile)) {
+        export_heap_overview(sink, selection, options);
         return;
     }
 
     struct listing listing;
-    if (!listing_begin(&listing, sink, view, options))
+    if (!listing_begin(&listing, sink, selection, options))
         return;
 
-    bool is_waiting = waiters_apply(view);
+    bool is_waiting = waiters_apply(selection);
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_init(&tree, view, &(struct call_tree_options){.by_module = true});
+    call_tree_init(&tree, selection, &(struct call_tree_options){.by_module = true});
     size_t count;
-    AUTO_FREE struct function_rank *functions = function_ranks_of(&tree, view, &count);
+    AUTO_FREE struct function_rank *functions = function_ranks_of(&tree, selection, &count);
     size_t shown = options->max_rows ? MIN(count, options->max_rows) : count;
 
     size_t width = strlen(MODULE_HEADING);
@@ -59,12 +61,12 @@ void export_top(struct sink *sink, const struct view *view, const struct export_
         rest += functions[i].self;
     if (shown < count)
         buffer_format(&sink->text, "\n%s more with %s in all; -n 0 shows every function.\n",
-                      text_count(count - shown).text, text_share(rest, view->total).text);
+                      text_count(count - shown).text, text_share(rest, selection->total).text);
     if (is_waiting)
         buffer_text(
             &sink->text,
             "Time in the kernel and the C library counts for its caller; -f tree shows it.\n");
-    if (!view->is_heap && !is_waiting && mixes_python_and_native(functions, count))
+    if (!selection->is_heap && !is_waiting && mixes_python_and_native(functions, count))
         buffer_format(&sink->text, "%s--python-only counts native time for its Python caller.\n",
                       shown < count ? "" : "\n");
     listing_end(&listing);

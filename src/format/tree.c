@@ -17,21 +17,22 @@ static const char *indentation(struct buffer *out, uint32_t level)
     return buffer_string(out);
 }
 
-void export_tree(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_tree(struct sink *sink, const struct selection *selection,
+                 const struct export_options *options)
 {
     struct listing listing;
-    if (!listing_begin(&listing, sink, view, options))
+    if (!listing_begin(&listing, sink, selection, options))
         return;
 
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_init(&tree, view, &(struct call_tree_options){.heaviest_first = true});
+    call_tree_init(&tree, selection, &(struct call_tree_options){.heaviest_first = true});
     listing_headings(&listing, "total", "self", "thread, then calls");
 
     AUTO_BUFFER struct buffer prefix = {0};
     size_t hidden = 0;
     for (size_t i = 1; i < tree.nodes.count;) {
         const struct call_node *node = &tree.nodes.items[i];
-        if (100.0 * (double)node->total < options->min_percent * (double)view->total) {
+        if (100.0 * (double)node->total < options->min_percent * (double)selection->total) {
             hidden += node->size;
             i += node->size;
             continue;

@@ -36,7 +36,7 @@ static const char *choose_format(uint64_t *dice)
     return export_formats[roll(dice, count)].name;
 }
 
-static void add_view_options(word_list *words, uint64_t *dice)
+static void add_selection_options(word_list *words, uint64_t *dice)
 {
     add(words, CHOOSE(dice, NULL, "--lines"));
     add(words, CHOOSE(dice, NULL, NULL, "--all-frames", "--python-only"));
@@ -69,12 +69,12 @@ void fuzz_profile(struct bytes input)
         add(&words, second_path);
         add(&words, CHOOSE(&dice, "-ftable", "-ffolded", "-fsvg", "-fhtml", "-fjson"));
         add(&words, CHOOSE(&dice, NULL, "--absolute"));
-        add_view_options(&words, &dice);
+        add_selection_options(&words, &dice);
     } else {
         add(&words, roll(&dice, 4) ? NULL : second_path);
         add(&words, "-f");
         add(&words, choose_format(&dice));
-        add_view_options(&words, &dice);
+        add_selection_options(&words, &dice);
     }
 
     /* A command may reorder its arguments. */

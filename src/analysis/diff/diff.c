@@ -14,10 +14,11 @@ struct source {
     uint32_t *labels; /* likewise */
 };
 
-static void source_init(struct source *source, const struct view *view, struct labels *labels)
+static void source_init(struct source *source, const struct selection *selection,
+                        struct labels *labels)
 {
     *source = (struct source){0};
-    call_tree_init(&source->tree, view, &(struct call_tree_options){0});
+    call_tree_init(&source->tree, selection, &(struct call_tree_options){0});
     source->nodes = xcalloc(source->tree.nodes.count, sizeof(*source->nodes));
     source->labels = xcalloc(source->tree.labels.list.count, sizeof(*source->labels));
     for (size_t i = 0; i < source->tree.labels.list.count; i++) {
@@ -87,11 +88,11 @@ static void weigh_nodes(struct diff *diff)
 
 void diff_build(struct diff *diff)
 {
-    diff->tree.labels.profile = diff->views[DIFF_AFTER]->profile;
+    diff->tree.labels.profile = diff->selections[DIFF_AFTER]->profile;
     struct source sources[DIFF_SIDES];
     for (int side = 0; side < DIFF_SIDES; side++) {
-        diff->sides[side] = diff_side_of(diff->views[side]);
-        source_init(&sources[side], diff->views[side], &diff->tree.labels);
+        diff->sides[side] = diff_side_of(diff->selections[side]);
+        source_init(&sources[side], diff->selections[side], &diff->tree.labels);
     }
 
     while (next_node(&sources[DIFF_BEFORE]) || next_node(&sources[DIFF_AFTER])) {
@@ -131,8 +132,9 @@ struct diff_change diff_change_of(const struct diff *diff, const uint64_t amount
 
 struct short_text diff_measure_text(const struct diff *diff, enum diff_moment side, uint64_t amount)
 {
-    const struct view *view = diff->views[side];
-    return diff->absolute ? view_amount(view, amount) : text_share(amount, MAX(view->total, 1));
+    const struct selection *selection = diff->selections[side];
+    return diff->absolute ? selection_amount(selection, amount)
+                          : text_share(amount, MAX(selection->total, 1));
 }
 
 struct short_text diff_change_text(const struct diff *diff, struct diff_change change)
@@ -147,29 +149,29 @@ struct short_text diff_change_text(const struct diff *diff, struct diff_change c
 
     double size = fmin(fabs(change.amount), nextafter((double)UINT64_MAX, 0));
     snprintf(text.text, sizeof(text.text), "%c%.30s", change.amount > 0 ? '+' : '-',
-             view_amount(diff->views[DIFF_AFTER], (uint64_t)size).text);
+             selection_amount(diff->selections[DIFF_AFTER], (uint64_t)size).text);
     return text;
 }
 
 void diff_describe_side(const struct diff *diff, enum diff_moment side, struct buffer *out)
 {
-    const struct view *view = diff->views[side];
+    const struct selection *selection = diff->selections[side];
     buffer_text(out, side == DIFF_BEFORE ? "before: " : "after:  ");
     text_printable(out, diff->names[side]);
     buffer_text(out, ", ");
-    view_summary(view, out);
-    buffer_text(out, view->filter ? "; " : "");
-    view_filter_summary(view, out);
+    selection_summary(selection, out);
+    buffer_text(out, selection->filter ? "; " : "");
+    selection_filter_summary(selection, out);
 }
 
 void diff_summary(const struct diff *diff, struct buffer *out)
 {
-    const struct view *view = diff->views[DIFF_AFTER];
-    uint64_t before = diff->views[DIFF_BEFORE]->total;
+    const struct selection *selection = diff->selections[DIFF_AFTER];
+    uint64_t before = diff->selections[DIFF_BEFORE]->total;
     buffer_text(out, diff->absolute ? "Amounts of " : "Shares of ");
-    text_printable(out, view->metric);
-    buffer_format(out, "; in all %s → %s", view_amount(view, before).text,
-                  view_amount(view, view->total).text);
+    text_printable(out, selection->metric);
+    buffer_format(out, "; in all %s → %s", selection_amount(selection, before).text,
+                  selection_amount(selection, selection->total).text);
     if (before)
-        buffer_format(out, " (%+.1f%%)", 100 * ((double)view->total / (double)before - 1));
+        buffer_format(out, " (%+.1f%%)", 100 * ((double)selection->total / (double)before - 1));
 }

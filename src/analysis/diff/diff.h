@@ -1,4 +1,4 @@
-/* Two views side by side: their call trees laid over each other, and what changed. */
+/* Two selections side by side: their call trees laid over each other, and what changed. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -12,7 +12,7 @@ struct diff_amounts {
 
 /* Set the first three members and leave the rest zero. The profiles have been aligned. */
 struct diff {
-    const struct view *views[DIFF_SIDES];
+    const struct selection *selections[DIFF_SIDES];
     const char *names[DIFF_SIDES]; /* of the files; untrusted */
     bool absolute;                 /* amounts are compared, and not shares */
 

@@ -28,10 +28,10 @@ static void add(uint64_t sums[DIFF_SIDES], const uint64_t amounts[DIFF_SIDES])
 /* As in `top`, memory and waiting time are the own cost of the function that asked. */
 static struct heap_owner *find_owners(const struct diff *diff)
 {
-    const struct view *view = diff->views[DIFF_AFTER];
-    if (view->is_heap)
+    const struct selection *selection = diff->selections[DIFF_AFTER];
+    if (selection->is_heap)
         return heap_owners_find(&diff->tree);
-    return waiters_apply(view) ? waiters_find(&diff->tree) : NULL;
+    return waiters_apply(selection) ? waiters_find(&diff->tree) : NULL;
 }
 
 static void add_up(struct diff_functions *functions, const struct diff *diff)

@@ -20,34 +20,35 @@
 #define WAIT_PERIOD_NS 1e6
 
 /* How many samples were taken for the entry; INFINITY if all events were, or nothing tells. */
-static double draws_of(const struct view *view, const struct profile_sample *sample,
+static double draws_of(const struct selection *selection, const struct profile_sample *sample,
                        double sample_bytes)
 {
-    if (view->is_heap)
+    if (selection->is_heap)
         return sample_bytes > 0 ? fmax(1, (double)sample->value / sample_bytes) : INFINITY;
 
-    const struct profile_series *series = &view->profile->series.items[sample->series];
-    if (!series->count_metric || view->profile->decimals)
+    const struct profile_series *series = &selection->profile->series.items[sample->series];
+    if (!series->count_metric || selection->profile->decimals)
         return INFINITY;
     uint32_t metric = series->value_metric;
-    if (sample->value == sample->count && !strcmp(profile_text(view->profile, metric), "events"))
+    if (sample->value == sample->count &&
+        !strcmp(profile_text(selection->profile, metric), "events"))
         return INFINITY;
-    if (view->fields[sample->series] == VIEW_VALUE && waiters_apply(view))
+    if (selection->fields[sample->series] == SELECTION_VALUE && waiters_apply(selection))
         return fmax((double)sample->count, (double)sample->value / WAIT_PERIOD_NS);
     return fmax(1, (double)sample->count);
 }
 
-struct diff_side diff_side_of(const struct view *view)
+struct diff_side diff_side_of(const struct selection *selection)
 {
-    double sample_bytes = strtod(profile_property(view->profile, PROFILE_SAMPLE_BYTES), NULL);
+    double sample_bytes = strtod(profile_property(selection->profile, PROFILE_SAMPLE_BYTES), NULL);
     double squares = 0;
-    vector_for_each (sample, &view->profile->samples) {
-        double weight = (double)view_weight(view, sample);
+    vector_for_each (sample, &selection->profile->samples) {
+        double weight = (double)selection_weight(selection, sample);
         if (weight > 0)
-            squares += weight * weight / draws_of(view, sample, sample_bytes);
+            squares += weight * weight / draws_of(selection, sample, sample_bytes);
     }
 
-    double total = (double)view->total;
+    double total = (double)selection->total;
     return (struct diff_side){total, squares > 0 ? total * total / squares : INFINITY};
 }
 

@@ -13,7 +13,7 @@ struct diff_side {
     double effective_samples;
 };
 
-struct diff_side diff_side_of(const struct view *view);
+struct diff_side diff_side_of(const struct selection *selection);
 
 /* `before` and `after` are parts of the sides' totals. web/viewer does the same for its pages. */
 bool diff_is_noise(const struct diff_side sides[2], double before, double after, bool absolute);

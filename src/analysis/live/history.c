@@ -68,11 +68,11 @@ static void slide(struct live_event *event, uint64_t window_ns)
 
 static uint64_t measure_cpu(struct live_history *history, const struct profile *slice)
 {
-    AUTO_VIEW struct view view = {0};
-    AUTO_ERROR struct error *absent =
-        view_init(&view, slice, &(struct view_options){.event = "cpu", .metric = "nanoseconds"});
+    AUTO_SELECTION struct selection selection = {0};
+    AUTO_ERROR struct error *absent = selection_init(
+        &selection, slice, &(struct selection_options){.event = "cpu", .metric = "nanoseconds"});
     history->has_cpu |= !absent;
-    return view.total;
+    return selection.total;
 }
 
 struct error *live_history_add(struct live_history *history, struct profile *slice)
@@ -83,11 +83,11 @@ struct error *live_history_add(struct live_history *history, struct profile *sli
     tally_init(&tally, slice);
 
     vector_for_each (name, &tally.events) {
-        AUTO_VIEW struct view view = {0};
-        TRY(view_init(&view, slice, &(struct view_options){.event = *name}));
-        struct live_event *event = find_event(history, view.event, view.metric);
+        AUTO_SELECTION struct selection selection = {0};
+        TRY(selection_init(&selection, slice, &(struct selection_options){.event = *name}));
+        struct live_event *event = find_event(history, selection.event, selection.metric);
         struct live_sum *sum = add_slice(event);
-        live_sum_add_view(sum, &view);
+        live_sum_add_selection(sum, &selection);
         sum->counts.cpu_ns = cpu_ns;
 
         live_sum_add(&event->whole, sum);

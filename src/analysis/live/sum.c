@@ -94,18 +94,18 @@ static void add_tree(struct live_sum *sum, const struct call_tree *tree)
     }
 }
 
-void live_sum_add_view(struct live_sum *sum, const struct view *view)
+void live_sum_add_selection(struct live_sum *sum, const struct selection *selection)
 {
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_init(&tree, view, &(struct call_tree_options){.by_module = true});
-    if (waiters_apply(view))
+    call_tree_init(&tree, selection, &(struct call_tree_options){.by_module = true});
+    if (waiters_apply(selection))
         credit_waiters(&tree);
     add_tree(sum, &tree);
 
-    const struct profile_totals *totals = &view->profile->totals;
-    add_counts(&sum->counts, &(struct live_counts){.weight = view->total,
-                                                   .samples = view->samples,
-                                                   .truncated = view->truncated,
+    const struct profile_totals *totals = &selection->profile->totals;
+    add_counts(&sum->counts, &(struct live_counts){.weight = selection->total,
+                                                   .samples = selection->samples,
+                                                   .truncated = selection->truncated,
                                                    .lost = totals->lost,
                                                    .duration_ns = totals->duration_ns});
 }

@@ -36,7 +36,7 @@ void live_sum_init(struct live_sum *sum);
 void live_sum_deinit(struct live_sum *sum);
 
 /* Leaves `counts.cpu_ns` to the caller. Waiting time is the waiter's own, as in a report. */
-void live_sum_add_view(struct live_sum *sum, const struct view *view);
+void live_sum_add_selection(struct live_sum *sum, const struct selection *selection);
 void live_sum_add(struct live_sum *sum, const struct live_sum *other);
 /*
  * Past a limit, forgets the lightest stacks or functions until half of it is left. A function that

@@ -81,7 +81,7 @@ void browser_scroll(struct browser *browser, size_t page_rows)
     browser->level.first_shown = MAX(first + page_rows, browser->cursor + 1) - page_rows;
 }
 
-static void pause_view(struct browser *browser, bool is_paused)
+static void pause_selection(struct browser *browser, bool is_paused)
 {
     live_history_deinit(&browser->frozen);
     browser->is_paused = is_paused;
@@ -98,7 +98,7 @@ static void leave_callers(struct browser *browser)
 void browser_reset(struct browser *browser)
 {
     leave_callers(browser);
-    pause_view(browser, false);
+    pause_selection(browser, false);
 }
 
 static const char *keep(struct browser *browser, const char *text)
@@ -191,7 +191,7 @@ static bool choose_figures(struct browser *browser, int key)
     if (key == 'w') {
         browser->since_start = !browser->since_start;
     } else if (key == 'p' || key == ' ') {
-        pause_view(browser, !browser->is_paused);
+        pause_selection(browser, !browser->is_paused);
     } else if ((key == 'e' || key == KEY_TAB) && event_count > 1) {
         browser->event = (browser->event + 1) % event_count;
         leave_callers(browser);

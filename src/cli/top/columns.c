@@ -15,7 +15,7 @@ enum {
 };
 
 struct columns {
-    struct view unit; /* only its metric is set */
+    struct selection unit; /* only its metric is set */
     bool has_total;
     size_t amount_width; /* these two are 0 for a column that is left out */
     size_t module_width;
@@ -36,7 +36,7 @@ static struct columns choose_columns(const struct pen *pen, const struct browser
     struct columns columns = {.unit = {.metric = event ? event->metric : "samples"},
                               .has_total = width >= WIDTH_FOR_TOTAL};
 
-    size_t widest = strlen(view_amount(&columns.unit, browser->sum.counts.weight).text);
+    size_t widest = strlen(selection_amount(&columns.unit, browser->sum.counts.weight).text);
     if (width >= WIDTH_FOR_AMOUNT)
         columns.amount_width = MAX(MAX(widest, MIN_AMOUNT_WIDTH), text_width(columns.unit.metric));
     if (width >= WIDTH_FOR_MODULE)
@@ -91,7 +91,7 @@ static void write_row(struct pen *pen, const struct columns *columns, const stru
     write_cells(pen, style, columns,
                 &(struct cells){text_share(row->share.self, whole).text,
                                 text_share(row->share.total, whole).text,
-                                view_amount(&columns->unit, row->share.self).text,
+                                selection_amount(&columns->unit, row->share.self).text,
                                 row->label.kind == LABEL_THREAD ? "[thread]" : row->label.module});
 
     AUTO_BUFFER struct buffer name = {0};

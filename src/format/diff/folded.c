@@ -8,7 +8,7 @@ static void put_values(struct buffer *out, size_t node, const void *context)
     const struct diff *diff = context;
     const uint64_t *self = diff->amounts.items[node].self;
     for (int side = 0; side < DIFF_SIDES; side++)
-        folded_put_count(out, self[side], diff->views[side]->profile->decimals);
+        folded_put_count(out, self[side], diff->selections[side]->profile->decimals);
     buffer_u8(out, '\n');
 }
 

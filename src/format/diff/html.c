@@ -7,6 +7,6 @@ void diff_write_html(struct sink *sink, const struct diff *diff,
 {
     (void)options;
     const char *names[] = {diff->names[DIFF_BEFORE], diff->names[DIFF_AFTER]};
-    export_html_diff(sink, diff->views[DIFF_BEFORE], diff->views[DIFF_AFTER], names,
+    export_html_diff(sink, diff->selections[DIFF_BEFORE], diff->selections[DIFF_AFTER], names,
                      diff->absolute);
 }

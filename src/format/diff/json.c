@@ -25,11 +25,11 @@ static json_t *number_of(uint64_t amount)
 
 static json_t *side_of(const struct diff *diff, enum diff_moment side)
 {
-    const struct view *view = diff->views[side];
+    const struct selection *selection = diff->selections[side];
     double effective = diff->sides[side].effective_samples;
     return json_pack("{so so so so so so}", "file", json_utf8(diff->names[side]), "event",
-                     json_utf8(view->event), "metric", json_utf8(view->metric), "total",
-                     number_of(view->total), "samples", number_of(view->samples),
+                     json_utf8(selection->event), "metric", json_utf8(selection->metric), "total",
+                     number_of(selection->total), "samples", number_of(selection->samples),
                      "effective_samples", isinf(effective) ? json_null() : json_real(effective));
 }
 

@@ -30,7 +30,7 @@ static const char marker_schema[] =
 
 struct firefox {
     struct sink *sink;
-    const struct view *view;
+    const struct selection *selection;
     bool is_in_time;
     bool has_cpu_time;
     struct tracks tracks;
@@ -58,9 +58,9 @@ static void put_time(struct firefox *file, const struct profile_sample *sample)
 static void put_weight(struct firefox *file, const struct profile_sample *sample)
 {
     if (file->is_in_time)
-        json_text_milliseconds(&file->sink->text, view_weight(file->view, sample));
+        json_text_milliseconds(&file->sink->text, selection_weight(file->selection, sample));
     else
-        json_text_number(&file->sink->text, view_weight(file->view, sample));
+        json_text_number(&file->sink->text, selection_weight(file->selection, sample));
 }
 
 static void put_cpu_time(struct firefox *file, const struct profile_sample *sample)
@@ -84,7 +84,7 @@ static void put_column(struct firefox *file, const struct track *track, const ch
 static void put_samples(struct firefox *file, const struct track *track)
 {
     struct buffer *out = &file->sink->text;
-    const char *weight_type = view_is_in_bytes(file->view) ? "bytes" : "samples";
+    const char *weight_type = selection_is_in_bytes(file->selection) ? "bytes" : "samples";
     buffer_format(out, ",\"samples\":{\"length\":%zu", track->count);
     json_text_member(out, "weightType", file->is_in_time ? "tracing-ms" : weight_type);
     put_column(file, track, "stack", put_stack);
@@ -99,7 +99,7 @@ static void put_samples(struct firefox *file, const struct track *track)
 static void put_markers(struct firefox *file, bool is_selected)
 {
     struct buffer *out = &file->sink->text;
-    struct pressure_trigger trigger = pressure_trigger_of(file->view->profile);
+    struct pressure_trigger trigger = pressure_trigger_of(file->selection->profile);
     if (!is_selected || !*trigger.resource) {
         buffer_text(out, ",\"markers\":{\"length\":0,\"name\":[],\"category\":[],\"phase\":[],"
                          "\"startTime\":[],\"endTime\":[],\"data\":[]}");
@@ -129,7 +129,7 @@ static void put_pid(struct buffer *out, uint32_t pid, uint32_t earlier_uses)
 static void put_thread(struct firefox *file, size_t index, uint32_t earlier_uses)
 {
     struct buffer *out = &file->sink->text;
-    const struct profile *profile = file->view->profile;
+    const struct profile *profile = file->selection->profile;
     const struct track *track = &file->tracks.list.items[index];
     const struct profile_thread *thread = track->thread;
     const char *name = labels_thread_name(profile_text(profile, thread->name));
@@ -167,7 +167,7 @@ static void put_threads(struct firefox *file)
 static void put_live_bytes(struct firefox *file)
 {
     struct buffer *out = &file->sink->text;
-    const struct profile *profile = file->view->profile;
+    const struct profile *profile = file->selection->profile;
     buffer_text(out, ",\n\"counters\":[{\"name\":\"Live bytes\",\"category\":\"Memory\","
                      "\"description\":\"Allocated and not freed, in all processes\","
                      "\"mainThreadIndex\":0");
@@ -193,10 +193,10 @@ static void put_live_bytes(struct firefox *file)
 /* The viewer leaves out whatever is not before this. */
 static uint64_t end_of(const struct firefox *file)
 {
-    uint64_t end_ns = file->view->profile->totals.duration_ns;
+    uint64_t end_ns = file->selection->profile->totals.duration_ns;
     vector_for_each (sample, &file->tracks.samples)
         end_ns = MAX(end_ns, (*sample)->time_ns);
-    vector_for_each (point, &file->view->profile->heap_timeline)
+    vector_for_each (point, &file->selection->profile->heap_timeline)
         end_ns = MAX(end_ns, point->time_ns);
     return end_ns + file->tracks.period_ns;
 }
@@ -212,20 +212,20 @@ static void put_categories(struct buffer *out)
     buffer_u8(out, ']');
 }
 
-static void put_description(struct buffer *out, const struct view *view)
+static void put_description(struct buffer *out, const struct selection *selection)
 {
     AUTO_BUFFER struct buffer text = {0};
-    view_title(view, &text);
+    selection_title(selection, &text);
     json_text_member(out, "product", buffer_string(&text));
     json_text_member(out, "importedFrom", "hotwick");
 
     text.size = 0;
-    view_summary(view, &text);
+    selection_summary(selection, &text);
     buffer_text(out, ",\"extra\":[{\"label\":\"Recording\",\"entries\":["
                      "{\"label\":\"Samples\",\"format\":\"string\"");
     json_text_member(out, "value", buffer_string(&text));
     buffer_text(out, "},{\"label\":\"Metric\",\"format\":\"string\"");
-    json_text_member(out, "value", view->metric);
+    json_text_member(out, "value", selection->metric);
     buffer_text(out, "}]}]");
 }
 
@@ -234,11 +234,11 @@ static void put_meta(struct firefox *file)
     struct buffer *out = &file->sink->text;
     buffer_format(out, ",\n\"meta\":{\"preprocessedProfileVersion\":%d,\"version\":%d",
                   PROCESSED_VERSION, GECKO_VERSION);
-    put_description(out, file->view);
+    put_description(out, file->selection);
     buffer_text(out, ",\"interval\":");
     json_text_milliseconds(out, file->tracks.period_ns);
     buffer_text(out, ",\"startTime\":");
-    json_text_milliseconds(out, file->view->profile->totals.start_unix_ns);
+    json_text_milliseconds(out, file->selection->profile->totals.start_unix_ns);
     buffer_text(out, ",\"profilingStartTime\":0,\"profilingEndTime\":");
     json_text_milliseconds(out, end_of(file));
 
@@ -254,26 +254,26 @@ static void put_meta(struct firefox *file)
     buffer_format(out, ",\"markerSchema\":%s}", marker_schema);
 }
 
-void export_firefox(struct sink *sink, const struct view *view,
+void export_firefox(struct sink *sink, const struct selection *selection,
                     const struct export_options *options)
 {
     (void)options;
-    AUTO_VIEW struct view timed = {0};
-    view_init_like(&timed, view, "nanoseconds");
+    AUTO_SELECTION struct selection timed = {0};
+    selection_init_like(&timed, selection, "nanoseconds");
     CLEANUP(firefox_deinit)
     struct firefox file = {
         .sink = sink,
-        .view = view,
-        .is_in_time = !strcmp(view->metric, "nanoseconds"),
-        .has_cpu_time = !strcmp(view->event, "cpu") && *timed.metric,
+        .selection = selection,
+        .is_in_time = !strcmp(selection->metric, "nanoseconds"),
+        .has_cpu_time = !strcmp(selection->event, "cpu") && *timed.metric,
     };
-    tracks_init(&file.tracks, view);
-    firefox_tables_init(&file.tables, view);
+    tracks_init(&file.tracks, selection);
+    firefox_tables_init(&file.tables, selection);
 
     /* The threads come first, since they fill the tables. */
     buffer_u8(&sink->text, '{');
     put_threads(&file);
-    if (view->is_heap && view->profile->heap_timeline.count)
+    if (selection->is_heap && selection->profile->heap_timeline.count)
         put_live_bytes(&file);
     firefox_tables_write(&file.tables, sink);
     put_meta(&file);

@@ -13,14 +13,14 @@ static const enum label_kind categories[] = {
     [FRAME_RUNTIME] = LABEL_RUNTIME, [FRAME_UNKNOWN] = LABEL_UNKNOWN,
 };
 
-void firefox_tables_init(struct firefox_tables *tables, const struct view *view)
+void firefox_tables_init(struct firefox_tables *tables, const struct selection *selection)
 {
     *tables = (struct firefox_tables){
-        .profile = view->profile,
-        .spelling = {.profile = view->profile, .by_line = view->lines},
+        .profile = selection->profile,
+        .spelling = {.profile = selection->profile, .by_line = selection->lines},
     };
     for (size_t i = 0; i < ARRAY_SIZE(tables->stack_rows); i++)
-        tables->stack_rows[i] = xcalloc(view->profile->stacks.count + 1, sizeof(uint32_t));
+        tables->stack_rows[i] = xcalloc(selection->profile->stacks.count + 1, sizeof(uint32_t));
 }
 
 void firefox_tables_deinit(struct firefox_tables *tables)

@@ -24,7 +24,7 @@ struct firefox_tables {
     bool has_runtime_frames;
 };
 
-void firefox_tables_init(struct firefox_tables *tables, const struct view *view);
+void firefox_tables_init(struct firefox_tables *tables, const struct selection *selection);
 void firefox_tables_deinit(struct firefox_tables *tables);
 
 /* These return an index into the table. */

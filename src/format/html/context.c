@@ -46,9 +46,9 @@ static void add_start(const struct fact_list *list, const struct profile *profil
         add_fact(list, "started", "%s", date.text);
 }
 
-static void add_heap(const struct fact_list *list, const struct view *view)
+static void add_heap(const struct fact_list *list, const struct selection *selection)
 {
-    struct heap_figures figures = heap_figures_of(view->profile, view);
+    struct heap_figures figures = heap_figures_of(selection->profile, selection);
     add_fact(list, "allocated", "%s in %s block%s", text_size(figures.alloc_bytes).text,
              text_count(figures.alloc_count).text, figures.alloc_count == 1 ? "" : "s");
     add_fact(list, "peak", "%s", text_size(figures.peak_bytes).text);
@@ -56,17 +56,17 @@ static void add_heap(const struct fact_list *list, const struct view *view)
              text_count(figures.live_count).text, figures.live_count == 1 ? "" : "s");
 }
 
-void html_add_facts(json_t *page, const struct view *view, const char *prefix)
+void html_add_facts(json_t *page, const struct selection *selection, const char *prefix)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     const struct fact_list list = {page, prefix};
-    if (view->filter) {
+    if (selection->filter) {
         AUTO_BUFFER struct buffer summary = {0};
-        view_filter_summary(view, &summary);
+        selection_filter_summary(selection, &summary);
         add_fact(&list, "filter", "%s", buffer_string(&summary));
     }
     if (heap_recording_count(profile))
-        add_heap(&list, view);
+        add_heap(&list, selection);
 
     struct pressure_trigger trigger = pressure_trigger_of(profile);
     const char *before_hz = profile_property(profile, PROFILE_BEFORE_FREQUENCY);

@@ -26,22 +26,23 @@ static void write_page(struct sink *sink, const struct html_samples *samples)
     html_write_document(sink, samples->page, samples->stacks.columns);
 }
 
-void export_html(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_html(struct sink *sink, const struct selection *selection,
+                 const struct export_options *options)
 {
     (void)options;
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_BUFFER struct buffer title = {0};
-    view_title(view, &title);
+    selection_title(selection, &title);
     json_auto_t *page = new_page(buffer_string(&title));
 
     CLEANUP(html_columns_deinit) struct html_columns columns = {0};
     CLEANUP(html_samples_deinit) struct html_samples samples;
     html_samples_init(&samples, page, &columns, false);
-    AUTO_FREE struct html_run *runs = html_samples_add(&samples, view);
+    AUTO_FREE struct html_run *runs = html_samples_add(&samples, selection);
 
-    html_add_facts(page, view, "");
-    html_add_notices(page, view, "");
-    html_add_measures(page, view, runs);
+    html_add_facts(page, selection, "");
+    html_add_notices(page, selection, "");
+    html_add_measures(page, selection, runs);
     uint64_t curves_end_ns = html_add_curves(page, profile);
     uint64_t last_ns = MAX(curves_end_ns, samples.last_time_ns);
     html_set(page, "durationNs", html_number(MAX(profile->totals.duration_ns, last_ns)));
@@ -50,20 +51,21 @@ void export_html(struct sink *sink, const struct view *view, const struct export
 }
 
 /* Returns the side's measure. */
-static json_t *add_side(struct html_samples *samples, const struct view *view, const char *prefix)
+static json_t *add_side(struct html_samples *samples, const struct selection *selection,
+                        const char *prefix)
 {
-    AUTO_FREE struct html_run *runs = html_samples_add(samples, view);
-    html_add_facts(samples->page, view, prefix);
-    html_add_notices(samples->page, view, prefix);
+    AUTO_FREE struct html_run *runs = html_samples_add(samples, selection);
+    html_add_facts(samples->page, selection, prefix);
+    html_add_notices(samples->page, selection, prefix);
 
-    json_t *measure = html_measure(view, runs);
-    double effective = diff_side_of(view).effective_samples;
+    json_t *measure = html_measure(selection, runs);
+    double effective = diff_side_of(selection).effective_samples;
     html_set(measure, "effectiveSamples", isfinite(effective) ? json_real(effective) : json_null());
     return measure;
 }
 
-void export_html_diff(struct sink *sink, const struct view *before, const struct view *after,
-                      const char *names[2], bool absolute)
+void export_html_diff(struct sink *sink, const struct selection *before,
+                      const struct selection *after, const char *names[2], bool absolute)
 {
     AUTO_FREE char *title = xformat("%s → %s", names[0], names[1]);
     json_auto_t *page = new_page(title);

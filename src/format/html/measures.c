@@ -7,52 +7,52 @@ enum {
     MAX_MEASURES = 256 /* each takes a pass over the samples */
 };
 
-static const char *unit_of(const struct view *view)
+static const char *unit_of(const struct selection *selection)
 {
-    if (view_is_in_bytes(view))
+    if (selection_is_in_bytes(selection))
         return "bytes";
-    return strcmp(view->metric, "nanoseconds") ? "count" : "nanoseconds";
+    return strcmp(selection->metric, "nanoseconds") ? "count" : "nanoseconds";
 }
 
-json_t *html_measure(const struct view *view, const struct html_run *runs)
+json_t *html_measure(const struct selection *selection, const struct html_run *runs)
 {
     json_t *parts = json_array();
     bool has_time = false;
-    bool lasts = waiters_apply(view) && !strcmp(view->metric, "nanoseconds");
-    for (size_t i = 0; i < view->profile->series.count; i++) {
-        if (!view->fields[i])
+    bool lasts = waiters_apply(selection) && !strcmp(selection->metric, "nanoseconds");
+    for (size_t i = 0; i < selection->profile->series.count; i++) {
+        if (!selection->fields[i])
             continue;
-        html_append(parts,
-                    json_pack("{sososssb}", "start", html_number(runs[i].start), "end",
-                              html_number(runs[i].end), "column",
-                              view->fields[i] == VIEW_COUNT ? "count" : "value", "lasts", lasts));
+        html_append(parts, json_pack("{sososssb}", "start", html_number(runs[i].start), "end",
+                                     html_number(runs[i].end), "column",
+                                     selection->fields[i] == SELECTION_COUNT ? "count" : "value",
+                                     "lasts", lasts));
         has_time |= runs[i].has_time;
     }
 
-    const char *empty_reason = view_empty_reason(view);
+    const char *empty_reason = selection_empty_reason(selection);
     json_t *measure = json_object();
-    html_set(measure, "event", html_string(view->event));
-    html_set(measure, "metric", html_string(view->metric));
-    html_set(measure, "unit", json_string(unit_of(view)));
-    html_set(measure, "hasTime", json_boolean(has_time && !view->is_level));
+    html_set(measure, "event", html_string(selection->event));
+    html_set(measure, "metric", html_string(selection->metric));
+    html_set(measure, "unit", json_string(unit_of(selection)));
+    html_set(measure, "hasTime", json_boolean(has_time && !selection->is_level));
     html_set(measure, "samples",
-             html_number(profile_is_imported(view->profile) ? 0 : view->samples));
-    html_set(measure, "noun", json_string(view->is_heap ? "allocation" : "sample"));
-    html_set(measure, "truncated", html_number(view->truncated));
+             html_number(profile_is_imported(selection->profile) ? 0 : selection->samples));
+    html_set(measure, "noun", json_string(selection->is_heap ? "allocation" : "sample"));
+    html_set(measure, "truncated", html_number(selection->truncated));
     html_set(measure, "emptyReason", json_string(empty_reason ? empty_reason : ""));
-    html_set(measure, "total", html_number(view->total));
+    html_set(measure, "total", html_number(selection->total));
     html_set(measure, "parts", parts);
     return measure;
 }
 
-static void add_other(json_t *page, const struct view *view, const struct html_run *runs,
+static void add_other(json_t *page, const struct selection *selection, const struct html_run *runs,
                       const char *event, const char *metric)
 {
-    if (!strcmp(event, view->event) && !strcmp(metric, view->metric))
+    if (!strcmp(event, selection->event) && !strcmp(metric, selection->metric))
         return;
 
-    AUTO_VIEW struct view other = {0};
-    struct error *error = view_init_beside(&other, view, event, metric);
+    AUTO_SELECTION struct selection other = {0};
+    struct error *error = selection_init_beside(&other, selection, event, metric);
     if (error)
         html_notice(page, "", "The page leaves out %s of %s: %s.", metric, event, error->message);
     else
@@ -60,10 +60,10 @@ static void add_other(json_t *page, const struct view *view, const struct html_r
     error_free(error);
 }
 
-void html_add_measures(json_t *page, const struct view *view, const struct html_run *runs)
+void html_add_measures(json_t *page, const struct selection *selection, const struct html_run *runs)
 {
-    const struct profile *profile = view->profile;
-    html_add(page, "measures", html_measure(view, runs));
+    const struct profile *profile = selection->profile;
+    html_add(page, "measures", html_measure(selection, runs));
 
     AUTO_TABLE struct table seen = {0};
     vector_for_each (series, &profile->series) {
@@ -77,7 +77,7 @@ void html_add_measures(json_t *page, const struct view *view, const struct html_
                 return;
             }
             table_set(&seen, table_key(series->event, metrics[i]), true);
-            add_other(page, view, runs, profile_text(profile, series->event),
+            add_other(page, selection, runs, profile_text(profile, series->event),
                       profile_text(profile, metrics[i]));
         }
     }

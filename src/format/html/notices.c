@@ -19,9 +19,9 @@ void html_notice(json_t *page, const char *fix, const char *format, ...)
              json_pack("{soso}", "text", html_string(text), "fix", html_string(fix)));
 }
 
-static void add_gaps(json_t *page, const struct view *view, const char *prefix)
+static void add_gaps(json_t *page, const struct selection *selection, const char *prefix)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_TALLY struct tally tally;
     tally_init(&tally, profile);
 
@@ -30,23 +30,23 @@ static void add_gaps(json_t *page, const struct view *view, const char *prefix)
     if (lost)
         html_notice(page, fix, "%s%s of the %s (%s) were lost.", prefix,
                     text_share(lost, tally.samples + lost).text,
-                    view->is_heap ? "events" : "samples", text_count(lost).text);
+                    selection->is_heap ? "events" : "samples", text_count(lost).text);
     if (!profile->finished)
         html_notice(page, "Stop a recording with Ctrl-C or SIGTERM, and copy the whole file.",
                     "%sThe recording is unfinished: its end is missing.", prefix);
 }
 
-void html_add_notices(json_t *page, const struct view *view, const char *prefix)
+void html_add_notices(json_t *page, const struct selection *selection, const char *prefix)
 {
-    const struct profile *profile = view->profile;
-    add_gaps(page, view, prefix);
-    struct heap_caveats caveats = heap_caveats_of(profile, view);
+    const struct profile *profile = selection->profile;
+    add_gaps(page, selection, prefix);
+    struct heap_caveats caveats = heap_caveats_of(profile, selection);
     for (size_t i = 0; i < caveats.count; i++)
         html_notice(page, "", "%s%s", prefix, caveats.items[i]);
 
     AUTO_SHORTFALLS shortfall_list shortfalls = {0};
     shortfalls_add_truncated(&shortfalls, profile, 0);
-    shortfalls_add_unnamed(&shortfalls, view, MIN_UNNAMED_PERCENT);
+    shortfalls_add_unnamed(&shortfalls, selection, MIN_UNNAMED_PERCENT);
     vector_for_each (shortfall, &shortfalls)
         html_notice(page, shortfall->fix, "%s%s", prefix, shortfall->text);
 

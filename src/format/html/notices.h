@@ -7,4 +7,4 @@
 /* Both add to the page's "notices". */
 void html_notice(json_t *page, const char *fix, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Each text starts with `prefix`. */
-void html_add_notices(json_t *page, const struct view *view, const char *prefix);
+void html_add_notices(json_t *page, const struct selection *selection, const char *prefix);

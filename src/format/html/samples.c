@@ -54,16 +54,16 @@ static uint32_t add_thread(struct html_samples *samples, const struct profile *p
                             html_string(profile_text(profile, thread.container))));
 }
 
-static void put_entry(struct html_samples *samples, const struct view *view,
+static void put_entry(struct html_samples *samples, const struct selection *selection,
                       const struct profile_sample *sample, uint32_t thread)
 {
     struct buffer *columns = samples->stacks.columns->of;
     uint32_t node = html_stacks_node(&samples->stacks, sample->stack, sample->stop_reason);
     uint32_t full_node = node;
-    if (view->full_stacks)
-        full_node = html_stacks_node(&samples->stacks,
-                                     view->full_stacks[sample - view->profile->samples.items],
-                                     sample->stop_reason);
+    if (selection->full_stacks)
+        full_node = html_stacks_node(
+            &samples->stacks, selection->full_stacks[sample - selection->profile->samples.items],
+            sample->stop_reason);
 
     uint32_t key[] = {thread, node, full_node};
     size_t known = intern_count(&samples->entries);
@@ -104,18 +104,19 @@ static int compare_samples(const void *a, const void *b)
     return COMPARE(left, right);
 }
 
-struct html_run *html_samples_add(struct html_samples *samples, const struct view *view)
+struct html_run *html_samples_add(struct html_samples *samples, const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     AUTO_VECTOR VECTOR(const struct profile_sample *) kept = {0};
     vector_for_each (sample, &profile->samples) {
-        bool weighs = samples->is_diff ? view_weight(view, sample) : sample->count || sample->value;
-        if (weighs && !view_rejects(view, sample))
+        bool weighs =
+            samples->is_diff ? selection_weight(selection, sample) : sample->count || sample->value;
+        if (weighs && !selection_rejects(selection, sample))
             vector_push(&kept, sample);
     }
     vector_sort(&kept, compare_samples);
 
-    html_stacks_turn_to(&samples->stacks, view);
+    html_stacks_turn_to(&samples->stacks, selection);
     struct html_run *runs = xcalloc(profile->series.count + 1, sizeof(*runs));
     AUTO_FREE uint32_t *threads = xcalloc(profile->threads.count + 1, sizeof(*threads));
     for (size_t i = 0; i < kept.count; i++) {
@@ -126,7 +127,7 @@ struct html_run *html_samples_add(struct html_samples *samples, const struct vie
         struct html_run *run = &runs[sample->series];
         if (!run->end)
             run->start = samples->count;
-        put_entry(samples, view, sample, threads[sample->thread] - 1);
+        put_entry(samples, selection, sample, threads[sample->thread] - 1);
         put_figures(samples, sample);
         run->end = samples->count;
         run->has_time |= sample->time_ns && !samples->is_diff;

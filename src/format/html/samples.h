@@ -31,7 +31,7 @@ void html_samples_init(struct html_samples *samples, json_t *page, struct html_c
 void html_samples_deinit(struct html_samples *samples);
 
 /*
- * Adds what the view's filter keeps: of every series, or in a diff of those that the view shows.
- * Returns a run for each series, which the caller frees.
+ * Adds what the selection's filter keeps: of every series, or in a diff of those that the selection
+ * shows. Returns a run for each series, which the caller frees.
  */
-struct html_run *html_samples_add(struct html_samples *samples, const struct view *view);
+struct html_run *html_samples_add(struct html_samples *samples, const struct selection *selection);

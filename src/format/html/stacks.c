@@ -54,12 +54,12 @@ void html_stacks_deinit(struct html_stacks *stacks)
     vector_deinit(&stacks->path);
 }
 
-void html_stacks_turn_to(struct html_stacks *stacks, const struct view *view)
+void html_stacks_turn_to(struct html_stacks *stacks, const struct selection *selection)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = selection->profile;
     forget_profile(stacks);
     stacks->labels.profile = profile;
-    stacks->labels.by_line = view->lines;
+    stacks->labels.by_line = selection->lines;
     stacks->nodes[false] = xcalloc(profile->stacks.count, sizeof(uint32_t));
     stacks->nodes[true] = xcalloc(profile->stacks.count, sizeof(uint32_t));
     stacks->frames = xcalloc(profile->frames.count + 1, sizeof(*stacks->frames));

@@ -29,8 +29,8 @@ struct html_stacks {
 void html_stacks_init(struct html_stacks *stacks, struct html_columns *columns, bool by_module);
 void html_stacks_deinit(struct html_stacks *stacks);
 
-/* Later stacks are those of this view's profile. */
-void html_stacks_turn_to(struct html_stacks *stacks, const struct view *view);
+/* Later stacks are those of this selection's profile. */
+void html_stacks_turn_to(struct html_stacks *stacks, const struct selection *selection);
 uint32_t html_stacks_node(struct html_stacks *stacks, uint32_t stack, bool is_truncated);
 
 /* Sets "labels" and "files". */

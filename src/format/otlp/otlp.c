@@ -290,20 +290,21 @@ void otlp_encode(const struct otlp_contents *contents, struct buffer *out)
     table_deinit(&encoder.namesakes);
 }
 
-void export_otlp(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_otlp(struct sink *sink, const struct selection *selection,
+                 const struct export_options *options)
 {
     (void)options;
     AUTO_VECTOR sample_types types = {0};
-    sample_types_of_event(view->profile, view->event, &types);
-    const struct sample_type *type = sample_types_find(&types, view->metric);
+    sample_types_of_event(selection->profile, selection->event, &types);
+    const struct sample_type *type = sample_types_find(&types, selection->metric);
     AUTO_VECTOR sample_list samples = {0};
     if (type) {
-        sample_list_of_event(view->profile, view->event, view, &samples);
-        otlp_prepare(&samples, view->profile, type);
+        sample_list_of_event(selection->profile, selection->event, selection, &samples);
+        otlp_prepare(&samples, selection->profile, type);
     }
 
     struct otlp_contents contents = {
-        .profile = view->profile,
+        .profile = selection->profile,
         .resource = &(struct push_resource){0},
         .samples = {samples.items, samples.count},
         .type = type,

@@ -91,7 +91,7 @@ void svg_data_write(struct svg_picture *picture)
                   "\"metric\":",
                   picture->head_height, FOOT_HEIGHT, ROW_HEIGHT, BASELINE, PADDING, CELL_WIDTH,
                   MIN_FRAME_WIDTH, MIN_LABEL_CELLS);
-    put_string(out, picture->view ? picture->view->metric : "");
+    put_string(out, picture->selection ? picture->selection->metric : "");
     if (picture->overlay)
         put_notes(picture);
 

@@ -19,7 +19,7 @@ enum {
 
 struct svg_picture {
     struct sink *sink;
-    const struct view *view; /* either this or the overlay is NULL */
+    const struct selection *selection; /* either this or the overlay is NULL */
     const struct svg_overlay *overlay;
     struct call_tree tree;
     struct heap_caveats caveats;

@@ -71,7 +71,7 @@ static void put_legend(struct svg_picture *picture)
 static void put_heap_remarks(struct svg_picture *picture)
 {
     AUTO_BUFFER struct buffer total = {0};
-    heap_put_total(&total, picture->view);
+    heap_put_total(&total, picture->selection);
     for (size_t i = 0; i <= picture->caveats.count; i++)
         put_remark(picture, i, i ? picture->caveats.items[i - 1] : buffer_string(&total));
 }
@@ -107,15 +107,15 @@ static void put_head(struct svg_picture *picture)
 {
     AUTO_BUFFER struct buffer title = {0};
     AUTO_BUFFER struct buffer summary = {0};
-    view_title(picture->view, &title);
-    view_summary(picture->view, &summary);
-    buffer_text(&summary, picture->view->filter ? "; " : "");
-    view_filter_summary(picture->view, &summary);
+    selection_title(picture->selection, &title);
+    selection_summary(picture->selection, &summary);
+    buffer_text(&summary, picture->selection->filter ? "; " : "");
+    selection_filter_summary(picture->selection, &summary);
 
     put_opening(picture, buffer_string(&title), buffer_string(&summary),
-                picture->view->total ? "" : view_empty_reason(picture->view));
+                picture->selection->total ? "" : selection_empty_reason(picture->selection));
     put_legend(picture);
-    if (picture->view->is_heap)
+    if (picture->selection->is_heap)
         put_heap_remarks(picture);
 }
 
@@ -146,7 +146,7 @@ static void put_frame(struct svg_picture *picture, const struct call_node *node,
                       svg_shade_of(label));
         text_markup(out, label->text);
         buffer_format(out, " (%s ", text_count(node->total).text);
-        text_markup(out, picture->view->metric);
+        text_markup(out, picture->selection->metric);
         buffer_format(out, ", %.2f%%", 100 * share);
     }
     buffer_format(out, ")</title><rect x='%.3f%%' y='%u' width='%.3f%%' height='%d'/>", left, y,
@@ -215,14 +215,15 @@ void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
     put_body(&picture);
 }
 
-void export_svg(struct sink *sink, const struct view *view, const struct export_options *options)
+void export_svg(struct sink *sink, const struct selection *selection,
+                const struct export_options *options)
 {
     (void)options;
-    struct svg_picture picture = {.sink = sink, .view = view, .head_height = HEAD_HEIGHT};
-    picture.caveats = heap_caveats_of(view->profile, view);
-    if (view->is_heap)
+    struct svg_picture picture = {.sink = sink, .selection = selection, .head_height = HEAD_HEIGHT};
+    picture.caveats = heap_caveats_of(selection->profile, selection);
+    if (selection->is_heap)
         picture.head_height += (1 + picture.caveats.count) * ROW_HEIGHT;
-    call_tree_init(&picture.tree, view, &(struct call_tree_options){0});
+    call_tree_init(&picture.tree, selection, &(struct call_tree_options){0});
     svg_picture_limit_nodes(&picture);
 
     put_head(&picture);

@@ -1,4 +1,4 @@
-/* A flame graph of a tree whose colours and figures mean something other than a view's. */
+/* A flame graph of a tree whose colours and figures mean something other than a selection's. */
 #pragma once
 
 #include "analysis/call_tree.h"
