@@ -6,6 +6,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+# The parts of src/capture. Each may include those before it, and the files at its top any of them.
+CAPTURE_PARTS = [f"capture/{part}" for part in (
+    "pressure", "kernel", "target", "stack", "engine", "event", "probe", "heap")]
+BELOW_CAPTURE = {"base", "unwind", "bpf", "preload", "object", "runtime", "process", "profile"}
+CAPTURE = {"capture", *CAPTURE_PARTS}
+REPORTS = {"analysis", "format"}
+BELOW_SESSION = (BELOW_CAPTURE - {"bpf", "preload"}) | CAPTURE | REPORTS | {"symbol", "broker"}
+
 # What each layer may include besides itself.
 ALLOWED: dict[str, set[str]] = {
     "base": set(),
@@ -16,11 +24,16 @@ ALLOWED: dict[str, set[str]] = {
     "runtime": {"base", "unwind", "object"},
     "process": {"base", "object", "runtime"},
     "profile": {"base"},
-    "capture": {"base", "unwind", "bpf", "preload", "object", "runtime", "process", "profile"},
+    **{part: BELOW_CAPTURE | set(CAPTURE_PARTS[:index])
+       for index, part in enumerate(CAPTURE_PARTS)},
+    "capture": BELOW_CAPTURE | CAPTURE,
+    "broker": BELOW_CAPTURE | {"capture/kernel"},
     "symbol": {"base", "object", "profile"},
-    "export": {"base", "profile"},
-    "cli": {"base", "unwind", "object", "runtime", "process", "profile", "capture", "symbol",
-            "export"},
+    "analysis": {"base", "profile"},
+    "format": {"base", "profile", "analysis"},
+    "push": {"base", "profile"} | REPORTS,
+    "session": BELOW_SESSION,
+    "cli": BELOW_SESSION | {"push", "session"},
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
@@ -28,7 +41,11 @@ INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 
 def layer_of(path: Path) -> str:
     """Takes a path relative to the project's root."""
-    return path.parts[1] if path.parts[0] == "src" else path.parts[0]
+    if path.parts[0] != "src":
+        return path.parts[0]
+    if path.parts[1] == "capture" and len(path.parts) > 3:
+        return "/".join(path.parts[1:3])
+    return path.parts[1]
 
 
 def resolve(root: Path, source: Path, name: str, quoted: bool) -> Path | None:
