@@ -6,7 +6,6 @@ busybox's, which prefers its own applets: call a host program such as xz by its 
 
 import argparse
 import os
-import platform
 import subprocess
 import sys
 import tarfile
@@ -15,8 +14,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import guest_kvm
-from guest_image import (ARM64_SYSROOT, CACHE, DATA, PROGRAM, SYMLINK, GuestError, Initramfs,
+from guest_image import (ARM64_SYSROOT, DATA, PROGRAM, SYMLINK, GuestError, Initramfs,
                          cached_busybox, cached_kernel)
 
 TESTS = Path(__file__).resolve().parent
@@ -104,13 +102,17 @@ def qemu_command(architecture: Architecture, accelerator: str, *kernel_options: 
     ]
 
 
-def accelerator(architecture: Architecture = X86_64) -> str:
-    """KVM where it works, unless $HOTWICK_GUEST_EMULATE is set."""
-    may_use_kvm = (architecture is X86_64 and platform.machine() == "x86_64"
-                   and not os.environ.get("HOTWICK_GUEST_EMULATE"))
-    if may_use_kvm and guest_kvm.is_usable(qemu_command(architecture, KVM), CACHE / "kvm"):
-        return KVM
-    return EMULATION
+def accelerator(architecture: Architecture = X86_64, device: Path = Path("/dev/kvm"),
+                cpu_info: Path = Path("/proc/cpuinfo")) -> str:
+    """KVM where the CPU supports it, unless $HOTWICK_GUEST_EMULATE is set.
+
+    Some virtual machines offer a /dev/kvm without that support, for paravirtual kernels only.
+    Debian's kernel hangs under it.
+    """
+    use_kvm = (architecture is X86_64 and not os.environ.get("HOTWICK_GUEST_EMULATE")
+               and os.access(device, os.R_OK | os.W_OK)
+               and not {"vmx", "svm"}.isdisjoint(cpu_info.read_text().split()))
+    return KVM if use_kvm else EMULATION
 
 
 def _boot(architecture: Architecture, scratch: Path, timeout_s: int) -> str:

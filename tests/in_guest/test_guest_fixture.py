@@ -5,7 +5,6 @@ import os
 import pytest
 
 import guest
-import guest_kvm
 
 
 def test_guest_runs_host_programs_and_returns_results(tmp_path):
@@ -35,24 +34,18 @@ def test_kernel_crash_fails_the_run():
         guest.run("echo c >/proc/sysrq-trigger")
 
 
-def test_a_kernel_that_boots_passes_the_trial_for_kvm(tmp_path):
-    trial = guest.qemu_command(guest.X86_64, guest.accelerator())
+@pytest.mark.parametrize("architecture, has_device, flags, expected", [
+    (guest.X86_64, True, "fpu vmx sse", guest.KVM),
+    (guest.X86_64, True, "fpu svm sse", guest.KVM),
+    (guest.X86_64, True, "fpu svm_lock hypervisor", guest.EMULATION),
+    (guest.X86_64, False, "fpu vmx sse", guest.EMULATION),
+    (guest.ARM64, True, "fpu vmx sse", guest.EMULATION),
+])
+def test_kvm_needs_its_device_and_support_in_the_cpu(tmp_path, monkeypatch, architecture,
+                                                     has_device, flags, expected):
+    monkeypatch.delenv("HOTWICK_GUEST_EMULATE", raising=False)
+    (tmp_path / "cpuinfo").write_text(f"flags\t\t: {flags}\n")
+    if has_device:
+        (tmp_path / "kvm").touch()
 
-    assert guest_kvm.is_usable(trial, tmp_path / "verdict", os.devnull, guest.BOOT_ALLOWANCE_S)
-    assert guest_kvm.is_usable(["false"], tmp_path / "verdict", os.devnull)
-
-
-@pytest.mark.parametrize("qemu", ["exec sleep 1000", "exit 1"], ids=["hangs", "fails"])
-def test_kvm_that_boots_nothing_is_tried_once_after_each_restart(tmp_path, qemu):
-    (tmp_path / "verdict").write_text("an-earlier-boot works")
-    trial = ["sh", "-c", f"echo >>{tmp_path}/trials; {qemu}"]
-
-    for _ in range(2):
-        assert not guest_kvm.is_usable(trial, tmp_path / "verdict", os.devnull, timeout_s=2)
-    assert (tmp_path / "trials").read_text() == "\n"
-
-
-def test_missing_kvm_is_not_tried(tmp_path):
-    assert not guest_kvm.is_usable(["touch", tmp_path / "tried"], tmp_path / "verdict",
-                                   tmp_path / "kvm")
-    assert not (tmp_path / "tried").exists()
+    assert guest.accelerator(architecture, tmp_path / "kvm", tmp_path / "cpuinfo") == expected
