@@ -5,26 +5,26 @@
 
 /* Only a trampoline, or a frame in an object that has a runtime, is anything but work. */
 enum frame_role {
-    /* Work even where the compiler guessed a call's target and inlined it into plumbing. */
+    /* Work even where the compiler guessed a call's target and inlined it into internals. */
     ROLE_BUILT_IN = 1,
     ROLE_WORK,
-    /* Work where a stack ends in it, but plumbing on the way to an interpreted function. */
+    /* Work where a stack ends in it, but internals on the way to an interpreted function. */
     ROLE_PASSAGE,
-    ROLE_PLUMBING,
+    ROLE_INTERNALS,
     ROLE_LOOP,
 };
 
 /* Globs of function names. Each list ends in NULL, and the first list that matches decides. */
-struct plumbing_rules {
+struct internals_rules {
     const char *runtime_kind;
     const char *const *loop;
-    const char *const *plumbing;
+    const char *const *internals;
     const char *const *passages;
     const char *const *built_ins;
     const char *const *trampolines; /* generated code, as the runtime's perf map names it */
 };
 
-extern const struct plumbing_rules cpython_plumbing;
+extern const struct internals_rules cpython_internals;
 
 struct loop_range {
     uint32_t object;
@@ -32,17 +32,17 @@ struct loop_range {
     uint64_t reach; /* the highest end among the object's ranges up to this one */
 };
 
-struct plumbing {
+struct internals {
     const struct profile *profile;
-    struct table rules;              /* object → struct plumbing_rules */
+    struct table rules;              /* object → struct internals_rules */
     struct table roles;              /* (object, function) → enum frame_role */
     VECTOR(struct loop_range) loops; /* by object, then start */
 };
 
-void plumbing_init(struct plumbing *plumbing, const struct profile *profile);
-void plumbing_deinit(struct plumbing *plumbing);
+void internals_init(struct internals *internals, const struct profile *profile);
+void internals_deinit(struct internals *internals);
 
-enum frame_role plumbing_role(struct plumbing *plumbing, const struct profile_frame *frame);
+enum frame_role internals_role(struct internals *internals, const struct profile_frame *frame);
 /* The role of the function at `index` among the frame's names, by its name alone. */
-enum frame_role plumbing_name_role(struct plumbing *plumbing, const struct profile_frame *frame,
-                                   uint32_t index);
+enum frame_role internals_name_role(struct internals *internals, const struct profile_frame *frame,
+                                    uint32_t index);

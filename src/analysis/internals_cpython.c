@@ -6,7 +6,7 @@
 
 static const char *const loop[] = {"_PyEval_EvalFrameDefault", "_TAIL_CALL_*", NULL};
 
-static const char *const plumbing[] = {
+static const char *const internals[] = {
     /* Frames, and the helpers of the loop's instructions. */
     "_PyEval_*",
     "PyEval_Eval*",
@@ -125,10 +125,10 @@ static const char *const built_ins[] = {"builtin_*", "*_impl", NULL};
 /* With `-X perf`. */
 static const char *const trampolines[] = {"py::*", NULL};
 
-const struct plumbing_rules cpython_plumbing = {
+const struct internals_rules cpython_internals = {
     .runtime_kind = "cpython",
     .loop = loop,
-    .plumbing = plumbing,
+    .internals = internals,
     .passages = passages,
     .built_ins = built_ins,
     .trampolines = trampolines,

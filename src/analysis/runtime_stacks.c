@@ -15,7 +15,7 @@ struct rewritten {
 
 struct rewriter {
     struct profile *profile;
-    struct plumbing plumbing;
+    struct internals internals;
     struct table parts;       /* (frame, first name and count) → 1 + frame */
     struct rewritten *stacks; /* for each recorded stack */
 };
@@ -25,7 +25,7 @@ typedef struct rewritten rewrite_step(struct rewriter *rewriter, struct profile_
 
 static void rewriter_deinit(struct rewriter *rewriter)
 {
-    plumbing_deinit(&rewriter->plumbing);
+    internals_deinit(&rewriter->internals);
     table_deinit(&rewriter->parts);
     free(rewriter->stacks);
 }
@@ -60,13 +60,13 @@ static uint32_t part_of(struct rewriter *rewriter, uint32_t id, uint16_t first, 
     return table_get(&rewriter->parts, key) - 1;
 }
 
-/* The frame from its name at `first` up to the next plumbing that is inlined there. */
+/* The frame from its name at `first` up to the next internal function inlined there. */
 static uint32_t work_from(struct rewriter *rewriter, uint32_t id, uint32_t first)
 {
     const struct profile_frame *frame = &rewriter->profile->frames.items[id];
     uint32_t end = first + 1;
     while (end < frame->name_count &&
-           plumbing_name_role(&rewriter->plumbing, frame, end) < ROLE_PLUMBING)
+           internals_name_role(&rewriter->internals, frame, end) < ROLE_INTERNALS)
         end++;
     return part_of(rewriter, id, first, end - first);
 }
@@ -75,13 +75,13 @@ static uint32_t work_from(struct rewriter *rewriter, uint32_t id, uint32_t first
 static uint32_t inlined_built_in(struct rewriter *rewriter, const struct profile_frame *frame)
 {
     for (uint32_t i = 1; i < frame->name_count; i++) {
-        if (plumbing_name_role(&rewriter->plumbing, frame, i) == ROLE_BUILT_IN)
+        if (internals_name_role(&rewriter->internals, frame, i) == ROLE_BUILT_IN)
             return i;
     }
     return 0;
 }
 
-static struct rewritten without_plumbing(struct rewriter *rewriter, struct profile_stack stack)
+static struct rewritten without_internals(struct rewriter *rewriter, struct profile_stack stack)
 {
     struct profile *profile = rewriter->profile;
     struct rewritten parent = rewriter->stacks[stack.parent];
@@ -89,7 +89,7 @@ static struct rewritten without_plumbing(struct rewriter *rewriter, struct profi
         return followed_by(rewriter, parent.caller, stack.frame);
 
     const struct profile_frame *frame = &profile->frames.items[stack.frame];
-    enum frame_role role = plumbing_role(&rewriter->plumbing, frame);
+    enum frame_role role = internals_role(&rewriter->internals, frame);
     if (role == ROLE_LOOP) {
         /* Generated code that calls the loop itself only stands for the function that follows. */
         struct profile_stack above = profile->stacks.items[stack.parent];
@@ -97,8 +97,8 @@ static struct rewritten without_plumbing(struct rewriter *rewriter, struct profi
             parent = rewriter->stacks[above.parent];
         return (struct rewritten){.shown = parent.caller, .caller = parent.caller};
     }
-    uint32_t first = role == ROLE_PLUMBING ? inlined_built_in(rewriter, frame) : 0;
-    if (role == ROLE_PLUMBING && !first)
+    uint32_t first = role == ROLE_INTERNALS ? inlined_built_in(rewriter, frame) : 0;
+    if (role == ROLE_INTERNALS && !first)
         return parent;
 
     struct rewritten result =
@@ -183,7 +183,7 @@ bool runtime_stacks_exist(const struct profile *profile)
 void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
 {
     static rewrite_step *const steps[] = {
-        [SHOW_WITHOUT_PLUMBING] = without_plumbing,
+        [SHOW_WITHOUT_INTERNALS] = without_internals,
         [SHOW_ALL_FRAMES] = with_all_frames,
         [SHOW_RUNTIME_ONLY] = with_runtime_only,
     };
@@ -193,7 +193,7 @@ void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
         return;
 
     size_t recorded = profile->stacks.count;
-    plumbing_init(&rewriter.plumbing, profile);
+    internals_init(&rewriter.internals, profile);
     rewriter.stacks = xcalloc(recorded, sizeof(*rewriter.stacks));
     for (size_t id = 1; id < recorded; id++) {
         struct profile_stack stack = profile->stacks.items[id];
@@ -211,7 +211,7 @@ void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
     }
 }
 
-uint32_t *runtime_stacks_with_plumbing(struct profile *profile)
+uint32_t *runtime_stacks_with_internals(struct profile *profile)
 {
     if (!runtime_stacks_exist(profile))
         return NULL;

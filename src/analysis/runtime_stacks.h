@@ -7,7 +7,7 @@
 #define LABEL_NO_PYTHON "[no Python frames]"
 
 enum shown_frames {
-    SHOW_WITHOUT_PLUMBING, /* a stack that has no runtime frame stays whole */
+    SHOW_WITHOUT_INTERNALS, /* a stack that has no runtime frame stays whole */
     SHOW_ALL_FRAMES,
     SHOW_RUNTIME_ONLY, /* a stack that has none becomes LABEL_NO_PYTHON */
 };
@@ -19,4 +19,4 @@ void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown);
  * Call it before that. Returns each sample's stack as SHOW_ALL_FRAMES has it, for the caller to
  * free, and leaves the samples as they are. NULL if there are no runtime frames.
  */
-uint32_t *runtime_stacks_with_plumbing(struct profile *profile);
+uint32_t *runtime_stacks_with_internals(struct profile *profile);

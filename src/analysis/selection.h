@@ -39,7 +39,7 @@ struct selection {
     uint64_t unfiltered_total;
     uint64_t unfiltered_samples;
 
-    uint32_t *full_stacks; /* NULL, or each sample's stack with an interpreter's plumbing; owned */
+    uint32_t *full_stacks; /* NULL, or each sample's stack with interpreter internals; owned */
 };
 
 /* An event or metric that the profile lacks is an error that lists those it has. */

@@ -75,7 +75,7 @@ static struct error *imply_format(struct diff_options *options)
     if (options->format)
         return NULL;
 
-    const struct export_format *implied = report_implied_format(options->output);
+    const struct format *implied = report_implied_format(options->output);
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
         if (!implied || !strcmp(formats[i].name, implied->name)) {
             options->format = &formats[i];
@@ -100,7 +100,7 @@ static struct error *check_operands(const struct command_line *line)
 static struct error *write_diff(const struct diff *diff, const struct diff_options *options,
                                 struct output_file *output)
 {
-    struct export_options style = {.max_rows = options->rows,
+    struct format_options style = {.max_rows = options->rows,
                                    .width = terminal_width(output->fd),
                                    .color = terminal_has_color(output->fd)};
     struct sink sink = {.fd = output->fd};

@@ -11,7 +11,7 @@
 #include "cli/report_merge.h"
 #include "format/format.h"
 
-static const struct export_options default_style = {
+static const struct format_options default_style = {
     .max_rows = 40, .max_sites = 10, .min_percent = 0.5};
 
 static const char metrics_help[] =
@@ -22,10 +22,10 @@ static const char metrics_help[] =
     "           alloc_bytes, alloc_count: allocated, freed or not\n\n";
 
 struct report_options {
-    const struct export_format *format;
+    const struct format *format;
     const char *output;
     struct report_input input;
-    struct export_options style;
+    struct format_options style;
 };
 
 static void report_options_deinit(struct report_options *options)
@@ -36,13 +36,13 @@ static void report_options_deinit(struct report_options *options)
 static struct error *parse_format(const char *text, void *field)
 {
     AUTO_VECTOR VECTOR(const char *) names = {0};
-    for (const struct export_format *format = export_formats; format->name; format++)
+    for (const struct format *format = format_table; format->name; format++)
         vector_push(&names, format->name);
     vector_push(&names, NULL);
 
     size_t index;
     TRY(option_choice(text, names.items, &index));
-    *(const struct export_format **)field = &export_formats[index];
+    *(const struct format **)field = &format_table[index];
     return NULL;
 }
 
@@ -50,7 +50,7 @@ static struct error *parse_rows(const char *text, void *field)
 {
     uint64_t rows;
     TRY(option_integer(text, 0, UINT32_MAX, &rows));
-    struct export_options *style = field;
+    struct format_options *style = field;
     style->max_rows = style->max_sites = rows;
     return NULL;
 }
@@ -69,9 +69,9 @@ static const struct option_spec option_table[] = {
     {0},
 };
 
-const struct export_format *report_implied_format(const char *path)
+const struct format *report_implied_format(const char *path)
 {
-    for (const struct export_format *format = export_formats; format->name; format++) {
+    for (const struct format *format = format_table; format->name; format++) {
         if (format->suffix && text_has_suffix(path, format->suffix))
             return format;
         if (format->other_suffix && text_has_suffix(path, format->other_suffix))
@@ -115,7 +115,7 @@ static void mention_other_events(const struct selection *selection)
 static struct error *write_report(struct profile *profile, const struct report_options *options,
                                   const struct output_file *output)
 {
-    const struct export_format *format = options->format ? options->format : export_formats;
+    const struct format *format = options->format ? options->format : format_table;
     if (format->is_binary && isatty(output->fd))
         return error_usage("the %s format is binary and would garble the terminal; "
                            "write it to a file, as with -o profile%s",
@@ -126,18 +126,18 @@ static struct error *write_report(struct profile *profile, const struct report_o
                    "cannot report on the recording"));
     TRY(error_wrap(extent_check(&selection), "cannot report on the recording"));
     if (format->has_frame_switch)
-        selection.full_stacks = runtime_stacks_with_plumbing(profile);
+        selection.full_stacks = runtime_stacks_with_internals(profile);
     report_choose_frames(profile, &selection, &options->input);
-    if (format->write != export_html && !options->input.selection.event)
+    if (format->write != format_html && !options->input.selection.event)
         mention_other_events(&selection);
 
-    struct export_options style = options->style;
+    struct format_options style = options->style;
     style.width = terminal_width(output->fd);
     style.color = terminal_has_color(output->fd);
     struct heap_caveats caveats = heap_caveats_of(profile, &selection);
     for (size_t i = 0; format->is_bare && i < caveats.count; i++)
         message_warning("%s", caveats.items[i]);
-    return error_wrap(export_selection(format, &selection, &style, output->fd), "cannot write %s",
+    return error_wrap(format_write(format, &selection, &style, output->fd), "cannot write %s",
                       output_file_name(output));
 }
 
@@ -152,9 +152,9 @@ struct error *report_write_implied(struct profile *profile, const struct output_
 static void list_formats(struct buffer *out)
 {
     buffer_text(out, "Formats:");
-    for (const struct export_format *format = export_formats; format->name; format++) {
+    for (const struct format *format = format_table; format->name; format++) {
         buffer_format(out, "\n  %-10s %s", format->name, format->summary);
-        if (format->suffix || format == export_formats)
+        if (format->suffix || format == format_table)
             buffer_format(out, " (%s)", format->suffix ? format->suffix : "default");
     }
 }

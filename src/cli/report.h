@@ -9,7 +9,7 @@
 #define DEFAULT_RECORDING "hotwick" RECORDING_SUFFIX
 
 /* NULL if the name implies none. */
-const struct export_format *report_implied_format(const char *path);
+const struct format *report_implied_format(const char *path);
 /* Whether `path` asks for a report (.svg, .folded) rather than for a recording. */
 bool report_is_implied(const char *path);
 /* Warns if a name that implies no format, such as x.png, promises other `contents` than it gets. */

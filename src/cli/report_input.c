@@ -46,8 +46,7 @@ const struct option_spec report_input_options[] = {
     {'e', "event", "EVENT", "the event to show (default: the first recorded)", parse_event, 0},
     {0, "metric", "METRIC", "what to add up; see below", parse_metric, 0},
     {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(selection.lines)},
-    {0, "all-frames", NULL, "show an interpreter's own plumbing too", option_flag,
-     FIELD(all_frames)},
+    {0, "all-frames", NULL, "show interpreter internals too", option_flag, FIELD(all_frames)},
     {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
     {0},
 };
@@ -190,7 +189,7 @@ void report_choose_frames(struct profile *profile, const struct selection *selec
 
     if (!input->python_only) {
         runtime_stacks_rewrite(profile,
-                               input->all_frames ? SHOW_ALL_FRAMES : SHOW_WITHOUT_PLUMBING);
+                               input->all_frames ? SHOW_ALL_FRAMES : SHOW_WITHOUT_INTERNALS);
         return;
     }
     if (!runtime_stacks_exist(profile))

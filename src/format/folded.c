@@ -58,8 +58,8 @@ static void put_self(struct buffer *out, size_t node, const void *context)
     buffer_u8(out, '\n');
 }
 
-void export_folded(struct sink *sink, const struct selection *selection,
-                   const struct export_options *options)
+void format_folded(struct sink *sink, const struct selection *selection,
+                   const struct format_options *options)
 {
     (void)options;
     AUTO_CALL_TREE struct call_tree tree;

@@ -1,11 +1,11 @@
-/* The output formats. A new one is a file with one function, and a row in export.c. */
+/* The output formats. A new one is a file with one function, and a row in format.c. */
 #pragma once
 
 #include "analysis/selection.h"
 #include "format/sink.h"
 
 /* What the formats that are made for reading may leave out or dress up. */
-struct export_options {
+struct format_options {
     size_t max_rows;    /* top; 0 for all */
     size_t max_sites;   /* top, in each list of a heap's overview; 0 for all */
     double min_percent; /* tree */
@@ -13,14 +13,14 @@ struct export_options {
     bool color;
 };
 
-typedef void export_function(struct sink *sink, const struct selection *selection,
-                             const struct export_options *options);
+typedef void format_writer(struct sink *sink, const struct selection *selection,
+                           const struct format_options *options);
 
-struct export_format {
+struct format {
     const char *name;   /* NULL ends the table */
     const char *suffix; /* of the file names that imply it, or NULL */
     const char *summary;
-    export_function *write;
+    format_writer *write;
     bool is_bare; /* it has no room for remarks on its figures */
     bool is_binary;
     const char *other_suffix; /* or NULL */
@@ -28,21 +28,20 @@ struct export_format {
 };
 
 /* The first is the default. */
-extern const struct export_format export_formats[];
+extern const struct format format_table[];
 
 /* An error carries no file name. */
-MUST_USE struct error *export_selection(const struct export_format *format,
-                                        const struct selection *selection,
-                                        const struct export_options *options, int fd);
+MUST_USE struct error *format_write(const struct format *format, const struct selection *selection,
+                                    const struct format_options *options, int fd);
 
-export_function export_top;
-export_function export_heap_overview; /* top hands over to it */
-export_function export_tree;
-export_function export_folded;
-export_function export_svg;
-export_function export_html;
-export_function export_pprof;
-export_function export_otlp;
-export_function export_speedscope;
-export_function export_firefox;
-export_function export_json;
+format_writer format_top;
+format_writer format_heap_overview; /* top hands over to it */
+format_writer format_tree;
+format_writer format_folded;
+format_writer format_svg;
+format_writer format_html;
+format_writer format_pprof;
+format_writer format_otlp;
+format_writer format_speedscope;
+format_writer format_firefox;
+format_writer format_json;

@@ -93,8 +93,8 @@ static void put_section(struct listing *listing, const struct section *section,
                       width ? "  " : "", text_count(count - shown).text);
 }
 
-void export_heap_overview(struct sink *sink, const struct selection *selection,
-                          const struct export_options *options)
+void format_heap_overview(struct sink *sink, const struct selection *selection,
+                          const struct format_options *options)
 {
     struct listing listing;
     listing_head(&listing, sink, selection, options);

@@ -88,8 +88,8 @@ static void put_stacks(struct sink *sink, const struct call_tree *tree, const ui
     buffer_text(out, "\n]");
 }
 
-void export_json(struct sink *sink, const struct selection *selection,
-                 const struct export_options *options)
+void format_json(struct sink *sink, const struct selection *selection,
+                 const struct format_options *options)
 {
     (void)options;
     AUTO_CALL_TREE struct call_tree tree;

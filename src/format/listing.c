@@ -73,7 +73,7 @@ static void put_warnings(struct buffer *out, const struct profile *profile)
 }
 
 void listing_head(struct listing *listing, struct sink *sink, const struct selection *selection,
-                  const struct export_options *options)
+                  const struct format_options *options)
 {
     size_t widest = MAX(text_width(selection->metric),
                         strlen(selection_amount(selection, selection->total).text));
@@ -95,7 +95,7 @@ void listing_head(struct listing *listing, struct sink *sink, const struct selec
 }
 
 bool listing_begin(struct listing *listing, struct sink *sink, const struct selection *selection,
-                   const struct export_options *options)
+                   const struct format_options *options)
 {
     listing_head(listing, sink, selection, options);
     if (selection->is_heap) {

@@ -7,17 +7,17 @@
 struct listing {
     struct sink *sink;
     const struct selection *selection;
-    const struct export_options *options;
+    const struct format_options *options;
     int amount_width;
 };
 
 /* Writes what was recorded, and how well. */
 void listing_head(struct listing *listing, struct sink *sink, const struct selection *selection,
-                  const struct export_options *options);
+                  const struct format_options *options);
 /* The same for a table of the selection's metric. False if the selection is empty, which it then
  * explains. */
 bool listing_begin(struct listing *listing, struct sink *sink, const struct selection *selection,
-                   const struct export_options *options);
+                   const struct format_options *options);
 /* Explains truncated stacks and missing names, where they are many. */
 void listing_end(struct listing *listing);
 void listing_headings(struct listing *listing, const char *first, const char *second,

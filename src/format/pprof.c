@@ -205,8 +205,8 @@ static void choose_types(const struct selection *selection, sample_types *types)
         vector_push(types, (struct sample_type){"", "", "samples", "count", .is_count = true});
 }
 
-void export_pprof(struct sink *sink, const struct selection *selection,
-                  const struct export_options *options)
+void format_pprof(struct sink *sink, const struct selection *selection,
+                  const struct format_options *options)
 {
     (void)options;
     AUTO_VECTOR sample_types types = {0};

@@ -139,8 +139,8 @@ static void put_frames(struct speedscope *file)
     }
 }
 
-void export_speedscope(struct sink *sink, const struct selection *selection,
-                       const struct export_options *options)
+void format_speedscope(struct sink *sink, const struct selection *selection,
+                       const struct format_options *options)
 {
     (void)options;
     /* The weights are the only time axis, so time is the default wherever the event has it. */

@@ -25,12 +25,12 @@ static bool mixes_python_and_native(const struct function_rank *functions, size_
     return has_kind[LABEL_RUNTIME] && has_kind[LABEL_NATIVE];
 }
 
-void export_top(struct sink *sink, const struct selection *selection,
-                const struct export_options *options)
+void format_top(struct sink *sink, const struct selection *selection,
+                const struct format_options *options)
 {
     if (selection->is_heap && selection->is_default_metric &&
         !profile_is_imported(selection->profile)) {
-        export_heap_overview(sink, selection, options);
+        format_heap_overview(sink, selection, options);
         return;
     }
 

@@ -17,8 +17,8 @@ static const char *indentation(struct buffer *out, uint32_t level)
     return buffer_string(out);
 }
 
-void export_tree(struct sink *sink, const struct selection *selection,
-                 const struct export_options *options)
+void format_tree(struct sink *sink, const struct selection *selection,
+                 const struct format_options *options)
 {
     struct listing listing;
     if (!listing_begin(&listing, sink, selection, options))

@@ -28,7 +28,7 @@ void push_each_event(push_event_encoder *encode, const struct profile *profile,
     if (runtime_stacks_exist(profile)) {
         profile_merge(&shown, profile);
         shown.totals = profile->totals;
-        runtime_stacks_rewrite(&shown, SHOW_WITHOUT_PLUMBING);
+        runtime_stacks_rewrite(&shown, SHOW_WITHOUT_INTERNALS);
         profile = &shown;
     }
 

@@ -31,9 +31,9 @@ static void add(word_list *words, const char *word)
 static const char *choose_format(uint64_t *dice)
 {
     size_t count = 1;
-    while (export_formats[count].name)
+    while (format_table[count].name)
         count++;
-    return export_formats[roll(dice, count)].name;
+    return format_table[roll(dice, count)].name;
 }
 
 static void add_selection_options(word_list *words, uint64_t *dice)

@@ -223,7 +223,7 @@ def test_subinterpreter_is_whole_or_marked(recording):
 
 
 @pytest.mark.statistical
-def test_plumbing_is_shown_only_with_all_frames(hotwick, recording):
+def test_internals_are_shown_only_with_all_frames(hotwick, recording):
     everything = labelled(report(hotwick, recording, "--all-frames"), "mixed")
 
     assert not [frame for frame in recording.stacks.of_thread("mixed").frames

@@ -75,7 +75,7 @@ def shown(hotwick, folder):
     ("0x50010 a.py 0x20100", "a.py 0x20100"),
     ("0x50010 a.py 0x1ffff", "a.py 0x1ffff"),
 ])
-def test_plumbing_is_folded_and_work_stays(shown, recorded, expected):
+def test_internals_are_folded_and_work_stays(shown, recorded, expected):
     assert shown(recorded) == expected
 
 

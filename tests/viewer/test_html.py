@@ -237,13 +237,13 @@ def test_cut_off_page_says_so(page, folder, browser):
         PageModel(browser, folder / "cut.html")
 
 
-def test_python_stacks_come_with_and_without_plumbing(hotwick, folder, browser):
+def test_python_stacks_come_with_and_without_internals(hotwick, folder, browser):
     script = "import json\nfor _ in range(300): json.dumps(list(range(500)), indent=1)"
     hotwick.run("record", "-o", "in.hwk", "--", require("python3"), "-c", script)
     hotwick.run("report", "in.hwk", "-o", "out.HTM")
     model = PageModel(browser, folder / "out.HTM")
 
-    assert model.recording["hasPlumbing"]
+    assert model.recording["hasInternals"]
     assert model.stacks() == folded(hotwick)
     assert model.stacks(allFrames=True) == folded(hotwick, "--all-frames")
 

@@ -47,7 +47,7 @@
  * @property {Thread[]} threads
  * @property {Curve[]} curves live bytes, or pressure
  * @property {{timeNs: number, text: string}[]} marks a heap's peak, a burst's trigger
- * @property {boolean} hasPlumbing whether `allFrames` changes anything
+ * @property {boolean} hasInternals whether `allFrames` changes anything
  * @property {{before: string, after: string, absolute: boolean} | null} diff the sides' names
  *
  * @typedef {object} State All that the reader has chosen. It lives in the URL's fragment.
@@ -58,7 +58,7 @@
  * @property {string[]} containers
  * @property {boolean} hideNative with inlined frames
  * @property {boolean} hideKernel
- * @property {boolean} allFrames an interpreter's plumbing too
+ * @property {boolean} allFrames interpreter internals too
  * @property {boolean} mergeThreads no row of thread names
  * @property {boolean} inverted
  * @property {boolean} hideTimeline

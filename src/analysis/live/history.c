@@ -77,7 +77,7 @@ static uint64_t measure_cpu(struct live_history *history, const struct profile *
 
 struct error *live_history_add(struct live_history *history, struct profile *slice)
 {
-    runtime_stacks_rewrite(slice, SHOW_WITHOUT_PLUMBING);
+    runtime_stacks_rewrite(slice, SHOW_WITHOUT_INTERNALS);
     uint64_t cpu_ns = measure_cpu(history, slice);
     AUTO_TALLY struct tally tally;
     tally_init(&tally, slice);

@@ -20,7 +20,7 @@ static void split(struct watch_folder *folder, const char *output)
 {
     const char *base = file_base_name(output);
     size_t length = suffix_length(base, RECORDING_SUFFIX);
-    for (const struct export_format *format = export_formats; format->name; format++) {
+    for (const struct format *format = format_table; format->name; format++) {
         length = MAX(length, suffix_length(base, format->suffix));
         length = MAX(length, suffix_length(base, format->other_suffix));
     }

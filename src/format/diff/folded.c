@@ -13,7 +13,7 @@ static void put_values(struct buffer *out, size_t node, const void *context)
 }
 
 void diff_write_folded(struct sink *sink, const struct diff *diff,
-                       const struct export_options *options)
+                       const struct format_options *options)
 {
     (void)options;
     folded_write(sink, &diff->tree, put_values, diff);

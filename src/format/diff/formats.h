@@ -5,7 +5,7 @@
 #include "format/format.h"
 
 typedef void diff_writer(struct sink *sink, const struct diff *diff,
-                         const struct export_options *options);
+                         const struct format_options *options);
 
 diff_writer diff_write_table;
 diff_writer diff_write_folded;

@@ -60,7 +60,7 @@ static int put_text(const char *text, size_t size, void *context)
 }
 
 void diff_write_json(struct sink *sink, const struct diff *diff,
-                     const struct export_options *options)
+                     const struct format_options *options)
 {
     (void)options;
     AUTO_DIFF_FUNCTIONS struct diff_functions functions;

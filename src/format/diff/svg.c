@@ -59,7 +59,7 @@ static const char *describe(const void *context, size_t node, struct buffer *fig
 }
 
 void diff_write_svg(struct sink *sink, const struct diff *diff,
-                    const struct export_options *options)
+                    const struct format_options *options)
 {
     (void)options;
     AUTO_BUFFER struct buffer title = {0};

@@ -67,7 +67,7 @@ static void put_row(struct table_writer *writer, const struct diff_function *fun
     buffer_format(&writer->listing.sink->text, "%-*s", PRESENCE_WIDTH,
                   diff_presence(&function->amounts));
 
-    struct export_options rest = *writer->listing.options;
+    struct format_options rest = *writer->listing.options;
     if (rest.width)
         rest.width =
             MAX((int)rest.width - 2 * group_width(writer) - PRESENCE_WIDTH, MIN_NAME_WIDTH);
@@ -115,7 +115,7 @@ static void put_foot(struct table_writer *writer, const struct diff_functions *f
 }
 
 void diff_write_table(struct sink *sink, const struct diff *diff,
-                      const struct export_options *options)
+                      const struct format_options *options)
 {
     struct table_writer writer = {.listing = {.sink = sink, .options = options}, .diff = diff};
     AUTO_DIFF_FUNCTIONS struct diff_functions functions;

@@ -254,8 +254,8 @@ static void put_meta(struct firefox *file)
     buffer_format(out, ",\"markerSchema\":%s}", marker_schema);
 }
 
-void export_firefox(struct sink *sink, const struct selection *selection,
-                    const struct export_options *options)
+void format_firefox(struct sink *sink, const struct selection *selection,
+                    const struct format_options *options)
 {
     (void)options;
     AUTO_SELECTION struct selection timed = {0};

@@ -15,7 +15,7 @@ enum html_column {
     /* An entry is a stack in one thread. */
     COLUMN_ENTRY_THREAD,
     COLUMN_ENTRY_NODE,      /* signed; the change from the entry before */
-    COLUMN_ENTRY_FULL_NODE, /* signed; with plumbing, and relative to the other node */
+    COLUMN_ENTRY_FULL_NODE, /* signed; with internals, and relative to the other node */
     COLUMN_SAMPLE_ENTRY,    /* how far it is from the first unused one, so 0 for a new one */
     COLUMN_SAMPLE_TIME,     /* signed; microseconds since the sample before */
     COLUMN_SAMPLE_COUNT,

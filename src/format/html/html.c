@@ -21,13 +21,13 @@ static json_t *new_page(const char *title)
 
 static void write_page(struct sink *sink, const struct html_samples *samples)
 {
-    html_set(samples->page, "hasPlumbing", json_boolean(samples->has_plumbing));
+    html_set(samples->page, "hasInternals", json_boolean(samples->has_internals));
     html_stacks_describe(&samples->stacks, samples->page);
     html_write_document(sink, samples->page, samples->stacks.columns);
 }
 
-void export_html(struct sink *sink, const struct selection *selection,
-                 const struct export_options *options)
+void format_html(struct sink *sink, const struct selection *selection,
+                 const struct format_options *options)
 {
     (void)options;
     const struct profile *profile = selection->profile;
@@ -64,7 +64,7 @@ static json_t *add_side(struct html_samples *samples, const struct selection *se
     return measure;
 }
 
-void export_html_diff(struct sink *sink, const struct selection *before,
+void format_html_diff(struct sink *sink, const struct selection *before,
                       const struct selection *after, const char *names[2], bool absolute)
 {
     AUTO_FREE char *title = xformat("%s → %s", names[0], names[1]);

@@ -76,7 +76,7 @@ static void put_entry(struct html_samples *samples, const struct selection *sele
     buffer_sleb(&columns[COLUMN_ENTRY_NODE], (int64_t)node - samples->previous_node);
     buffer_sleb(&columns[COLUMN_ENTRY_FULL_NODE], (int64_t)full_node - node);
     samples->previous_node = node;
-    samples->has_plumbing |= full_node != node;
+    samples->has_internals |= full_node != node;
 }
 
 static void put_figures(struct html_samples *samples, const struct profile_sample *sample)

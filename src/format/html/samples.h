@@ -14,7 +14,7 @@ struct html_samples {
     json_t *page;
     struct html_stacks stacks;
     bool is_diff; /* ids mean nothing from one side to the other, so names alone count */
-    bool has_plumbing;
+    bool has_internals;
     uint64_t last_time_ns;
 
     struct intern processes;

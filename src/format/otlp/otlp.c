@@ -290,8 +290,8 @@ void otlp_encode(const struct otlp_contents *contents, struct buffer *out)
     table_deinit(&encoder.namesakes);
 }
 
-void export_otlp(struct sink *sink, const struct selection *selection,
-                 const struct export_options *options)
+void format_otlp(struct sink *sink, const struct selection *selection,
+                 const struct format_options *options)
 {
     (void)options;
     AUTO_VECTOR sample_types types = {0};

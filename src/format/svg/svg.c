@@ -215,8 +215,8 @@ void svg_write_overlaid(struct sink *sink, const struct call_tree *tree,
     put_body(&picture);
 }
 
-void export_svg(struct sink *sink, const struct selection *selection,
-                const struct export_options *options)
+void format_svg(struct sink *sink, const struct selection *selection,
+                const struct format_options *options)
 {
     (void)options;
     struct svg_picture picture = {.sink = sink, .selection = selection, .head_height = HEAD_HEIGHT};

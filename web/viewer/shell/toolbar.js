@@ -42,7 +42,7 @@ const TOGGLES = [
     applies: hasKind("runtime", "jit", "kernel"), help: "Hide native and inlined frames" },
   { field: "hideKernel", text: "Hide kernel", key: "k", applies: hasKind("kernel"),
     help: "Hide kernel frames" },
-  { field: "allFrames", text: "All frames", key: "a", applies: ({ hasPlumbing }) => hasPlumbing,
+  { field: "allFrames", text: "All frames", key: "a", applies: ({ hasInternals }) => hasInternals,
     help: "Show the interpreter's own frames too" },
   { field: "hideTimeline", text: "Hide timeline", key: "l", help: "Hide the timeline",
     applies: ({ measures, curves }) => curves.length > 0 || measures.some((each) => each.hasTime) },
