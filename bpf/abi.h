@@ -1,4 +1,4 @@
-/* What the BPF programs and the host share: settings, tables, and the records in the ring. */
+/* What the BPF programs and user space share: settings, tables, and the records in the ring. */
 #pragma once
 
 #include "bpf/event/heap_event.h"
@@ -14,8 +14,8 @@ enum {
     BPF_RULE_CACHE_BITS = 13,
     BPF_INFERRED_SET_BITS = 11, /* a table has 2 to the power of its _SET_BITS sets */
     BPF_PAGE_SET_BITS = 13,
-    BPF_VIEW_SET_BITS = 11,
-    BPF_VIEW_MAX_MAPPINGS = 2048,
+    BPF_MAPPING_TABLE_SET_BITS = 11,
+    BPF_MAX_MAPPINGS = 2048,
     BPF_STACK_PIECE_BYTES = 4096,
     BPF_MAX_REGISTERS = 34,
     BPF_MAX_TOKENS = 1 << 15,
@@ -87,7 +87,8 @@ struct bpf_cached_rule {
     uint64_t rule;
 };
 
-/* A process's language runtime. The host checks a sample's `anchor`, so a stale one is harmless. */
+/* A process's language runtime. User space checks a sample's `anchor`, so a stale one is harmless.
+ */
 struct bpf_runtime {
     uint32_t pid;
     uint16_t layout;
@@ -125,24 +126,24 @@ struct bpf_shared {
     uint64_t woken;       /* since it last read the ring */
     uint64_t throttles;   /* how often the kernel paused an event until its next tick */
     uint64_t unused[4];
-    /* Goes up before the host overwrites blocks, so a read across a change is void. */
+    /* Goes up before user space overwrites blocks, so a read across a change is void. */
     uint64_t arena_generation;
     uint64_t code_epoch; /* part of every function's key */
     uint64_t has_runtime_files;
     uint64_t unused_too[5];
     struct bpf_cached_rule rule_cache[1 << BPF_RULE_CACHE_BITS];
-    /* The host fills these. */
+    /* User space fills these. */
     struct bpf_cached_rule inferred_rules[1 << BPF_INFERRED_SET_BITS][BPF_WAYS];
     /* Where in the arena a block may be, by page number or pid; the block itself says if it is. */
     struct bpf_set pages[1 << BPF_PAGE_SET_BITS];
-    struct bpf_set views[1 << BPF_VIEW_SET_BITS];
+    struct bpf_set mapping_tables[1 << BPF_MAPPING_TABLE_SET_BITS];
 
     struct bpf_runtime_set runtimes[1 << BPF_RUNTIME_SET_BITS];
     /* With bpf_runtime_file_key() for a pid, and addresses that count from the mapping's start. */
     struct bpf_runtime_set runtime_files[1 << BPF_RUNTIME_FILE_SET_BITS];
     uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
     struct bpf_hint_set thread_hints[1 << BPF_HINT_SET_BITS];
-    /* Keys that the host has been sent the names for. */
+    /* Keys that user space has been sent the names for. */
     uint64_t sent_codes[1 << BPF_SENT_CODE_SET_BITS][BPF_WAYS];
 
     struct bpf_waits waits;
@@ -174,12 +175,12 @@ struct bpf_identity {
     uint32_t exec_count;
 };
 
-/* In the arena: the kernel's view of a process's mappings. */
-struct bpf_view {
+/* In the arena: the kernel's copy of a process's mappings. */
+struct bpf_mapping_table {
     struct bpf_identity identity;
     uint32_t version;
     uint32_t count;
-    uint64_t refresh_ns; /* for the host: when mappings that were left out may be added */
+    uint64_t refresh_ns; /* for user space: when mappings that were left out may be added */
     struct bpf_mapping mappings[];
 };
 
@@ -207,7 +208,7 @@ struct bpf_registers_record {
     /* The walk goes on from `state`. If the sample has no user frames, all registers hold there. */
     struct unwind_state state;
     uint64_t registers[BPF_MAX_REGISTERS]; /* struct pt_regs */
-    struct unwind_detours detours;
+    struct unwind_fixups fixups;
 };
 
 struct bpf_stack_record {
@@ -255,10 +256,10 @@ struct bpf_sample_record {
     };
     struct bpf_identity identity;
     uint32_t tid;
-    uint32_t view_version;
+    uint32_t mapping_table_version;
     uint8_t series;
     uint8_t heap_event;
-    uint8_t stop; /* UNWIND_NEEDS_HOST on the slow path */
+    uint8_t stop; /* UNWIND_NEEDS_USER_SPACE on the slow path */
     bool has_runtime;
     uint16_t kernel_count;
     uint16_t user_count;

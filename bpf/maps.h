@@ -10,7 +10,7 @@ enum {
     MIN_PAGE_BYTES = 4096,
     WINDOW_BYTES = 4096,
     CACHE_LINE_BYTES = 64,
-    TRAIL_SLOTS = 256,
+    FRAME_CACHE_SLOTS = 256,
     MAX_FRAMES = BPF_MAX_KERNEL_FRAMES + 1 + UNWIND_MAX_FRAMES
 };
 
@@ -27,22 +27,22 @@ struct unwind_memory {
  */
 struct scratch {
     /* What every sample touches lies together, on three pages. */
-    _Alignas(MIN_PAGE_BYTES) struct bpf_cached_rule trail[TRAIL_SLOTS]; /* see trail.h */
+    _Alignas(MIN_PAGE_BYTES) struct bpf_cached_rule frame_cache[FRAME_CACHE_SLOTS];
     struct unwind_memory window;
     uint64_t busy;
     struct unwind_state state;
     uint64_t starts_after_call;
     struct bpf_mapping mapping; /* the last frame's */
-    uint64_t view_at;
+    uint64_t mapping_table_at;
     uint64_t arena_generation;
     uint64_t copy_address;
     uint64_t copy_step;
     uint64_t copy_left;
     uint64_t copy_skips_holes;
     struct registers registers;
-    struct unwind_detours detours;
-    uint64_t trail_tag;
-    uint64_t trail_epoch;
+    struct unwind_fixups fixups;
+    uint64_t frame_cache_tag;
+    uint64_t frame_cache_epoch;
 
     struct bpf_runtime known_runtime;
     uint64_t is_in_runtime; /* whether any native frame is */
@@ -88,7 +88,7 @@ struct {
     __uint(value_size, sizeof(uint32_t));
 } cgroup SEC(".maps");
 
-/* The host sets the sizes of these two. */
+/* User space sets the sizes of these two. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);

@@ -78,9 +78,9 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
 {
     const void *saved = (const void *)bpf_task_pt_regs(task);
     bpf_probe_read_kernel(&scratch->registers, sizeof(scratch->registers), saved);
-    scratch->detours.count = scratch->detours.trampoline = 0;
+    scratch->fixups.count = scratch->fixups.trampoline = 0;
     if (bpf_core_field_exists(task->utask) && task->utask)
-        detours_find(scratch);
+        return_probes_find(scratch);
     scratch->state = registers_state(&scratch->registers);
     scratch->state.after_call = scratch->starts_after_call;
 
@@ -88,18 +88,18 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
     if (!scratch->state.pc && !scratch->state.sp)
         return true;
 
-    scratch->sample.stop = UNWIND_NEEDS_HOST;
+    scratch->sample.stop = UNWIND_NEEDS_USER_SPACE;
     scratch->is_in_runtime = false;
     if (settings.want_runtimes)
         runtimes_find(scratch, scratch->sample.identity.pid);
-    scratch->detours.is_after_breakpoint =
-        in_kernel && detours_is_after_breakpoint(&scratch->registers);
-    if (!registers_are_32_bit(&scratch->registers) && !scratch->detours.is_after_breakpoint)
+    scratch->fixups.is_after_breakpoint =
+        in_kernel && return_probes_is_after_breakpoint(&scratch->registers);
+    if (!registers_are_32_bit(&scratch->registers) && !scratch->fixups.is_after_breakpoint)
         walk_stack(scratch);
-    if (scratch->sample.stop == UNWIND_NEEDS_HOST && !copy_for_host(scratch))
+    if (scratch->sample.stop == UNWIND_NEEDS_USER_SPACE && !copy_for_user_space(scratch))
         return false;
     if (settings.want_runtimes &&
-        (scratch->is_in_runtime || scratch->sample.stop == UNWIND_NEEDS_HOST))
+        (scratch->is_in_runtime || scratch->sample.stop == UNWIND_NEEDS_USER_SPACE))
         runtimes_send(scratch);
     return true;
 }
@@ -124,7 +124,7 @@ GLOBAL int sample_send(struct scratch *scratch)
     if (!scratch)
         return false;
 
-    uint64_t flag = sample_wake_flag(scratch->sample.stop == UNWIND_NEEDS_HOST);
+    uint64_t flag = sample_wake_flag(scratch->sample.stop == UNWIND_NEEDS_USER_SPACE);
     uint64_t count = scratch->sample.kernel_count + scratch->sample.user_count;
     OPAQUE(count);
     if (count > MAX_FRAMES)
@@ -139,10 +139,10 @@ UNWIND_INLINE void sample_touch_pages(const struct scratch *scratch)
     if (!tables)
         return;
     uint32_t pid = scratch->sample.identity.pid;
-    TOUCH(scratch->trail[0].rule);
+    TOUCH(scratch->frame_cache[0].rule);
     TOUCH(scratch->window.bytes[0]);
     TOUCH(tables->arena_generation);
-    TOUCH(tables->views[bpf_hash(pid, BPF_VIEW_SET_BITS)].keys[0]);
+    TOUCH(tables->mapping_tables[bpf_hash(pid, BPF_MAPPING_TABLE_SET_BITS)].keys[0]);
     TOUCH(tables->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)].pids.keys[0]);
 }
 

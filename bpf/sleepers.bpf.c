@@ -37,7 +37,7 @@ struct bpf_iter__task {
     struct task_struct *task;
 } RELOCATED;
 
-/* The host sets the size. */
+/* User space sets the size. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 1);
@@ -84,7 +84,7 @@ int on_task(struct bpf_iter__task *context)
     if (!bpf_map_lookup_elem(&wanted_tids, &tid))
         return 0;
 
-    /* The count is read first, so that the host notices any run from here on. */
+    /* The count is read first, so that user space notices any run from here on. */
     const struct task_struct___sleeper *more = (const void *)task;
     uint64_t switches = BPF_CORE_READ(more, nvcsw) + BPF_CORE_READ(more, nivcsw);
     if (!BPF_CORE_READ(more, __state) || BPF_CORE_READ(more, exit_state))

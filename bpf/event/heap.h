@@ -69,7 +69,7 @@ UNWIND_INLINE struct scratch *heap_begin(uint64_t event, uint64_t address, uint6
     return scratch;
 }
 
-/* Keeps a block with the probability size / interval. The host weighs it accordingly. */
+/* Keeps a block with the probability size / interval. User space weighs it accordingly. */
 UNWIND_INLINE bool heap_is_sampled(uint64_t size)
 {
     if (!settings.heap_interval)

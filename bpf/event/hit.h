@@ -3,7 +3,7 @@
 
 #include "bpf/sample.h"
 
-/* The host hears of a new process a moment late, and until then its ancestors speak for it. */
+/* User space hears of a new process a moment late, and until then its ancestors speak for it. */
 enum {
     HIT_ANCESTORS = 4
 };
@@ -24,7 +24,7 @@ UNWIND_INLINE uint32_t hit_member_id(const struct task_struct *task)
                                   : task->pid;
 }
 
-/* A new process is a member if its parent is, which it may outlive before the host has heard. */
+/* A new process is a member if its parent is, which it may outlive before user space has heard. */
 UNWIND_INLINE void hit_note_fork(const struct task_struct *child)
 {
     struct bpf_shared *state = only_value(&shared);

@@ -1,4 +1,4 @@
-/* What is known of a sleeping thread. For BPF and the host. */
+/* What is known of a sleeping thread. For BPF and user space. */
 #pragma once
 
 #include "bpf/abi.h"

@@ -1,6 +1,6 @@
 /*
  * Wakes a reader that only polls when a program starts under a name that was an interpreter's
- * before. Its frames can be walked only once the host has seen its mappings.
+ * before. Its frames can be walked only once user space has seen its mappings.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ enum {
 struct mapping_thread {
     struct bpf_file_range due;   /* moved code, at the end of the present call */
     uint64_t touched_address;    /* of what it may split, join or add; 0 for its result */
-    uint64_t touched_length;     /* 0 if no view of a probed file is there */
+    uint64_t touched_length;     /* 0 if no mapping of a probed file is there */
     struct bpf_file_range moved; /* code that the thread has replaced, and may still be copying */
     uint64_t exec_count;
 };
@@ -268,19 +268,20 @@ GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
     return 0;
 }
 
-/* Has the view there repaired, if there is one. Returns the number of pages to its end. */
-GLOBAL int mapping_repair_view(uint64_t address)
+/* Has the mapping there repaired, if there is one. Returns the number of pages to its end. */
+GLOBAL int mapping_repair_at(uint64_t address)
 {
     const struct bpf_shared *state = only_value(&shared);
-    struct bpf_file_range view = {0};
-    if (!mapping_find(address, &view) && view.file_size && !view.is_moved_code)
-        mapping_await_repair(&view);
-    return state && view.length ? (view.address + view.length - address) / state->waits.page_bytes
-                                : 0;
+    struct bpf_file_range found = {0};
+    if (!mapping_find(address, &found) && found.file_size && !found.is_moved_code)
+        mapping_await_repair(&found);
+    return state && found.length
+               ? (found.address + found.length - address) / state->waits.page_bytes
+               : 0;
 }
 
-/* The views in a range, and the one on either side of it. */
-GLOBAL int mapping_repair_views(uint64_t address, uint64_t length)
+/* The mappings in a range, and the one on either side of it. */
+GLOBAL int mapping_repair_range(uint64_t address, uint64_t length)
 {
     const struct bpf_shared *state = only_value(&shared);
     if (!state)
@@ -289,7 +290,7 @@ GLOBAL int mapping_repair_views(uint64_t address, uint64_t length)
     uint64_t end = (address + length + page_bytes - 1) & -page_bytes;
     uint64_t at = address - page_bytes;
     for (int i = 0; i < MAPPING_MAX_PIECES && at <= end; i++) {
-        uint32_t pages = mapping_repair_view(at);
+        uint32_t pages = mapping_repair_at(at);
         at = pages ? at + pages * page_bytes : at < address ? address : at < end ? end : end + 1;
     }
     return 0;
@@ -313,5 +314,5 @@ UNWIND_INLINE void mapping_watch_leave(int64_t result)
     if (range.file_size)
         mapping_await_repair(&range);
     if (length)
-        mapping_repair_views(address, length);
+        mapping_repair_range(address, length);
 }

@@ -1,7 +1,7 @@
 /* What every runtime's walker needs: a list of frames, and a way to send a function's names. */
 #pragma once
 
-/* The host runs the walkers too, and brings its own maps and helpers: see remote_helpers.h. */
+/* User space runs the walkers too, and brings its own maps and helpers: see remote_helpers.h. */
 #ifdef __bpf__
 #include "bpf/maps.h"
 #endif
@@ -34,7 +34,7 @@ UNWIND_INLINE struct bpf_thread_hint *runtime_thread_hint(const struct scratch *
     return &set->entries[way];
 }
 
-/* Whether the host has been sent the function with this key. */
+/* Whether user space has been sent the function with this key. */
 UNWIND_INLINE bool runtime_code_is_sent(const struct bpf_shared *tables, uint64_t key)
 {
     const uint64_t *set = tables->sent_codes[key >> (64 - BPF_SENT_CODE_SET_BITS)];

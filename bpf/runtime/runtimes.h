@@ -20,7 +20,7 @@ UNWIND_INLINE int runtimes_find(struct scratch *scratch, uint64_t pid)
     return scratch->known_runtime.code_size != 0;
 }
 
-/* A child runs its parent's interpreter for a moment before the host hears of the fork. */
+/* A child runs its parent's interpreter for a moment before user space hears of the fork. */
 UNWIND_INLINE bool runtimes_find_inherited(struct scratch *scratch)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
@@ -32,7 +32,7 @@ UNWIND_INLINE bool runtimes_find_inherited(struct scratch *scratch)
                                       : BPF_CORE_READ(parent, tgid));
 }
 
-/* If `address` is in an interpreter that the host knows from another process, takes that. */
+/* If `address` is in an interpreter that user space knows from another process, takes that. */
 GLOBAL int runtimes_find_by_file(struct scratch *scratch, uint64_t address)
 {
     const struct bpf_shared *tables = only_value(&shared);
@@ -57,15 +57,15 @@ GLOBAL int runtimes_find_by_file(struct scratch *scratch, uint64_t address)
     return true;
 }
 
-/* For a slow sample, whose process may be too new for the host to have told of its runtime. */
+/* For a slow sample, whose process may be too new for user space to have told of its runtime. */
 GLOBAL int runtimes_find_early(struct scratch *scratch)
 {
     if (!scratch)
         return false;
 
-    /* Without a view, the process's entry may be from before an exec. */
+    /* Without a mapping table, the process's entry may be from before an exec. */
     bool is_known = scratch->known_runtime.code_size;
-    if (scratch->sample.user_count || (is_known && scratch->sample.view_version))
+    if (scratch->sample.user_count || (is_known && scratch->sample.mapping_table_version))
         return is_known;
 
     const struct task_struct *task = bpf_get_current_task_btf();
@@ -74,7 +74,7 @@ GLOBAL int runtimes_find_early(struct scratch *scratch)
            runtimes_find_inherited(scratch);
 }
 
-/* After the native walk. The host matches these frames to the native ones by stack address. */
+/* After the native walk. User space matches these frames to the native ones by stack address. */
 GLOBAL int runtimes_send(struct scratch *scratch)
 {
     const struct bpf_shared *tables = only_value(&shared);
@@ -82,8 +82,8 @@ GLOBAL int runtimes_send(struct scratch *scratch)
         return 0;
 
     struct bpf_sample_record *sample = &scratch->sample;
-    bool is_wanted =
-        sample->stop == UNWIND_NEEDS_HOST ? runtimes_find_early(scratch) : scratch->is_in_runtime;
+    bool is_wanted = sample->stop == UNWIND_NEEDS_USER_SPACE ? runtimes_find_early(scratch)
+                                                             : scratch->is_in_runtime;
     if (!is_wanted)
         return 0;
 

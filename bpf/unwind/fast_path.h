@@ -8,7 +8,7 @@
 enum {
     MAPPING_SEARCH_STEPS = 11
 };
-_Static_assert(1 << MAPPING_SEARCH_STEPS == BPF_VIEW_MAX_MAPPINGS, "the search must reach all");
+_Static_assert(1 << MAPPING_SEARCH_STEPS == BPF_MAX_MAPPINGS, "the search must reach all");
 
 UNWIND_INLINE bool unwind_read(struct unwind_memory *window, uint64_t address, uint64_t *value)
 {
@@ -28,16 +28,16 @@ GLOBAL int walk_find_mapping(struct scratch *scratch, uint64_t address)
     if (!scratch || !base)
         return false;
 
-    const struct bpf_view *view = arena_at(base, scratch->view_at);
+    const struct bpf_mapping_table *table = arena_at(base, scratch->mapping_table_at);
     uint64_t index = 0;
-    uint64_t count = view->count;
+    uint64_t count = table->count;
     for (int step = 0; step < MAPPING_SEARCH_STEPS && count > 1; step++) {
         uint64_t half = count / 2;
-        uint64_t start = view->mappings[(index + half) % BPF_VIEW_MAX_MAPPINGS].start;
+        uint64_t start = table->mappings[(index + half) % BPF_MAX_MAPPINGS].start;
         index += unwind_if_at_most(start, address, half);
         count -= half;
     }
-    scratch->mapping = view->mappings[index % BPF_VIEW_MAX_MAPPINGS];
+    scratch->mapping = table->mappings[index % BPF_MAX_MAPPINGS];
     return address - scratch->mapping.start < scratch->mapping.size;
 }
 
@@ -114,23 +114,24 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
     return true;
 }
 
-/* Adds one frame. After UNWIND_NEEDS_HOST, the state is still that frame's, and it is not added. */
+/* Adds one frame. After UNWIND_NEEDS_USER_SPACE, the state is still that frame's, and it is not
+ * added. */
 UNWIND_INLINE int walk_frame(struct scratch *scratch, struct bpf_shared *tables)
 {
     uint64_t address = unwind_lookup_address(&scratch->state);
-    union unwind_rule rule = trail_rule(scratch, address);
+    union unwind_rule rule = frame_cache_rule(scratch, address);
     if (!rule.bits) {
         if (!walk_find_rule(scratch, tables, address, &rule))
-            return UNWIND_NEEDS_HOST;
-        trail_note(scratch, address, rule);
+            return UNWIND_NEEDS_USER_SPACE;
+        frame_cache_note(scratch, address, rule);
     }
     if (!scratch_add_frame(scratch, address, unwind_frame_address(&scratch->state, rule)))
         return UNWIND_TOO_DEEP;
 
     int stop = unwind_step(&scratch->state, rule, &scratch->window);
-    if (scratch->detours.count && scratch->state.pc == scratch->detours.trampoline)
-        detours_undo(scratch);
-    scratch->sample.user_count += stop != UNWIND_NEEDS_HOST;
+    if (scratch->fixups.count && scratch->state.pc == scratch->fixups.trampoline)
+        return_probes_fix_pc(scratch);
+    scratch->sample.user_count += stop != UNWIND_NEEDS_USER_SPACE;
     return stop;
 }
 
@@ -147,7 +148,7 @@ static long walk_loop(__attribute__((unused)) uint32_t index, struct walk_contex
         loop->scratch->sample.stop = stop;
         return 1;
     }
-    trail_follow(loop->scratch);
+    frame_cache_follow(loop->scratch);
     return 0;
 }
 
@@ -163,33 +164,34 @@ GLOBAL int walk_stack(struct scratch *scratch)
     scratch->arena_generation = READ_ONCE(tables->arena_generation);
     memory_barrier();
     uint32_t pid = sample->identity.pid;
-    scratch->view_at = bpf_set_value(&tables->views[bpf_hash(pid, BPF_VIEW_SET_BITS)], pid);
-    const struct bpf_view *view = arena_at(base, scratch->view_at);
+    scratch->mapping_table_at =
+        bpf_set_value(&tables->mapping_tables[bpf_hash(pid, BPF_MAPPING_TABLE_SET_BITS)], pid);
+    const struct bpf_mapping_table *table = arena_at(base, scratch->mapping_table_at);
 
-    sample->stop = UNWIND_NEEDS_HOST;
-    if (view->identity.pid != sample->identity.pid || !view->count ||
-        view->identity.exec_count != sample->identity.exec_count ||
-        view->identity.start_time != sample->identity.start_time)
+    sample->stop = UNWIND_NEEDS_USER_SPACE;
+    if (table->identity.pid != sample->identity.pid || !table->count ||
+        table->identity.exec_count != sample->identity.exec_count ||
+        table->identity.start_time != sample->identity.start_time)
         return 0;
 
-    sample->view_version = view->version;
+    sample->mapping_table_version = table->version;
     sample->stop = UNWIND_TOO_DEEP;
     scratch->mapping.size = 0;
     scratch->window.size = 0;
-    trail_begin(scratch, view);
+    frame_cache_begin(scratch, table);
     bpf_loop(UNWIND_MAX_FRAMES, walk_loop, &(struct walk_context){scratch, tables}, 0);
 
-    /* The sampled function's CFI may be wrong, and the host can try its machine code instead. */
+    /* The sampled function's CFI may be wrong, and user space can try its machine code instead. */
     if (sample->stop == UNWIND_NULL_RETURN && sample->user_count == 1) {
-        sample->stop = UNWIND_NEEDS_HOST;
+        sample->stop = UNWIND_NEEDS_USER_SPACE;
         sample->user_count = 0;
     }
 
     memory_barrier();
     if (READ_ONCE(tables->arena_generation) != scratch->arena_generation) {
-        sample->stop = UNWIND_NEEDS_HOST;
+        sample->stop = UNWIND_NEEDS_USER_SPACE;
         sample->user_count = 0;
-        scratch->trail_epoch++; /* a torn view may have led to wrong rules */
+        scratch->frame_cache_epoch++; /* a torn mapping table may have led to wrong rules */
     }
     return 0;
 }

@@ -9,45 +9,46 @@
 #include "unwind/arch.h"
 
 enum {
-    TRAIL_RUN = 24, /* each adds to the verifier's time */
-    TRAIL_STACK_ALIGNMENT = 16
+    FRAME_CACHE_RUN = 24, /* each adds to the verifier's time */
+    FRAME_CACHE_STACK_ALIGNMENT = 16
 };
 
 /* Entries hold for one version of one program's mappings. */
-UNWIND_INLINE void trail_begin(struct scratch *scratch, const struct bpf_view *view)
+UNWIND_INLINE void frame_cache_begin(struct scratch *scratch, const struct bpf_mapping_table *table)
 {
-    uint64_t process = view->identity.start_time ^ (uint64_t)view->identity.pid << 40;
-    uint64_t tag = (process * BPF_HASH + scratch->trail_epoch) * BPF_HASH;
-    scratch->trail_tag =
-        (tag ^ tag >> 32 ^ (uint64_t)view->identity.exec_count << 32 ^ view->version) * BPF_HASH;
+    uint64_t process = table->identity.start_time ^ (uint64_t)table->identity.pid << 40;
+    uint64_t tag = (process * BPF_HASH + scratch->frame_cache_epoch) * BPF_HASH;
+    scratch->frame_cache_tag =
+        (tag ^ tag >> 32 ^ (uint64_t)table->identity.exec_count << 32 ^ table->version) * BPF_HASH;
 }
 
-UNWIND_INLINE struct bpf_cached_rule *trail_entry(struct scratch *scratch, uint64_t sp)
+UNWIND_INLINE struct bpf_cached_rule *frame_cache_entry(struct scratch *scratch, uint64_t sp)
 {
-    return &scratch->trail[sp / TRAIL_STACK_ALIGNMENT % TRAIL_SLOTS];
+    return &scratch->frame_cache[sp / FRAME_CACHE_STACK_ALIGNMENT % FRAME_CACHE_SLOTS];
 }
 
 /* The current frame's rule; all zeros if it is not known. */
-UNWIND_INLINE union unwind_rule trail_rule(struct scratch *scratch, uint64_t address)
+UNWIND_INLINE union unwind_rule frame_cache_rule(struct scratch *scratch, uint64_t address)
 {
-    const struct bpf_cached_rule *entry = trail_entry(scratch, scratch->state.sp);
+    const struct bpf_cached_rule *entry = frame_cache_entry(scratch, scratch->state.sp);
     uint64_t bits = entry->rule;
-    return (union unwind_rule){.bits = (entry->check ^ bits ^ scratch->trail_tag) == address ? bits
-                                                                                             : 0};
+    return (union unwind_rule){
+        .bits = (entry->check ^ bits ^ scratch->frame_cache_tag) == address ? bits : 0};
 }
 
-UNWIND_INLINE void trail_note(struct scratch *scratch, uint64_t address, union unwind_rule rule)
+UNWIND_INLINE void frame_cache_note(struct scratch *scratch, uint64_t address,
+                                    union unwind_rule rule)
 {
-    *trail_entry(scratch, scratch->state.sp) =
-        (struct bpf_cached_rule){address ^ scratch->trail_tag ^ rule.bits, rule.bits};
+    *frame_cache_entry(scratch, scratch->state.sp) =
+        (struct bpf_cached_rule){address ^ scratch->frame_cache_tag ^ rule.bits, rule.bits};
 }
 
 /* Takes the step from the current frame if it is a known one, and needs no call. */
-UNWIND_INLINE bool trail_step(struct scratch *scratch)
+UNWIND_INLINE bool frame_cache_step(struct scratch *scratch)
 {
     struct unwind_state *state = &scratch->state;
     uint64_t address = unwind_lookup_address(state);
-    union unwind_rule rule = unwind_plain_form(state, trail_rule(scratch, address));
+    union unwind_rule rule = unwind_plain_form(state, frame_cache_rule(scratch, address));
     if (!unwind_step_is_plain(state, rule))
         return false;
 
@@ -57,7 +58,7 @@ UNWIND_INLINE bool trail_step(struct scratch *scratch)
     if (!window_read(&scratch->window, places.pc_at, &pc))
         return false;
     pc = unwind_return_address(pc);
-    if (!pc || pc == scratch->detours.trampoline ||
+    if (!pc || pc == scratch->fixups.trampoline ||
         (unwind_rule_saves_fp(rule) && !window_read(&scratch->window, places.fp_at, &fp)) ||
         !scratch_add_frame(scratch, address, address))
         return false;
@@ -67,9 +68,9 @@ UNWIND_INLINE bool trail_step(struct scratch *scratch)
     return true;
 }
 
-GLOBAL int trail_follow(struct scratch *scratch)
+GLOBAL int frame_cache_follow(struct scratch *scratch)
 {
-    for (int i = 0; scratch && i < TRAIL_RUN && trail_step(scratch); i++)
+    for (int i = 0; scratch && i < FRAME_CACHE_RUN && frame_cache_step(scratch); i++)
         continue;
     return 0;
 }

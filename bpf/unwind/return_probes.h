@@ -8,7 +8,7 @@
 
 /* For a task that has a `utask`: corrects `scratch->registers`, and lists the return addresses that
  * were swapped. */
-GLOBAL int detours_find(struct scratch *scratch)
+GLOBAL int return_probes_find(struct scratch *scratch)
 {
     if (!scratch)
         return 0;
@@ -22,22 +22,21 @@ GLOBAL int detours_find(struct scratch *scratch)
     }
 
     const struct return_instance *instance = probes->return_instances;
-    for (int i = 0; i < UNWIND_MAX_DETOURS && instance; i++) {
-        scratch->detours.list[i] =
-            (struct unwind_detour){instance->stack, instance->orig_ret_vaddr};
-        scratch->detours.count = i + 1;
+    for (int i = 0; i < UNWIND_MAX_FIXUPS && instance; i++) {
+        scratch->fixups.list[i] = (struct unwind_fixup){instance->stack, instance->orig_ret_vaddr};
+        scratch->fixups.count = i + 1;
         instance = instance->next;
     }
-    if (scratch->detours.count)
-        scratch->detours.trampoline = task->mm->uprobes_state.xol_area->vaddr;
+    if (scratch->fixups.count)
+        scratch->fixups.trampoline = task->mm->uprobes_state.xol_area->vaddr;
     return 0;
 }
 
 /*
  * For a sample in the kernel. A breakpoint leaves the pc a byte into the probed instruction, which
- * for a push is its end. Only the host has the file's byte, to tell whether that push has run.
+ * for a push is its end. Only user space has the file's byte, to tell whether that push has run.
  */
-UNWIND_INLINE bool detours_is_after_breakpoint(const struct registers *registers)
+UNWIND_INLINE bool return_probes_is_after_breakpoint(const struct registers *registers)
 {
 #if defined(__TARGET_ARCH_x86_64)
     uint8_t before = 0;
@@ -51,9 +50,9 @@ UNWIND_INLINE bool detours_is_after_breakpoint(const struct registers *registers
 #endif
 }
 
-GLOBAL int detours_undo(struct scratch *scratch)
+GLOBAL int return_probes_fix_pc(struct scratch *scratch)
 {
     if (scratch)
-        unwind_detour_undo(&scratch->detours, &scratch->state);
+        unwind_fixups_apply(&scratch->fixups, &scratch->state);
     return 0;
 }

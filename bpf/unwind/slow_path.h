@@ -1,4 +1,4 @@
-/* The slow path: sends the registers and the stack, for the host to finish the walk. */
+/* The slow path: sends the registers and the stack, for user space to finish the walk. */
 #pragma once
 
 #include "bpf/maps.h"
@@ -96,14 +96,14 @@ UNWIND_INLINE void copy_stacks(struct scratch *scratch, const struct task_struct
 }
 
 /* False if the ring is full. */
-GLOBAL int copy_for_host(struct scratch *scratch)
+GLOBAL int copy_for_user_space(struct scratch *scratch)
 {
     if (!scratch)
         return false;
 
     /*
-     * The kernel tracks three registers, and a complex rule may need any. So the host starts again
-     * from the top, unless the frames so far would be much to copy, or lie on another stack.
+     * The kernel tracks three registers, and a complex rule may need any. So user space starts
+     * again from the top, unless the frames so far would be much to copy, or lie on another stack.
      */
     uint64_t first_sp = registers_state(&scratch->registers).sp;
     const struct task_struct *task = bpf_get_current_task_btf();
@@ -121,7 +121,7 @@ GLOBAL int copy_for_host(struct scratch *scratch)
         return false;
     header->record = (struct bpf_record){BPF_RECORD_REGISTERS, scratch->sample.record.scratch};
     header->state = scratch->state;
-    header->detours = scratch->detours;
+    header->fixups = scratch->fixups;
     *(struct registers *)header->registers = scratch->registers;
     bpf_ringbuf_submit(header, BPF_RB_NO_WAKEUP);
 

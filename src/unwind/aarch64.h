@@ -1,5 +1,5 @@
 /*
- * One step up an arm64 stack. For BPF and the host; include unwind/arch.h instead of this.
+ * One step up an arm64 stack. For BPF and user space; include unwind/arch.h instead of this.
  *
  * A call leaves the return address in lr, and the callee saves it where it likes, or not at all.
  * So rules of the kinds UNWIND_SP and UNWIND_FP name two slots: make them with unwind_rule_of().

@@ -1,4 +1,4 @@
-/* The DWARF expressions that call frame information may hold. Host only. */
+/* The DWARF expressions that call frame information may hold. User space only. */
 #pragma once
 
 #include "unwind/row.h"

@@ -1,5 +1,5 @@
 /*
- * The unwind table of 16 kB of a file, and the search in it. For BPF and the host.
+ * The unwind table of 16 kB of a file, and the search in it. For BPF and user space.
  *
  * A row takes two bytes: the low byte of the offset from which it holds, and the index of one of
  * the page's distinct rules. `first_row` supplies the rest of the offset. Row 0 is at offset 0.

@@ -1,4 +1,4 @@
-/* A full row of DWARF's call frame table: every register, and expressions too. Host only. */
+/* A full row of DWARF's call frame table: every register, and expressions too. User space only. */
 #pragma once
 
 #include "unwind/snapshot.h"

@@ -1,4 +1,5 @@
-/* How to get from a frame to its caller, in 8 bytes, and why a walk ends. For BPF and the host. */
+/* How to get from a frame to its caller, in 8 bytes, and why a walk ends. For BPF and user space.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -70,7 +71,7 @@ enum unwind_stop {
     /* These two may be a fiber's root, or a wrong rule's find. user_stack.c decides which. */
     UNWIND_NULL_RETURN,
     UNWIND_PLANTED_RETURN,
-    UNWIND_NEEDS_HOST, /* never final: the rule or a table is not at hand in BPF */
+    UNWIND_NEEDS_USER_SPACE, /* never final: the rule or a table is not at hand in BPF */
     UNWIND_STOP_COUNT,
 };
 
@@ -120,6 +121,6 @@ UNWIND_INLINE enum unwind_stop unwind_stop_without_step(union unwind_rule rule)
     case UNWIND_PLANTED:
         return UNWIND_PLANTED_RETURN;
     default:
-        return UNWIND_NEEDS_HOST;
+        return UNWIND_NEEDS_USER_SPACE;
     }
 }

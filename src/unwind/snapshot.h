@@ -1,4 +1,4 @@
-/* What the host knows of an interrupted thread: its registers, and pieces of its stack. */
+/* What user space knows of an interrupted thread: its registers, and pieces of its stack. */
 #pragma once
 
 #include <stddef.h>
@@ -31,7 +31,7 @@ struct unwind_region {
 struct unwind_memory {
     const struct unwind_region *regions;
     size_t region_count;
-    const struct unwind_detours *detours; /* or NULL */
+    const struct unwind_fixups *fixups; /* or NULL */
 };
 
 /* Leaves `*value` alone on failure. */

@@ -4,7 +4,7 @@
  *
  *     sub $8, %rsp; call *%rcx; add $8, %rsp; ret
  *
- * BPF tells it by its bytes. The host has no copy of those, and tells it by what it has called.
+ * BPF tells it by its bytes. User space has no copy of those, and tells it by what it has called.
  */
 #pragma once
 

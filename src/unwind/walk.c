@@ -39,16 +39,16 @@ static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
         *walk->all_registers = unwind_registers_of(&walk->state);
     }
     walk->all_registers->vector_granules = vector_granules;
-    return stop == UNWIND_NEEDS_HOST ? UNWIND_BAD_UNWIND_INFO : stop;
+    return stop == UNWIND_NEEDS_USER_SPACE ? UNWIND_BAD_UNWIND_INFO : stop;
 }
 
-static void undo_detour(struct walk *walk)
+static void apply_fixup(struct walk *walk)
 {
-    const struct unwind_detours *detours = walk->memory->detours;
-    if (!detours || walk->state.pc != detours->trampoline)
+    const struct unwind_fixups *fixups = walk->memory->fixups;
+    if (!fixups || walk->state.pc != fixups->trampoline)
         return;
 
-    unwind_detour_undo(detours, &walk->state);
+    unwind_fixups_apply(fixups, &walk->state);
     if (walk->all_registers)
         walk->all_registers->values[UNWIND_REGISTER_PC] = walk->state.pc;
 }
@@ -71,8 +71,8 @@ static enum unwind_stop run(struct walk *walk, struct unwind_stack *stack)
 
         enum unwind_stop stop = step(walk, rule);
         if (stop != UNWIND_CONTINUE)
-            return found == UNWIND_CONTINUE || stop == UNWIND_NEEDS_HOST ? stop : found;
-        undo_detour(walk);
+            return found == UNWIND_CONTINUE || stop == UNWIND_NEEDS_USER_SPACE ? stop : found;
+        apply_fixup(walk);
 
         if (found != UNWIND_CONTINUE)
             doubt = found;
@@ -91,7 +91,7 @@ enum unwind_stop unwind_walk(const struct unwind_registers *registers, struct un
     struct walk walk = {.memory = memory, .code = code, .state = unwind_state_of(registers)};
     enum unwind_stop stop = run(&walk, stack);
 
-    if (stop == UNWIND_NEEDS_HOST) {
+    if (stop == UNWIND_NEEDS_USER_SPACE) {
         /* A complex rule may use any register, and the frames inside it may have saved that one. */
         struct unwind_registers all_registers = *registers;
         walk.all_registers = &all_registers;

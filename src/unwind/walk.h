@@ -1,4 +1,4 @@
-/* A whole stack, on the host. No I/O and no allocation, so a test can replay any stack. */
+/* A whole stack, in user space. No I/O and no allocation, so a test can replay any stack. */
 #pragma once
 
 #include "unwind/row.h"

@@ -1,4 +1,4 @@
-/* One step up an x86-64 stack. For BPF and the host; include unwind/arch.h instead of this. */
+/* One step up an x86-64 stack. For BPF and user space; include unwind/arch.h instead of this. */
 #pragma once
 
 #include "unwind/goroutine.h"

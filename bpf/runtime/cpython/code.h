@@ -186,7 +186,7 @@ UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const u
     return !words[0] || words[0] - address + CPYTHON_POOL_REACH < 2 * CPYTHON_POOL_REACH;
 }
 
-/* Loads the object into `cpython.code` and `cpython.key`, and sees that the host knows it. */
+/* Loads the object into `cpython.code` and `cpython.key`, and sees that user space knows it. */
 GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);

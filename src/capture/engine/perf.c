@@ -129,7 +129,7 @@ static void read_user_stack(struct cursor *body, struct raw_sample *sample,
     bool has_none =
         sample->in_kernel && !used && (!room.size || registers_in_system_call(&sample->registers));
     if (!has_none && sample->registers.values[UNWIND_REGISTER_PC])
-        sample->stop = UNWIND_NEEDS_HOST;
+        sample->stop = UNWIND_NEEDS_USER_SPACE;
 }
 
 static void on_sample(struct perf_state *state, struct perf_record *record)

@@ -57,7 +57,7 @@ static void add_user_side(struct snapshot *snapshot, const struct sleeper *sleep
     }
 
     remote_memory_select(&snapshot->memory, sample->task);
-    sample->stop = UNWIND_NEEDS_HOST;
+    sample->stop = UNWIND_NEEDS_USER_SPACE;
     sample->memory = remote_stack_copy(&snapshot->stack, &snapshot->memory, sleeper, state.sp);
     if (snapshot->options.want_runtimes && process->runtime.module)
         sample->runtime = remote_runtime_walk(snapshot->walker, process, sleeper->thread_pointer);

@@ -65,12 +65,12 @@ static void leave_uprobe_trampoline(const struct mappings *mappings, struct unwi
         go_to(registers, call, slot + WORD, false);
 }
 
-static bool return_by_detour(const struct unwind_memory *memory, struct unwind_registers *registers,
-                             uint64_t sp)
+static bool return_by_fixup(const struct unwind_memory *memory, struct unwind_registers *registers,
+                            uint64_t sp)
 {
     struct unwind_state state = {.sp = sp};
-    if (memory->detours)
-        unwind_detour_undo(memory->detours, &state);
+    if (memory->fixups)
+        unwind_fixups_apply(memory->fixups, &state);
     if (state.pc)
         go_to(registers, unwind_return_address(state.pc), sp, true);
     return state.pc;
@@ -87,8 +87,8 @@ static void leave_return_trampoline(const struct mappings *mappings, struct unwi
         UNWIND_HAS_LINK_REGISTER ? 0 : (uint64_t)pushed_by_return_probe[offset] * WORD;
 
     /* After a breakpoint nothing is pushed, and the system call takes its words off for a time. */
-    if (offset <= AFTER_SYSTEM_CALL && (return_by_detour(memory, registers, sp) ||
-                                        return_by_detour(memory, registers, sp + pushed)))
+    if (offset <= AFTER_SYSTEM_CALL &&
+        (return_by_fixup(memory, registers, sp) || return_by_fixup(memory, registers, sp + pushed)))
         return;
 
     /* The system call leaves the return address in the first of those words. */

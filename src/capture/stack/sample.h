@@ -42,14 +42,14 @@ struct raw_sample {
     bool in_kernel;
     bool is_snapshot; /* of a thread that was found asleep */
 
-    /* What the kernel unwound, with its view of this version of the process's mappings. */
+    /* What the kernel unwound, with this version of the process's mapping table. */
     const uint64_t *user_frames;
     const uint64_t *stack_pointers; /* with a runtime */
     size_t user_count;
-    uint32_t view_version;
+    uint32_t mapping_table_version;
     enum unwind_stop stop;
 
-    /* With UNWIND_NEEDS_HOST: where the walk goes on. */
+    /* With UNWIND_NEEDS_USER_SPACE: where the walk goes on. */
     struct unwind_registers registers;
     struct unwind_memory memory;
     bool is_32_bit;

@@ -90,12 +90,12 @@ static enum unwind_stop find_32_bit_rule(void *context, const struct unwind_stat
  * The kernel may have unwound a frame with the rules of code that had been replaced. That frame's
  * own address is right, and the callers found from it are not to be trusted.
  */
-static bool cut_at_stale_frame(const struct mappings *mappings, uint32_t view_version,
+static bool cut_at_stale_frame(const struct mappings *mappings, uint32_t mapping_table_version,
                                struct unwind_stack *stack)
 {
-    for (size_t i = 0; view_version != mappings->version && i < stack->count; i++) {
+    for (size_t i = 0; mapping_table_version != mappings->version && i < stack->count; i++) {
         const struct mapping *mapping = mappings_find(mappings, stack->addresses[i]);
-        if (!mapping || mapping->replaced_version > view_version) {
+        if (!mapping || mapping->replaced_version > mapping_table_version) {
             stack->count = i + 1;
             return true;
         }
@@ -112,9 +112,9 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
     if (stack->count && sample->stack_pointers)
         memcpy(stack->stack_pointers, sample->stack_pointers,
                stack->count * sizeof(*stack->stack_pointers));
-    if (cut_at_stale_frame(&process->mappings, sample->view_version, stack))
+    if (cut_at_stale_frame(&process->mappings, sample->mapping_table_version, stack))
         return UNWIND_STALE_MAPPING;
-    if (sample->stop != UNWIND_NEEDS_HOST)
+    if (sample->stop != UNWIND_NEEDS_USER_SPACE)
         return sample->stop;
 
     /* Until exec is done, the saved registers are those of a program that is gone. */
@@ -141,7 +141,7 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row};
     else
         kernel_pages_leave(&process->mappings, &memory, &registers);
-    if (memory.detours && memory.detours->is_after_breakpoint && !sample->is_32_bit)
+    if (memory.fixups && memory.fixups->is_after_breakpoint && !sample->is_32_bit)
         kernel_pages_undo_breakpoint(&process->mappings, &memory, &registers);
 
     enum unwind_stop stop = unwind_walk(&registers, &memory, &code, stack);

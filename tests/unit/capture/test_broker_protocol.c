@@ -101,7 +101,7 @@ TEST(test_shared_memory_has_the_layout_that_it_names)
     PIN_FIELD(bpf_shared, rule_cache, 128, 131072);
     PIN_FIELD(bpf_shared, waits, 1755264, 214576);
     PIN_FIELD(bpf_shared, members, 1970104, 524288);
-    PIN_SIZE(bpf_view, 32);
+    PIN_SIZE(bpf_mapping_table, 32);
     PIN_SIZE(bpf_mapping, 24);
     PIN_SIZE(unwind_page, 134);
     PIN_SIZE(bpf_sample_record, 88);
@@ -115,7 +115,7 @@ TEST(test_shared_memory_has_the_layout_that_it_names)
     PIN(BPF_RECORD_STACK_POINTERS, 5);
     PIN(HEAP_RESTORED, 7);
     PIN(UNWIND_DEAD_END, 14);
-    PIN(UNWIND_NEEDS_HOST, 18);
+    PIN(UNWIND_NEEDS_USER_SPACE, 18);
 }
 
 int main(void)

@@ -218,7 +218,7 @@ static void check_order(void *context, uint64_t start, uint64_t end, const struc
     if (row) {
         struct unwind_registers registers = {.known = UINT64_MAX};
         assert_in_range(unwind_row_step(row, &registers, &(struct unwind_memory){0}), 0,
-                        UNWIND_NEEDS_HOST - 1);
+                        UNWIND_NEEDS_USER_SPACE - 1);
     }
 }
 

@@ -102,7 +102,7 @@ static void walk(struct world *world)
     struct unwind_code code = {.context = world, .find_rule = find_rule, .find_row = find_row};
     enum unwind_stop stop = unwind_walk(&registers, &memory, &code, &world->stack);
 
-    assert_in_range(stop, UNWIND_COMPLETE, UNWIND_NEEDS_HOST - 1);
+    assert_in_range(stop, UNWIND_COMPLETE, UNWIND_NEEDS_USER_SPACE - 1);
     assert_string_not_equal(unwind_stop_name(stop), "unknown");
     assert_in_range(world->stack.count, 1, UNWIND_MAX_FRAMES);
     for (size_t i = 1; i < world->stack.count; i++)

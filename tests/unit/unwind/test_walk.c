@@ -124,7 +124,7 @@ TEST(test_short_stack_says_why)
     assert_int_equal(loop.stack.count, UNWIND_MAX_FRAMES);
 
     assert_string_equal(unwind_stop_name(UNWIND_COMPLETE), "");
-    for (int stop = UNWIND_TOO_DEEP; stop < UNWIND_NEEDS_HOST; stop++)
+    for (int stop = UNWIND_TOO_DEEP; stop < UNWIND_NEEDS_USER_SPACE; stop++)
         assert_string_not_equal(unwind_stop_name(stop), "unknown");
 }
 
@@ -144,7 +144,7 @@ TEST(test_random_stacks_end_with_a_final_reason)
             scene.words[i] =
                 (uint64_t[]){any, any % ROOT, WORD(any % WORDS)}[random_next(&seed) % 3];
         }
-        assert_in_range(replay(&scene), UNWIND_COMPLETE, UNWIND_NEEDS_HOST - 1);
+        assert_in_range(replay(&scene), UNWIND_COMPLETE, UNWIND_NEEDS_USER_SPACE - 1);
         assert_in_range(scene.stack.count, 1, UNWIND_MAX_FRAMES);
     }
 }

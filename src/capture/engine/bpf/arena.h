@@ -1,5 +1,5 @@
 /*
- * Hands out the memory in which BPF finds unwind pages and views of mappings. When it is full, its
+ * Hands out the memory in which BPF finds unwind pages and mapping tables. When it is full, its
  * oldest quarter is emptied. What was there and is still in use costs one slow sample to come back.
  */
 #pragma once

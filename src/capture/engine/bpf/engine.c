@@ -1,4 +1,4 @@
-/* The BPF engine unwinds in the kernel. The host finishes what it cannot, and teaches it how. */
+/* The BPF engine unwinds in the kernel. User space finishes what it cannot, and teaches it how. */
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
@@ -154,7 +154,7 @@ static void advance(struct bpf_state *state, uint64_t time_ns)
 
     struct processes *processes = &state->engine.options.collector->processes;
     vector_for_each (pid, &processes->changed) {
-        tables_withdraw_view(&state->arena, *pid);
+        tables_withdraw_mappings(&state->arena, *pid);
         runtimes_share(state->programs.shared, &state->layouts, processes, *pid);
     }
     processes->changed.count = 0;
@@ -192,9 +192,9 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
         runtimes_share(state->programs.shared, &state->layouts,
                        &engine->options.collector->processes, process->pid);
 
-    if (sample->stop == UNWIND_NEEDS_HOST) {
+    if (sample->stop == UNWIND_NEEDS_USER_SPACE) {
         engine->slow_path++;
-        tables_share_view(&state->arena, process, &record->identity, sample->time_ns);
+        tables_share_mappings(&state->arena, process, &record->identity, sample->time_ns);
     } else {
         engine->fast_path++;
     }

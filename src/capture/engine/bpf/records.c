@@ -105,7 +105,7 @@ static void join_parts(struct sample_parts *parts, struct raw_sample *sample)
         data += region->size;
     }
     sample->memory =
-        (struct unwind_memory){parts->regions.items, parts->regions.count, &parts->header.detours};
+        (struct unwind_memory){parts->regions.items, parts->regions.count, &parts->header.fixups};
 
     if (sample->user_count)
         sample->registers = unwind_registers_of(&parts->header.state);
@@ -162,7 +162,7 @@ static void decode(const struct bpf_sample_record *record, struct raw_sample *sa
         .kernel_stack_cut = record->kernel_count >= BPF_MAX_KERNEL_FRAMES,
         .user_frames = frames + record->kernel_count,
         .user_count = record->user_count,
-        .view_version = record->view_version,
+        .mapping_table_version = record->mapping_table_version,
         .stop = record->stop,
     };
 }
@@ -191,7 +191,7 @@ const struct bpf_sample_record *bpf_records_next(struct bpf_records *records,
             decode((const void *)record, sample);
             if (((const struct bpf_sample_record *)record)->has_runtime)
                 join_runtime(parts, sample);
-            if (sample->stop == UNWIND_NEEDS_HOST)
+            if (sample->stop == UNWIND_NEEDS_USER_SPACE)
                 join_parts(parts, sample);
             return (const void *)record;
         }

@@ -8,11 +8,12 @@ enum {
     PAGES_PER_MISS = 4
 };
 
-/* Where code was replaced it may well be again, and only the host knows exactly when. */
+/* Where code was replaced it may well be again, and only user space knows exactly when. */
 #define REPLACED_QUARANTINE_NS NS_PER_SECOND
-/* How soon a view that cannot hold all mappings takes in those that have come into use. */
+/* How soon a mapping table that cannot hold all mappings takes in those that have come into use. */
 #define CROWDED_REFRESH_NS (100 * NS_PER_MS)
-/* A view is written whole. This pause keeps that under 1% of a CPU while libraries pour in. */
+/* A mapping table is written whole. This pause keeps that under 1% of a CPU while libraries pour
+ * in. */
 #define PAUSE_PER_MAPPING_NS 4000
 
 /* Returns whether the kernel lacked it. */
@@ -68,19 +69,20 @@ struct rule_listener tables_rule_listener(struct arena *arena)
     return (struct rule_listener){arena, share_rule};
 }
 
-static struct bpf_set *view_set(const struct arena *arena, pid_t pid)
+static struct bpf_set *mapping_table_set(const struct arena *arena, pid_t pid)
 {
-    return &arena->programs->shared->views[bpf_hash(pid, BPF_VIEW_SET_BITS)];
+    return &arena->programs->shared->mapping_tables[bpf_hash(pid, BPF_MAPPING_TABLE_SET_BITS)];
 }
 
-static void add_mapping(struct bpf_view *view, const struct mapping *mapping, uint64_t time_ns)
+static void add_mapping(struct bpf_mapping_table *table, const struct mapping *mapping,
+                        uint64_t time_ns)
 {
     if (mapping->is_gone || mapping->kernel_page)
         return;
 
     uint64_t trusted_ns = mapping->replaced_ns + REPLACED_QUARANTINE_NS;
     if (mapping->replaced_ns && time_ns < trusted_ns) {
-        view->refresh_ns = MIN(view->refresh_ns, trusted_ns);
+        table->refresh_ns = MIN(table->refresh_ns, trusted_ns);
         return;
     }
 
@@ -92,7 +94,7 @@ static void add_mapping(struct bpf_view *view, const struct mapping *mapping, ui
         entry.size = MIN(entry.size, module->code_size - mapping->offset);
         entry.code_address = module->code_base + mapping->offset;
     }
-    view->mappings[view->count++] = entry;
+    table->mappings[table->count++] = entry;
 }
 
 /* Only a sample's walk gives a module its table. Nothing tells which JIT code is in use. */
@@ -102,45 +104,47 @@ static bool is_in_use(const struct mapping *mapping)
 }
 
 /* Mappings in use come first for the room. Code in those left out takes the slow path. */
-static void fill_view(struct bpf_view *view, const struct mappings *mappings, uint64_t time_ns)
+static void fill_mapping_table(struct bpf_mapping_table *table, const struct mappings *mappings,
+                               uint64_t time_ns)
 {
-    size_t spare = BPF_VIEW_MAX_MAPPINGS;
-    if (mappings->list.count > BPF_VIEW_MAX_MAPPINGS) {
-        view->refresh_ns = time_ns + CROWDED_REFRESH_NS;
+    size_t spare = BPF_MAX_MAPPINGS;
+    if (mappings->list.count > BPF_MAX_MAPPINGS) {
+        table->refresh_ns = time_ns + CROWDED_REFRESH_NS;
         vector_for_each (mapping, &mappings->list)
             spare -= spare && is_in_use(mapping);
     }
 
     vector_for_each (mapping, &mappings->list) {
         bool in_use = is_in_use(mapping);
-        if (view->count == BPF_VIEW_MAX_MAPPINGS || (!in_use && !spare))
+        if (table->count == BPF_MAX_MAPPINGS || (!in_use && !spare))
             continue;
         spare -= !in_use;
-        add_mapping(view, mapping, time_ns);
+        add_mapping(table, mapping, time_ns);
     }
 }
 
-void tables_share_view(struct arena *arena, struct process *process,
-                       const struct bpf_identity *identity, uint64_t time_ns)
+void tables_share_mappings(struct arena *arena, struct process *process,
+                           const struct bpf_identity *identity, uint64_t time_ns)
 {
     const struct mappings *mappings = &process->mappings;
-    uint32_t *slot = set_obtain(view_set(arena, process->pid), process->pid);
-    const struct bpf_view *present = arena_block(arena, slot);
+    uint32_t *slot = set_obtain(mapping_table_set(arena, process->pid), process->pid);
+    const struct bpf_mapping_table *present = arena_block(arena, slot);
     bool is_current = present->version == mappings->version && time_ns < present->refresh_ns;
     bool is_recent = time_ns < process->shared_ns + mappings->list.count * PAUSE_PER_MAPPING_NS;
     if (!memcmp(&present->identity, identity, sizeof(*identity)) && (is_current || is_recent))
         return;
     process->shared_ns = time_ns;
 
-    size_t count = MIN(mappings->list.count, BPF_VIEW_MAX_MAPPINGS);
-    struct bpf_view *view = arena_allocate(arena, sizeof(*view) + count * sizeof(*view->mappings));
-    *view = (struct bpf_view){
+    size_t count = MIN(mappings->list.count, BPF_MAX_MAPPINGS);
+    struct bpf_mapping_table *table =
+        arena_allocate(arena, sizeof(*table) + count * sizeof(*table->mappings));
+    *table = (struct bpf_mapping_table){
         .identity = *identity, .version = mappings->version, .refresh_ns = UINT64_MAX};
-    fill_view(view, mappings, time_ns);
-    arena_publish(arena, slot, view);
+    fill_mapping_table(table, mappings, time_ns);
+    arena_publish(arena, slot, table);
 }
 
-void tables_withdraw_view(struct arena *arena, pid_t pid)
+void tables_withdraw_mappings(struct arena *arena, pid_t pid)
 {
-    set_remove(view_set(arena, pid), pid);
+    set_remove(mapping_table_set(arena, pid), pid);
 }
