@@ -28,6 +28,10 @@ lint_includes() {
     "$python" tools/check_includes.py .
 }
 
+lint_depth() {
+    "$python" tools/check_bpf_depth.py build/bpf/*.bpf.o
+}
+
 lint_flake8() {
     files '*.py' | xargs -0 "$python" -m flake8
 }
