@@ -3,7 +3,7 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-LINTERS=(format includes flake8 mypy shellcheck eslint tsc tidy)
+LINTERS=(format includes folders flake8 mypy shellcheck eslint tsc tidy)
 python=/usr/bin/python3
 
 # Prints the project's files that match the patterns, committed or not, each ended by a NUL.
@@ -30,6 +30,10 @@ lint_includes() {
 
 lint_depth() {
     "$python" tools/check_bpf_depth.py build/bpf/*.bpf.o
+}
+
+lint_folders() {
+    files src bpf tests | xargs -0 "$python" tools/check_folders.py
 }
 
 lint_flake8() {
