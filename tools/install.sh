@@ -77,6 +77,28 @@ list_for_other_system() {
         say "hotwick builds only with glibc. On Alpine, use the image of packaging/Containerfile"
 }
 
+# apt_install PACKAGE... leaves out what this system does not offer, as Ubuntu lacks some names.
+apt_install() {
+    say "installing $*"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    as_root apt-get update -qq >&2 || true
+
+    local package policy offered=() lacking=()
+    # One call for all, since each may take a second. A name without a version is only virtual.
+    policy=$'\n'$(LC_ALL=C apt-cache policy "$@")
+    for package; do
+        if [[ $policy =~ $'\n'"$package:"[^C]*Candidate:\ [0-9] ]]; then
+            offered+=("$package")
+        else
+            lacking+=("$package")
+        fi
+    done
+    [ ${#lacking[@]} = 0 ] ||
+        do_without "apt does not offer ${lacking[*]}; going on without" || return
+    [ ${#offered[@]} = 0 ] || as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends --no-remove "${offered[@]}" >&2
+}
+
 # install_packages LIST...
 install_packages() {
     local missing
@@ -89,10 +111,6 @@ install_packages() {
     elif ! command -v apt-get >/dev/null; then
         say "there is no apt to install these missing packages: ${missing[*]}"
     else
-        say "installing ${missing[*]}"
-        # One unreachable source fails the update, though the others may have all that is needed.
-        as_root apt-get update -qq >&2 || true
-        as_root env DEBIAN_FRONTEND=noninteractive \
-            apt-get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >&2
+        apt_install "${missing[@]}"
     fi
 }
