@@ -14,7 +14,7 @@ pytest.register_assert_rewrite("support")
 from support.stores.agent import agent, own_environment, store  # noqa: E402, F401
 from support.page.browser import Browser  # noqa: E402
 from support.builder import Builder  # noqa: E402
-from support.host import REPOSITORY, require_root  # noqa: E402
+from support.host import REPOSITORY, require_guest, require_root  # noqa: E402
 from support.runner import Hotwick  # noqa: E402
 
 # What a failure says if a program died of a fault, by Python's count or the shell's.
@@ -28,7 +28,18 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "in_guest":
+            item.add_marker("guest")
+        if item.get_closest_marker("guest"):
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("guest"):
+        require_guest()
     if item.get_closest_marker("root"):
         require_root()
 

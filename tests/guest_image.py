@@ -7,6 +7,7 @@ import fcntl
 import functools
 import os
 import re
+import shutil
 import stat
 import subprocess
 import sys
@@ -19,7 +20,9 @@ PROGRAM = stat.S_IFREG | 0o755
 DATA = stat.S_IFREG | 0o644
 SYMLINK = stat.S_IFLNK | 0o777
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev"
+# ./dev test names its caller's folder, since it runs the tests as root.
+CACHE = Path(os.environ.get("HOTWICK_DEV_CACHE")
+             or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hotwick-dev")
 ARM64_SYSROOT = CACHE / "arm64"  # tools/arm64_sysroot.sh fills it
 ARM64_LIBRARY_FOLDERS = ("lib", "lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu",
                          "lib/aarch64-linux-musl")
@@ -30,6 +33,8 @@ class GuestError(Exception):
 
 
 def _output(*command: str, cwd: str | None = None) -> str:
+    if not shutil.which(command[0]):
+        raise GuestError(f"{command[0]} is not installed")
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True,
                           env={**os.environ, "LC_ALL": "C"})
     if done.returncode:

@@ -33,6 +33,12 @@ endian = 'little'
 END
 }
 
+# Ubuntu keeps arm64 in another archive, and has no cloud kernel of Debian's.
+arm64_is_available() {
+    [ "$(uname -m)" = x86_64 ] && command -v aarch64-linux-gnu-gcc >/dev/null &&
+        command -v apt-get >/dev/null && install_sysroot
+}
+
 arm64_configure() {
     install_packages build arm64
     install_sysroot

@@ -48,7 +48,7 @@ unpack_sysroot() {
             { dpkg-deb --fsys-tarfile "$package" 2>/dev/null || true; } |
                 tar -xO --occurrence --wildcards './boot/vmlinuz-*' >"$2/vmlinuz"
             ;;
-        *) dpkg-deb --extract "$package" "$2" ;;
+        *) dpkg-deb --extract "$package" "$2" || return ;;
         esac
     done
     find "$2" -type l -lname '/*' -print0 | while IFS= read -r -d '' link; do
@@ -64,9 +64,10 @@ install_sysroot() (
 
     say "unpacking Debian's arm64 packages in $sysroot"
     rm -rf "$sysroot.apt"
-    download_sysroot "$sysroot.apt" >&2
+    # A caller that tests the status turns `set -e` off.
+    download_sysroot "$sysroot.apt" >&2 || return
     rm -rf "$sysroot"
-    unpack_sysroot "$sysroot.apt" "$sysroot"
+    unpack_sysroot "$sysroot.apt" "$sysroot" || return
     rm -rf "$sysroot.apt"
     sysroot_packages >"$sysroot/packages"
 )

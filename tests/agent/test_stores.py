@@ -41,6 +41,7 @@ def one_sample(event="cpu", metric="nanoseconds", **settings):
     return profile
 
 
+@pytest.mark.slow
 def test_large_otlp_profiles_are_split(hotwick, collector, push):
     requests = push(collector, wire.many_stacks(1000, name_bytes=9000))
     assert 3 <= len(requests) <= 6
@@ -49,6 +50,7 @@ def test_large_otlp_profiles_are_split(hotwick, collector, push):
     assert collector.stacks() == wire.report_stacks(hotwick)
 
 
+@pytest.mark.slow
 def test_a_stack_too_large_for_any_request_is_cut_and_marked(collector, push):
     profile = hwk.Profile()
     profile.sample(*(wire.long_name(index, 50_000) for index in range(100)), "leaf")
@@ -58,6 +60,7 @@ def test_a_stack_too_large_for_any_request_is_cut_and_marked(collector, push):
     assert stack.startswith("app;[truncated];f") and stack.endswith(";leaf")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("event, metric, sample_type, total", [
     ("cpu", "nanoseconds", ("samples", "count"), 3),
     ("offcpu", "nanoseconds", ("off_cpu", "nanoseconds"), 3 * hwk.PERIOD_NS),
@@ -70,6 +73,7 @@ def test_otlp_has_one_type_for_each_event(collector, push, event, metric, sample
     assert (profile.type(), profile.stacks()) == (sample_type, {"app;main": total})
 
 
+@pytest.mark.slow
 def test_the_users_labels_win(collector, push):
     push(collector, wire.varied(), "host.name=node-1", "service.name=shop", "team=a,b\udcff")
     resource = collector.profiles()[0].resource
@@ -77,6 +81,7 @@ def test_the_users_labels_win(collector, push):
     assert resource["team"] == r"a,b\xff"
 
 
+@pytest.mark.slow
 def test_nothing_is_sent_for_no_samples(collector, pyroscope, push):
     assert push(collector, hwk.Profile()) == push(pyroscope, hwk.Profile()) == []
 
@@ -149,6 +154,7 @@ spin()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.root
 def test_the_agent_gives_both_stores_the_stacks_of_the_report(hotwick, collector, pyroscope):
     hotwick.run("agent", "--push", f"otlp={collector.url}", "--push", f"pyroscope={pyroscope.url}",

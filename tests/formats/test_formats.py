@@ -153,6 +153,7 @@ def test_every_format_takes_every_recording(hotwick, write, make):
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e\udc80-\udcff]", text), form
 
 
+@pytest.mark.slow
 @every_recording
 def test_speedscope_shows_the_reports_stacks(hotwick, browser, write, make):
     threads = viewers.open_in_speedscope(browser, write(make(), "speedscope"))
@@ -163,6 +164,7 @@ def test_speedscope_shows_the_reports_stacks(hotwick, browser, write, make):
     assert browser.exceptions == []
 
 
+@pytest.mark.slow
 def test_speedscope_keeps_threads_apart(browser, write):
     path = write(mixed(), "speedscope", "--metric", "samples")
     threads = viewers.open_in_speedscope(browser, path)
@@ -180,6 +182,7 @@ def test_speedscope_keeps_order_and_gaps_but_not_jitter(load):
     assert (thread["startValue"], thread["endValue"]) == (5 * MS, 51 * MS)
 
 
+@pytest.mark.slow
 @every_recording
 def test_firefox_profiler_shows_the_reports_functions(hotwick, firefox, make):
     shown = firefox(make()).functions()
@@ -193,6 +196,7 @@ def test_firefox_profiler_shows_the_reports_functions(hotwick, firefox, make):
         name: (own[name], total[name]) for name in total}
 
 
+@pytest.mark.slow
 def test_firefox_profiler_shows_processes_categories_and_the_trigger(firefox):
     profile = mixed()
     for key, value in (("trigger", "io"), ("trigger_percent", "40"), ("trigger_threshold", "25"),
@@ -210,6 +214,7 @@ def test_firefox_profiler_shows_processes_categories_and_the_trigger(firefox):
     assert (marker["label"], marker["start"]) == ("io stalled for 40%", 3)
 
 
+@pytest.mark.slow
 def test_firefox_profiler_shows_live_bytes(firefox):
     (counter,) = firefox(heap()).ask("counter", "list")["counters"]
     assert {stat["source"]: stat["value"] for stat in counter["stats"]}["count-range"] == 7200
@@ -269,6 +274,7 @@ def test_json_fields(load):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [mixed, heap, python, hwk.hostile])
 @pytest.mark.parametrize("program", [viewers.flamegraph_pl, viewers.inferno_flamegraph])
 def test_flame_graph_programs_read_folded(hotwick, write, program, make):

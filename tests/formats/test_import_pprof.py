@@ -147,6 +147,7 @@ def test_own_export_round_trips(hotwick, folder, make, options):
     assert expected == hotwick.run("report", "out.pb.gz", "-f", "folded", *options).stdout != ""
 
 
+@pytest.mark.slow
 def test_go_profiles_have_the_totals_of_go_tool_pprof(hotwick):
     def go(*arguments):
         return hotwick.finish(hotwick.spawn(require("go"), *arguments), timeout=300).stdout

@@ -12,6 +12,8 @@ from support.builder import source_path
 from support.host import TIMEOUT_S, require
 from support.stores.collector import Collector, collector_program
 
+pytestmark = pytest.mark.slow
+
 POD = "3f2b8c1e-77aa-4d0e-9b1c-5e6f7a8b9c0d"
 POD_SLICE = "kubepods-burstable-pod" + POD.replace("-", "_") + ".slice"
 ID = wire.CONTAINER

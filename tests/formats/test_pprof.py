@@ -35,6 +35,7 @@ def traces(text):
     return +stacks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [
     (), ("--all-frames",), ("--python-only",), ("--thread", "worker"), ("--grep", "middle"),
     ("--pid", "20"), ("--from", "1ms", "--to", "3ms"),
@@ -45,6 +46,7 @@ def test_pprof_shows_the_stacks_of_the_report(hotwick, folder, pprof, options):
     assert expected and traces(pprof("-traces", options=options)) == expected
 
 
+@pytest.mark.slow
 def test_totals_of_a_real_program_agree(hotwick, pprof):
     recording = hotwick.record("/usr/bin/python3", "-c", "sum(i * i for i in range(10**6))")
     assert recording.info["samples"] > 50
@@ -54,6 +56,7 @@ def test_totals_of_a_real_program_agree(hotwick, pprof):
         assert traces(shown) == wire.report_stacks(hotwick, recording.path, "--metric", metric)
 
 
+@pytest.mark.slow
 def test_lines_mappings_and_labels(folder, pprof):
     wire.varied().save(folder / "hotwick.hwk")
     raw = pprof("-raw")
@@ -67,6 +70,7 @@ def test_lines_mappings_and_labels(folder, pprof):
     assert "pid:[20] tid:[21]" in raw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric, name, total", [
     ("alloc_count", "alloc_objects", 5), ("alloc_bytes", "alloc_space", 500),
     ("live_count", "inuse_objects", 2), ("live_bytes", "inuse_space", 200),
@@ -80,6 +84,7 @@ def test_every_heap_metric_is_a_sample_type(folder, pprof, metric, name, total):
     assert f"Type: {name}\n" in pprof("-top", options=["--metric", metric])
 
 
+@pytest.mark.slow
 def test_a_time_filter_leaves_out_the_heap_levels(folder, pprof):
     heap = hwk.Heap()
     heap.site("main", allocated=(5, 500), live=(2, 200), peak=300)
@@ -88,6 +93,7 @@ def test_a_time_filter_leaves_out_the_heap_levels(folder, pprof):
     assert "Samples:\nalloc_objects/count alloc_space/bytes[dflt]\n" in raw
 
 
+@pytest.mark.slow
 def test_the_event_can_be_chosen(folder, pprof):
     profile = hwk.example()
     profile.rows["series"].append(
@@ -98,6 +104,7 @@ def test_the_event_can_be_chosen(folder, pprof):
     assert "Type: off_cpu\n" in shown and traces(shown) == {"app;main": 777}
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text(hotwick, folder, pprof):
     hwk.hostile().save(folder / "hotwick.hwk")
     assert traces(pprof("-traces")) == wire.report_stacks(hotwick)
@@ -105,6 +112,7 @@ def test_hostile_names_stay_text(hotwick, folder, pprof):
     assert not re.search("[\x1b\r\x9b\u202e\udc80-\udcff]", raw)
 
 
+@pytest.mark.slow
 def test_an_empty_recording_is_an_empty_profile(folder, pprof):
     hwk.Profile().save(folder / "hotwick.hwk")
     assert "of 0 total" in pprof("-top")
@@ -126,6 +134,7 @@ def test_a_terminal_gets_no_binary(hotwick, folder, name):
         assert screen.read(1) is None
 
 
+@pytest.mark.slow
 def test_go_optimizes_by_the_profile(hotwick, folder, pprof):
     def go(*arguments):
         return hotwick.finish(hotwick.spawn(require("go"), *arguments), timeout=300)

@@ -3,6 +3,7 @@
 import pytest
 
 from support.harm import MODES, launched_and_attached
+from support.host import slow_but
 from support.workloads import WORKLOADS, bench  # noqa: F401
 
 pytestmark = pytest.mark.root
@@ -10,7 +11,7 @@ pytestmark = pytest.mark.root
 
 @launched_and_attached
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", slow_but(["bash"], WORKLOADS))
 def test_program_runs_as_it_does_unprofiled(
         hotwick, bench, workload, mode, attached):  # noqa: F811
     job = bench.start(hotwick, mode, attached)

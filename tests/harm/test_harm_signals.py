@@ -11,7 +11,7 @@ import pytest
 from support.harm import (INTRUSIVE_MODES, MODES, Job, every_intrusive_mode,
                           launched_and_attached)
 from support.heap import heap_program
-from support.host import wait_until
+from support.host import slow, wait_until
 from support.processes import NS_PER_MS
 from support.workloads import WORKLOADS, bench  # noqa: F401
 
@@ -29,8 +29,9 @@ def spread(first):
     for index, workload in enumerate(WORKLOADS):
         for step in (0, 4):
             attached, mode = ways[(first + index + step) % len(ways)]
-            yield pytest.param(workload, mode, attached,
-                               id=f"{workload}-{mode}-{'attached' if attached else 'launched'}")
+            case = pytest.param if workload == "bash" else slow
+            yield case(workload, mode, attached,
+                       id=f"{workload}-{mode}-{'attached' if attached else 'launched'}")
 
 
 @pytest.fixture

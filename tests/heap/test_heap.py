@@ -124,6 +124,7 @@ def test_anonymous_mappings_count_only_when_asked_for(hotwick, build):
     assert {site: heap.figures(site).live_bytes / MAPPING_UNIT for site in units} == units
 
 
+@pytest.mark.slow
 def test_totals_agree_with_heaptrack_on_sqlite(hotwick):
     command = (require("sqlite3"), "-init", os.devnull, ":memory:", QUERY)
     hotwick.finish(hotwick.spawn(require("heaptrack"), "-o", "peer", *command))

@@ -142,6 +142,7 @@ def test_program_under_a_debugger_is_left_alone_and_counted_as_a_gap(hotwick, bu
     assert heap.info["lost"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler, sanitizer", [
     ("gcc", "address"), ("clang", "address"), ("clang", "thread"), ("clang", "memory"),
 ])

@@ -48,6 +48,7 @@ def test_real_jemalloc_that_is_linked_in_is_not_called_inlined(hotwick, build):
     assert "inlined" not in heap.result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name, is_counted", [("3.13", True), ("3.13t", False)])
 def test_objects_of_a_free_threaded_python_get_a_warning(hotwick, name, is_counted):
     stderr = Heap.record(hotwick, CONDA[name].executable, "-S", "-c", "pass").result.stderr

@@ -3,7 +3,7 @@
 import pytest
 
 from support.heap import Heap
-from support.host import require
+from support.host import require, slow_but
 
 pytestmark = pytest.mark.root
 
@@ -11,7 +11,7 @@ CALLS = 1234  # of inlined_start.c
 COMMANDS = {"Valgrind": ("valgrind", "-q", "--tool=none"), "qemu": ("qemu-x86_64",)}
 
 
-@pytest.fixture(params=COMMANDS)
+@pytest.fixture(params=slow_but(["Valgrind"], COMMANDS))
 def translator(request):
     require(COMMANDS[request.param][0])
     return request.param

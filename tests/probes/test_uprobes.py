@@ -194,6 +194,7 @@ def test_near_cpp_names_are_demangled(hotwick, build):
     assert result.stderr.endswith("did you mean till::twice?\n")
 
 
+@pytest.mark.slow
 def test_rust_name(hotwick, folder):
     subprocess.run([require("rustc"), "-O", "-o", folder / "shop", source_path("probed.rs")],
                    check=True)

@@ -11,11 +11,13 @@ import pytest
 from support.host import REPOSITORY, TIMEOUT_S, require
 
 LISTS = REPOSITORY / "tools" / "packages"
-TOOLS = ["bash", "dirname", "readlink", "sort"]
+TOOLS = ["bash", "dirname", "env", "readlink", "sort"]
 INSTALLER = 'echo "$0 was run" >&2; exit 9'
 # As on Fedora or Arch with their own package of dpkg.
 EMPTY_DPKG = "exit 1"
 DPKG_WITHOUT_ZSTD = '[ "$4" != libzstd-dev ] && echo installed'
+# apt-cache leaves out a name that it does not know, and gives a virtual one no version.
+POLICY = r"printf '%s:\n  Installed: (none)\n  Candidate: %s\n' chromium '(none)' jq 1.6 gdb 2:13"
 
 
 @pytest.fixture
@@ -56,7 +58,7 @@ def test_another_system_gets_its_own_command_and_the_build_goes_on(
 def test_an_unknown_system_gets_debians_names(system):
     result = system("./dev build")
     assert result.returncode == 0
-    assert "equivalents of Debian's clang gcc libbpf-dev " in result.stderr
+    assert re.search("equivalents of Debian's clang .* libbpf-dev ", result.stderr)
 
 
 def test_alpine_is_told_that_musl_will_not_do(system):
@@ -102,7 +104,10 @@ def test_the_builds_list_has_the_package_of_each_header():
     assert packages - {"linux-libc-dev"} <= set((LISTS / "build.txt").read_text().split())
 
 
-@pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])
+in_ci_or_not = pytest.mark.parametrize("ci, status", [("", 0), ("true", 1)])
+
+
+@in_ci_or_not
 @pytest.mark.parametrize("step, reason", [
     ("install_go_tools", "Go 1.26"), ("install_inferno", "cargo 1.71"),
     ("install_conda_pythons", "micromamba")])
@@ -112,3 +117,50 @@ def test_debian_12s_old_tools_are_done_without_but_not_in_ci(system, step, reaso
                     cargo="echo cargo 1.65.0")
     [said] = result.stderr.splitlines()
     assert result.returncode == status and reason in said
+
+
+@in_ci_or_not
+def test_packages_that_apt_lacks_are_named_and_the_others_installed(system, ci, status):
+    result = system("root=. && . tools/install.sh && apt_install bpftool chromium gdb jq",
+                    {"CI": ci}, id="echo 0", **{"apt-cache": POLICY, "apt-get": 'echo "apt $*"'})
+    assert result.returncode == status
+    assert "apt does not offer bpftool chromium;" in result.stderr
+    assert result.stderr.endswith("--no-remove gdb jq\n") == (status == 0)
+
+
+def dev_test(system, tmp_path, arguments, environment={}, user_id=1000, **scripts):
+    """Runs `./dev test` with nothing to install or build. pytest.sh prints its arguments."""
+    (tmp_path / "tools").unlink()
+    shutil.copytree(REPOSITORY / "tools", tmp_path / "tools",
+                    ignore=shutil.ignore_patterns("node_modules"))
+    (tmp_path / "tools" / "pytest.sh").write_text(
+        '#!/bin/sh\nIFS=,; echo "$*" "$HOTWICK_DEV_CACHE" $HOTWICK_TEST_SEED; exit ${STATUS:-0}\n')
+    with open(tmp_path / "tools" / "test.sh", "a") as script:
+        script.write("prepare_quick_tests() { echo quick; }; prepare_slow_tests() { echo slow; }\n")
+    return system(f"./dev test {arguments}", environment, id=f"echo {user_id}", **scripts)
+
+
+@pytest.mark.parametrize("arguments, prepared, selection", [
+    ("-k 'a b'", "quick", "not slow"), ("-k 'a b' --slow", "slow", "slow")])
+def test_the_two_sets_are_the_tests_with_and_without_one_marker(
+        system, tmp_path, arguments, prepared, selection):
+    result = dev_test(system, tmp_path, arguments, {"STATUS": "1"}, user_id=0)
+    assert result.stdout == f"{prepared}\n-m,{selection},-k,a b {tmp_path}/.cache/hotwick-dev\n"
+    assert result.returncode == 1
+    assert ("--slow" in result.stderr) == (prepared == "quick")
+
+
+def test_a_users_tests_run_through_sudo_with_that_users_cache_and_settings(system, tmp_path):
+    result = dev_test(system, tmp_path, "", {"HOTWICK_TEST_SEED": "7"},
+                      sudo='[ "$1" = -H ] || exit 0; shift; echo as root; env -i PATH=$PATH "$@"')
+    assert result.stdout == f"quick\nas root\n-m,not slow {tmp_path}/.cache/hotwick-dev 7\n"
+    assert result.returncode == 0
+
+
+@in_ci_or_not
+@pytest.mark.parametrize("scripts", [{}, {"sudo": "exit 1"}], ids=["missing", "refusing"])
+def test_without_sudo_the_tests_run_as_the_user_but_not_in_ci(
+        system, tmp_path, scripts, ci, status):
+    result = dev_test(system, tmp_path, "", {"CI": ci}, **scripts)
+    assert result.returncode == status and "need root are skipped" in result.stderr
+    assert ("not slow" in result.stdout) == (status == 0)

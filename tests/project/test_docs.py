@@ -159,6 +159,7 @@ class Reader:
             target.kill()
 
 
+@pytest.mark.guest
 @pytest.mark.root
 @pytest.mark.parametrize("page", sorted(filter(docs.commands, docs.PAGES)))
 def test_commands_work(page, hotwick, build, folder, request):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.host import REPOSITORY, TIMEOUT_S, require
+from support.host import REPOSITORY, TIMEOUT_S, require, slow_but
 from support.shells import SHELLS
 
 MANUAL = REPOSITORY / "packaging" / "manual"
@@ -103,7 +103,7 @@ def test_the_man_page_has_each_option_under_its_command_and_no_warning(installed
         assert names - {"--help"} <= set(re.findall(r"--[\w-]+", sections[command.upper()]))
 
 
-@pytest.fixture(scope="module", params=SHELLS)
+@pytest.fixture(scope="module", params=slow_but(["bash"], SHELLS))
 def complete(request, installed, hotwick_binary, tmp_path_factory):
     home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("work")
     for name in "before.hwk", "better run.hwk", "debug/libc.so", "debug.txt":

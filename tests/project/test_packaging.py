@@ -83,7 +83,7 @@ def verify(hotwick, spoil=lambda text: text):
 
 def validator(program):
     if not (VALIDATOR / "kubernetes-validate").exists():
-        unavailable("kubernetes-validate is not installed; ./dev test does it")
+        unavailable("kubernetes-validate is not installed; ./dev test --slow does it")
     return VALIDATOR / program
 
 
@@ -149,11 +149,13 @@ def test_systemd_refuses_a_spoiled_unit(hotwick, right, wrong):
         assert any(unit in line and wrong.rstrip("=") in line for line in said)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", KUBERNETES_VERSIONS)
 def test_the_manifest_fits_the_schema(hotwick, version):
     assert "passed for resource daemonset" in validate(hotwick, MANIFEST, version, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("right, wrong, cause", [
     ("hostPID:", "hostPid:", "hostPid"), ("containerPort: 9464", "containerPort: web", "web")])
 def test_a_spoiled_manifest_does_not(hotwick, right, wrong, cause):
@@ -162,6 +164,7 @@ def test_a_spoiled_manifest_does_not(hotwick, right, wrong, cause):
     assert cause in validate(hotwick, spoiled, KUBERNETES_VERSIONS[-1], 1)
 
 
+@pytest.mark.slow
 def test_the_manifests_parts_agree(hotwick, pod):
     [container] = pod["containers"]
     [port], [mount], [volume] = container["ports"], container["volumeMounts"], pod["volumes"]
@@ -174,6 +177,7 @@ def test_the_manifests_parts_agree(hotwick, pod):
         "drop": ["ALL"], "add": unit_capabilities("agent")}
 
 
+@pytest.mark.guest
 @pytest.mark.parametrize("name", ["agent", "pod", "modest", "watch"])
 def test_the_arguments_and_capabilities_give_named_stacks(hotwick, results, name):
     log = (results / f"{name}.stderr").read_text()

@@ -306,6 +306,7 @@ def record_twice(hotwick, python, c_frames, *options):
     return [line for line in recording.result.stderr.splitlines() if "Python" in line]
 
 
+@pytest.mark.slow
 def test_unknown_version_gets_native_frames_and_one_warning(hotwick, c_frames):
     (warning,) = record_twice(hotwick, UNKNOWN, c_frames)
 

@@ -93,6 +93,7 @@ def test_layout_agrees_with_the_headers(python):
     assert layout == {name: int(expected.get(name, 0)) for name in layout}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(SOURCES.glob("tables/*.h")), ids=lambda path: path.stem)
 def test_table_is_what_the_generator_writes(path):
     assert path.read_text() == generator.table(str(CONDA[path.stem.replace("_", ".")].include))
@@ -122,6 +123,7 @@ def test_every_instruction_has_the_line_that_python_gives_it(python):
     assert describe(python.runtime_file, questions).lines == [code["lines"] for code in codes]
 
 
+@pytest.mark.slow
 def test_old_version_is_refused_by_name():
     assert_refused(UNKNOWN.runtime_file, UNKNOWN.version_text, "knows versions 3.8 to")
 
@@ -141,6 +143,7 @@ def test_unknown_build_is_refused_by_name(build, flags, version, reason):
     assert_refused(build("fake_python.c", flags=(*LIBRARY, *flags)), version, reason)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field, value", [
     ("first_interpreter", 1 << 40),
     ("first_thread", 1 << 30),

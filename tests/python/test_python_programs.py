@@ -9,7 +9,7 @@ from support.python.interpreters import DEBIAN, py_spy
 from support.python.stacks import (MIN_SHARE, assert_nearly_all, command, is_part_of, outline,
                                    python_frames)
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.slow]
 
 TOP_FUNCTIONS = ("heavy", "medium", "light")
 MAX_DIFFERENCE = 0.03

@@ -98,6 +98,7 @@ def test_stripped_interpreter_gives_the_ranges_of_its_symbols(python, folder):
     assert (found, warning) == (expected, "")
 
 
+@pytest.mark.slow
 def test_debian_interpreter_gives_the_ranges_of_its_debug_package(debian_files):
     executable, symbols = debian_files
     parts = symbol_ranges(symbols, LOOP)
@@ -117,6 +118,7 @@ def record_start(hotwick, executable, **popen):
     return recording, [tuple(pair) for pair in runtime["ranges"]]
 
 
+@pytest.mark.slow
 @pytest.mark.root
 def test_info_lists_the_ranges_of_debians_interpreter(hotwick, debian_files):
     executable, symbols = debian_files
@@ -132,6 +134,7 @@ def test_info_lists_the_ranges_of_a_stripped_interpreter(hotwick, folder, python
     assert ranges == sorted(symbol_ranges(python.executable, LOOP).values())
 
 
+@pytest.mark.slow
 @pytest.mark.root
 def test_failure_is_a_warning_that_names_the_file(hotwick, folder):
     python = CONDA["3.11"]

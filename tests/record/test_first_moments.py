@@ -8,7 +8,7 @@ import pytest
 
 from support import hwk
 from support.chains import CHAIN, assert_chain
-from support.host import require
+from support.host import require, slow
 
 NO_BUILD_ID = ("-Wl,--build-id=none",)
 
@@ -21,7 +21,7 @@ def assert_complete(recording):
 @pytest.mark.root
 @pytest.mark.statistical
 @pytest.mark.parametrize("compiler, name, text",
-                         [("rustc", "empty.rs", "fn main() {}"),
+                         [slow("rustc", "empty.rs", "fn main() {}"),
                           ("clang", "empty.c", "int main(void) {}")], ids=["rustc", "clang"])
 def test_short_run_of_a_compiler_is_complete(hotwick, folder, compiler, name, text):
     (folder / name).write_text(text)
@@ -29,6 +29,7 @@ def test_short_run_of_a_compiler_is_complete(hotwick, folder, compiler, name, te
     assert_complete(hotwick.record(require(compiler), name, engine="bpf", frequency=2999))
 
 
+@pytest.mark.slow
 @pytest.mark.root
 @pytest.mark.statistical
 def test_cargo_build_is_complete_under_wall(hotwick, folder):

@@ -243,6 +243,7 @@ unshare --pid --fork sh -c 'sleep 600 | hung & sleep 2
 """
 
 
+@pytest.mark.guest
 @pytest.mark.statistical
 def test_oldest_kernel(hotwick, hotwick_binary, build, folder):
     result = guest.run(GUEST_SCRIPT, [hotwick_binary, build("waits.c"), build("hung.c")])

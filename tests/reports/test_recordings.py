@@ -43,7 +43,7 @@ def test_kept_recording_reads_as_it_did(hotwick, path):
 @pytest.mark.parametrize("command", [("info",), ("report",), ("diff", KEPT[0]),
                                      ("symbolize", "-o", "out.hwk")], ids=lambda words: words[0])
 def test_damage_gives_a_warning_or_an_error(hotwick, folder, path, command):
-    """The unit test test_damage.c tries every place; here each command has to pass the message on."""
+    """test_damage.c tries every place; here each command has to pass the message on."""
     whole = path.read_bytes()
     for at in (0, 9, *random.Random(path.name).sample(range(len(whole)), 3), len(whole) - 1):
         flipped = whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1:]

@@ -18,6 +18,8 @@ from support.runner import Hotwick
 from support.stacks import Stacks
 from support.stores.mock_store import HANG, reply, walk
 
+pytestmark = pytest.mark.slow
+
 BUILT = REPOSITORY / "build-thread" / "hotwick"
 # Several files with symbols, C++ names and DWARF, so that the workers overlap.
 MIX = '"$0" 100 & "$1" -Sc "sum(range(3000000))" & "$2" -fsyntax-only -xc++ -include map /dev/null'
@@ -43,7 +45,7 @@ def launcher(public_folder):
 @pytest.fixture(scope="module")
 def sanitized(public_folder, launcher):
     if not BUILT.is_file():
-        unavailable(f"{BUILT} does not exist; ./dev test builds it")
+        unavailable(f"{BUILT} does not exist; ./dev test --slow builds it")
     assert b"__tsan_read" in BUILT.read_bytes()
     copy = public_folder / "hotwick-thread"
     shutil.copy(BUILT, copy)

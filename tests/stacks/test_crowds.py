@@ -60,6 +60,7 @@ def test_threads_that_hide_little_get_no_warning(hotwick, build, threads, length
     assert "under-counted" not in result.stderr
 
 
+@pytest.mark.guest
 def test_attaching_needs_no_descriptor_for_each_thread_on_each_cpu(
         hotwick, hotwick_binary, build, folder):
     result = guest.run(FEW_DESCRIPTORS, [hotwick_binary, build("crowds.c"), build("chain.c")], 120)

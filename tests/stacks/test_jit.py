@@ -91,12 +91,14 @@ def test_node_jitdump_gives_a_scripts_own_file(hotwick, folder, script):
     assert (path.name, "4") in places
 
 
+@pytest.mark.slow
 @pytest.mark.root
 def test_jvm_map_written_at_exit_in_a_container(hotwick, java, engine):
     recording = hotwick.record(*contained(*java, *JAVA_MAP_AT_EXIT, "Hot", 15000), engine=engine)
     assert_chain(recording, "JavaMain", "Hot.middle", "Hot.inner")
 
 
+@pytest.mark.slow
 def test_running_jvm_is_named_by_jcmd(hotwick, java):
     jvm = hotwick.spawn(*java, "Hot", 10**9)
     assert jvm.stdout.readline() == "ready\n"

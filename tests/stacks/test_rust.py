@@ -8,6 +8,8 @@ from support.builder import source_path
 from support.chains import ANY, assert_chain
 from support.host import require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("flags, method", [
     ([], None),

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+import guest_image
+
 REPOSITORY = Path(__file__).resolve().parents[2]
+PERF_EVENT_PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 # Far more than any step needs, so that a loaded machine fails no test and a hang still ends.
 TIMEOUT_S = 60
@@ -41,6 +44,32 @@ def output(program, *arguments, **popen):
 def require_root():
     if os.geteuid() != 0:
         unavailable("needs root")
+
+
+def require_guest():
+    require("qemu-system-x86_64")
+    try:
+        guest_image.cached_kernel()
+        guest_image.cached_busybox()
+    except guest_image.GuestError as error:
+        unavailable(f"the guest cannot be had: {error}")
+
+
+def require_unprivileged_perf():
+    """Debian's and Ubuntu's kernels refuse it by default. The tests in a guest still cover it."""
+    if int(PERF_EVENT_PARANOID.read_text()) > 2:
+        unavailable("profiles without root, which kernel.perf_event_paranoid above 2 forbids")
+
+
+def slow(*values, **param):
+    """A case of a parametrized test that only `./dev test --slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow, **param)
+
+
+def slow_but(quick, values):
+    """The values of one parameter, of which the quick set runs only those in `quick`."""
+    assert set(quick) <= set(values)
+    return [value if value in quick else slow(value) for value in values]
 
 
 def as_user(name):

@@ -15,7 +15,7 @@ NODE_MODULES = CACHE / "viewers" / "node_modules"
 
 def _installed(path):
     if not path.exists():
-        unavailable(f"{path} is not installed; ./dev test does it")
+        unavailable(f"{path} is not installed; ./dev test --slow does it")
     return path
 
 

@@ -80,6 +80,7 @@ def test_names_and_lines_are_llvm_symbolizers(build, compiler, linker, flags):
         build("inlines.cpp", compiler=compiler, linker=linker, flags=flags.split()))
 
 
+@pytest.mark.slow
 def test_rust_lines_are_llvm_symbolizers(folder):
     (folder / "words.rs").write_text(RUST_PROGRAM)
     run("rustc", "-O", "-g", "words.rs", cwd=folder)

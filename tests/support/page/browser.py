@@ -5,7 +5,7 @@ import json
 import subprocess
 import threading
 
-from support.host import TIMEOUT_S, require, wait_until
+from support.host import TIMEOUT_S, require, unavailable, wait_until
 
 FLAGS = (
     "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run",
@@ -16,6 +16,8 @@ FLAGS = (
 
 class Browser:
     def __init__(self, data_folder, timeout_s=TIMEOUT_S):
+        if require("chromium").startswith("/snap/"):
+            unavailable("Chromium is a snap, which cannot read the tests' files in /tmp")
         self._timeout_s = timeout_s
         # Chromium reads commands from descriptor 3 and answers on 4.
         self._process = subprocess.Popen(

@@ -11,7 +11,7 @@ import pytest
 
 from guest_image import CACHE
 from support.builder import Builder
-from support.host import REPOSITORY, TIMEOUT_S, unavailable
+from support.host import REPOSITORY, TIMEOUT_S, slow, unavailable
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Python:
     def executable(self):
         path = self.prefix / "bin" / "python3"
         if not path.exists():
-            unavailable(f"Python {self.name} is not installed; ./dev test does it with micromamba")
+            unavailable(f"Python {self.name} is not installed; ./dev test --slow does it")
         return path.resolve()
 
     @property
@@ -99,8 +99,9 @@ PYTHONS = [DEBIAN, *CONDA.values(), *SHARED]
 
 
 def parameters(pythons):
-    """For `pytest.fixture(params=...)` or `pytest.mark.parametrize`."""
-    return [pytest.param(python, id=python.name) for python in pythons]
+    """For `pytest.fixture(params=...)` or `pytest.mark.parametrize`. Only Debian's is quick."""
+    return [(pytest.param if python.prefix == DEBIAN.prefix else slow)(python, id=python.name)
+            for python in pythons]
 
 
 every_python = pytest.mark.parametrize("python", parameters(PYTHONS))
@@ -110,5 +111,5 @@ def py_spy():
     """The path of py-spy."""
     path = CACHE / "py-spy" / "bin" / "py-spy"
     if not path.exists():
-        unavailable("py-spy is not installed; ./dev test does it")
+        unavailable("py-spy is not installed; ./dev test --slow does it")
     return path

@@ -17,7 +17,7 @@ PYROSCOPE_MAX_SAMPLES = 16000
 
 def collector_program():
     if not (CACHE / "collector").is_file():
-        unavailable("the Collector's receiver is not built; ./dev test builds it")
+        unavailable("the Collector's receiver is not built; ./dev test --slow builds it")
     return CACHE / "collector"
 
 
