@@ -6,13 +6,14 @@ import os
 import signal
 import subprocess
 
-from support.host import TIMEOUT_S, as_user
+from support.host import TIMEOUT_S, as_user, require_unprivileged_perf
 from support.recording import Recording
 from support.stacks import Stacks
 
 # A high rate gives a short run enough samples.
 FREQUENCY_HZ = 4999
 FAILURE, USAGE, NOT_RUNNABLE, NOT_FOUND = 1, 2, 126, 127
+PERF_EVENT_COMMANDS = {"record", "heap", "top", "watch", "agent", "list"}
 
 
 class Hotwick:
@@ -26,6 +27,10 @@ class Hotwick:
 
     def spawn(self, *command, user=None, **popen):
         """Starts any program, in a session of its own and with its streams captured as text."""
+        words = list(map(str, command))
+        if (user or os.geteuid() != 0) and self._opens_perf_events(words):
+            require_unprivileged_perf()
+
         defaults = {
             "cwd": self.folder,
             "stdin": subprocess.DEVNULL,
@@ -35,9 +40,15 @@ class Hotwick:
             "errors": "surrogateescape",
             "start_new_session": True,
         }
-        process = subprocess.Popen(list(map(str, command)), **defaults | as_user(user) | popen)
+        process = subprocess.Popen(words, **defaults | as_user(user) | popen)
         self._processes.append(process)
         return process
+
+    def _opens_perf_events(self, words):
+        """Whether this command line has hotwick open perf events itself, without a broker."""
+        return (any(first == str(self.binary) and second in PERF_EVENT_COMMANDS
+                    for first, second in itertools.pairwise(words))
+                and not any(word.startswith("--broker") for word in words))
 
     def start(self, *arguments, **popen):
         """Starts hotwick and returns at once."""
