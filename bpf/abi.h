@@ -9,7 +9,6 @@
 #include "unwind/return_probe_fixups.h"
 
 enum {
-    BPF_LAYOUT = 2,              /* goes up with each release that changes what the broker lends */
     BPF_MAX_KERNEL_FRAMES = 127, /* the default of kernel.perf_event_max_stack */
     BPF_RULE_CACHE_BITS = 13,
     BPF_INFERRED_SET_BITS = 11, /* a table has 2 to the power of its _SET_BITS sets */

@@ -38,7 +38,7 @@ static struct error *receive(const struct broker *broker, struct answer *answer,
     if (size <= 0)
         return error_new(size && errno == EAGAIN ? "it does not answer" : "the broker has gone");
     if (size != sizeof(*reply) || reply->version != BROKER_VERSION)
-        return error_new("it is no broker of this version of hotwick");
+        return error_new("it is no broker of this version of hotwick; " BROKER_UPGRADE_ADVICE);
 
     reply->text[sizeof(reply->text) - 1] = 0;
     if (reply->code) {
@@ -82,6 +82,9 @@ static struct error *greet(struct broker *broker, const char *path)
 
     AUTO_ANSWER struct answer answer = {0};
     TRY(receive(broker, &answer, 0));
+    if (answer.reply.layout_id != broker_layout_id)
+        return error_new("the broker and this hotwick are of different releases, and lay out their "
+                         "shared memory differently; " BROKER_UPGRADE_ADVICE);
     set_patience(broker->fd, 0);
     return NULL;
 }
@@ -134,7 +137,7 @@ struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes
         .table_budget = wishes->table_budget,
         .heap_interval = settings->heap_interval,
         .hit_period = settings->hit_period,
-        .layout = BPF_LAYOUT,
+        .layout_id = broker_layout_id,
     };
     AUTO_ANSWER struct answer answer = {0};
     TRY(ask(broker, &request, NULL, &answer, MAP_COUNT));

@@ -55,9 +55,9 @@ struct error *grant_programs(struct worker *worker, struct exchange *exchange)
     struct bpf_programs *programs = &worker->programs;
     if (programs->object)
         return error_new("this connection has its programs already");
-    if (load->layout != BPF_LAYOUT)
+    if (load->layout_id != broker_layout_id)
         return error_new("it and this hotwick are of different releases, and lay out their shared "
-                         "memory differently; upgrade both, and restart the broker");
+                         "memory differently; " BROKER_UPGRADE_ADVICE);
     if (load->membership != BPF_MEMBERS_PROCESSES && load->membership != BPF_MEMBERS_THREADS)
         return error_new("it lends a user's own processes, not the whole machine (-a) or a cgroup; "
                          "give a command or -p, or run with sudo");

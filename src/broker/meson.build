@@ -17,3 +17,11 @@ sources += files(
   'wire.c',
   'worker.c',
 )
+
+sources += custom_target(
+  input: [bpf_sources, 'protocol.h'],
+  output: 'layout_id.c',
+  depfile: 'layout_id.d',
+  command: [files('layout_id.py'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@',
+            bpf_compiler, '@INPUT@'],
+)

@@ -1,10 +1,21 @@
 /*
- * What the broker and its clients say to each other. docs/reference/security.md explains it, and
- * how it may grow. No struct here has padding, whose bytes C would leave undefined.
+ * The messages between the broker and its clients; docs/reference/security.md explains them. No
+ * struct here has padding, whose bytes C would leave undefined.
  */
 #pragma once
 
 #include <stdint.h>
+
+#include "capture/kernel/probe.h"
+
+/*
+ * A hash of this header and the BPF programs' source, made by layout_id.py. The client checks the
+ * one in the greeting, and the broker the one in BROKER_LOAD. For that to work between releases,
+ * the version, the messages' sizes and the places of both `layout_id` fields must stay.
+ */
+extern const uint64_t broker_layout_id;
+
+#define BROKER_UPGRADE_ADVICE "upgrade both, and restart the broker"
 
 enum {
     BROKER_VERSION = 1,
@@ -81,7 +92,7 @@ struct broker_load {
     uint64_t table_budget;
     uint64_t heap_interval;
     uint64_t hit_period;
-    uint64_t layout; /* BPF_LAYOUT */
+    uint64_t layout_id;
 };
 
 struct broker_event {
@@ -99,7 +110,7 @@ struct broker_uprobes {
     int32_t pid;
     uint32_t count;
     struct broker_uprobe {
-        uint64_t program;
+        uint64_t program; /* an enum probe_program */
         uint64_t offset;
         uint64_t semaphore_offset;
         uint64_t cookie;
@@ -132,11 +143,14 @@ struct broker_request {
     };
 };
 
-/* The broker speaks first, with a reply that admits or refuses the client. */
+/* The broker speaks first, with the greeting: a reply that admits or refuses the client. */
 struct broker_reply {
     uint32_t version;
     int32_t code; /* an errno, with the reason in `text`; or 0 */
-    uint64_t event_id;
+    union {
+        uint64_t layout_id; /* in the greeting */
+        uint64_t event_id;
+    };
     uint32_t ring_bytes;
     uint32_t arena_bytes;
     uint32_t scratch_count;

@@ -55,25 +55,25 @@ static const struct request_type {
                          .needs_programs = true},
 };
 
-static struct error *too_new(struct error *error)
+static struct error *unsupported(struct error *error)
 {
     error->code = EPROTONOSUPPORT;
-    return error_advise(error, "upgrade the broker");
+    return error_advise(error, BROKER_UPGRADE_ADVICE);
 }
 
-/* What a later release may give a meaning to is refused, never ignored. */
+/* Unknown kinds and flags, and unused bytes that are not 0, are refused and never ignored. */
 static struct error *check_known(const struct broker_request *request)
 {
     if (request->kind >= BROKER_REQUEST_KINDS || !request_types[request->kind].grant)
-        return too_new(error_new("the request has the unknown kind %u", request->kind));
+        return unsupported(error_new("the request has the unknown kind %u", request->kind));
 
     const struct request_type *type = &request_types[request->kind];
     if (type->known_flags && request->flags & ~type->known_flags)
-        return too_new(error_new("the request has the unknown flags %#x",
-                                 request->flags & ~type->known_flags));
+        return unsupported(error_new("the request has the unknown flags %#x",
+                                     request->flags & ~type->known_flags));
     for (size_t at = type->used_bytes; at < sizeof(*request); at++) {
         if (((const uint8_t *)request)[at])
-            return too_new(error_new("the request's reserved byte %zu is not 0", at));
+            return unsupported(error_new("the request's reserved byte %zu is not 0", at));
     }
     return NULL;
 }
@@ -84,8 +84,9 @@ static struct error *check_form(const struct exchange *exchange, size_t size)
     if (!size)
         return error_new("the request is empty");
     if (size >= sizeof(request->version) && request->version != BROKER_VERSION)
-        return too_new(error_new("the request has version %u, and this broker speaks version %d",
-                                 request->version, BROKER_VERSION));
+        return unsupported(
+            error_new("the request has version %u, and this broker speaks version %d",
+                      request->version, BROKER_VERSION));
     if (size != sizeof(*request))
         return error_new("the request is too %s: %zu bytes, not %zu",
                          size < sizeof(*request) ? "short" : "long", size, sizeof(*request));
@@ -240,7 +241,7 @@ static void linger(const struct worker *worker, int lifeline_fd)
 void worker_run(const struct peer *peer, int process_fd, int lifeline_fd)
 {
     struct worker worker = {.peer = peer};
-    struct broker_reply greeting = {.version = BROKER_VERSION};
+    struct broker_reply greeting = {.version = BROKER_VERSION, .layout_id = broker_layout_id};
     AUTO_ERROR struct error *error = set_up(&worker, process_fd);
     if (error) {
         peer_refuse(peer, "a connection", error);

@@ -11,7 +11,8 @@
 enum {
     FD_COUNT_MASK = 0x3,
     HAS_PROGRAMS = 1 << 2,
-    KEEPS_SIZE = 1 << 3, /* otherwise zeros fill the request, or it is cut */
+    KEEPS_SIZE = 1 << 3,      /* otherwise zeros fill the request, or it is cut */
+    KEEPS_LAYOUT_ID = 1 << 4, /* otherwise a BROKER_LOAD gets the right one */
     NO_SUCH_FD = INT32_MAX,
 };
 
@@ -27,6 +28,8 @@ static void send_request(int socket_fd, uint8_t flags, struct bytes contents)
     if (!(flags & KEEPS_SIZE)) {
         if (contents.size)
             memcpy(&request, contents.data, MIN(contents.size, sizeof(request)));
+        if (request.kind == BROKER_LOAD && !(flags & KEEPS_LAYOUT_ID))
+            request.load.layout_id = broker_layout_id;
         contents = (struct bytes){(const uint8_t *)&request, sizeof(request)};
     }
 

@@ -15,7 +15,7 @@ import pytest
 from support import broker as wire
 from support.broker_process import Broker, start_waiting
 from support.heap import SITES, Heap, heap_program
-from support.host import REPOSITORY, require, unavailable, wait_until
+from support.host import REPOSITORY, TIMEOUT_S, require, unavailable, wait_until
 
 pytestmark = pytest.mark.root
 
@@ -134,7 +134,7 @@ def test_process_out_of_reach_is_refused(broker, hotwick, program, user, mode, r
     broker.wait_for(f"refused records for tid {target.pid}")
 
     connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS | wire.LOAD_UPROBES)).code == 0
+    assert connection.load(wire.LOAD_OVERFLOWS | wire.LOAD_UPROBES).code == 0
     with open(program, "rb") as file:
         replies = [connection.ask(wire.event(wire.SAMPLER, target.pid)),
                    connection.ask(wire.uprobe(target.pid, 0), [file.fileno()])]
@@ -152,8 +152,8 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
     own = connection.process.pid
     good = wire.event(wire.RECORDS, own)
     assert "loaded no programs" in connection.ask(wire.event(wire.SAMPLER, own)).text
-    assert "whole machine" in connection.ask(wire.load(0, wire.MEMBERS_ALL)).text
-    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS | wire.LOAD_UPROBES)).code == 0
+    assert "whole machine" in connection.load(0, wire.MEMBERS_ALL).text
+    assert connection.load(wire.LOAD_OVERFLOWS | wire.LOAD_UPROBES).code == 0
 
     with open(program, "rb") as file, open(os.devnull) as device:
         for message, fds, reason in [
@@ -162,7 +162,7 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
             (good + b"x", [], "too long"),
             (wire.request(wire.RECORDS, version=2), [], "version 2"),
             (wire.request(99), [], "unknown kind"),
-            (wire.load(1 << 11), [], "unknown flags 0x800"),
+            (wire.load(1 << 11, connection.greeting.id), [], "unknown flags 0x800"),
             (wire.request(wire.RECORDS, struct.pack("I", 1 << 8)), [], "unknown flags 0x100"),
             (good[:44] + b"x" + good[45:], [], "reserved byte 44 is not 0"),
             (good[:-1] + b"x", [], "reserved byte 4111 is not 0"),
@@ -177,12 +177,12 @@ def test_bad_requests_get_errors_and_the_broker_goes_on(broker, program):
             (wire.event(wire.SAMPLER, own, period_ns=1000), [], "lower -F"),
             (sleepers(), [], "from 1 to 256"),
             (wire.request(SLEEPERS, struct.pack("I", 257)), [], "from 1 to 256"),
-            (wire.load(0), [], "already"),
+            (wire.load(0, connection.greeting.id), [], "already"),
         ]:
             reply = connection.ask(message, [each.fileno() for each in fds])
             assert reply.code and not reply.fds and reason in reply.text
-            is_too_new = reason.startswith(("version", "unknown", "reserved"))
-            assert (reply.code == errno.EPROTONOSUPPORT) == is_too_new
+            is_unsupported = reason.startswith(("version", "unknown", "reserved"))
+            assert (reply.code == errno.EPROTONOSUPPORT) == is_unsupported
     assert len(connection.ask(good).fds) == 1
 
 
@@ -237,7 +237,7 @@ def test_sleeping_threads_come_with_tokens_and_only_if_sampled(broker, hotwick, 
     sampled, unsampled = (start_waiting(hotwick, program, "wait") for _ in range(2))
     foreign = start_waiting(hotwick, program, "wait", user=None)
     connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    assert connection.load(wire.LOAD_OVERFLOWS).code == 0
     assert connection.ask(wire.event(wire.SAMPLER, sampled.pid)).code == 0
     wait_until_reading(sampled)
 
@@ -253,7 +253,7 @@ def test_sleeping_threads_come_with_tokens_and_only_if_sampled(broker, hotwick, 
 def test_sleeping_thread_that_is_no_longer_dumpable_is_left_out(broker, hotwick, program):
     target = start_waiting(hotwick, program, "wait", program, "secret")
     connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    assert connection.load(wire.LOAD_OVERFLOWS).code == 0
     assert connection.ask(wire.event(wire.SAMPLER, target.pid)).code == 0
     wait_until_reading(target)
     assert find_sleepers(connection, target.pid)
@@ -313,7 +313,7 @@ def test_descriptors_are_limited(many_files, hotwick, allowed, hint):
     broker = Broker(hotwick, "--allow-user", "nobody",
                     prefix=[require("prlimit"), f"--nofile={allowed + SPARE_DESCRIPTORS}"])
     connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_OVERFLOWS)).code == 0
+    assert connection.load(wire.LOAD_OVERFLOWS).code == 0
     sampler = wire.event(wire.SAMPLER, connection.process.pid)
     first = socket.socket(fileno=connection.ask(sampler).fds[0])
 
@@ -330,7 +330,7 @@ def test_descriptors_are_limited(many_files, hotwick, allowed, hint):
 
 def test_uprobes_are_limited(many_files, broker, hotwick):
     connection = broker.connect()
-    assert connection.ask(wire.load(wire.LOAD_UPROBES)).code == 0
+    assert connection.load(wire.LOAD_UPROBES).code == 0
 
     def batch(start):
         probes = (struct.pack("4Q", wire.PROGRAM_HIT, start + i, 0, 0)
@@ -358,15 +358,39 @@ def test_memory_is_limited(broker):
 
 
 def test_client_of_another_layout_is_told_to_upgrade(broker):
-    reply = broker.connect().ask(wire.load(wire.LOAD_OVERFLOWS, layout=0))
-    assert reply.code and not reply.fds
-    assert "upgrade both" in reply.text
+    connection = broker.connect()
+    # Release a9d4149 has no layout id, and sends 0 in its place.
+    for layout_id in (0, connection.greeting.id ^ 1 << 63):
+        reply = connection.ask(wire.load(wire.LOAD_OVERFLOWS, layout_id))
+        assert reply.code and not reply.fds
+        assert "upgrade both" in reply.text
+    assert connection.load(wire.LOAD_OVERFLOWS).code == 0
+
+
+@pytest.mark.parametrize("command", [["record", "--", "touch", "ran"], ["list"]])
+def test_broker_of_another_layout_is_asked_nothing(broker, hotwick, command):
+    own_id = broker.connect().greeting.id
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.settimeout(TIMEOUT_S)
+        listener.bind(str(hotwick.folder / "other"))
+        listener.listen()
+        # Release a9d4149 has no layout id, and greets with 0 in its place.
+        for layout_id in (0, own_id ^ 1 << 63):
+            client = hotwick.spawn(hotwick.binary, command[0], "--broker", "other", *command[1:],
+                                   stderr=subprocess.PIPE)
+            with listener.accept()[0] as connection:
+                connection.settimeout(TIMEOUT_S)
+                connection.send(wire.greeting(layout_id))
+                assert connection.recv(wire.REQUEST_BYTES) == b""
+            assert "upgrade both" in client.communicate(timeout=TIMEOUT_S)[1]
+            assert client.returncode == 1
+    assert not (hotwick.folder / "ran").exists()
 
 
 def test_watch_on_mappings_is_lent_only_for_uprobes(broker):
     for flags, count in ((wire.LOAD_OVERFLOWS, 0), (wire.LOAD_UPROBES, 1)):
         connection = broker.connect()
-        assert not connection.ask(wire.load(flags)).code
+        assert not connection.load(flags).code
         assert len(connection.ask(wire.request(wire.WATCH_MAPPINGS)).fds) == count
         connection.close()
     broker.assert_all_released()
@@ -374,7 +398,7 @@ def test_watch_on_mappings_is_lent_only_for_uprobes(broker):
 
 def test_maps_that_a_client_keeps_hold_its_connection(broker):
     connection = broker.connect()
-    assert len(connection.ask(wire.load(wire.LOAD_OVERFLOWS)).fds) == 4
+    assert len(connection.load(wire.LOAD_OVERFLOWS).fds) == 4
     connection.socket.close()
     broker.run("record", "--", "true")
     broker.wait_for("all is released")
@@ -385,7 +409,7 @@ def test_maps_that_a_client_keeps_hold_its_connection(broker):
 def test_requests_past_the_rate_wait(broker):
     connection = broker.connect()
     started = time.monotonic()
-    assert connection.ask(wire.load(0)).code == 0
+    assert connection.load(0).code == 0
     request = wire.request(wire.KERNEL_NAME, struct.pack("Q", MAX_TOKEN - 1))
 
     def is_held_up():

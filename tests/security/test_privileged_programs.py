@@ -141,7 +141,7 @@ def test_exec_needs_nothing_of_hotwick(lent, plain, set_uid, fate):
 def probe_entry(lent, pid, path, semaphore=0):
     """Returns a new connection, and its lease of a probe on the program's first instruction."""
     connection = lent.connect()
-    assert not connection.ask(wire.load(wire.LOAD_UPROBES)).code
+    assert not connection.load(wire.LOAD_UPROBES).code
     with open(path, "rb") as file:
         request = wire.uprobe(pid, entry_of(path), semaphore=semaphore)
         lease, = connection.ask(request, [file.fileno()]).fds

@@ -12,7 +12,6 @@ REQUEST_BYTES = 4112
 REPLY_BYTES = 1184
 TEXT_AT = 160
 MAX_FDS = 4
-LAYOUT = 2
 
 LOAD, RECORDS, SAMPLER, UPROBES, KPROBE, TRACEPOINT, TRACEPOINT_LIST, KERNEL_NAME = range(1, 9)
 WITHDRAW, WATCH_MAPPINGS = 10, 11
@@ -26,8 +25,8 @@ def request(kind, body=b"", version=VERSION):
     return (struct.pack("II", version, kind) + body).ljust(REQUEST_BYTES, b"\0")
 
 
-def load(flags, membership=MEMBERS_PROCESSES, layout=LAYOUT):
-    return request(LOAD, struct.pack("II24xQ", flags, membership, layout))
+def load(flags, layout_id, membership=MEMBERS_PROCESSES):
+    return request(LOAD, struct.pack("II24xQ", flags, membership, layout_id))
 
 
 def event(kind, tid, period_ns=10**6):
@@ -42,9 +41,14 @@ def kernel_probe(kind, name):
     return request(kind, bytes(16) + name)
 
 
+def greeting(layout_id):
+    return struct.pack("IiQ", VERSION, 0, layout_id).ljust(REPLY_BYTES, b"\0")
+
+
 @dataclass
 class Reply:
     code: int
+    id: int  # the layout's in a greeting, or an event's
     text: str
     fds: list
 
@@ -76,7 +80,7 @@ socket.socket(fileno=1).recv(1)
         assert len(data) == REPLY_BYTES
         self._fds += fds
         text = data[TEXT_AT:].split(b"\0")[0].decode()
-        return Reply(struct.unpack_from("Ii", data)[1], text, fds)
+        return Reply(*struct.unpack_from("4xiQ", data), text, fds)
 
     def ask(self, message, fds=()):
         if fds:
@@ -84,6 +88,9 @@ socket.socket(fileno=1).recv(1)
         else:
             self.socket.send(message)
         return self._receive()
+
+    def load(self, flags, membership=MEMBERS_PROCESSES):
+        return self.ask(load(flags, self.greeting.id, membership))
 
     def close(self):
         while self._fds:

@@ -6,7 +6,6 @@ unit_tests = [
   'base/base',
   'base/protobuf',
   'base/text',
-  'capture/broker_protocol',
   'capture/counters',
   'capture/cpython',
   'capture/jumps',
