@@ -44,6 +44,14 @@ def test_files_are_roots_and_only_the_secrets_are_private(deb):
         "/etc/hotwick/agent.env", "/etc/hotwick/watch.env"]
 
 
+def test_the_docs_keep_their_folders(deb):
+    names = {line.split()[5] for line in output("dpkg-deb", "--contents", deb).splitlines()}
+    wanted = {f"./usr/share/doc/hotwick/{path.relative_to(REPOSITORY / 'docs')}"
+              for path in (REPOSITORY / "docs").rglob("*.*")}
+    assert "./usr/share/doc/hotwick/guide/install.md" in wanted
+    assert wanted - names == set()
+
+
 def test_it_depends_on_each_library_that_is_linked_or_loaded(deb, hotwick_binary):
     packages = re.findall(r"(?:^|, |\| )([^\s,]+)", output("dpkg-deb", "--field", deb, "Depends"))
     files = subprocess.run(["dpkg-query", "--listfiles", *packages], capture_output=True).stdout

@@ -4,6 +4,7 @@ A command runs as it is printed, but for the placeholders in `localize()`. One t
 its own target runs in the guest.
 """
 
+import fnmatch
 import os
 import re
 import shutil
@@ -17,6 +18,7 @@ from support.host import REPOSITORY, require, wait_until
 from support.python.interpreters import py_spy
 from support.stores.agent import GUEST_STORE, libcurl
 
+MANUAL = [*docs.PAGES.values(), REPOSITORY / "CONTRIBUTING.md"]
 CONTAINER_ID = "3f2a9c" + "0" * 58
 PROGRAMS = ("server", "app", "app-v2", "database", "slow-script")
 SOURCES = {
@@ -186,10 +188,31 @@ def test_each_task_has_a_page_with_commands():
 
 def test_links_lead_somewhere():
     broken = [(path.name, file.name, anchor)
-              for path in [*docs.PAGES.values(), REPOSITORY / "CONTRIBUTING.md"]
+              for path in [*MANUAL, REPOSITORY / "CHANGELOG.md"]
               for file, anchor in docs.links(path)
               if not file.exists() or anchor and anchor not in docs.anchors(file)]
     assert broken == []
+
+
+def test_pages_that_the_sources_name_exist():
+    named = [(source, *page) for source in docs.source_files() for page in docs.named_pages(source)]
+    assert {".c", ".h", ".in", ".py", ".yaml"} <= {source.suffix for source, _, _ in named}
+    assert [(source.name, page.name, anchor) for source, page, anchor in named
+            if not page.exists() or anchor and anchor not in docs.anchors(page)] == []
+
+
+def test_sources_that_the_pages_name_exist():
+    files = [path.relative_to(REPOSITORY) for path in docs.source_files()]
+    paths = {str(path) for file in files for path in (file, *file.parents)}
+    named = [(page.name, glob) for page in MANUAL for glob in docs.named_sources(page)]
+    assert ("architecture.md", "src/base") in named
+    assert [(page, glob) for page, glob in named if not fnmatch.filter(paths, glob)] == []
+
+
+def test_the_index_lists_every_page():
+    index = docs.PAGES["docs/README.md"]
+    listed = {file for file, _ in docs.links(index)}
+    assert set(docs.PAGES.values()) - listed == {index, docs.PAGES["README.md"]}
 
 
 def test_readme_leads_to_every_page():

@@ -1,4 +1,4 @@
-"""The README and the pages under docs/: their commands, links and headings."""
+"""The README and the pages under docs/: their commands, links, headings and paths."""
 
 import re
 
@@ -6,6 +6,8 @@ from support.host import REPOSITORY
 
 PAGES = {str(path.relative_to(REPOSITORY)): path
          for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]}
+
+SOURCE_FOLDERS = ("bench", "bpf", "packaging", "preload", "src", "tests", "tools", "web")
 
 
 def commands(page):
@@ -25,3 +27,26 @@ def links(path):
 def anchors(path):
     headings = re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def source_files():
+    return [REPOSITORY / "dev",
+            *(path for folder in SOURCE_FOLDERS for path in (REPOSITORY / folder).rglob("*")
+              if path.is_file() and {"__pycache__", "node_modules"}.isdisjoint(path.parts))]
+
+
+def named_sources(path):
+    """A glob for each source file or folder that a page names. Capitals are placeholders."""
+    text = path.read_text()
+    whole = re.findall(rf"(?<![\w/.-])(?:{'|'.join(SOURCE_FOLDERS)})/[\w/.*-]*", text)
+    short = re.findall(r"`([\w/]+\.[ch]|test_\w+\.py)`", text)
+    globs = {name.rstrip("./") for name in whole}
+    globs |= {f"*/{name}" for name in short if name not in whole}
+    return {re.sub(r"[A-Z]{2,}", "*", glob) for glob in globs}
+
+
+def named_pages(path):
+    """(page, anchor) for each page that a comment, message or installed file names."""
+    names = re.findall(r"(?:\bdocs|@docdir@|doc/hotwick)/([\w/-]+\.md)(?:#([\w-]+))?",
+                       path.read_text(errors="replace"))
+    return [(REPOSITORY / "docs" / page, anchor) for page, anchor in names]
