@@ -16,7 +16,7 @@ struct record_options {
     const char *broker_path;
     struct recorder_options recorder;
 
-    size_t renewal_entries; /* for tests: a stream renews its profile at this size; else 0 */
+    size_t compaction_entries; /* for tests: a stream compacts its profile at this size; else 0 */
     uint64_t last_names_patience_ns; /* how long a stream's last slice waits; 0 for no limit */
     bool has_late_names; /* a stream's slice waits briefly, and a later one brings its names */
     bool attaches_later; /* to a command that runs by then, which therefore needs no library */

@@ -18,9 +18,9 @@
 
 enum {
     RESTS_UNTIL_COLD = 12,
-    MIN_RENEWAL_ENTRIES = 24 << 10, /* about 2 MB */
-    /* After a renewal all frames are named again, which should be a small part of the work. */
-    SLICES_PER_RENEWAL = 3,
+    MIN_COMPACTION_ENTRIES = 24 << 10, /* about 2 MB */
+    /* After a compaction all frames are named again, which should be a small part of the work. */
+    SLICES_PER_COMPACTION = 3,
     MAX_COPIED_FILE_BYTES = 4 << 20,
 };
 
@@ -209,7 +209,7 @@ static void move_samples(struct profile *live, size_t count, uint64_t since_ns,
 }
 
 /* Starts the profile anew, in place, with only what is still referred to. */
-static void renew(struct session *session)
+static void compact(struct session *session)
 {
     jit_namer_forget_frames(session->jit_namer);
     struct profile *live = &session->profile;
@@ -221,8 +221,8 @@ static void renew(struct session *session)
     transfer_description(&transfer);
     vector_for_each (sample, &old.samples)
         vector_push(&live->samples, transfer_sample(&transfer, *sample));
-    collector_renew(recorder_collector(session->recorder), &transfer);
-    namer_renew(session->namer, &transfer);
+    collector_compact(recorder_collector(session->recorder), &transfer);
+    namer_compact(session->namer, &transfer);
     warnings_make_room(&session->warnings);
 }
 
@@ -255,11 +255,11 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
         copy_renamed_frames(live, slice);
     move_samples(live, count, since_ns, slice);
     slice->finished = true;
-    size_t limit = MAX(MIN_RENEWAL_ENTRIES, SLICES_PER_RENEWAL * entry_count(slice));
-    bool is_full = entry_count(live) >= (stream->options.renewal_entries ?: limit);
+    size_t limit = MAX(MIN_COMPACTION_ENTRIES, SLICES_PER_COMPACTION * entry_count(slice));
+    bool is_full = entry_count(live) >= (stream->options.compaction_entries ?: limit);
     bool owes_names = stream->options.has_late_names && stream_is_naming(stream);
     if (!is_last && !owes_names && (is_full || jit_namer_is_bloated(session->jit_namer)))
-        renew(session);
+        compact(session);
     stream->next_names_ns = clock_now_ns() + NAMES_INTERVAL_NS;
     if (start_ns)
         *start_ns = session->start_ns + since_ns;

@@ -22,7 +22,7 @@ struct lane {
     uint32_t idle_rests; /* calls of namer_rest() since its last batch */
     uint32_t warm_rests; /* and since its source was last told that it is cold */
     bool is_running;
-    bool is_outdated; /* the running batch is for the profile before its renewal */
+    bool is_outdated; /* the running batch is for the profile before its compaction */
     bool is_dropped;
 };
 
@@ -225,7 +225,7 @@ void namer_rest(struct namer *namer, uint32_t patience)
     }
 }
 
-void namer_renew(struct namer *namer, struct transfer *transfer)
+void namer_compact(struct namer *namer, struct transfer *transfer)
 {
     AUTO_TABLE struct table old = namer->lanes;
     namer->lanes = (struct table){0};

@@ -55,6 +55,6 @@ bool namer_is_busy(const struct namer *namer, uint64_t since_ns);
 void namer_rest(struct namer *namer, uint32_t patience);
 /* The profile has been started anew. Symbols that were read stay, and unnamed frames are asked for
  * again. */
-void namer_renew(struct namer *namer, struct transfer *transfer);
+void namer_compact(struct namer *namer, struct transfer *transfer);
 /* Names all that is left, and waits for it. */
 void namer_finish(struct namer *namer);

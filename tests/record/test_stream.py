@@ -1,4 +1,4 @@
-"""An endless recording: its slices add up, also when its profile is renewed after each."""
+"""An endless recording: its slices add up, also when its profile is compacted after each."""
 
 import shutil
 
@@ -9,7 +9,7 @@ from support.python.interpreters import DEBIAN, SHARED, parameters
 from support.stacks import Stacks
 
 TAKE_SLICES = REPOSITORY / "build" / "tests" / "unit" / "take-slices"
-OFTEN = ("-d", "30ms", "--renew", 1)
+OFTEN = ("-d", "30ms", "--compact", 1)
 PYTHON_WORK = """
 import time
 def first(): sum(range(20000))
@@ -34,7 +34,7 @@ def folded(hotwick, paths, *options):
 
 
 @pytest.mark.statistical
-def test_totals_and_names_outlast_renewals(hotwick, build, engine):
+def test_totals_and_names_outlast_compactions(hotwick, build, engine):
     result = hotwick.finish(start(hotwick, "-e", "cpu", "-F", 1999, "--engine", engine, *OFTEN,
                                   "--", build("shares.c")))
     assert len(slices(hotwick)) >= 4
@@ -47,7 +47,7 @@ def test_totals_and_names_outlast_renewals(hotwick, build, engine):
 
 @pytest.mark.statistical
 @pytest.mark.root
-def test_python_frames_outlast_renewals(hotwick):
+def test_python_frames_outlast_compactions(hotwick):
     hotwick.finish(start(hotwick, "-e", "cpu", *OFTEN, "--", "/usr/bin/python3", "-c", PYTHON_WORK))
     stacks = folded(hotwick, slices(hotwick))
     first, second = (stacks.where(lambda stack: any(frame.startswith(name + " ")
@@ -71,7 +71,7 @@ def test_short_python_processes_have_their_frames_at_a_low_rate(hotwick, python)
 
 
 @pytest.mark.root
-def test_jit_names_outlast_renewals(hotwick, build):
+def test_jit_names_outlast_compactions(hotwick, build):
     hotwick.finish(start(hotwick, "-e", "cpu", *OFTEN, "--", build("toy_jit.c"), "run:one",
                          "spin", "spin", 'sh:sleep 0.3; rm "$MAP"'))
     compiled = folded(hotwick, slices(hotwick)).through("main").where(
@@ -93,7 +93,7 @@ def test_deleted_short_programs_keep_their_names(hotwick, build, folder):
 @pytest.mark.statistical
 @pytest.mark.root
 def test_lasting_wait_is_divided_among_slices(hotwick):
-    hotwick.finish(start(hotwick, "-e", "offcpu", "-d", "200ms", "--renew", 1, "--",
+    hotwick.finish(start(hotwick, "-e", "offcpu", "-d", "200ms", "--compact", 1, "--",
                          require("sleep"), 1.5))
     lengths = []
     for path in slices(hotwick):

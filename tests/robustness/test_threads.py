@@ -138,7 +138,7 @@ def test_agent_with_failing_stores_and_scrapes(agent, store):
 
 
 @pytest.mark.root
-def test_profile_is_renewed_while_names_are_read(hotwick, build, mix, store):
+def test_profile_is_compacted_while_names_are_read(hotwick, build, mix, store):
     """A perf map that doubles makes the agent start its profile anew."""
     otlp = store()
     grow = ['sh:yes "$CODE 1 old" | head -n %d >> "$MAP"' % (10_000 << i) for i in range(3)]

@@ -48,6 +48,6 @@ struct event_source_type {
     void (*divide)(struct event_source *source);
     /* The profile is about to be written. Enters what a kill would otherwise cost. */
     void (*save)(struct event_source *source);
-    /* As collector_renew(), for the ids that it holds. */
-    void (*renew)(struct event_source *source, struct transfer *transfer);
+    /* As collector_compact(), for the ids that it holds. */
+    void (*compact)(struct event_source *source, struct transfer *transfer);
 };

@@ -87,10 +87,10 @@ void sources_divide(const source_list *sources)
     }
 }
 
-void sources_renew(const source_list *sources, struct transfer *transfer)
+void sources_compact(const source_list *sources, struct transfer *transfer)
 {
     vector_for_each (source, sources) {
-        if ((*source)->type->renew)
-            (*source)->type->renew(*source, transfer);
+        if ((*source)->type->compact)
+            (*source)->type->compact(*source, transfer);
     }
 }

@@ -20,4 +20,4 @@ void sources_on_sample(const source_list *sources, const struct raw_sample *raw,
                        const struct process *process, const struct profile_sample *sample);
 void sources_divide(const source_list *sources);
 void sources_save(const source_list *sources);
-void sources_renew(const source_list *sources, struct transfer *transfer);
+void sources_compact(const source_list *sources, struct transfer *transfer);

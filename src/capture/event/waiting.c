@@ -16,8 +16,8 @@ enum {
     RUNNABLE_OBJECT = 1
 };
 
-/* A thread's last time off the CPU. It is entered once the next tells its run queue delay. */
-struct absence {
+/* A thread's last off-CPU interval. It enters the profile when the next gives its run delay. */
+struct offcpu_interval {
     struct profile_sample sample;
     uint64_t left_ns;
     uint64_t entered_ns; /* the profile has it up to here */
@@ -35,7 +35,7 @@ struct waiting {
     struct source_context context;
     struct perf_rings switches;
     pid_vector attached;
-    struct table absences; /* by tid */
+    struct table intervals; /* by tid */
     uint32_t runnable_frame;
     uint64_t stepped_ns;
     uint64_t lossy_until_ns;
@@ -62,41 +62,41 @@ static void add_sample(struct waiting *waiting, struct profile_sample sample, ui
     }
 }
 
-static void enter(struct waiting *waiting, const struct absence *absence, uint64_t end_ns,
+static void enter(struct waiting *waiting, const struct offcpu_interval *interval, uint64_t end_ns,
                   uint64_t run_delay_ns)
 {
-    if (absence->is_doubtful) {
-        if (absence->sample.count)
+    if (interval->is_doubtful) {
+        if (interval->sample.count)
             count_lost(waiting);
         return;
     }
 
-    uint64_t length_ns = MAX(end_ns, absence->entered_ns) - absence->entered_ns;
-    if (!length_ns && !absence->sample.count)
+    uint64_t length_ns = MAX(end_ns, interval->entered_ns) - interval->entered_ns;
+    if (!length_ns && !interval->sample.count)
         return;
 
-    uint64_t runnable_ns = absence->was_preempted ? length_ns : MIN(run_delay_ns, length_ns);
+    uint64_t runnable_ns = interval->was_preempted ? length_ns : MIN(run_delay_ns, length_ns);
     uint64_t asleep_ns = length_ns - runnable_ns;
 
-    /* One absence is one sample, however it is divided. */
-    struct profile_sample sample = absence->sample;
+    /* One off-CPU interval is one sample, however it is divided. */
+    struct profile_sample sample = interval->sample;
     if (asleep_ns || !runnable_ns) {
-        add_sample(waiting, sample, absence->entered_ns, asleep_ns);
+        add_sample(waiting, sample, interval->entered_ns, asleep_ns);
         sample.count = 0;
     }
     if (runnable_ns) {
         sample.stack = profile_stack(waiting->context.collector->profile, sample.stack,
                                      waiting->runnable_frame);
-        add_sample(waiting, sample, absence->entered_ns + asleep_ns, runnable_ns);
+        add_sample(waiting, sample, interval->entered_ns + asleep_ns, runnable_ns);
     }
 }
 
 static void enter_last(struct waiting *waiting, pid_t tid, uint64_t time_ns)
 {
-    AUTO_FREE struct absence *absence = table_get_pointer(&waiting->absences, tid);
-    if (absence)
-        enter(waiting, absence, absence->back_ns ?: time_ns, 0);
-    table_remove(&waiting->absences, tid);
+    AUTO_FREE struct offcpu_interval *interval = table_get_pointer(&waiting->intervals, tid);
+    if (interval)
+        enter(waiting, interval, interval->back_ns ?: time_ns, 0);
+    table_remove(&waiting->intervals, tid);
 }
 
 static void on_record(struct waiting *waiting, struct perf_record *record)
@@ -112,14 +112,14 @@ static void on_record(struct waiting *waiting, struct perf_record *record)
 
     /* Past the other thread's ids, where there are any, and this one's pid. */
     cursor_skip(body, (record->type == PERF_RECORD_SWITCH ? 1 : 3) * sizeof(uint32_t));
-    struct absence *absence = table_get_pointer(&waiting->absences, cursor_u32(body));
-    if (!absence || absence->back_ns || record->time_ns < absence->left_ns)
+    struct offcpu_interval *interval = table_get_pointer(&waiting->intervals, cursor_u32(body));
+    if (!interval || interval->back_ns || record->time_ns < interval->left_ns)
         return;
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-        absence->was_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-        absence->is_doubtful &= record->time_ns > absence->left_ns + OWN_RECORD_NS;
+        interval->was_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+        interval->is_doubtful &= record->time_ns > interval->left_ns + OWN_RECORD_NS;
     } else {
-        absence->back_ns = record->time_ns;
+        interval->back_ns = record->time_ns;
     }
 }
 
@@ -141,29 +141,29 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
         return;
 
     /* The record of the thread's return was written before this sample, but maybe not noted. */
-    struct absence *absence = table_get_pointer(&waiting->absences, raw->task.tid);
-    if (absence && !raw->is_snapshot) {
-        if (!absence->back_ns)
+    struct offcpu_interval *interval = table_get_pointer(&waiting->intervals, raw->task.tid);
+    if (interval && !raw->is_snapshot) {
+        if (!interval->back_ns)
             perf_rings_refresh(&waiting->switches);
         advance(waiting, raw->time_ns);
-        absence = table_get_pointer(&waiting->absences, raw->task.tid);
+        interval = table_get_pointer(&waiting->intervals, raw->task.tid);
     }
 
-    if (!absence) {
-        absence = xmalloc(sizeof(*absence));
-        table_set_pointer(&waiting->absences, raw->task.tid, absence);
-    } else if (absence->back_ns) {
-        enter(waiting, absence, absence->back_ns,
-              absence->is_snapshot ? 0 : raw->run_delay_ns - absence->run_delay_ns);
-    } else if (!absence->is_snapshot) {
+    if (!interval) {
+        interval = xmalloc(sizeof(*interval));
+        table_set_pointer(&waiting->intervals, raw->task.tid, interval);
+    } else if (interval->back_ns) {
+        enter(waiting, interval, interval->back_ns,
+              interval->is_snapshot ? 0 : raw->run_delay_ns - interval->run_delay_ns);
+    } else if (!interval->is_snapshot) {
         count_lost(waiting);
     }
-    *absence = (struct absence){.sample = *sample,
-                                .left_ns = raw->time_ns,
-                                .entered_ns = raw->time_ns,
-                                .run_delay_ns = raw->run_delay_ns,
-                                .is_snapshot = raw->is_snapshot,
-                                .is_doubtful = raw->time_ns < waiting->lossy_until_ns};
+    *interval = (struct offcpu_interval){.sample = *sample,
+                                         .left_ns = raw->time_ns,
+                                         .entered_ns = raw->time_ns,
+                                         .run_delay_ns = raw->run_delay_ns,
+                                         .is_snapshot = raw->is_snapshot,
+                                         .is_doubtful = raw->time_ns < waiting->lossy_until_ns};
 }
 
 static void configure(struct event_source *source, struct engine_options *options)
@@ -238,18 +238,18 @@ static struct error *step(struct event_source *source, uint64_t time_ns, struct 
     return NULL;
 }
 
-static void enter_part(struct waiting *waiting, struct absence *absence, uint64_t end_ns)
+static void enter_part(struct waiting *waiting, struct offcpu_interval *interval, uint64_t end_ns)
 {
-    enter(waiting, absence, end_ns, 0);
-    absence->entered_ns = MAX(absence->entered_ns, end_ns);
-    absence->sample.count = 0;
+    enter(waiting, interval, end_ns, 0);
+    interval->entered_ns = MAX(interval->entered_ns, end_ns);
+    interval->sample.count = 0;
 }
 
 static void enter_all(struct waiting *waiting, uint64_t time_ns)
 {
-    table_for_each (entry, &waiting->absences) {
-        struct absence *absence = entry->pointer;
-        enter_part(waiting, absence, absence->back_ns ?: time_ns);
+    table_for_each (entry, &waiting->intervals) {
+        struct offcpu_interval *interval = entry->pointer;
+        enter_part(waiting, interval, interval->back_ns ?: time_ns);
     }
 }
 
@@ -257,11 +257,11 @@ static void save(struct event_source *source)
 {
     struct waiting *waiting = (struct waiting *)source;
     uint64_t until_ns = waiting->stepped_ns - MIN(waiting->stepped_ns, SAVE_AGE_NS);
-    table_for_each (entry, &waiting->absences) {
-        struct absence *absence = entry->pointer;
-        bool may_have_ended = !absence->back_ns && absence->left_ns < waiting->lossy_until_ns;
-        if (absence->entered_ns < until_ns && !may_have_ended)
-            enter_part(waiting, absence, MIN(absence->back_ns ?: until_ns, until_ns));
+    table_for_each (entry, &waiting->intervals) {
+        struct offcpu_interval *interval = entry->pointer;
+        bool may_have_ended = !interval->back_ns && interval->left_ns < waiting->lossy_until_ns;
+        if (interval->entered_ns < until_ns && !may_have_ended)
+            enter_part(waiting, interval, MIN(interval->back_ns ?: until_ns, until_ns));
     }
 }
 
@@ -272,7 +272,7 @@ static void divide(struct event_source *source)
 
     /* A thread whose exit record was lost would otherwise wait in every slice to come. */
     AUTO_VECTOR pid_vector gone = {0};
-    table_for_each (entry, &waiting->absences) {
+    table_for_each (entry, &waiting->intervals) {
         if (!table_get(&waiting->context.collector->processes.by_tid, entry->key))
             vector_push(&gone, (pid_t)entry->key);
     }
@@ -280,13 +280,13 @@ static void divide(struct event_source *source)
         enter_last(waiting, *tid, waiting->stepped_ns);
 }
 
-static void renew(struct event_source *source, struct transfer *transfer)
+static void compact(struct event_source *source, struct transfer *transfer)
 {
     struct waiting *waiting = (struct waiting *)source;
     waiting->runnable_frame = transfer_frame(transfer, waiting->runnable_frame);
-    table_for_each (entry, &waiting->absences) {
-        struct absence *absence = entry->pointer;
-        absence->sample = transfer_sample(transfer, absence->sample);
+    table_for_each (entry, &waiting->intervals) {
+        struct offcpu_interval *interval = entry->pointer;
+        interval->sample = transfer_sample(transfer, interval->sample);
     }
 }
 
@@ -303,9 +303,9 @@ static struct error *finish(struct event_source *source, uint64_t time_ns)
 static void free_waiting(struct event_source *source)
 {
     struct waiting *waiting = (struct waiting *)source;
-    table_for_each (entry, &waiting->absences)
+    table_for_each (entry, &waiting->intervals)
         free(entry->pointer);
-    table_deinit(&waiting->absences);
+    table_deinit(&waiting->intervals);
     perf_rings_deinit(&waiting->switches);
     vector_deinit(&waiting->attached);
     vector_deinit(&waiting->series);
@@ -324,7 +324,7 @@ static const struct event_source_type waiting_type = {
     .on_sample = on_sample,
     .divide = divide,
     .save = save,
-    .renew = renew,
+    .compact = compact,
 };
 
 struct event_source *waiting_new(const event_list *events, counter_list *counters)

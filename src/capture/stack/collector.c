@@ -226,7 +226,7 @@ void collector_tidy(struct collector *collector, uint64_t now_ns)
     modules_trim(&collector->processes.modules, now_ns, collector_forget_module, collector);
 }
 
-void collector_renew(struct collector *collector, struct transfer *transfer)
+void collector_compact(struct collector *collector, struct transfer *transfer)
 {
     table_for_each (entry, &collector->processes.modules.by_identity) {
         struct module *module = entry->pointer;
@@ -238,5 +238,5 @@ void collector_renew(struct collector *collector, struct transfer *transfer)
     table_deinit(&collector->cgroups);
     stack_cache_deinit(&collector->cache);
     functions_forget_frames(&collector->functions);
-    sources_renew(&collector->sources, transfer);
+    sources_compact(&collector->sources, transfer);
 }

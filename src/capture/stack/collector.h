@@ -65,5 +65,5 @@ static inline uint64_t collector_elapsed_ns(const struct collector *collector, u
 /* Releases ended processes and files that nothing maps. All samples up to `now_ns` are in. */
 void collector_tidy(struct collector *collector, uint64_t now_ns);
 
-/* The profile has been started anew: takes over from the old one what is still in use. */
-void collector_renew(struct collector *collector, struct transfer *transfer);
+/* The profile is being compacted: moves the entries that are still in use to the new one. */
+void collector_compact(struct collector *collector, struct transfer *transfer);

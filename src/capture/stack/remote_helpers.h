@@ -1,5 +1,5 @@
 /*
- * What bpf/maps.h and the kernel give the runtimes' walkers, for running them on the host against
+ * What bpf/maps.h and the kernel give the runtimes' walkers, for running them in user space against
  * another process. Only remote_runtime.c includes this.
  */
 #pragma once

@@ -1,4 +1,4 @@
-/* A copy of a sleeping thread's stack, for the host's unwinder. All zeros is empty. */
+/* A copy of a sleeping thread's stack, for the unwinder in user space. All zeros is empty. */
 #pragma once
 
 #include "base/buffer.h"

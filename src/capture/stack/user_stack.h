@@ -4,7 +4,7 @@
 #include "capture/stack/sample.h"
 #include "unwind/walk.h"
 
-/* Is told of each rule that the host had to look up. `offset` is in the module's file. */
+/* Is told of each rule that user space had to look up. `offset` is in the module's file. */
 struct rule_listener {
     void *context;
     void (*on_rule)(void *context, struct module *module, uint64_t offset, union unwind_rule rule,

@@ -38,8 +38,8 @@ static struct error *take_slices(struct stream *stream, const struct record_opti
 static struct error *run(int argc, char **argv)
 {
     static const struct option_spec own_table[] = {
-        {0, "renew", "N", "renew the profile at this many entries", option_size,
-         offsetof(struct record_options, renewal_entries)},
+        {0, "compact", "N", "compact the profile at this many entries", option_size,
+         offsetof(struct record_options, compaction_entries)},
         {0},
     };
     CLEANUP(record_options_deinit) struct record_options options;

@@ -190,7 +190,7 @@ enum {
     OVERWRITES = 10000
 };
 
-static size_t codes_left_after_renewal(bool has_child)
+static size_t codes_left_after_compaction(bool has_child)
 {
     struct jit_files *files =
         xmemdup(&(struct jit_files){.references = 1 + has_child, .root_fd = -1}, sizeof(*files));
@@ -214,8 +214,8 @@ static size_t codes_left_after_renewal(bool has_child)
 
 TEST(test_overwritten_code_is_forgotten_unless_a_child_may_run_it)
 {
-    assert_int_equal(codes_left_after_renewal(false), 1);
-    assert_int_equal(codes_left_after_renewal(true), OVERWRITES);
+    assert_int_equal(codes_left_after_compaction(false), 1);
+    assert_int_equal(codes_left_after_compaction(true), OVERWRITES);
 }
 
 int main(void)

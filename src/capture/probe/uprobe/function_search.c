@@ -121,7 +121,7 @@ static const char *likely_cause(const struct object *object, const char *pattern
            "file";
 }
 
-static struct error *explain_absence(const struct object *object, struct search *search)
+static struct error *explain_not_found(const struct object *object, struct search *search)
 {
     struct near_names near = {.wanted = search->pattern};
     AUTO_PROBE_SYMBOLS probe_symbol_list none = {0};
@@ -151,5 +151,5 @@ struct error *function_search(struct probe_file *file, const char *pattern,
 
     *damage = probe_symbols_find_all(file->object, match_symbol, &search, symbols);
     keep_entries(file, symbols);
-    return symbols->count || *damage ? NULL : explain_absence(file->object, &search);
+    return symbols->count || *damage ? NULL : explain_not_found(file->object, &search);
 }

@@ -35,8 +35,8 @@ static void plan_marker(const struct hit_request *request, const struct object *
     table_set(taken, offset, plan->outcomes.count);
 }
 
-static struct error *explain_absence(const struct event *event, const struct object *object,
-                                     const usdt_probe_list *probes)
+static struct error *explain_not_found(const struct event *event, const struct object *object,
+                                       const usdt_probe_list *probes)
 {
     if (!probes->count)
         return error_new("%s has no USDT probes", object->path);
@@ -69,5 +69,5 @@ struct error *markers_plan_hits(const struct hit_request *request, struct object
         if (name_match(event->group, probe->provider) && name_match(event->pattern, probe->name))
             plan_marker(request, object, probe, &taken, plan);
     }
-    return plan->outcomes.count > before ? NULL : explain_absence(event, object, &probes);
+    return plan->outcomes.count > before ? NULL : explain_not_found(event, object, &probes);
 }

@@ -12,7 +12,7 @@ struct wish {
     struct wanted_file file;
     bool is_known_good; /* a file that was found beforehand has what it names */
 
-    struct error *_Atomic absence; /* a worker's, from the first file that lacks it */
+    struct error *_Atomic not_found; /* a worker's, from the first file that lacks it */
 };
 
 struct user_probes {
@@ -43,12 +43,12 @@ static void plan_file(const void *context, struct object *object, struct probe_p
         if (!wanted_file_matches(&wish->file, object))
             continue;
 
-        struct error *absence = hits_plan(&wish->request, object, plan);
+        struct error *not_found = hits_plan(&wish->request, object, plan);
         struct error *none = NULL;
-        if (!absence)
+        if (!not_found)
             plan->events |= UINT64_C(1) << wish->request.index;
-        else if (!atomic_compare_exchange_strong(&wish->absence, &none, absence))
-            error_free(absence);
+        else if (!atomic_compare_exchange_strong(&wish->not_found, &none, not_found))
+            error_free(not_found);
     }
     share_semaphores(plan);
     plan->may_run_unannounced = plan->probes.count && early_code_is_probed(object, plan);
@@ -133,9 +133,9 @@ static struct error *start(struct event_source *source)
         return NULL;
 
     for (size_t i = 0; i < probes->count; i++) {
-        const struct error *absence = probes->wishes[i].absence;
-        if (absence && !is_met(probes, &probes->wishes[i]) && !probes->wishes[i].is_known_good)
-            return error_new("%s", absence->message);
+        const struct error *not_found = probes->wishes[i].not_found;
+        if (not_found && !is_met(probes, &probes->wishes[i]) && !probes->wishes[i].is_known_good)
+            return error_new("%s", not_found->message);
     }
     return NULL;
 }
@@ -164,8 +164,8 @@ static struct error *report_unmet(const struct user_probes *probes, struct wish 
 {
     const struct event *event = wish->request.event;
     struct collector *collector = probes->context.collector;
-    bool is_sound = !wish->absence && wish->is_known_good;
-    struct error *error = atomic_exchange(&wish->absence, NULL) ?: explain_unmapped(wish);
+    bool is_sound = !wish->not_found && wish->is_known_good;
+    struct error *error = atomic_exchange(&wish->not_found, NULL) ?: explain_unmapped(wish);
     profile_add_probe(collector->profile, event->file, event->pattern, "failed", error->message);
     if (!is_sound && !probes->allows_missing)
         return error;
@@ -196,7 +196,7 @@ static void free_wishes(struct event_source *source)
     follower_free(probes->follower);
     for (size_t i = 0; i < probes->count; i++) {
         wanted_file_deinit(&probes->wishes[i].file);
-        error_free(probes->wishes[i].absence);
+        error_free(probes->wishes[i].not_found);
     }
     free(probes->wishes);
     free(probes);
