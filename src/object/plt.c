@@ -2,10 +2,10 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "base/table.h"
 #include "object/plt_stub.h"
 #include "object/symbols_name.h"
-#include "object/symbols_text.h"
 
 enum {
     MAX_RELOCATIONS = 1 << 24

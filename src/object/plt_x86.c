@@ -1,7 +1,7 @@
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "object/plt_stub.h"
-#include "object/symbols_text.h"
 
 enum {
     SHORT_STUB_SIZE = 8,

@@ -8,8 +8,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
-#include "object/symbols_text.h"
 
 #define MAX_UNPACKED_BYTES (UINT64_C(4) << 30)
 

@@ -2,9 +2,9 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "base/table.h"
 #include "object/symbols_name.h"
-#include "object/symbols_text.h"
 #include "object/symbols_vdso.h"
 
 enum {

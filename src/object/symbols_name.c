@@ -1,7 +1,7 @@
 #include "object/symbols_name.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
-#include "object/symbols_text.h"
 
 enum {
     MAX_COUNTED_UNDERSCORES = 8

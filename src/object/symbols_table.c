@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "object/symbols_text.h"
+#include "base/bytes.h"
 
 enum {
     VERSION_HIDDEN = 0x8000,

@@ -2,8 +2,8 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "object/aarch64/decode.h"
-#include "object/symbols_text.h"
 
 enum {
     X86_JUMP_NEAR = 0xe9,

@@ -11,7 +11,7 @@
 #endif
 #include <sys/resource.h>
 
-#include "object/symbols_text.h"
+#include "base/bytes.h"
 #include "symbol/llvm_demangle.h"
 
 enum {

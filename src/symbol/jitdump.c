@@ -1,7 +1,7 @@
 #include "symbol/jitdump.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
-#include "object/symbols_text.h"
 
 #define V8_HEADER_PADDING 0xdeadbeef
 #define SAME_FILE "\xff"

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "object/symbols_name.h"
-#include "object/symbols_text.h"
 
 enum {
     READ_SIZE = 64 * 1024,

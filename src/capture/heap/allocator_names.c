@@ -1,8 +1,8 @@
 #include "capture/heap/allocator_names.h"
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "capture/heap/allocators.h"
-#include "object/symbols_text.h"
 #include "preload/wrapped.h"
 
 enum family {

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "capture/heap/allocator_names.h"
 #include "object/probe/site.h"
 #include "object/symbol_lookup.h"
-#include "object/symbols_text.h"
 
 enum {
     READABLE_ARGUMENTS = 0xf /* the BPF program keeps the first four */

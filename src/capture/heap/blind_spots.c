@@ -2,11 +2,11 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "capture/heap/inlined.h"
 #include "object/go/pclntab.h"
 #include "object/symbol_lookup.h"
 #include "object/symbols_table.h"
-#include "object/symbols_text.h"
 
 /* They allocate without a probed function, and take no size. */
 static const char *const names[] = {"mi_strdup", "mi_strndup", "mi_realpath"};

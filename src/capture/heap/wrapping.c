@@ -2,11 +2,11 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "capture/heap/allocator_names.h"
 #include "capture/probe/library.h"
 #include "object/symbol_lookup.h"
 #include "object/symbols_table.h"
-#include "object/symbols_text.h"
 
 /* Such as mi_malloc. The unprefixed ones without a wrapper only call one that has it. */
 static bool imports_prefixed_function(const struct object *object)

@@ -7,11 +7,11 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "bpf/event/allocator.h"
 #include "object/symbols_table.h"
-#include "object/symbols_text.h"
 #include "preload/libpreload.so.h"
 #include "preload/program.h"
 #include "preload/wrapped.h"

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "object/symbols_text.h"
+#include "base/bytes.h"
 
 /* Before DWARF 5, entry 0 is not stored, and an empty name ends the list. */
 static void read_old_list(struct dwarf_line_list *list, struct cursor *cursor, bool has_details)

@@ -1,8 +1,8 @@
 #include "object/dwarf/names.h"
 
+#include "base/bytes.h"
 #include "object/dwarf/scopes.h"
 #include "object/symbols_name.h"
-#include "object/symbols_text.h"
 
 enum {
     MAX_HOPS = 16, /* from an instance to its declaration */

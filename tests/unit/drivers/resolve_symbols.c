@@ -8,13 +8,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/pool.h"
 #include "capture/heap/allocator_names.h"
 #include "object/probe/site.h"
-#include "object/symbols_text.h"
 
 struct resolution {
     struct job job;

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "base/clock.h"
-#include "object/symbols_text.h"
 #include "symbol/jit_space.h"
 #include "symbol/jitdump.h"
 #include "symbol/perf_map.h"

@@ -1,11 +1,11 @@
 #include "capture/probe/uprobe/function_search.h"
 
+#include "base/bytes.h"
 #include "base/intern.h"
 #include "base/near_names.h"
 #include "capture/probe/uprobe/names.h"
 #include "object/go/pclntab.h"
 #include "object/symbols_name.h"
-#include "object/symbols_text.h"
 
 struct search {
     const char *pattern;

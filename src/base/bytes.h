@@ -1,4 +1,4 @@
-/* Comparisons of bytes with C strings, for symbol names and instruction patterns. */
+/* Comparisons of bytes with C strings. */
 #pragma once
 
 #include "base/cursor.h"
