@@ -17,6 +17,7 @@ sources += files(
   'table.c',
   'text.c',
   'text_figures.c',
+  'text_reader.c',
   'trusted_path.c',
   'warnings.c',
 )

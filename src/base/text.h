@@ -3,8 +3,6 @@
 
 #include "base/buffer.h"
 
-#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /*
  * Valid UTF-8 on one line that no terminal acts on: control characters, direction overrides and
  * bytes that are no UTF-8 become \xNN.

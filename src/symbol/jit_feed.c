@@ -26,6 +26,7 @@ void jit_feed_deinit(struct jit_feed *feed)
     file_close(&feed->fd);
     jit_index_deinit(&feed->index);
     buffer_deinit(&feed->unparsed);
+    perf_map_deinit(&feed->map);
     jitdump_deinit(&feed->dump);
     error_free(feed->problem);
     free(feed->path);
@@ -59,7 +60,7 @@ static void start_over(struct jit_feed *feed, const struct stat *status)
     feed->seen = (struct stat){.st_ino = status->st_ino};
     feed->offset = feed->unparsed.size = 0;
     feed->rewritten_ns = feed->changed_ns;
-    feed->map = (struct perf_map){0};
+    perf_map_deinit(&feed->map);
     jitdump_deinit(&feed->dump);
     memset(feed->tail, 0, sizeof(feed->tail));
 }
@@ -180,9 +181,10 @@ void jit_feed_report(const struct jit_feed *feed, struct warnings *warnings)
     if (feed->map.first_bad_line)
         warnings_add(warnings,
                      "%s of %s: skipped lines that are not \"START SIZE NAME\" in hex, "
-                     "the first being line %zu",
-                     feed->path, feed->files->owner, feed->map.first_bad_line);
-    if (!feed->is_dump && !feed->has_failed && feed->unparsed.size)
+                     "the first being line %zu%s",
+                     feed->path, feed->files->owner, feed->map.first_bad_line,
+                     feed->map.bad_line_has_nul ? "; " TEXT_READER_NUL_ADVICE : "");
+    if (!feed->has_failed && feed->map.lines.text.size)
         warnings_add(warnings, "%s of %s: skipped line %zu, which has no newline at its end",
-                     feed->path, feed->files->owner, feed->map.line_count + 1);
+                     feed->path, feed->files->owner, feed->map.lines.line_number + 1);
 }

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/text_reader.h"
 #include "object/symbols_name.h"
 
 enum {
     READ_SIZE = 64 * 1024,
+    MAX_LINE_BYTES = 64 * 1024,
     MAX_FILE_BYTES = 256 << 20,
     MAX_ADDRESS_DIGITS = 16,
     MAX_FUNCTION_BYTES = 1 << 20,
@@ -102,22 +104,22 @@ static uint16_t module_of(struct kallsyms *kallsyms, struct bytes word)
     return MIN(id + 1, MAX_MODULE);
 }
 
-static void add_line(struct kallsyms *kallsyms, struct bytes text)
+static struct error *add_line(void *context, struct bytes text)
 {
+    struct kallsyms *kallsyms = context;
     struct cursor line = cursor_over(text);
-    cursor_accept(&line, "\xef\xbb\xbf"); /* an editor's byte order mark */
     struct bytes address = next_word(&line);
     struct bytes type = next_word(&line);
     struct bytes name = next_word(&line);
 
     struct kallsyms_entry entry = {0};
     if (type.size != 1 || !name.size || !parse_address(address, &entry.address))
-        return;
+        return NULL;
     entry.type = (char)type.data[0];
     entry.is_in_text = strchr("tTwW", entry.type);
     if (!entry.address) {
         kallsyms->has_hidden_addresses |= entry.is_in_text;
-        return;
+        return NULL;
     }
 
     /* The core kernel is listed in order, so the first symbol of a run of data is end enough. */
@@ -125,23 +127,12 @@ static void add_line(struct kallsyms *kallsyms, struct bytes text)
     size_t count = kallsyms->entries.count;
     if (!entry.is_in_text && entry.module == CORE_KERNEL && count &&
         !kallsyms->entries.items[count - 1].is_in_text)
-        return;
+        return NULL;
 
     if (entry.is_in_text && !kallsyms_is_marker(name))
         entry.name_at = keep_name(kallsyms, symbol_name_uncloned(name));
     vector_push(&kallsyms->entries, entry);
-}
-
-/* Returns what follows the last line's end, which is a newline or, failing any, a CR. */
-static struct bytes add_whole_lines(struct kallsyms *kallsyms, struct bytes text)
-{
-    int ending = text.size && memchr(text.data, '\n', text.size) ? '\n' : '\r';
-    for (const uint8_t *end; text.size && (end = memchr(text.data, ending, text.size));) {
-        size_t size = end - text.data;
-        add_line(kallsyms, (struct bytes){text.data, size});
-        text = (struct bytes){end + 1, text.size - size - 1};
-    }
-    return text;
+    return NULL;
 }
 
 /* Names are kept in the order of their lines. Those without one come last. */
@@ -166,10 +157,8 @@ static void merge_aliases(struct kallsyms *kallsyms)
     kallsyms->entries.count = kept;
 }
 
-static struct error *seal(struct kallsyms *kallsyms, struct bytes last_line)
+static struct error *seal(struct kallsyms *kallsyms)
 {
-    if (last_line.size)
-        add_line(kallsyms, last_line);
     if (!kallsyms->names.size && kallsyms->has_hidden_addresses)
         return error_new(
             "its addresses are hidden; run as root, with kernel.kptr_restrict below 2");
@@ -196,29 +185,25 @@ struct error *kallsyms_parse(struct kallsyms *kallsyms, struct bytes text)
 {
     if (text.size > MAX_FILE_BYTES)
         return too_large();
-    return seal(kallsyms, add_whole_lines(kallsyms, text));
+    AUTO_TEXT_READER struct text_reader reader = {.max_line_bytes = MAX_LINE_BYTES};
+    struct error *error = text_reader_feed(&reader, text, true, add_line, kallsyms);
+    if (error)
+        kallsyms_deinit(kallsyms);
+    return error ?: seal(kallsyms);
 }
 
 /* In pieces, because the text is several times the size of the table. */
 static struct error *read_lines(struct kallsyms *kallsyms, int fd)
 {
+    AUTO_TEXT_READER struct text_reader reader = {.max_line_bytes = MAX_LINE_BYTES};
     AUTO_FREE uint8_t *piece = xmalloc(READ_SIZE);
-    size_t held = 0;
     for (size_t total = 0; total <= MAX_FILE_BYTES;) {
-        if (held == READ_SIZE)
-            return error_new("a line is longer than %d bytes", READ_SIZE);
-
-        ssize_t got = read(fd, piece + held, READ_SIZE - held);
-        if (got < 0 && errno == EINTR)
-            continue;
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, piece, READ_SIZE));
         if (got < 0)
             return error_errno(errno, "cannot read it");
+        TRY(text_reader_feed(&reader, (struct bytes){piece, got}, !got, add_line, kallsyms));
         if (!got)
-            return seal(kallsyms, (struct bytes){piece, held});
-
-        struct bytes rest = add_whole_lines(kallsyms, (struct bytes){piece, held + got});
-        memmove(piece, rest.data, rest.size);
-        held = rest.size;
+            return seal(kallsyms);
         total += got;
     }
     return too_large();

@@ -2,19 +2,23 @@
 
 #include <ctype.h>
 
-#include "base/text.h"
+#include "base/bytes.h"
 
 enum {
     MAX_LINE_BYTES = 1 << 20
 };
 
-static bool skip_text(struct cursor *line, const char *text)
+/* What the lines of one piece of the file have in common. */
+struct piece {
+    struct perf_map *map;
+    struct jit_span written;
+    struct jit_index *index;
+};
+
+void perf_map_deinit(struct perf_map *map)
 {
-    size_t size = strlen(text);
-    if (cursor_left(line) < size || memcmp(line->data + line->position, text, size) != 0)
-        return false;
-    cursor_skip(line, size);
-    return true;
+    text_reader_deinit(&map->lines);
+    *map = (struct perf_map){0};
 }
 
 static bool skip_blanks(struct cursor *line)
@@ -28,8 +32,8 @@ static bool skip_blanks(struct cursor *line)
 /* Takes the blanks after the number too. */
 static bool read_hex(struct cursor *line, uint64_t *value)
 {
-    if (!skip_text(line, "0x"))
-        skip_text(line, "0X");
+    if (!cursor_accept(line, "0x"))
+        cursor_accept(line, "0X");
 
     size_t start = line->position;
     for (*value = 0; cursor_left(line) && isxdigit(line->data[line->position]);) {
@@ -41,14 +45,13 @@ static bool read_hex(struct cursor *line, uint64_t *value)
     return line->position > start && skip_blanks(line);
 }
 
-static struct error *parse_line(struct perf_map *map, struct bytes text, struct jit_span written,
-                                struct jit_index *index)
+static struct error *parse_line(void *context, struct bytes text)
 {
+    const struct piece *piece = context;
+    struct perf_map *map = piece->map;
     while (text.size && isspace(text.data[text.size - 1]))
         text.size--;
     struct cursor line = cursor_over(text);
-    if (!map->line_count++)
-        skip_text(&line, TEXT_BYTE_ORDER_MARK);
     skip_blanks(&line);
     if (!cursor_left(&line))
         return NULL;
@@ -56,27 +59,24 @@ static struct error *parse_line(struct perf_map *map, struct bytes text, struct 
     uint64_t start;
     uint64_t size;
     if (!read_hex(&line, &start) || !read_hex(&line, &size) || size > UINT32_MAX) {
-        if (!map->first_bad_line)
-            map->first_bad_line = map->line_count;
+        if (!map->first_bad_line) {
+            map->first_bad_line = map->lines.line_number;
+            map->bad_line_has_nul = memchr(text.data, 0, text.size);
+        }
         return NULL;
     }
-    const char *name = jit_index_string(index, cursor_bytes(&line, cursor_left(&line)));
+    const char *name = jit_index_string(piece->index, cursor_bytes(&line, cursor_left(&line)));
     return jit_index_add(
-        index, (struct jit_code){.start = start, .size = size, .name = name, .arrival = written});
+        piece->index,
+        (struct jit_code){.start = start, .size = size, .name = name, .arrival = piece->written});
 }
 
 struct error *perf_map_parse(struct perf_map *map, struct cursor *input, struct jit_span written,
                              struct jit_index *index)
 {
-    while (cursor_left(input)) {
-        const uint8_t *start = input->data + input->position;
-        const uint8_t *end = memchr(start, '\n', cursor_left(input));
-        if ((end ? (size_t)(end - start) : cursor_left(input)) > MAX_LINE_BYTES)
-            return error_new("line %zu is longer than the limit of %d bytes", map->line_count + 1,
-                             MAX_LINE_BYTES);
-        if (!end)
-            break;
-        TRY(parse_line(map, cursor_bytes(input, end + 1 - start), written, index));
-    }
-    return NULL;
+    /* A runtime writes names as they are, and a file truncated under it begins with NULs. */
+    map->lines.keeps_controls = true;
+    map->lines.max_line_bytes = MAX_LINE_BYTES;
+    return text_reader_feed(&map->lines, cursor_bytes(input, cursor_left(input)), false, parse_line,
+                            &(struct piece){map, written, index});
 }

@@ -25,7 +25,7 @@ def otel(monkeypatch, own_environment):
 def test_headers_go_to_the_stores_that_they_name(agent, store, folder, otel):
     otlp, pyroscope = store(), store()
     (folder / "both").write_bytes(b"\xef\xbb\xbf# tenant\r\n\r\n  X-Both :  a: b \r\notlp=X-O: 1")
-    (folder / "one").write_text("X-File: 2\n")
+    (folder / "one").write_text("X-File: 2\n", encoding="utf-16")
     otel(HEADERS="X-Env = a%20b%2Cc=, x-flag=loses")
     agent.run("--push", f"otlp={otlp.url}", "--push", f" Pyroscope={pyroscope.url}",
               "--header-file", "both", "--header-file", "pyroscope=one",

@@ -26,8 +26,9 @@ def report(hotwick, folder):
     "# samples: 123\n#\n#note 1\n# a;b 4\n" + CLEAN, "".join(reversed(CLEAN.splitlines(True))),
     "main;do work 3.00\nmain;parse;lex 2e1\nmain;日本; +1.0E+02\nmain;idle 0\n",
     CLEAN.replace("\n", ".\n"), CLEAN.replace(" 3", " 0.75") + "main;do work 2.25\n",
-    CLEAN.encode("utf-16"), ("\ufeff" + CLEAN).encode("utf-16-be"), CLEAN.encode("utf-16-le"),
-    CLEAN.encode("utf-16-be"), gzip.compress(CLEAN.encode("utf-16")),
+    CLEAN.encode("utf-16"), ("\ufeff" + CLEAN).encode("utf-16-be"), CLEAN.replace("\n", "\r", 1),
+    b"".join(line.encode("utf-16") for line in CLEAN.splitlines(True)),
+    gzip.compress(CLEAN.encode("utf-16")),
     gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
 ], ids=range(19))
 def test_variant_reads_like_clean_text(report, contents):
@@ -107,11 +108,13 @@ def test_rounding_is_reported(report):
     (gzip.compress(CLEAN.encode())[:-9], "gzip data is cut off"),
     (gzip.compress(hwk.pack([])), "a recording inside gzip"),
     (CLEAN.encode("utf-16")[:-1], "begins as UTF-16"),
+    (CLEAN.encode("utf-16-le"), "UTF-16 without a byte-order mark"),
+    (CLEAN.encode("utf-16-be"), "UTF-16 without a byte-order mark"),
     ("a;" * 16384 + "a 1\n", "line 1 has more frames than the limit of 16,384"),
     ("a" * 65537 + " 1\n", "line 1 has a name longer than the limit of 65,536"),
     (gzip.compress(b"a" * (1 << 20)) * 4000, "line 1 is longer than the limit"),
     (gzip.compress(b"\n" * (1 << 20)) * 4000, "more lines than the limit of 16,000,000"),
-], ids=range(28))
+], ids=range(30))
 def test_bad_text_is_refused_by_name(report, contents, message):
     result = report(contents, status=1)
     assert result.stderr.startswith("hotwick: cannot read in: ") and message in result.stderr

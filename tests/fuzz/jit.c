@@ -42,7 +42,7 @@ static void follow(struct bytes input, bool is_dump)
 {
     CLEANUP(jit_index_deinit) struct jit_index index = {0};
     CLEANUP(jitdump_deinit) struct jitdump dump = {0};
-    struct perf_map map = {0};
+    CLEANUP(perf_map_deinit) struct perf_map map = {0};
     struct cursor cursor = cursor_over(input);
     AUTO_ERROR struct error *error = NULL;
     for (uint64_t piece = 1; piece <= PIECES && !error; piece++) {

@@ -199,16 +199,17 @@ def test_kernel_frames_are_named_without_symbols(hotwick, build):
 
 
 @pytest.mark.parametrize("text", [
-    "1000 T first\n2000 T second\n3000 T _etext\n",
-    "\r\n0x1000 T first\r\n\r\n0X0000000000002000 T second\r\n0x3A00 T _etext\r\n",
-], ids=["clean", "edited"])
+    b"1000 T first\n2000 T second\n3000 T _etext\n",
+    b"\r\n0x1000 T first\r\n\r\n0X0000000000002000 T second\r\n0x3A00 T _etext\r\n",
+    "1000 T first\r\n2000 T second\r\n3000 T _etext\r\n".encode("utf-16"),
+], ids=["clean", "edited", "utf-16"])
 def test_kallsyms_overrides_kernel_names(hotwick, folder, text):
     profile = hwk.Profile()
     profile.sample(profile.frame("kept", kind=hwk.KERNEL, address=0x10),
                    profile.frame("stale", kind=hwk.KERNEL, address=0x1010),
                    profile.frame(kind=hwk.KERNEL, address=0x2010))
     profile.save(folder / "in.hwk")
-    (folder / "kallsyms").write_bytes(text.encode())
+    (folder / "kallsyms").write_bytes(text)
     result = hotwick.run("symbolize", "in.hwk", "--kallsyms", "kallsyms", "-o", "out.folded")
 
     assert (folder / "out.folded").read_text() == "app;kept_[k];first_[k];second_[k] 1\n"

@@ -6,6 +6,7 @@ unit_tests = [
   'base/base',
   'base/protobuf',
   'base/text',
+  'base/text_reader',
   'capture/counters',
   'capture/cpython',
   'capture/jumps',

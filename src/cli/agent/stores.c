@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/text_reader.h"
 #include "cli/agent/environment.h"
 
 #define OTLP "otlp"
@@ -111,27 +112,35 @@ static struct error *add_header(struct agent_options *options, const char *line,
     return NULL;
 }
 
+struct header_file {
+    struct agent_options *options;
+    struct store *only;
+    struct text_reader lines;
+    bool has_header;
+};
+
+static struct error *add_header_line(void *context, struct bytes text)
+{
+    struct header_file *file = context;
+    AUTO_FREE char *line = option_trimmed((const char *)text.data);
+    if (!*line || *line == '#')
+        return NULL;
+    file->has_header = true;
+    return error_wrap(add_header(file->options, line, file->only), "line %zu",
+                      file->lines.line_number);
+}
+
 static struct error *read_header_file(struct agent_options *options, const char *path,
                                       struct store *only)
 {
     AUTO_BUFFER struct buffer contents = {0};
     TRY(file_read(path, MAX_HEADER_FILE_BYTES, &contents));
-    char *rest = buffer_string(&contents);
-    if (strlen(rest) != contents.size)
-        return error_new("it holds NUL bytes; if it is UTF-16, save it as UTF-8");
-    if (!strncmp(rest, TEXT_BYTE_ORDER_MARK, strlen(TEXT_BYTE_ORDER_MARK)))
-        rest += strlen(TEXT_BYTE_ORDER_MARK);
-
-    const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
-    bool has_header = false;
-    for (size_t number = 1; rest; number++) {
-        AUTO_FREE char *line = option_trimmed(strsep(&rest, line_end));
-        if (!*line || *line == '#')
-            continue;
-        TRY(error_wrap(add_header(options, line, only), "line %zu", number));
-        has_header = true;
-    }
-    return has_header ? NULL : error_new("it holds no header");
+    struct header_file file = {options, only, .lines = {.max_line_bytes = MAX_HEADER_FILE_BYTES}};
+    struct error *error =
+        text_reader_feed(&file.lines, buffer_bytes(&contents), true, add_header_line, &file);
+    text_reader_deinit(&file.lines);
+    TRY(error);
+    return file.has_header ? NULL : error_new("it holds no header");
 }
 
 static struct error *add_header_file(struct agent_options *options, const char *path)

@@ -1,6 +1,7 @@
 #include "profile/import/folded.h"
 
 #include "base/text.h"
+#include "base/text_reader.h"
 #include "profile/import/builder.h"
 #include "profile/import/folded_line.h"
 #include "profile/import/folded_roots.h"
@@ -13,17 +14,18 @@ struct step {
 };
 
 struct reader {
+    struct text_reader lines;
     struct import_builder builder;
     struct intern spellings; /* a spelling's id is its frame's */
     struct buffer previous;  /* the last line's stack, and a separator */
     VECTOR(struct step) steps;
     VECTOR(long double) counts; /* for each sample */
-    size_t line_number;
     size_t lines_with_two_counts;
 };
 
 static void reader_deinit(struct reader *reader)
 {
+    text_reader_deinit(&reader->lines);
     import_builder_deinit(&reader->builder);
     intern_deinit(&reader->spellings);
     buffer_deinit(&reader->previous);
@@ -51,11 +53,8 @@ static struct error *find_frame(struct reader *reader, struct bytes name, uint32
 
     struct profile *profile = reader->builder.profile;
     *frame = intern_add(&reader->spellings, name.data, name.size);
-    if (*frame < profile->frames.count)
-        return NULL;
-    if (memchr(name.data, 0, name.size))
-        return error_new("has a NUL byte, which is not text");
-    folded_line_frame(profile, intern_string(&reader->spellings, *frame));
+    if (*frame == profile->frames.count)
+        folded_line_frame(profile, intern_string(&reader->spellings, *frame));
     return NULL;
 }
 
@@ -91,11 +90,16 @@ static struct error *find_stack(struct reader *reader, struct bytes text, uint32
 static struct error *name_line(const struct reader *reader, struct error *cause)
 {
     AUTO_ERROR struct error *owned = cause;
-    return owned ? error_new("line %zu %s", reader->line_number, owned->message) : NULL;
+    return owned ? error_new("line %zu %s", reader->lines.line_number, owned->message) : NULL;
 }
 
-static struct error *add_line(struct reader *reader, struct bytes text)
+static struct error *add_line(void *context, struct bytes text)
 {
+    struct reader *reader = context;
+    if (reader->lines.line_number > IMPORT_MAX_SAMPLES)
+        return error_new("it has more lines than the limit of %s",
+                         text_count(IMPORT_MAX_SAMPLES).text);
+
     struct folded_line line;
     AUTO_ERROR struct error *fault = folded_line_parse(text, &line);
     if (fault && !reader->counts.count)
@@ -110,42 +114,31 @@ static struct error *add_line(struct reader *reader, struct bytes text)
     return import_sample(&reader->builder, &sample);
 }
 
-/* Takes the next line, without its end. */
-static struct error *take_line(struct reader *reader, struct input *input, int line_end,
-                               struct bytes *line)
+static struct error *add_lines(struct reader *reader, struct input *input)
 {
-    reader->line_number++;
-    for (size_t searched = 0;;) {
-        *line = input_bytes(input);
-        const uint8_t *end = memchr(line->data + searched, line_end, line->size - searched);
-        line->size = end ? (size_t)(end - line->data) : line->size;
-        if (line->size > IMPORT_MAX_STACK_BYTES)
-            return folded_line_recognize(*line)
-                       ?: error_new("line %zu is longer than the limit of %s bytes",
-                                    reader->line_number, text_count(IMPORT_MAX_STACK_BYTES).text);
-        if (reader->line_number > IMPORT_MAX_SAMPLES && (end || line->size))
-            return error_new("it has more lines than the limit of %s",
-                             text_count(IMPORT_MAX_SAMPLES).text);
-        if (end || input->has_ended) {
-            input->taken += line->size + (end != NULL);
+    for (;;) {
+        TRY(text_reader_feed(&reader->lines, input_bytes(input), input->has_ended, add_line,
+                             reader));
+        if (input->has_ended)
             return NULL;
-        }
-        searched = line->size;
-        TRY(input_fill(input, searched + 1));
+        input->window.size = 0;
+        TRY(input_fill(input, 1));
     }
 }
 
 struct error *folded_read(struct profile *profile, struct input *input)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.builder = {.profile = profile}};
-    struct bytes head = input_bytes(input);
-    bool has_only_returns =
-        !memchr(head.data, '\n', head.size) && memchr(head.data, '\r', head.size - 1);
-    while (!input->has_ended || input_bytes(input).size) {
-        struct bytes line = {0};
-        TRY(take_line(&reader, input, has_only_returns ? '\r' : '\n', &line));
-        TRY(add_line(&reader, line));
-    }
+    CLEANUP(reader_deinit)
+    struct reader reader = {
+        .lines = {.max_line_bytes = IMPORT_MAX_STACK_BYTES},
+        .builder = {.profile = profile},
+    };
+    AUTO_ERROR struct error *error = add_lines(&reader, input);
+    /* A file of JSON may be one line that is over the limit. */
+    if (error && !reader.lines.line_number && reader.lines.text.size)
+        TRY(folded_line_recognize(buffer_bytes(&reader.lines.text)));
+    if (error)
+        return TAKE(error);
 
     if (!reader.counts.count)
         return error_new("it is empty but for blank lines and comments");

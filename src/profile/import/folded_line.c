@@ -34,13 +34,9 @@ static void trim_end(struct bytes *text)
         text->size -= size;
 }
 
-/* Files that were joined with cat have their byte-order marks at the start of any line. */
 static void trim_start(struct bytes *text)
 {
     struct cursor cursor = cursor_over(*text);
-    size_t mark = strlen(TEXT_BYTE_ORDER_MARK);
-    if (text->size >= mark && !memcmp(text->data, TEXT_BYTE_ORDER_MARK, mark))
-        cursor_skip(&cursor, mark);
     while (cursor_left(&cursor) && isspace(text->data[cursor.position]))
         cursor_skip(&cursor, 1);
     *text = cursor_bytes(&cursor, cursor_left(&cursor));

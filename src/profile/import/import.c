@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/bytes.h"
+#include "base/text_reader.h"
 #include "profile/import/folded.h"
 #include "profile/import/pprof.h"
 #include "profile/reader.h"
@@ -9,8 +11,8 @@
 #define RECORDING_START "\x89HWK"
 
 enum {
-    HEAD_BYTES = 4096, /* tell the format */
-    MAX_WHOLE_BYTES = 256 << 20,
+    HEAD_BYTES = 4096, /* enough to tell the format */
+    MAX_PPROF_BYTES = 256 << 20,
 };
 
 static const struct {
@@ -24,32 +26,6 @@ static const struct {
     {"\xfd\x37\x7a\x58\x5a", "it is compressed with xz; pipe it through xzcat"},
     {"PK\x03\x04", "it is a zip archive; unpack it first"},
 };
-
-static bool starts_with(struct bytes bytes, const char *start)
-{
-    return bytes.size >= strlen(start) && !memcmp(bytes.data, start, strlen(start));
-}
-
-/* NULL unless it is UTF-16. Without a byte-order mark, every other byte of ASCII is 0. */
-static const char *wide_encoding(struct bytes head)
-{
-    enum {
-        ENOUGH_BYTES = 6
-    };
-    if (starts_with(head, "\xff\xfe"))
-        return "UTF-16LE";
-    if (starts_with(head, "\xfe\xff"))
-        return "UTF-16BE";
-    if (head.size < ENOUGH_BYTES)
-        return NULL;
-
-    bool is_big_endian = !head.data[0];
-    for (size_t i = 0; i < ENOUGH_BYTES; i++) {
-        if (!head.data[i] != (i % 2 != is_big_endian))
-            return NULL;
-    }
-    return is_big_endian ? "UTF-16BE" : "UTF-16LE";
-}
 
 /* What Go serves for `?debug=1`, and what gperftools writes. */
 static bool is_legacy_pprof(struct bytes head)
@@ -84,24 +60,21 @@ static struct error *read_contents(struct profile *profile, struct input *input)
         return error_new("it is in pprof's old text or binary format; fetch it without '?debug=1', "
                          "or convert it with 'go tool pprof -proto PROGRAM FILE'");
 
-    const char *encoding = wide_encoding(head);
-    if (encoding) {
-        TRY(input_read_all(input, MAX_WHOLE_BYTES));
-        TRY(input_recode(input, encoding));
+    if (text_reader_is_utf16(head))
         return folded_read(profile, input);
-    }
     if (pprof_is_likely(head)) {
-        TRY(input_read_all(input, MAX_WHOLE_BYTES));
+        TRY(input_read_all(input, MAX_PPROF_BYTES));
         return pprof_read(profile, input_bytes(input));
     }
     if (!memchr(head.data, 0, head.size))
         return folded_read(profile, input);
 
     for (size_t i = 0; i < ARRAY_SIZE(foreign_formats); i++) {
-        if (starts_with(head, foreign_formats[i].start))
+        if (bytes_start_with(head, foreign_formats[i].start))
             return error_new("%s", foreign_formats[i].complaint);
     }
-    return error_new("it is not a hotwick recording, folded text or pprof");
+    return error_new(
+        "it is not a hotwick recording, folded text or pprof; " TEXT_READER_NUL_ADVICE);
 }
 
 struct error *import_read(struct profile *profile, int fd, const char *name,

@@ -1,9 +1,10 @@
 #include "profile/import/input.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "base/bytes.h"
 
 #define GZIP_START "\x1f\x8b"
 
@@ -43,7 +44,7 @@ struct error *input_init(struct input *input, int fd)
     struct buffer *start = &input->window;
     while (start->size < INPUT_START_BYTES && !input->has_ended)
         TRY(read_some(input, start, INPUT_START_BYTES - start->size));
-    if (start->size >= strlen(GZIP_START) && !memcmp(start->data, GZIP_START, strlen(GZIP_START)))
+    if (bytes_start_with(buffer_bytes(start), GZIP_START))
         begin_gzip(input);
     return NULL;
 }
@@ -88,12 +89,6 @@ static struct error *unpack_some(struct input *input)
 
 struct error *input_fill(struct input *input, size_t size)
 {
-    struct bytes rest = input_bytes(input);
-    if (input->taken)
-        memmove(input->window.data, rest.data, rest.size);
-    input->window.size = rest.size;
-    input->taken = 0;
-
     while (input->window.size < size && !input->has_ended)
         TRY(input->gzip ? unpack_some(input) : read_some(input, &input->window, STEP_BYTES));
     return NULL;
@@ -105,27 +100,5 @@ struct error *input_read_all(struct input *input, size_t limit)
     if (input->window.size > limit)
         return error_new("it %s more than the limit of %zu MiB",
                          input->gzip ? "unpacks to" : "holds", limit >> MIB_BITS);
-    return NULL;
-}
-
-struct error *input_recode(struct input *input, const char *encoding)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return error_errno(errno, "it is %s, which iconv cannot convert here", encoding);
-
-    AUTO_BUFFER struct buffer original = input->window;
-    input->window = (struct buffer){0};
-    char *from = (char *)original.data;
-    size_t left = original.size;
-    size_t room = 2 * left;
-    char *to = (char *)buffer_reserve(&input->window, room);
-    iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-
-    input->window.size = 2 * original.size - room;
-    if (left)
-        return error_new("it begins as %s, but is not from byte %zu on", encoding,
-                         original.size - left);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* A window on a file or pipe, unpacked if it is gzip. Errors name no file. */
+/* Reads a file or pipe a piece at a time, and unpacks it if it is gzip. Errors name no file. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,27 +11,25 @@ enum {
 
 struct input {
     int fd;
-    struct buffer window;
-    size_t taken; /* how much of the window the caller is done with; the caller advances it */
+    struct buffer window; /* the bytes read so far; the caller may empty it */
     bool has_ended;
 
-    struct z_stream_s *gzip;
-    struct buffer packed;
-    bool is_inside_member;
-    size_t unpacked;
+    struct z_stream_s *gzip; /* NULL for a file that is not gzip */
+    struct buffer packed;    /* read, but not unpacked yet */
+    bool is_inside_member;   /* a gzip member has begun and not ended */
+    size_t unpacked;         /* bytes in all */
 };
 
-/* Reads no more than INPUT_START_BYTES. Call input_deinit() in any case. */
+/* Reads no more than INPUT_START_BYTES. Call input_deinit() even if it fails. */
 MUST_USE struct error *input_init(struct input *input, int fd);
 void input_deinit(struct input *input);
 
-/* Reads until input_bytes() has `size` bytes or the input has ended. Moves the window. */
+/* Reads until the window has at least `size` bytes or the input has ended. */
 MUST_USE struct error *input_fill(struct input *input, size_t size);
+/* Reads the rest into the window; more than `limit` bytes is an error. */
 MUST_USE struct error *input_read_all(struct input *input, size_t limit);
-/* Turns all that was read from iconv's `encoding` into UTF-8. */
-MUST_USE struct error *input_recode(struct input *input, const char *encoding);
 
 static inline struct bytes input_bytes(const struct input *input)
 {
-    return (struct bytes){input->window.data + input->taken, input->window.size - input->taken};
+    return buffer_bytes(&input->window);
 }

@@ -20,13 +20,13 @@ static size_t parse_map(struct perf_map *map, struct jit_index *index, const cha
 {
     struct cursor input = cursor_over((struct bytes){(const uint8_t *)text, strlen(text)});
     assert_ok(perf_map_parse(map, &input, written, index));
-    return cursor_left(&input);
+    return map->lines.text.size;
 }
 
 TEST(test_untidy_map_reads_like_a_clean_one)
 {
     AUTO_INDEX struct jit_index index = {0};
-    struct perf_map map = {0};
+    CLEANUP(perf_map_deinit) struct perf_map map = {0};
     const char *text = "\xef\xbb\xbf"
                        "1f0 20 a b\r\n\r\n  0XAB00\t0x10  c \nno\n100000 ffffffff big\n5 5 hal";
     assert_int_equal(parse_map(&map, &index, text, (struct jit_span){0}), strlen("5 5 hal"));
