@@ -3,7 +3,7 @@
 
 #include "bpf/unwind/frame_cache.h"
 #include "bpf/unwind/return_probes.h"
-#include "unwind/trampoline.h"
+#include "runtime/cpython/trampoline.h"
 
 enum {
     MAPPING_SEARCH_STEPS = 11
@@ -82,9 +82,9 @@ GLOBAL int walk_generated_rule(struct scratch *scratch, union unwind_rule *rule)
 
     uint64_t code;
     bpf_probe_read_user(&code, sizeof(code), (const void *)scratch->state.pc);
-    int32_t frame_bytes = unwind_trampoline_frame_bytes(code);
+    int32_t frame_bytes = cpython_trampoline_frame_bytes(code);
     if (frame_bytes)
-        *rule = unwind_trampoline_rule(frame_bytes);
+        *rule = cpython_trampoline_rule(frame_bytes);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "capture/stack/kernel_pages.h"
 #include "capture/stack/registers.h"
 #include "object/code.h"
-#include "unwind/trampoline.h"
+#include "runtime/cpython/trampoline.h"
 
 struct code_view {
     const struct mappings *mappings;
@@ -13,12 +13,13 @@ struct code_view {
     uint64_t misdescribed_pc; /* where the code counts and not the CFI, or 0 */
 };
 
-/* Generated code that calls the interpreter loop itself is one: see unwind/trampoline.h. */
+/* Generated code that calls the interpreter loop itself is one: see runtime/cpython/trampoline.h.
+ */
 static bool is_in_trampoline(const struct code_view *view, const struct unwind_state *state,
                              uint64_t callee)
 {
     const struct process_runtime *runtime = view->runtime;
-    return state->after_call && runtime->module && !unwind_trampoline_has_record(state) &&
+    return state->after_call && runtime->module && !cpython_trampoline_has_record(state) &&
            runtime_is_in_loop(runtime->module->runtime, callee - runtime->bias);
 }
 
@@ -35,7 +36,7 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
         return UNWIND_UNKNOWN_MAPPING;
     if (!mapping->module) {
         if (is_in_trampoline(view, state, callee))
-            *rule = unwind_trampoline_rule(UNWIND_TRAMPOLINE_FRAME_BYTES);
+            *rule = cpython_trampoline_rule(CPYTHON_TRAMPOLINE_FRAME_BYTES);
         return UNWIND_CONTINUE;
     }
 
