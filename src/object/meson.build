@@ -28,7 +28,6 @@ sources += files(
   'go/names.c',
   'go/pclntab.c',
   'go/roles.c',
-  'greenlet.c',
   'htl_hash.c',
   'jit_files.c',
   'loop_ranges.c',

@@ -7,7 +7,7 @@
 #include "object/cfi_errata.h"
 #include "object/code.h"
 #include "object/go/rules.h"
-#include "object/greenlet.h"
+#include "object/symbols.h"
 
 enum {
     RULE_HASH_BITS = 9,
@@ -18,8 +18,9 @@ enum {
 struct unwind_table {
     struct object *object;
     struct cfi *cfi;
-    struct pclntab *go;        /* or NULL */
-    struct greenlet *greenlet; /* or NULL */
+    struct pclntab *go;      /* or NULL */
+    const char *root_prefix; /* or NULL */
+    struct symbols symbols;  /* only with `root_prefix` */
     bool may_hold_libc;
     struct table pages;
     struct table inferred; /* offset → rule */
@@ -79,10 +80,19 @@ static void add_framed(void *context, uint64_t start, uint64_t end)
     cover(builder, end - builder->page_address, (union unwind_rule){.kind = UNWIND_FRAME_AT_CALLS});
 }
 
+static bool is_named_root(const struct unwind_table *table, uint64_t address)
+{
+    struct symbol_match match;
+    if (!table->root_prefix || !symbols_find(&table->symbols, address, &match))
+        return false;
+    size_t size = strlen(table->root_prefix);
+    return match.name.size >= size && !memcmp(match.name.data, table->root_prefix, size);
+}
+
 static union unwind_rule rule_of_row(const struct unwind_table *table, uint64_t address,
                                      const struct unwind_row *row)
 {
-    if (table->greenlet && greenlet_is_root(table->greenlet, address))
+    if (is_named_root(table, address))
         return (union unwind_rule){.kind = UNWIND_ROOT};
 
     struct unwind_row corrected;
@@ -194,7 +204,6 @@ struct unwind_table *unwind_table_new(struct object *object)
     table->object = object_retain(object);
     table->cfi = cfi_open(object);
     table->go = pclntab_open(object);
-    table->greenlet = greenlet_open(object, table->cfi);
 
     /* Static, or like libc.so.6 both a library and a program. Other files' code stays unread. */
     uint64_t unused;
@@ -202,6 +211,13 @@ struct unwind_table *unwind_table_new(struct object *object)
         !object_dynamic_value(object, DT_NEEDED, &unused) ||
         (object_dynamic_value(object, DT_SONAME, &unused) && object_segment(object, PT_INTERP));
     return table;
+}
+
+void unwind_table_name_roots(struct unwind_table *table, const char *prefix)
+{
+    /* Damage is reported when the file's frames are named. */
+    table->root_prefix = prefix;
+    error_free(symbols_init(&table->symbols, table->object, table->cfi));
 }
 
 void unwind_table_free(struct unwind_table *table)
@@ -213,7 +229,8 @@ void unwind_table_free(struct unwind_table *table)
     table_deinit(&table->pages);
     table_deinit(&table->inferred);
     table_deinit(&table->verdicts);
-    greenlet_close(table->greenlet);
+    if (table->root_prefix)
+        symbols_deinit(&table->symbols);
     pclntab_close(table->go);
     cfi_close(table->cfi);
     object_release(&table->object);

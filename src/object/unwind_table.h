@@ -14,6 +14,12 @@ bool unwind_table_supports(const struct object *object);
 struct unwind_table *unwind_table_new(struct object *object);
 void unwind_table_free(struct unwind_table *table);
 
+/*
+ * Ends stacks at the functions whose symbols start with `prefix`, whatever their CFI says. Call it
+ * at most once, before the first page is built. The string must outlive the table.
+ */
+void unwind_table_name_roots(struct unwind_table *table, const char *prefix);
+
 /* The rules for the file's bytes from `index << UNWIND_PAGE_BITS` on. The table owns the page. */
 const struct unwind_page *unwind_table_page(struct unwind_table *table, uint64_t index);
 

@@ -205,7 +205,12 @@ void modules_rest(struct modules *modules, uint32_t patience)
 struct unwind_table *module_table(struct module *module)
 {
     module->idle_rests = 0;
-    if (!module->table && module->object && unwind_table_supports(module->object))
-        module->table = unwind_table_new(module->object);
+    if (module->table || !module->object || !unwind_table_supports(module->object))
+        return module->table;
+
+    module->table = unwind_table_new(module->object);
+    const char *root = runtime_fiber_root(module->object);
+    if (root)
+        unwind_table_name_roots(module->table, root);
     return module->table;
 }

@@ -21,3 +21,22 @@ void runtime_free(struct runtime *runtime)
     if (runtime)
         runtime->type->free(runtime);
 }
+
+const char *runtime_fiber_root(const struct object *object)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+        const char *root = types[i]->fiber_root ? types[i]->fiber_root(object) : NULL;
+        if (root)
+            return root;
+    }
+    return NULL;
+}
+
+bool runtime_check_heap(const struct object *object, struct warnings *warnings)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+        if (types[i]->check_heap && types[i]->check_heap(object, warnings))
+            return true;
+    }
+    return false;
+}

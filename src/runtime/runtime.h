@@ -47,12 +47,28 @@ struct runtime_type {
     /* The line of the instruction `position` bytes into the code (< 0: not begun); 0 if unknown. */
     uint32_t (*line_at)(const struct runtime *runtime, struct bytes line_table, uint32_t first_line,
                         int32_t position);
+
+    /* Optional, and asked of every file: see the runtime_ functions of the same names. */
+    const char *(*fiber_root)(const struct object *object);
+    bool (*check_heap)(const struct object *object, struct warnings *warnings);
 };
 
 /* NULL if the file holds none. */
 struct runtime *runtime_detect(struct object *object, struct warnings *warnings);
 /* Takes NULL. */
 void runtime_free(struct runtime *runtime);
+
+/*
+ * If the file implements a runtime's fibers, the start of the symbol of their first function; else
+ * NULL. For fibers whose first frame has stale frames above it, which would pass for callers.
+ */
+const char *runtime_fiber_root(const struct object *object);
+
+/*
+ * Warns if the file is a runtime whose allocations the heap's probes miss. Returns whether it is
+ * a runtime that knows; an inlined allocator in it is then no reason for a warning.
+ */
+bool runtime_check_heap(const struct object *object, struct warnings *warnings);
 
 static inline bool runtime_is_in_loop(const struct runtime *runtime, uint64_t address)
 {

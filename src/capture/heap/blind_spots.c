@@ -5,8 +5,8 @@
 #include "base/bytes.h"
 #include "capture/heap/inlined.h"
 #include "object/go/pclntab.h"
-#include "object/symbol_lookup.h"
 #include "object/symbols_table.h"
+#include "runtime/runtime.h"
 
 /* They allocate without a probed function, and take no size. */
 static const char *const names[] = {"mi_strdup", "mi_strndup", "mi_realpath"};
@@ -35,12 +35,6 @@ static bool is_go(const struct object *object)
     return has_table;
 }
 
-static bool exports(const struct object *object, const char *name)
-{
-    struct symbol_place unused;
-    return symbol_lookup_exported(object, name, &unused);
-}
-
 static void warn_of_inlining(const struct object *object, struct warnings *warnings)
 {
     struct bytes caller = inlined_allocator_find(object);
@@ -61,13 +55,7 @@ void blind_spots_warn(const struct object *object, struct warnings *warnings)
                      "profile with runtime/pprof, which 'hotwick report' reads",
                      object->path);
 
-    /* CPython has a mimalloc inlined from 3.13 on, but only a free-threaded one uses it. */
-    if (exports(object, "_Py_MergeZeroLocalRefcount"))
-        warnings_add(warnings,
-                     "%s is a free-threaded Python, whose objects are not counted; use a build "
-                     "with the GIL, or 'hotwick record -e page-faults'",
-                     object->path);
-    else if (!exports(object, "Py_Initialize"))
+    if (!runtime_check_heap(object, warnings))
         warn_of_inlining(object, warnings);
 }
 

@@ -17,7 +17,7 @@ enum {
     CACHE_ENTRY_PATH_AT = 8,
 };
 
-/* A version may follow: "libc.so.6", "libc-2.31.so", "libpython3.11.so". */
+/* A version may follow: "libc.so.6", "libc-2.31.so", "liblua5.4.so". */
 static bool has_stem(const char *base_name, const char *stem)
 {
     size_t length = strlen(stem);

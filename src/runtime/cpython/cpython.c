@@ -1,6 +1,7 @@
 #include "runtime/cpython/cpython.h"
 
 #include "object/loop_ranges.h"
+#include "object/symbol_lookup.h"
 #include "runtime/cpython/lines.h"
 #include "runtime/cpython/table.h"
 #include "runtime/cpython/text.h"
@@ -101,6 +102,34 @@ static uint32_t line_at(const struct runtime *runtime, struct bytes line_table, 
     return cpython_line_at(python->minor, line_table, first_line, position);
 }
 
+static bool exports(const struct object *object, const char *name)
+{
+    struct symbol_place unused;
+    return symbol_lookup_exported(object, name, &unused);
+}
+
+/*
+ * Greenlets take turns on their thread's own stack, so what lies above a greenlet's first frame is
+ * left over from others. That function is exported, and its parameters differ between releases.
+ */
+static const char *fiber_root(const struct object *object)
+{
+    return exports(object, "PyInit__greenlet") ? "_ZN8greenlet12UserGreenlet15inner_bootstrapE"
+                                               : NULL;
+}
+
+/* CPython has a mimalloc inlined from 3.13 on, but only a free-threaded one uses it. */
+static bool check_heap(const struct object *object, struct warnings *warnings)
+{
+    bool is_free_threaded = exports(object, "_Py_MergeZeroLocalRefcount");
+    if (is_free_threaded)
+        warnings_add(warnings,
+                     "%s is a free-threaded Python, whose objects are not counted; use a build "
+                     "with the GIL, or 'hotwick record -e page-faults'",
+                     object->path);
+    return is_free_threaded || exports(object, "Py_Initialize");
+}
+
 const struct runtime_type cpython_runtime = {
     .kind = "cpython",
     .language = "Python",
@@ -110,4 +139,6 @@ const struct runtime_type cpython_runtime = {
     .decode_text = decode_text,
     .is_shim = is_shim,
     .line_at = line_at,
+    .fiber_root = fiber_root,
+    .check_heap = check_heap,
 };

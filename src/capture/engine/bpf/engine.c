@@ -63,7 +63,7 @@ static void watch_starts(struct bpf_state *state)
             error = error_errno(errno, "cannot attach to sched_process_exec");
     }
     warnings_add_error(options->collector->warnings,
-                       error_wrap(error, "short Python processes may lack their Python frames"));
+                       error_wrap(error, "short processes may lack their language's frames"));
 }
 
 static struct error *set_up(struct bpf_state *state)
