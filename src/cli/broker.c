@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "cli/stop_signals.h"
+#include "session/stop_signals.h"
 #include "symbol/kernel_lookup.h"
 
 #define DEFAULT_GROUP "hotwick"

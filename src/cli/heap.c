@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "capture/heap/tracker.h"
 #include "cli/commands.h"
-#include "cli/lifetime.h"
 #include "cli/messages.h"
-#include "cli/recording.h"
+#include "session/lifetime.h"
+#include "session/recording.h"
 
 #define FIELD(name) offsetof(struct heap_options, name)
 

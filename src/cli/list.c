@@ -14,7 +14,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "cli/speller.h"
+#include "session/speller.h"
 
 #define GLOB_SIGNS "*?["
 

@@ -8,10 +8,10 @@
 #include "base/near_names.h"
 #include "cli/commands.h"
 #include "cli/last_resort.h"
-#include "cli/lifetime.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "process/time_namespace.h"
+#include "session/lifetime.h"
 
 struct command {
     const char *name;

@@ -1,7 +1,7 @@
 /* hotwick record */
 #include "cli/commands.h"
-#include "cli/recording.h"
-#include "cli/speller.h"
+#include "session/recording.h"
+#include "session/speller.h"
 
 struct error *command_record(int argc, char **argv, int *status)
 {

@@ -4,15 +4,15 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/agent/archive.h"
 #include "cli/agent/metrics.h"
 #include "cli/agent/outlets.h"
 #include "cli/commands.h"
 #include "cli/last_resort.h"
-#include "cli/lifetime.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
 #include "push/labels.h"
+#include "session/archive.h"
+#include "session/lifetime.h"
+#include "session/stop_signals.h"
 #include "session/stream.h"
 
 struct agent {

@@ -4,8 +4,8 @@
 #include "cli/agent/environment.h"
 #include "cli/agent/stores.h"
 #include "cli/messages.h"
-#include "cli/speller.h"
 #include "push/labels.h"
+#include "session/speller.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 19,

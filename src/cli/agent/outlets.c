@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
+#include "session/stop_signals.h"
 
 /* timeout(1) and sudo can deliver one signal twice, which is no second request to stop. */
 #define SIGNAL_ECHO_NS (200 * NS_PER_MS)

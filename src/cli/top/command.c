@@ -1,8 +1,8 @@
 /* hotwick top */
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/speller.h"
 #include "cli/top/run.h"
+#include "session/speller.h"
 
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
 

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
 #include "cli/top/page.h"
 #include "cli/top/screen.h"
+#include "session/stop_signals.h"
 #include "session/stream.h"
 
 #define SCREEN_WINDOW_NS (5 * NS_PER_SECOND)

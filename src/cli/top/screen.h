@@ -1,10 +1,10 @@
 /* The full-screen view: the terminal, its keys, and the output that is kept off it meanwhile. */
 #pragma once
 
-#include "cli/lifetime.h"
 #include "cli/top/browser.h"
 #include "cli/top/held_output.h"
 #include "cli/top/terminal.h"
+#include "session/lifetime.h"
 
 struct screen {
     struct terminal terminal;

@@ -1,7 +1,7 @@
 #include "cli/watch/options.h"
 
 #include "base/clock.h"
-#include "cli/speller.h"
+#include "session/speller.h"
 
 #define MAX_BEFORE_NS (3600 * NS_PER_SECOND)
 

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
-#include "cli/watch/pruning.h"
+#include "session/stop_signals.h"
+#include "session/watch/pruning.h"
 
 /* A file's name has whole seconds. */
 #define MIN_BURST_SPACING_NS NS_PER_SECOND

@@ -1,10 +1,10 @@
 /* What a running watch holds, and what it does about a stall. command.c decides when. */
 #pragma once
 
-#include "cli/lifetime.h"
-#include "cli/watch/burst.h"
-#include "cli/watch/lookout.h"
-#include "cli/watch/stamina.h"
+#include "session/lifetime.h"
+#include "session/watch/burst.h"
+#include "session/watch/lookout.h"
+#include "session/watch/stamina.h"
 
 struct watch {
     struct watch_options options;

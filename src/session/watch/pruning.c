@@ -1,4 +1,4 @@
-#include "cli/watch/pruning.h"
+#include "session/watch/pruning.h"
 
 #include <ctype.h>
 #include <dirent.h>

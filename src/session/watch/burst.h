@@ -1,11 +1,11 @@
 /* One recording of a watch. It is prepared while all is calm, and attached when a stall comes. */
 #pragma once
 
-#include "cli/watch/folder.h"
 #include "cli/watch/options.h"
 #include "session/destination.h"
-#include "session/history.h"
 #include "session/session.h"
+#include "session/watch/folder.h"
+#include "session/watch/history.h"
 
 /* All zeros is unprepared. It must not move. */
 struct burst {

@@ -1,4 +1,4 @@
-#include "cli/watch/lookout.h"
+#include "session/watch/lookout.h"
 
 #include "base/clock.h"
 

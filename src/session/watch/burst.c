@@ -1,4 +1,4 @@
-#include "cli/watch/burst.h"
+#include "session/watch/burst.h"
 
 #include "cli/summary.h"
 

@@ -1,4 +1,4 @@
-#include "cli/speller.h"
+#include "session/speller.h"
 
 #include "analysis/short_name.h"
 #include "symbol/demangle.h"

@@ -1,4 +1,4 @@
-#include "cli/watch/stamina.h"
+#include "session/watch/stamina.h"
 
 #include <link.h>
 #include <malloc.h>

@@ -1,4 +1,4 @@
-#include "session/history.h"
+#include "session/watch/history.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "session/slices.h"
 #include "session/stream.h"
+#include "session/watch/slices.h"
 
 #define MIN_SLICE_NS (2 * NS_PER_SECOND)
 #define MAX_SLICE_NS (60 * NS_PER_SECOND)

@@ -1,4 +1,4 @@
-#include "cli/watch/folder.h"
+#include "session/watch/folder.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "cli/lifetime.h"
+#include "session/lifetime.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "cli/last_resort.h"
 #include "cli/messages.h"
-#include "cli/stop_signals.h"
 #include "object/debug/debuginfod_cache.h"
+#include "session/stop_signals.h"
 
 enum {
     COMMAND_PATIENCE_MS = 500

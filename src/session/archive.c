@@ -1,4 +1,4 @@
-#include "cli/agent/archive.h"
+#include "session/archive.h"
 
 #include "cli/messages.h"
 #include "profile/copy.h"

@@ -1,4 +1,4 @@
-#include "session/slices.h"
+#include "session/watch/slices.h"
 
 #include "profile/copy.h"
 

@@ -1,9 +1,9 @@
-#include "cli/recording.h"
+#include "session/recording.h"
 
-#include "cli/lifetime.h"
-#include "cli/stop_signals.h"
 #include "cli/summary.h"
 #include "session/destination.h"
+#include "session/lifetime.h"
+#include "session/stop_signals.h"
 
 struct run {
     struct record_options *options;
