@@ -75,7 +75,7 @@ static struct error *imply_format(struct diff_options *options)
     if (options->format)
         return NULL;
 
-    const struct format *implied = report_implied_format(options->output);
+    const struct format *implied = format_for_path(options->output);
     for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
         if (!implied || !strcmp(formats[i].name, implied->name)) {
             options->format = &formats[i];

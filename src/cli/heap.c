@@ -4,6 +4,9 @@
 #include "capture/heap/tracker.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/record_options.h"
+#include "cli/report.h"
+#include "cli/summary.h"
 #include "session/lifetime.h"
 #include "session/recording.h"
 
@@ -44,13 +47,20 @@ static void print_totals(const struct event_source *source, const struct profile
         message_note("memory that a program maps for itself is counted only with --mmap");
 }
 
-/* A command's library also does the waiting for probes, so it comes even if it wraps nothing. */
-static void choose_library(struct record_options *options, const struct heap_options *heap)
+static void print_summary(const struct session *session, bool is_report)
 {
-    options->library = (struct library_options){.is_wanted = true,
-                                                .wraps_allocators = !heap->allocators.with_mappings,
-                                                .interval_bytes = heap->sample_bytes};
-    if (heap->sample_bytes && !options->command)
+    print_totals(session->settings->recorder.source, &session->profile);
+    summary_print(session, is_report);
+}
+
+/* A command's library also does the waiting for probes, so it comes even if it wraps nothing. */
+static void choose_library(struct session_settings *settings, const struct heap_options *heap)
+{
+    settings->library =
+        (struct library_options){.is_wanted = true,
+                                 .wraps_allocators = !heap->allocators.with_mappings,
+                                 .interval_bytes = heap->sample_bytes};
+    if (heap->sample_bytes && !settings->command)
         message_note(LIFETIME_SAMPLING_NOTE "a running process cannot load the sampling library");
     else if (heap->sample_bytes && heap->allocators.with_mappings)
         message_note(LIFETIME_SAMPLING_NOTE "the sampling library does not see mappings");
@@ -75,11 +85,11 @@ struct error *command_heap(int argc, char **argv, int *status)
     TRY(record_options_parse(&options, &line, argc, argv));
     if (line.helped)
         return NULL;
-    if (options.target.kind == TARGET_THREADS)
+    if (options.settings.target.kind == TARGET_THREADS)
         return error_usage("a heap belongs to a whole process; use -p, not -t");
 
-    choose_library(&options, &heap);
-    options.recorder.source = heap_tracker_new(&heap);
-    options.print_totals = print_totals;
-    return recording_run(&options, status);
+    choose_library(&options.settings, &heap);
+    options.settings.recorder.source = heap_tracker_new(&heap);
+    report_warn_of_suffix(options.settings.output, "a recording");
+    return recording_run(&options.settings, print_summary, status);
 }

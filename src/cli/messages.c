@@ -132,3 +132,11 @@ void message_progress_end(void)
     if (shows_progress())
         error_free(file_write_all(STDERR_FILENO, ERASE_TO_END, strlen(ERASE_TO_END)));
 }
+
+const struct notices message_notices = {
+    .error = message_error,
+    .warning = message_warning,
+    .note = message_note,
+    .progress = message_progress,
+    .progress_end = message_progress_end,
+};

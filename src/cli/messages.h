@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/warnings.h"
+#include "session/notices.h"
 
 /* "hotwick: MESSAGE". The caller keeps the error. */
 void message_error(const struct error *error);
@@ -20,6 +21,9 @@ void message_note(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Draws the progress line anew, if hotwick is in the terminal's foreground. */
 void message_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void message_progress_end(void);
+
+/* The functions above, for a session to call. */
+extern const struct notices message_notices;
 
 /* Whether `fd` is a terminal that takes colour, and NO_COLOR allows it. */
 bool terminal_has_color(int fd);

@@ -1,7 +1,9 @@
 /* hotwick record */
 #include "cli/commands.h"
+#include "cli/record_options.h"
+#include "cli/report.h"
+#include "cli/summary.h"
 #include "session/recording.h"
-#include "session/speller.h"
 
 struct error *command_record(int argc, char **argv, int *status)
 {
@@ -22,7 +24,7 @@ struct error *command_record(int argc, char **argv, int *status)
     if (line.helped)
         return NULL;
 
-    TRY(record_options_settle_events(&options.recorder));
-    options.recorder.speller = &report_speller;
-    return recording_run(&options, status);
+    TRY(record_options_settle_events(&options.settings.recorder));
+    report_warn_of_suffix(options.settings.output, "a recording");
+    return recording_run(&options.settings, summary_print, status);
 }

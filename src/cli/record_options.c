@@ -2,9 +2,8 @@
 
 #include <ctype.h>
 
-#include "base/text.h"
+#include "cli/messages.h"
 #include "cli/report.h"
-#include "profile/redact.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 999,
@@ -86,10 +85,11 @@ static struct error *parse_user(const char *text, void *target)
 const struct option_spec record_target_table[] = {
     {'p', "pid", "PID[,PID…]", "running processes, with their children", parse_ids, FIELD(pids)},
     {'t', "tid", "TID[,TID…]", "running threads", parse_ids, FIELD(tids)},
-    {0, "cgroup", "PATH", "all that runs in and below a cgroup", option_text, FIELD(target.cgroup)},
+    {0, "cgroup", "PATH", "all that runs in and below a cgroup", option_text,
+     FIELD(settings.target.cgroup)},
     {'a', "all", NULL, "the whole machine", option_flag, FIELD(whole_machine)},
     {0, "no-inherit", NULL, "follow threads, but not child processes", option_flag,
-     FIELD(target.threads_only)},
+     FIELD(settings.target.threads_only)},
     {0, "as-user", "[=NAME]", "run the command as the user who called sudo, or as NAME", parse_user,
      0},
     {0},
@@ -97,76 +97,71 @@ const struct option_spec record_target_table[] = {
 
 const struct option_spec record_option_table[] = {
     {'o', "output", "FILE", "default " DEFAULT_RECORDING "; a report's suffix (.svg) gets a report",
-     option_text, FIELD(output)},
+     option_text, FIELD(settings.output)},
     {'d', "duration", "TIME", "stop recording after 30, 500ms, 30s or 2m", option_duration,
-     FIELD(duration_ns)},
+     FIELD(settings.duration_ns)},
     {0, "no-symbols", NULL, "keep addresses only; 'hotwick symbolize' names them later",
-     option_flag, FIELD(no_symbols)},
+     option_flag, FIELD(settings.no_symbols)},
     {0, "no-runtimes", NULL, "native frames only, also in Python", option_flag,
-     FIELD(recorder.no_runtimes)},
-    {0, "engine", "ENGINE", "auto (default), bpf or perf", parse_engine, FIELD(recorder.engine)},
+     FIELD(settings.recorder.no_runtimes)},
+    {0, "engine", "ENGINE", "auto (default), bpf or perf", parse_engine,
+     FIELD(settings.recorder.engine)},
     {0, "broker", "PATH", "ask the broker at this socket for access", option_text,
-     FIELD(broker_path)},
+     FIELD(settings.broker_path)},
     {0, "table-budget", "BYTES", "kernel memory for unwind tables, 256k to 256m (default 8m)",
-     option_size, FIELD(recorder.table_budget)},
+     option_size, FIELD(settings.recorder.table_budget)},
     {0},
 };
 
 const struct option_spec record_sampling_table[] = {
     {'e', "event", "EVENT", "cpu (default), offcpu, wall, a counter or a probe; repeatable",
-     parse_event, FIELD(recorder.events)},
+     parse_event, FIELD(settings.recorder.events)},
     {'c', "count", "N", "one sample in every N counts or hits", parse_period,
-     FIELD(recorder.period)},
+     FIELD(settings.recorder.period)},
     {0, "allow-missing", NULL, "go on if a function cannot be probed", option_flag,
-     FIELD(recorder.allows_missing)},
+     FIELD(settings.recorder.allows_missing)},
     {'F', "frequency", "HZ", "samples a second of CPU time (default 999)", parse_frequency,
-     FIELD(recorder.frequency_hz)},
-    {'U', "user", NULL, "user frames only", option_flag, FIELD(recorder.user_only)},
-    {'K', "kernel", NULL, "kernel frames only", option_flag, FIELD(recorder.kernel_only)},
+     FIELD(settings.recorder.frequency_hz)},
+    {'U', "user", NULL, "user frames only", option_flag, FIELD(settings.recorder.user_only)},
+    {'K', "kernel", NULL, "kernel frames only", option_flag, FIELD(settings.recorder.kernel_only)},
     {0},
 };
 
 void record_options_init(struct record_options *options)
 {
-    *options = (struct record_options){
-        .output = DEFAULT_RECORDING,
-        .target = {.cgroup_fd = -1},
-        .recorder = {.target = &options->target, .frequency_hz = DEFAULT_FREQUENCY_HZ},
-    };
+    *options = (struct record_options){0};
+    struct session_settings *settings = &options->settings;
+    session_settings_init(settings);
+    settings->output = DEFAULT_RECORDING;
+    settings->recorder.frequency_hz = DEFAULT_FREQUENCY_HZ;
+    settings->notices = &message_notices;
+    settings->write_report = report_write_implied;
 }
 
 void record_options_deinit(struct record_options *options)
 {
-    vector_for_each (event, &options->recorder.events)
-        event_deinit(event);
-    vector_deinit(&options->recorder.events);
+    session_settings_deinit(&options->settings);
     vector_deinit(&options->pids);
     vector_deinit(&options->tids);
-    target_deinit(&options->target);
-    account_deinit(&options->account);
 }
 
 static struct error *settle_user(struct record_options *options)
 {
     if (!options->has_user)
         return NULL;
-    if (!options->command)
+    if (!options->settings.command)
         return error_usage("--as-user is for a command that hotwick starts; give -- COMMAND");
-    if (!options->user_name && options->command[1] && !strcmp(options->command[1], "--"))
+    if (!options->user_name && options->settings.command[1] &&
+        !strcmp(options->settings.command[1], "--"))
         return error_usage("--as-user takes a name only after =, as in --as-user=%s",
-                           options->command[0]);
+                           options->settings.command[0]);
 
     AUTO_FREE char *name = options->user_name ? option_trimmed(options->user_name) : NULL;
-    struct error *error = error_wrap(account_find(&options->account, name), "--as-user%s%s",
-                                     name ? "=" : "", name ? name : "");
+    struct error *error = error_wrap(account_find(&options->settings.account, name),
+                                     "--as-user%s%s", name ? "=" : "", name ? name : "");
     if (error)
         error->status = STATUS_USAGE;
     return error;
-}
-
-const struct account *record_options_account(const struct record_options *options)
-{
-    return options->account.name ? &options->account : NULL;
 }
 
 static bool is_stray_id(const struct record_options *options, const struct command_line *line)
@@ -178,14 +173,15 @@ static bool is_stray_id(const struct record_options *options, const struct comma
 
 struct error *record_options_finish(struct record_options *options, const struct command_line *line)
 {
-    if (options->recorder.user_only && options->recorder.kernel_only)
+    struct session_settings *settings = &options->settings;
+    if (settings->recorder.user_only && settings->recorder.kernel_only)
         return error_usage("-U and -K together leave no frames; give neither to get both kinds");
 
-    if (options->broker_path && options->recorder.engine == ENGINE_PERF)
+    if (settings->broker_path && settings->recorder.engine == ENGINE_PERF)
         return error_usage("the broker lends only the BPF engine; leave out --engine perf");
 
     int targets = (line->operand_count > 0) + (options->pids.count > 0) +
-                  (options->tids.count > 0) + (options->target.cgroup != NULL) +
+                  (options->tids.count > 0) + (settings->target.cgroup != NULL) +
                   options->whole_machine;
     if (!targets)
         return error_usage(
@@ -199,21 +195,21 @@ struct error *record_options_finish(struct record_options *options, const struct
             "more than one target; give only one of -- COMMAND, -p, -t, --cgroup and -a, and "
             "limit the time with -d");
 
-    if (options->target.threads_only && (options->whole_machine || options->target.cgroup))
+    if (settings->target.threads_only && (options->whole_machine || settings->target.cgroup))
         return error_usage(
             "--no-inherit needs a command, -p or -t; -a and --cgroup take every process");
 
     if (line->operand_count) {
-        options->target.kind = TARGET_COMMAND;
-        options->command = line->operands;
-    } else if (options->target.cgroup) {
-        options->target.kind = TARGET_CGROUP;
+        settings->target.kind = TARGET_COMMAND;
+        settings->command = line->operands;
+    } else if (settings->target.cgroup) {
+        settings->target.kind = TARGET_CGROUP;
     } else if (options->whole_machine) {
-        options->target.kind = TARGET_MACHINE;
+        settings->target.kind = TARGET_MACHINE;
     } else {
-        options->target.kind = options->pids.count ? TARGET_PROCESSES : TARGET_THREADS;
+        settings->target.kind = options->pids.count ? TARGET_PROCESSES : TARGET_THREADS;
         vector_for_each (id, options->pids.count ? &options->pids : &options->tids)
-            vector_push(&options->target.ids, *id);
+            vector_push(&settings->target.ids, *id);
     }
     return settle_user(options);
 }
@@ -241,29 +237,4 @@ struct error *record_options_settle_events(struct recorder_options *options)
     if (options->period && !counts)
         return error_usage("-c is for counters and probes; use -F to sample time");
     return NULL;
-}
-
-char *record_options_describe_target(const struct record_options *options)
-{
-    const struct target *target = &options->target;
-    AUTO_BUFFER struct buffer text = {0};
-
-    if (options->command) {
-        for (char **word = options->command; *word; word++) {
-            buffer_text(&text, word == options->command ? "" : " ");
-            text_shell_word(&text, *word);
-        }
-        return redact_command(buffer_string(&text));
-    }
-
-    if (target->kind == TARGET_CGROUP) {
-        buffer_format(&text, "cgroup %s", target->cgroup);
-    } else if (target->kind == TARGET_MACHINE) {
-        buffer_text(&text, "the whole machine");
-    } else {
-        buffer_text(&text, target->kind == TARGET_THREADS ? "tid" : "pid");
-        vector_for_each (id, &target->ids)
-            buffer_format(&text, "%c%d", id == target->ids.items ? ' ' : ',', *id);
-    }
-    return xstrdup(buffer_string(&text));
 }

@@ -69,31 +69,17 @@ static const struct option_spec option_table[] = {
     {0},
 };
 
-const struct format *report_implied_format(const char *path)
-{
-    for (const struct format *format = format_table; format->name; format++) {
-        if (format->suffix && text_has_suffix(path, format->suffix))
-            return format;
-        if (format->other_suffix && text_has_suffix(path, format->other_suffix))
-            return format;
-    }
-    return NULL;
-}
-
 void report_warn_of_suffix(const char *path, const char *contents)
 {
     static const char *const suffixes[] = {".png", ".jpg", ".jpeg", ".pdf",
                                            ".csv", ".gz",  ".pb",   ".prof"};
+    if (format_for_path(path))
+        return;
     for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
         if (text_has_suffix(path, suffixes[i]))
             message_warning("%s names no format, so %s gets %s; use .svg, .html or .pb.gz",
                             suffixes[i], path, contents);
     }
-}
-
-bool report_is_implied(const char *path)
-{
-    return report_implied_format(path);
 }
 
 static void mention_other_events(const struct selection *selection)
@@ -144,7 +130,7 @@ static struct error *write_report(struct profile *profile, const struct report_o
 struct error *report_write_implied(struct profile *profile, const struct output_file *output)
 {
     struct report_options options = {.style = default_style};
-    options.format = report_implied_format(output->path);
+    options.format = format_for_path(output->path);
     TRY(error_wrap(extent_check_text(profile), "cannot report on the recording"));
     return write_report(profile, &options, output);
 }
@@ -188,7 +174,7 @@ struct error *command_report(int argc, char **argv, int *status)
     char *const *paths = line.operand_count ? line.operands : default_paths;
     TRY(report_spare_inputs(options.output, paths));
     if (!options.format)
-        options.format = report_implied_format(options.output);
+        options.format = format_for_path(options.output);
     if (!options.format)
         report_warn_of_suffix(options.output, "a table in plain text, unless you give -f");
     AUTO_OUTPUT_FILE struct output_file output = {0};

@@ -27,7 +27,7 @@ static void advise_on_loss(const struct session *session)
 
 static const char *why_no_samples(const struct session *session)
 {
-    const struct recorder_options *options = &session->options->recorder;
+    const struct recorder_options *options = &session->settings->recorder;
     if (options->events.items[0].kind == EVENT_CPU)
         return advice_for_no_cpu_samples(&session->profile).clause;
     return options->period > 1 ? "the event occurred too seldom; record for longer, or lower -c"
@@ -40,10 +40,9 @@ static void print_counts(const struct session *session)
     const struct profile_totals *totals = &session->profile.totals;
     const char *engine = profile_property(&session->profile, PROFILE_ENGINE);
     struct short_text duration = text_duration(totals->duration_ns);
-    const struct record_options *options = session->options;
-    if (options->print_totals)
-        options->print_totals(options->recorder.source, &session->profile);
-    if (!collector->samples && !totals->lost && options->print_totals)
+    /* `heap` has printed totals of its own, which take the place of the number of samples. */
+    bool has_totals = session->settings->recorder.source;
+    if (!collector->samples && !totals->lost && has_totals)
         return;
     if (!collector->samples && !totals->lost) {
         message_note("no samples in %s with the %s engine: %s", duration.text, engine,
@@ -51,15 +50,14 @@ static void print_counts(const struct session *session)
         return;
     }
 
-    AUTO_FREE char *count = options->print_totals
-                                ? xstrdup("recorded")
-                                : xformat("%s sample%s", text_count(collector->samples).text,
-                                          collector->samples == 1 ? "" : "s");
+    AUTO_FREE char *count = has_totals ? xstrdup("recorded")
+                                       : xformat("%s sample%s", text_count(collector->samples).text,
+                                                 collector->samples == 1 ? "" : "s");
     message_note(
         "%s in %s with the %s engine; %s complete stacks, %s lost", count, duration.text, engine,
         text_share(collector->stops[UNWIND_COMPLETE], collector->samples + totals->lost).text,
         text_count(totals->lost).text);
-    if (totals->lost && !options->print_totals)
+    if (totals->lost && !has_totals)
         advise_on_loss(session);
 }
 
@@ -73,8 +71,8 @@ static bool is_running(pid_t pid)
 /* A server that puts itself in the background gives a recording of nothing but its start. */
 static void mention_daemon(const struct session *session)
 {
-    const struct record_options *options = session->options;
-    if (!options->command || !recorder_target_ended(session->recorder))
+    const struct session_settings *settings = session->settings;
+    if (!settings->command || !recorder_target_ended(session->recorder))
         return;
 
     table_for_each (entry, &recorder_collector(session->recorder)->processes.by_pid) {
@@ -82,7 +80,7 @@ static void mention_daemon(const struct session *session)
         if (process->living_count && is_running(process->pid)) {
             message_note("the recording ended with %s, which left pid %d running; keep that in "
                          "the foreground, or use -p %d",
-                         options->command[0], process->pid, process->pid);
+                         settings->command[0], process->pid, process->pid);
             return;
         }
     }
@@ -93,12 +91,12 @@ void summary_print(const struct session *session, bool is_report)
     print_counts(session);
     mention_daemon(session);
 
-    const char *path = session->options->output;
+    const char *path = session->settings->output;
     AUTO_BUFFER struct buffer word = {0};
     text_shell_word(&word, path);
     if (is_report)
         message_note("wrote %s", path);
-    else if (strcmp(path, "-") != 0 && session->options->no_symbols)
+    else if (strcmp(path, "-") != 0 && session->settings->no_symbols)
         message_note("wrote %s; next: hotwick symbolize %s --debug-dir DIR -o %s", path,
                      buffer_string(&word), buffer_string(&word));
     else if (strcmp(path, "-") != 0)

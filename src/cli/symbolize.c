@@ -87,7 +87,7 @@ static void print_summary(const struct symbolize_counts *counts, const char *pat
 
 static struct error *symbolize_file(const char *input, const struct request *request)
 {
-    bool is_report = report_is_implied(request->output);
+    bool is_report = format_for_path(request->output);
     AUTO_PROFILE struct profile profile;
     profile_init(&profile);
     TRY(report_load(&profile, input));

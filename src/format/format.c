@@ -1,5 +1,7 @@
 #include "format/format.h"
 
+#include "base/text.h"
+
 const struct format format_table[] = {
     {"top", NULL, "functions, by the time spent in them", format_top, .is_bare = false},
     {"tree", NULL, "who calls whom, from the threads down", format_tree, .is_bare = false},
@@ -19,6 +21,17 @@ const struct format format_table[] = {
     {"json", ".json", "functions and stacks, for scripts", format_json, .is_bare = false},
     {0},
 };
+
+const struct format *format_for_path(const char *path)
+{
+    for (const struct format *format = format_table; format->name; format++) {
+        if (format->suffix && text_has_suffix(path, format->suffix))
+            return format;
+        if (format->other_suffix && text_has_suffix(path, format->other_suffix))
+            return format;
+    }
+    return NULL;
+}
 
 struct error *format_write(const struct format *format, const struct selection *selection,
                            const struct format_options *options, int fd)

@@ -30,6 +30,9 @@ struct format {
 /* The first is the default. */
 extern const struct format format_table[];
 
+/* The format that a file's name implies, as x.svg does; or NULL. */
+const struct format *format_for_path(const char *path);
+
 /* An error carries no file name. */
 MUST_USE struct error *format_write(const struct format *format, const struct selection *selection,
                                     const struct format_options *options, int fd);

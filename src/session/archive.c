@@ -1,12 +1,11 @@
 #include "session/archive.h"
 
-#include "cli/messages.h"
 #include "profile/copy.h"
 #include "profile/transfer.h"
 
-struct error *archive_open(struct archive *archive, const char *path)
+struct error *archive_open(struct archive *archive, const struct session_settings *settings)
 {
-    TRY(destination_open(&archive->destination, path));
+    TRY(destination_open(&archive->destination, settings->output, settings));
     profile_init(&archive->profile);
     profile_init(&archive->unpushed);
     archive->writer = profile_writer_new_queued(archive->destination.recording.fd);
@@ -66,7 +65,7 @@ static void note_failure(struct archive *archive, struct error *error)
 {
     archive->error = error;
     if (error)
-        message_warning("%s; pushing goes on", error->message);
+        archive->destination.settings->notices->warning("%s; pushing goes on", error->message);
 }
 
 void archive_add(struct archive *archive, const struct profile *slice)
@@ -115,7 +114,8 @@ struct error *archive_finish(struct archive *archive)
     struct error *error = complete(archive);
     if (error)
         return destination_keep(destination, error);
-    message_note("wrote %s", output_file_name(destination_output(destination)));
+    destination->settings->notices->note("wrote %s",
+                                         output_file_name(destination_output(destination)));
     destination_deinit(destination);
     return NULL;
 }

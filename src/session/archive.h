@@ -21,7 +21,8 @@ struct archive {
 };
 
 /* Deinit after a failure too. */
-MUST_USE struct error *archive_open(struct archive *archive, const char *path);
+MUST_USE struct error *archive_open(struct archive *archive,
+                                    const struct session_settings *settings);
 void archive_deinit(struct archive *archive);
 
 /* A failure gets a warning and ends the file, since pushing matters more. */

@@ -6,21 +6,19 @@
 
 #include "base/text.h"
 #include "cli/last_resort.h"
-#include "cli/messages.h"
-#include "cli/report.h"
+#include "format/format.h"
 #include "profile/reader.h"
 
 enum {
     READER_PATIENCE_MS = 500
 };
 
-struct error *destination_open(struct destination *destination, const char *path)
+struct error *destination_open(struct destination *destination, const char *path,
+                               const struct session_settings *settings)
 {
-    *destination = (struct destination){0};
-    if (!report_is_implied(path)) {
-        report_warn_of_suffix(path, "a recording");
+    *destination = (struct destination){.settings = settings};
+    if (!format_for_path(path))
         return output_file_open(&destination->recording, path, OUTPUT_PRIVATE);
-    }
 
     TRY(output_file_open(&destination->report, path, OUTPUT_PRIVATE));
     AUTO_FREE char *beside = xformat("%s" RECORDING_SUFFIX, path);
@@ -49,12 +47,14 @@ struct error *destination_begin(struct destination *destination, struct profile_
     return NULL;
 }
 
-static struct error *deliver(const struct output_file *recording, struct profile_writer *writer)
+static struct error *deliver(const struct destination *destination, struct profile_writer *writer)
 {
+    const struct output_file *recording = &destination->recording;
     size_t backlog = profile_writer_backlog(writer);
     if (backlog && !poll(&(struct pollfd){recording->fd, POLLOUT, 0}, 1, READER_PATIENCE_MS))
-        message_note("waiting for the reader of %s to take the last %s (Ctrl-C gives up)",
-                     output_file_name(recording), text_size(backlog).text);
+        destination->settings->notices->note(
+            "waiting for the reader of %s to take the last %s (Ctrl-C gives up)",
+            output_file_name(recording), text_size(backlog).text);
     return profile_writer_deliver(writer);
 }
 
@@ -62,7 +62,7 @@ struct error *destination_complete(struct destination *destination, struct profi
                                    struct warnings *warnings)
 {
     const struct output_file *recording = &destination->recording;
-    TRY(destination_blame(destination, deliver(recording, writer)));
+    TRY(destination_blame(destination, deliver(destination, writer)));
     if (!destination->report.path)
         return NULL;
 
@@ -71,7 +71,7 @@ struct error *destination_complete(struct destination *destination, struct profi
     if (lseek(recording->fd, 0, SEEK_SET))
         return error_errno(errno, "cannot read %s", recording->path);
     TRY(profile_read(&profile, recording->fd, recording->path, warnings));
-    return report_write_implied(&profile, &destination->report);
+    return destination->settings->write_report(&profile, &destination->report);
 }
 
 struct output_file *destination_output(struct destination *destination)

@@ -6,16 +6,20 @@
 
 #include "base/warnings.h"
 #include "profile/writer.h"
-#include "session/output_file.h"
+#include "session/settings.h"
+
+#define RECORDING_SUFFIX ".hwk"
 
 /* All zeros is closed. */
 struct destination {
+    const struct session_settings *settings;
     struct output_file recording;
     struct output_file report; /* closed unless a report was asked for */
 };
 
 /* Deinit after a failure too. */
-MUST_USE struct error *destination_open(struct destination *destination, const char *path);
+MUST_USE struct error *destination_open(struct destination *destination, const char *path,
+                                        const struct session_settings *settings);
 void destination_deinit(struct destination *destination);
 
 /* Writes the recording's first bytes. From then on it can be read, even if hotwick is killed. */

@@ -8,7 +8,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/report.h"
+#include "format/format.h"
+#include "session/destination.h"
 
 static bool is_part_suffix(const char *text)
 {
@@ -17,8 +18,7 @@ static bool is_part_suffix(const char *text)
 
 char *leftover_find(const char *output)
 {
-    AUTO_FREE char *stem =
-        xformat("%s%s", output, report_is_implied(output) ? RECORDING_SUFFIX : "");
+    AUTO_FREE char *stem = xformat("%s%s", output, format_for_path(output) ? RECORDING_SUFFIX : "");
     const char *name = file_base_name(stem);
     AUTO_FREE char *path = xformat("%.*s.", (int)(name - stem), stem);
     DIR *folder = opendir(path);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "cli/last_resort.h"
 #include "cli/messages.h"
+#include "cli/options.h"
 #include "object/debug/debuginfod_cache.h"
 #include "session/stop_signals.h"
 
@@ -16,39 +17,40 @@ enum {
 };
 
 /* Without it the command still runs, and its children get their probes a moment late. */
-static void prepare_library(struct lifetime *lifetime, struct record_options *options)
+static void prepare_library(struct lifetime *lifetime, struct session_settings *settings)
 {
-    struct library_options wanted = options->library;
-    wanted.follows_children = !options->target.threads_only;
-    vector_for_each (event, &options->recorder.events)
+    struct library_options wanted = settings->library;
+    wanted.follows_children = !settings->target.threads_only;
+    vector_for_each (event, &settings->recorder.events)
         wanted.is_wanted |= event->kind == EVENT_UPROBE || event->kind == EVENT_USDT;
-    if (!wanted.is_wanted || options->attaches_later)
+    if (!wanted.is_wanted || settings->attaches_later)
         return;
 
     AUTO_ERROR struct error *obstacle =
-        library_can_load(options->command[0])
-            ?: library_prepare(&lifetime->library, &wanted, record_options_account(options));
+        library_can_load(settings->command[0])
+            ?: library_prepare(&lifetime->library, &wanted, session_settings_account(settings));
     if (!obstacle)
-        options->target.library = &lifetime->library;
+        settings->target.library = &lifetime->library;
     else if (wanted.interval_bytes && wanted.wraps_allocators)
-        message_note(LIFETIME_SAMPLING_NOTE "%s", obstacle->message);
+        lifetime->notices->note(LIFETIME_SAMPLING_NOTE "%s", obstacle->message);
 }
 
-struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options)
+struct error *lifetime_begin(struct lifetime *lifetime, struct session_settings *settings)
 {
-    if (options->command) {
-        prepare_library(lifetime, options);
-        TRY(launch_prepare(&lifetime->launch, options->command, lifetime->library.environment,
-                           record_options_account(options)));
-        vector_push(&options->target.ids, lifetime->launch.pid);
-        options->target.command = options->command[0];
+    lifetime->notices = settings->notices;
+    if (settings->command) {
+        prepare_library(lifetime, settings);
+        TRY(launch_prepare(&lifetime->launch, settings->command, lifetime->library.environment,
+                           session_settings_account(settings)));
+        vector_push(&settings->target.ids, lifetime->launch.pid);
+        settings->target.command = settings->command[0];
         last_resort_set_command(&lifetime->launch);
     }
 
     /* This changes the environment: after the command has its own, and before there are threads. */
-    AUTO_ERROR struct error *moved = options->no_symbols ? NULL : debuginfod_cache_secure();
+    AUTO_ERROR struct error *moved = settings->no_symbols ? NULL : debuginfod_cache_secure();
     if (moved)
-        message_note("%s", moved->message);
+        lifetime->notices->note("%s", moved->message);
     return stop_signals_open(&lifetime->signal_fd);
 }
 
@@ -60,8 +62,9 @@ int lifetime_wait(struct lifetime *lifetime)
 
     for (int timeout_ms = COMMAND_PATIENCE_MS; ended_fd >= 0 && !fds[0].revents;) {
         if (!poll(fds, ARRAY_SIZE(fds), timeout_ms)) {
-            message_note("the recording is over; waiting for %s to end (Ctrl-C interrupts it)",
-                         lifetime->launch.name);
+            lifetime->notices->note(
+                "the recording is over; waiting for %s to end (Ctrl-C interrupts it)",
+                lifetime->launch.name);
             timeout_ms = -1;
         }
         stop_signals_take(lifetime->signal_fd, lifetime->launch.pid);
@@ -76,7 +79,7 @@ struct error *lifetime_end(struct lifetime *lifetime, struct error *error, int *
 
     AUTO_ERROR struct error *failure = error;
     if (failure)
-        message_error(failure);
+        lifetime->notices->error(failure);
     *status = lifetime_wait(lifetime);
     if (failure)
         *status = failure->status;
@@ -95,7 +98,8 @@ struct error *lifetime_resume(int argc, char **argv, int *status)
 
     prctl(PR_SET_NAME, "hotwick");
     CLEANUP(lifetime_deinit)
-    struct lifetime lifetime = {.launch = {.name = argv[2], .pid = (pid_t)pid, .channel_fd = -1}};
+    struct lifetime lifetime = {.notices = &message_notices,
+                                .launch = {.name = argv[2], .pid = (pid_t)pid, .channel_fd = -1}};
     TRY(stop_signals_open(&lifetime.signal_fd));
     lifetime_wait(&lifetime);
     return NULL;

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "capture/target/launch.h"
-#include "cli/record_options.h"
+#include "session/settings.h"
 
 #define LIFETIME_SAMPLING_NOTE "sampling in BPF, where every call still costs a probe: "
 
 struct lifetime {
+    const struct notices *notices;
     struct library library;
     struct launch launch; /* its pid is 0 unless the target is a command */
     int signal_fd;        /* for stop_signals_take(); set it to -1 beforehand */
@@ -16,7 +17,7 @@ struct lifetime {
  * Forks the command, if there is one, and makes it the target; launch_release() lets it run. Call
  * this before any thread starts.
  */
-MUST_USE struct error *lifetime_begin(struct lifetime *lifetime, struct record_options *options);
+MUST_USE struct error *lifetime_begin(struct lifetime *lifetime, struct session_settings *settings);
 /* Waits for a released command, passing signals on to it, and returns its status. */
 int lifetime_wait(struct lifetime *lifetime);
 /*

@@ -8,6 +8,7 @@ sources += files(
   'output_stream.c',
   'recording.c',
   'session.c',
+  'settings.c',
   'speller.c',
   'stop_signals.c',
   'stream.c',

@@ -1,5 +1,6 @@
 #include "session/output_stream.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +12,6 @@
 #include "base/text.h"
 #include "base/trusted_path.h"
 #include "capture/target/account.h"
-#include "cli/options.h"
 
 enum {
     READER_PATIENCE_SECONDS = 5,
@@ -29,9 +29,10 @@ int output_stream_descriptor(const char *path)
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (!text_has_prefix(path, folders[i]))
             continue;
-        uint64_t fd;
-        AUTO_ERROR struct error *error = option_integer(path + strlen(folders[i]), 0, INT_MAX, &fd);
-        return error ? -1 : (int)fd;
+        const char *digits = path + strlen(folders[i]);
+        char *end;
+        unsigned long fd = strtoul(digits, &end, 10);
+        return isdigit((uint8_t)*digits) && !*end && fd <= INT_MAX ? (int)fd : -1;
     }
     return -1;
 }

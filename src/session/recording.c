@@ -1,12 +1,11 @@
 #include "session/recording.h"
 
-#include "cli/summary.h"
 #include "session/destination.h"
 #include "session/lifetime.h"
 #include "session/stop_signals.h"
 
 struct run {
-    struct record_options *options;
+    struct session_settings *settings;
     struct lifetime lifetime;
     struct destination destination;
     struct session session;
@@ -22,14 +21,14 @@ static void run_deinit(struct run *run)
 /* A disk that is full already is found out before the command runs. */
 static struct error *start(struct run *run)
 {
-    TRY(lifetime_begin(&run->lifetime, run->options));
-    TRY(destination_open(&run->destination, run->options->output));
-    TRY(session_init(&run->session, run->options, run->destination.recording.fd));
+    TRY(lifetime_begin(&run->lifetime, run->settings));
+    TRY(destination_open(&run->destination, run->settings->output, run->settings));
+    TRY(session_init(&run->session, run->settings, run->destination.recording.fd));
     TRY(session_start(&run->session));
     struct error *error =
         destination_begin(&run->destination, run->session.writer, &run->session.profile);
     TRY(destination_advise(&run->destination, error));
-    return run->options->command ? launch_release(&run->lifetime.launch) : NULL;
+    return run->settings->command ? launch_release(&run->lifetime.launch) : NULL;
 }
 
 static struct error *sample(struct run *run)
@@ -44,7 +43,7 @@ static struct error *sample(struct run *run)
     return session_finish(&run->session);
 }
 
-static struct error *record(struct run *run)
+static struct error *record(struct run *run, recording_summarizer *summarize)
 {
     struct destination *destination = &run->destination;
     struct session *session = &run->session;
@@ -61,15 +60,16 @@ static struct error *record(struct run *run)
     if (error)
         return destination_keep(destination, session_count_unwritten(session, error));
 
-    summary_print(session, destination->report.path);
+    summarize(session, destination->report.path);
     return NULL;
 }
 
-struct error *recording_run(struct record_options *options, int *status)
+struct error *recording_run(struct session_settings *settings, recording_summarizer *summarize,
+                            int *status)
 {
-    CLEANUP(run_deinit) struct run run = {.options = options, .lifetime.signal_fd = -1};
+    CLEANUP(run_deinit) struct run run = {.settings = settings, .lifetime.signal_fd = -1};
     TRY(start(&run));
-    struct error *error = record(&run);
+    struct error *error = record(&run, summarize);
     session_deinit(&run.session);
     destination_deinit(&run.destination);
     return lifetime_end(&run.lifetime, error, status);

@@ -11,7 +11,6 @@
 #include "broker/client.h"
 #include "capture/engine/sources.h"
 #include "cli/last_resort.h"
-#include "cli/messages.h"
 
 /* Names come a tick after their frames, so all that is a second old is on disk with its names. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -58,12 +57,12 @@ static uint64_t memory_limit(void)
 /* Each thread's stack and heap count against a limit in full, and so does inflated DWARF. */
 static void start_naming(struct session *session)
 {
-    const struct record_options *options = session->options;
+    const struct session_settings *settings = session->settings;
     uint64_t limit = memory_limit();
     bool is_tight = limit < TIGHT_MEMORY_BYTES;
     if (limit != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, 1);
-    if (is_tight && !options->no_symbols)
+    if (is_tight && !settings->no_symbols)
         warnings_add(&session->warnings,
                      "memory is limited to %s, so compressed debug info is not read; some frames "
                      "may lack lines and inlined functions",
@@ -74,9 +73,9 @@ static void start_naming(struct session *session)
         .profile = &session->profile,
         .pool = session->pool,
         .warnings = &session->warnings,
-        .is_frugal = options->recorder.is_endless,
-        .skips_packed_dwarf = options->skips_packed_dwarf || is_tight,
-        .no_symbols = options->no_symbols,
+        .is_frugal = settings->recorder.is_endless,
+        .skips_packed_dwarf = settings->skips_packed_dwarf || is_tight,
+        .no_symbols = settings->no_symbols,
         .kernel_names = {session->broker, session->broker ? ask_broker : NULL},
     });
     session->jit_namer = jit_namer_new(&session->profile, &session->warnings);
@@ -85,28 +84,28 @@ static void start_naming(struct session *session)
 static void pass_on_warnings(struct session *session)
 {
     for (const char *warning; (warning = warnings_take(&session->warnings));) {
-        message_warning("%s", warning);
+        session->settings->notices->warning("%s", warning);
         vector_push(&session->profile.warnings, profile_string(&session->profile, warning));
     }
 }
 
-struct error *session_load(struct session *session, const struct record_options *options)
+struct error *session_load(struct session *session, const struct session_settings *settings)
 {
     struct broker *broker = NULL;
     *session = (struct session){0};
-    if (options->broker_path)
-        TRY(broker_connect(options->broker_path, &broker));
-    options->recorder.target->broker = broker;
+    if (settings->broker_path)
+        TRY(broker_connect(settings->broker_path, &broker));
+    settings->recorder.target->broker = broker;
 
-    *session = (struct session){.options = options, .broker = broker};
+    *session = (struct session){.settings = settings, .broker = broker};
     profile_init(&session->profile);
     warnings_init(&session->warnings);
     start_naming(session);
 
-    AUTO_FREE char *target = record_options_describe_target(options);
+    AUTO_FREE char *target = session_settings_describe_target(settings);
     profile_set_property(&session->profile, PROFILE_COMMAND, target);
 
-    struct recorder_options wanted = options->recorder;
+    struct recorder_options wanted = settings->recorder;
     wanted.profile = &session->profile;
     wanted.warnings = &session->warnings;
     wanted.listener = (struct object_listener){session->namer, name_object, drop_object,
@@ -115,23 +114,23 @@ struct error *session_load(struct session *session, const struct record_options 
     return recorder_load(&wanted, &session->recorder);
 }
 
-struct error *session_init(struct session *session, const struct record_options *options, int fd)
+struct error *session_init(struct session *session, const struct session_settings *settings, int fd)
 {
-    TRY(session_load(session, options));
+    TRY(session_load(session, settings));
     if (fd >= 0)
         session_write_to(session, fd);
     TRY(recorder_attach(session->recorder));
 
     const struct error *cause = recorder_fallback_cause(session->recorder);
     if (cause)
-        message_note("using the perf engine: %s", cause->message);
+        session->settings->notices->note("using the perf engine: %s", cause->message);
     pass_on_warnings(session);
     return NULL;
 }
 
 void session_deinit(struct session *session)
 {
-    if (!session->options)
+    if (!session->settings)
         return;
     if (session->writer)
         last_resort_set_loss(NULL, NULL);
@@ -223,9 +222,9 @@ static struct error *tick(struct session *session)
     session_update_names(session);
 
     const struct profile_totals *totals = &session->profile.totals;
-    message_progress("recording: %.1f s, %s samples, %s lost",
-                     (double)totals->duration_ns / NS_PER_SECOND,
-                     text_count(session_samples(session)).text, text_count(totals->lost).text);
+    session->settings->notices->progress(
+        "recording: %.1f s, %s samples, %s lost", (double)totals->duration_ns / NS_PER_SECOND,
+        text_count(session_samples(session)).text, text_count(totals->lost).text);
 
     bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0;
     if (is_due)
@@ -236,7 +235,7 @@ static struct error *tick(struct session *session)
 
 struct error *session_step(struct session *session, int other_fd, bool *done)
 {
-    uint64_t duration_ns = session->options->duration_ns;
+    uint64_t duration_ns = session->settings->duration_ns;
     uint64_t end_ns = duration_ns ? session->start_ns + duration_ns : UINT64_MAX;
     TRY(recorder_step(session->recorder, other_fd, MIN(end_ns, session->next_tick_ns)));
 
@@ -278,7 +277,7 @@ static struct error *flush_while_naming(struct session *session)
 struct error *session_finish(struct session *session)
 {
     struct error *error = recorder_stop(session->recorder);
-    message_progress_end();
+    session->settings->notices->progress_end();
     if (error) {
         pass_on_warnings(session); /* they may hold its cause */
         return error;

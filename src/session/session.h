@@ -1,14 +1,14 @@
 /* One recording in the making: samples go into a profile, get their names, and go to a file. */
 #pragma once
 
-#include "cli/record_options.h"
 #include "profile/writer.h"
 #include "session/loss.h"
+#include "session/settings.h"
 #include "symbol/jit_namer.h"
 #include "symbol/namer.h"
 
 struct session {
-    const struct record_options *options;
+    const struct session_settings *settings;
     struct profile profile;
     struct warnings warnings;
     struct pool *pool;
@@ -28,15 +28,16 @@ struct session {
  * Attaches to the target. The recording goes to `fd`; with -1 it stays in the profile, and
  * session_step() is not for use. Call session_deinit() after a failure too.
  */
-MUST_USE struct error *session_init(struct session *session, const struct record_options *options,
-                                    int fd);
+MUST_USE struct error *session_init(struct session *session,
+                                    const struct session_settings *settings, int fd);
 void session_deinit(struct session *session);
 
 /*
  * In place of session_init() and session_start(), for a recording that is prepared long before it
  * begins. See recorder_load() and recorder_start_at_once().
  */
-MUST_USE struct error *session_load(struct session *session, const struct record_options *options);
+MUST_USE struct error *session_load(struct session *session,
+                                    const struct session_settings *settings);
 MUST_USE struct error *session_start_at_once(struct session *session, uint64_t lead_ns);
 void session_write_to(struct session *session, int fd);
 

@@ -25,7 +25,7 @@ enum {
 };
 
 struct stream {
-    struct record_options options;
+    struct session_settings settings;
     struct session session;
     uint64_t next_names_ns;
     uint64_t next_rest_ns;
@@ -34,14 +34,14 @@ struct stream {
     struct profile_totals taken; /* as they stood at the end of the last slice */
 };
 
-struct error *stream_open(const struct record_options *options, struct stream **stream)
+struct error *stream_open(const struct session_settings *settings, struct stream **stream)
 {
     struct stream *opened = xcalloc(1, sizeof(*opened));
-    opened->options = *options;
-    opened->options.recorder.is_endless = true;
+    opened->settings = *settings;
+    opened->settings.recorder.is_endless = true;
     mapped_file_limit_copies(MAX_COPIED_FILE_BYTES);
 
-    struct error *error = session_init(&opened->session, &opened->options, -1);
+    struct error *error = session_init(&opened->session, &opened->settings, -1);
     if (!error)
         error = session_start(&opened->session);
     if (error)
@@ -102,7 +102,7 @@ struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline
     uint64_t now_ns = clock_now_ns();
     if (now_ns >= stream->next_check_ns)
         stream->has_ended = recorder_target_ended(stream->session.recorder);
-    if (now_ns >= stream->next_check_ns && stream->options.target.kind == TARGET_CGROUP)
+    if (now_ns >= stream->next_check_ns && stream->settings.target.kind == TARGET_CGROUP)
         stream->next_check_ns = now_ns + CGROUP_CHECK_INTERVAL_NS;
     *ended = stream->has_ended;
     return NULL;
@@ -129,7 +129,8 @@ static struct error *await_names(struct stream *stream)
     session_update_names(session);
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns && stream_is_naming(stream);) {
         bool is_late = now_ns >= hurry_ns;
-        if (is_late && stream->options.has_late_names && !namer_is_busy_with_kernel(session->namer))
+        if (is_late && stream->settings.has_late_names &&
+            !namer_is_busy_with_kernel(session->namer))
             break;
         if (is_late)
             namer_hurry(session->namer);
@@ -238,7 +239,7 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
     struct session *session = &stream->session;
     struct profile *live = &session->profile;
     if (is_last) {
-        TRY(finish(session, stream->options.last_names_patience_ns));
+        TRY(finish(session, stream->settings.last_names_patience_ns));
     } else {
         TRY(recorder_step(session->recorder, -1, 0));
         sources_divide(&recorder_collector(session->recorder)->sources);
@@ -251,13 +252,13 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
     if (!is_last)
         TRY(await_names(stream));
 
-    if (stream->options.has_late_names)
+    if (stream->settings.has_late_names)
         copy_renamed_frames(live, slice);
     move_samples(live, count, since_ns, slice);
     slice->finished = true;
     size_t limit = MAX(MIN_COMPACTION_ENTRIES, SLICES_PER_COMPACTION * entry_count(slice));
-    bool is_full = entry_count(live) >= (stream->options.compaction_entries ?: limit);
-    bool owes_names = stream->options.has_late_names && stream_is_naming(stream);
+    bool is_full = entry_count(live) >= (stream->settings.compaction_entries ?: limit);
+    bool owes_names = stream->settings.has_late_names && stream_is_naming(stream);
     if (!is_last && !owes_names && (is_full || jit_namer_is_bloated(session->jit_namer)))
         compact(session);
     stream->next_names_ns = clock_now_ns() + NAMES_INTERVAL_NS;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "cli/record_options.h"
+#include "session/settings.h"
 
 /* A slice waits this long for a slow source of names. The frames get theirs in a later one. */
 #define STREAM_NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -10,7 +10,7 @@
 struct stream;
 
 /* Attaches to the target and starts sampling. A command must not have been released yet. */
-MUST_USE struct error *stream_open(const struct record_options *options, struct stream **stream);
+MUST_USE struct error *stream_open(const struct session_settings *settings, struct stream **stream);
 /* Waits for the names that are being looked up. */
 void stream_free(struct stream *stream);
 /* Where that would wait, it only detaches and returns true. Then end the process by _exit(). */

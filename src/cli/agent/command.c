@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/last_resort.h"
 #include "cli/messages.h"
+#include "cli/report.h"
 #include "push/labels.h"
 #include "session/archive.h"
 #include "session/lifetime.h"
@@ -49,7 +50,8 @@ static void warn_of_limits(const struct agent_options *options)
                             "may be left out; give fewer",
                             store->protocol->name, limit, key);
     }
-    if (options->record.output && !options->record.duration_ns && !options->record.command)
+    if (options->record.settings.output && !options->record.settings.duration_ns &&
+        !options->record.settings.command)
         message_warning("with -o, the file and the agent's memory grow for as long as it runs; "
                         "limit that with -d");
 }
@@ -81,21 +83,23 @@ static void tell_loss(const void *context)
 static struct error *start(struct agent *agent)
 {
     struct agent_options *options = &agent->options;
-    TRY(lifetime_begin(&agent->lifetime, &options->record));
+    struct session_settings *settings = &options->record.settings;
+    TRY(lifetime_begin(&agent->lifetime, settings));
     TRY(outlets_init(&agent->outlets, options));
     if (options->metrics.host)
         TRY(metrics_server_start(&options->metrics, agent_metrics_render, &agent->outlets,
                                  &agent->metrics));
-    if (options->record.output)
-        TRY(archive_open(&agent->archive, options->record.output));
+    if (settings->output) {
+        report_warn_of_suffix(settings->output, "a recording");
+        TRY(archive_open(&agent->archive, settings));
+    }
 
-    options->record.last_names_patience_ns =
-        MAX(options->flush_timeout_ns, STREAM_NAMES_PATIENCE_NS);
-    options->record.has_late_names = agent->archive.is_open;
-    TRY(stream_open(&options->record, &agent->stream));
+    settings->last_names_patience_ns = MAX(options->flush_timeout_ns, STREAM_NAMES_PATIENCE_NS);
+    settings->has_late_names = agent->archive.is_open;
+    TRY(stream_open(settings, &agent->stream));
     last_resort_set_loss(tell_loss, agent);
     announce(agent);
-    return options->record.command ? launch_release(&agent->lifetime.launch) : NULL;
+    return settings->command ? launch_release(&agent->lifetime.launch) : NULL;
 }
 
 /* With -o, a slice that is not due or still lacks names is pushed as part of a later one. */
@@ -119,7 +123,7 @@ static struct error *take_slice(struct agent *agent, bool is_last)
 static struct error *record(struct agent *agent)
 {
     uint64_t interval_ns = agent->options.interval_ns;
-    uint64_t duration_ns = agent->options.record.duration_ns;
+    uint64_t duration_ns = agent->options.record.settings.duration_ns;
     uint64_t start_ns = clock_now_ns();
     uint64_t end_ns = duration_ns ? start_ns + duration_ns : UINT64_MAX;
     uint64_t save_ns = agent->archive.is_open ? start_ns + ARCHIVE_INTERVAL_NS : UINT64_MAX;
@@ -168,7 +172,7 @@ static int run(struct agent *agent)
     bool is_delivered = outlets_finish(&agent->outlets, lifetime->signal_fd, lifetime->launch.pid);
 
     /* A service that stops when it is told to has not failed, whatever its store did. */
-    if (!agent->options.record.command)
+    if (!agent->options.record.settings.command)
         return failed || !(is_delivered || agent->was_stopped) ? STATUS_FAILURE : 0;
     int status = lifetime_wait(lifetime);
     return failed ? STATUS_FAILURE : status;

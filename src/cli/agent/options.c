@@ -5,7 +5,6 @@
 #include "cli/agent/stores.h"
 #include "cli/messages.h"
 #include "push/labels.h"
-#include "session/speller.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 19,
@@ -145,11 +144,10 @@ static struct error *settle_target(struct record_options *record, const struct c
                            "before a command");
 
     if (!line->operand_count && !record->pids.count && !record->tids.count &&
-        !record->target.cgroup)
+        !record->settings.target.cgroup)
         record->whole_machine = true;
     TRY(record_options_finish(record, line));
-    record->recorder.speller = &report_speller;
-    return record_options_settle_events(&record->recorder);
+    return record_options_settle_events(&record->settings.recorder);
 }
 
 static struct error *parse_line(struct agent_options *options, int argc)
@@ -187,8 +185,8 @@ struct error *agent_options_parse(struct agent_options *options, int argc, char 
         .queue_bytes = DEFAULT_QUEUE_BYTES,
     };
     record_options_init(&options->record);
-    options->record.output = NULL;
-    options->record.recorder.frequency_hz = DEFAULT_FREQUENCY_HZ;
+    options->record.settings.output = NULL;
+    options->record.settings.recorder.frequency_hz = DEFAULT_FREQUENCY_HZ;
 
     CLEANUP(secrets_deinit) struct secrets secrets = {0};
     move_arguments(options, argc, argv, &secrets);

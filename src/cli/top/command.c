@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/top/run.h"
-#include "session/speller.h"
 
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -83,7 +82,6 @@ struct error *command_top(int argc, char **argv, int *status)
 
     TRY(check_times(&options));
     TRY(record_options_finish(record, &line));
-    TRY(record_options_settle_events(&record->recorder));
-    record->recorder.speller = &report_speller;
+    TRY(record_options_settle_events(&record->settings.recorder));
     return top_run(&options, status);
 }

@@ -68,7 +68,7 @@ static struct error *take_slice(struct run *run, bool is_last)
 static struct error *follow(struct run *run)
 {
     uint64_t interval_ns = run->options->interval_ns;
-    uint64_t duration_ns = run->options->record.duration_ns;
+    uint64_t duration_ns = run->options->record.settings.duration_ns;
     uint64_t now_ns = clock_now_ns();
     uint64_t end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
     uint64_t due_ns = now_ns + (run->has_screen ? MIN(interval_ns, FIRST_SLICE_NS) : interval_ns);
@@ -112,17 +112,17 @@ static struct error *show(struct run *run)
 
 static struct error *start(struct run *run)
 {
-    struct record_options *record = &run->options->record;
-    TRY(run->has_screen ? screen_begin(&run->screen, &run->lifetime, record)
-                        : lifetime_begin(&run->lifetime, record));
-    TRY(stream_open(record, &run->stream));
-    return record->command ? launch_release(&run->lifetime.launch) : NULL;
+    struct session_settings *settings = &run->options->record.settings;
+    TRY(run->has_screen ? screen_begin(&run->screen, &run->lifetime, settings)
+                        : lifetime_begin(&run->lifetime, settings));
+    TRY(stream_open(settings, &run->stream));
+    return settings->command ? launch_release(&run->lifetime.launch) : NULL;
 }
 
 struct error *top_run(struct top_options *options, int *status)
 {
     CLEANUP(run_deinit) struct run run = {.options = options, .lifetime.signal_fd = -1};
-    run.target = record_options_describe_target(&options->record);
+    run.target = session_settings_describe_target(&options->record.settings);
     run.has_screen = screen_open(&run.screen) && !options->is_plain;
     run.history.window_ns = options->window_ns ?: run.has_screen ? SCREEN_WINDOW_NS : 0;
     browser_init(&run.browser, &run.history);

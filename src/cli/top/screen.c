@@ -49,7 +49,7 @@ void screen_deinit(struct screen *screen)
 }
 
 static struct error *begin_command(struct screen *screen, struct lifetime *lifetime,
-                                   struct record_options *options)
+                                   struct session_settings *settings)
 {
     TRY(held_output_open(&screen->command, STDOUT_FILENO));
     TRY(held_output_appoint_heir(&screen->command));
@@ -63,7 +63,7 @@ static struct error *begin_command(struct screen *screen, struct lifetime *lifet
         if (saved[fd] >= 0)
             dup2(fd == STDIN_FILENO ? nothing_fd : screen->command.write_fd, fd);
     }
-    struct error *error = lifetime_begin(lifetime, options);
+    struct error *error = lifetime_begin(lifetime, settings);
     for (int fd = 0; fd < STREAM_COUNT; fd++) {
         if (saved[fd] >= 0)
             dup2(saved[fd], fd);
@@ -79,10 +79,10 @@ static void watch(struct screen *screen, int operation, int fd)
 }
 
 struct error *screen_begin(struct screen *screen, struct lifetime *lifetime,
-                           struct record_options *options)
+                           struct session_settings *settings)
 {
-    TRY(options->command ? begin_command(screen, lifetime, options)
-                         : lifetime_begin(lifetime, options));
+    TRY(settings->command ? begin_command(screen, lifetime, settings)
+                          : lifetime_begin(lifetime, settings));
     screen->wake_fd = epoll_create1(EPOLL_CLOEXEC);
     if (screen->wake_fd < 0)
         return error_errno(errno, "cannot watch the terminal");

@@ -29,6 +29,6 @@ void screen_deinit(struct screen *screen);
  * `wake_fd` is readable when a stop signal has come, or screen_step() has work.
  */
 MUST_USE struct error *screen_begin(struct screen *screen, struct lifetime *lifetime,
-                                    struct record_options *options);
+                                    struct session_settings *settings);
 /* Takes keys and draws. Returns false when the user has left. */
 bool screen_step(struct screen *screen, struct browser *browser, const char *target);

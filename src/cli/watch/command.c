@@ -71,38 +71,38 @@ static void announce(struct watch *watch)
 
     AUTO_BUFFER struct buffer limits = {0};
     for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++) {
-        if (options->thresholds[resource] != WATCH_NO_THRESHOLD)
+        if (options->settings.thresholds[resource] != WATCH_NO_THRESHOLD)
             buffer_format(&limits, "%s%s pressure of %g%%", limits.size ? " or " : "",
-                          pressure_name(resource), options->thresholds[resource]);
+                          pressure_name(resource), options->settings.thresholds[resource]);
     }
-    AUTO_FREE char *scope = watch_options_describe_scope(options);
+    AUTO_FREE char *scope = watch_settings_describe_scope(&options->settings);
     message_note("watching %s for %s", scope, buffer_string(&limits));
 }
 
 static struct error *set_up(struct watch *watch)
 {
-    struct record_options *record = &watch->options.record;
-    record->attaches_later = true;
-    TRY(lifetime_begin(&watch->lifetime, record));
-    TRY(watch_folder_init(&watch->folder, record->output));
-    TRY(lookout_init(&watch->lookout, &watch->options));
-    TRY(target_prepare(&record->target));
+    struct session_settings *settings = &watch->options.record.settings;
+    settings->attaches_later = true;
+    TRY(lifetime_begin(&watch->lifetime, settings));
+    TRY(watch_folder_init(&watch->folder, settings->output));
+    TRY(lookout_init(&watch->lookout, &watch->options.settings));
+    TRY(target_prepare(&settings->target));
 
     watch->target_fd = epoll_create1(EPOLL_CLOEXEC);
     if (watch->target_fd < 0)
         return error_errno(errno, "cannot wait for events");
-    target_watch_init(&watch->target, &record->target, watch->target_fd);
+    target_watch_init(&watch->target, &settings->target, watch->target_fd);
 
     stamina_raise_priority();
     TRY(watch_prepare_burst(watch));
     TRY(watch_rehearse_probes(watch));
-    if (watch->options.before_ns)
-        TRY(history_open(&watch->options, &watch->history));
+    if (watch->options.settings.before_ns)
+        TRY(history_open(&watch->options.settings, &watch->history));
     stamina_secure_memory(&watch->stamina);
 
     TRY(lookout_look(&watch->lookout));
     announce(watch);
-    return record->command ? launch_release(&watch->lifetime.launch) : NULL;
+    return settings->command ? launch_release(&watch->lifetime.launch) : NULL;
 }
 
 static struct error *keep_watch(struct watch *watch)

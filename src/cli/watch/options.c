@@ -1,7 +1,6 @@
 #include "cli/watch/options.h"
 
 #include "base/clock.h"
-#include "session/speller.h"
 
 #define MAX_BEFORE_NS (3600 * NS_PER_SECOND)
 
@@ -35,15 +34,15 @@ static struct error *parse_before_frequency(const char *text, void *field)
 
 static const struct option_spec watch_table[] = {
     {0, "cpu", "PCT", "record when tasks wait for a CPU for this share of a second", option_percent,
-     FIELD(thresholds[PRESSURE_CPU])},
+     FIELD(settings.thresholds[PRESSURE_CPU])},
     {0, "memory", "PCT", "or for memory; the burst also records offcpu", option_percent,
-     FIELD(thresholds[PRESSURE_MEMORY])},
+     FIELD(settings.thresholds[PRESSURE_MEMORY])},
     {0, "io", "PCT", "or for IO; the burst also records offcpu", option_percent,
-     FIELD(thresholds[PRESSURE_IO])},
+     FIELD(settings.thresholds[PRESSURE_IO])},
     {0, "before", "TIME", "include the CPU time of this stretch before each burst", parse_before,
-     FIELD(before_ns)},
+     FIELD(settings.before_ns)},
     {0, "before-frequency", "HZ", "samples a second for --before (default 19)",
-     parse_before_frequency, FIELD(before_frequency_hz)},
+     parse_before_frequency, FIELD(settings.before_frequency_hz)},
     {0, "count", "N", "stop after N bursts", parse_positive, FIELD(count)},
     {0, "cooldown", "TIME", "after a burst, start none for this long (default 0)", option_moment,
      FIELD(cooldown_ns)},
@@ -73,26 +72,27 @@ static struct error *check(struct watch_options *options, const struct command_l
     struct record_options *record = &options->record;
     bool has_threshold = false;
     for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++)
-        has_threshold |= options->thresholds[resource] != WATCH_NO_THRESHOLD;
+        has_threshold |= options->settings.thresholds[resource] != WATCH_NO_THRESHOLD;
     if (!has_threshold)
         return error_usage("nothing to watch for; give --cpu, --memory or --io, as in --cpu 20");
-    if (!record->duration_ns)
+    if (!record->settings.duration_ns)
         return error_usage("watch needs -d, the length of a burst, as in -d 10s");
-    if (!strcmp(record->output, "-"))
+    if (!strcmp(record->settings.output, "-"))
         return error_usage("watch writes a file for each burst, so -o cannot be standard output; "
                            "give -o DIR/NAME.hwk");
 
     record->whole_machine |= !line->operand_count && !record->pids.count && !record->tids.count &&
-                             !record->target.cgroup;
-    record->recorder.speller = &report_speller;
+                             !record->settings.target.cgroup;
     TRY(record_options_finish(record, line));
-    return record_options_settle_events(&record->recorder);
+    return record_options_settle_events(&record->settings.recorder);
 }
 
 struct error *watch_options_parse(struct watch_options *options, int argc, char **argv,
                                   bool *helped)
 {
-    *options = (struct watch_options){
+    *options = (struct watch_options){0};
+    options->settings = (struct watch_settings){
+        .session = &options->record.settings,
         .thresholds = {WATCH_NO_THRESHOLD, WATCH_NO_THRESHOLD, WATCH_NO_THRESHOLD},
         .before_frequency_hz = DEFAULT_BEFORE_FREQUENCY_HZ,
     };
@@ -125,31 +125,4 @@ struct error *watch_options_parse(struct watch_options *options, int argc, char 
 void watch_options_deinit(struct watch_options *options)
 {
     record_options_deinit(&options->record);
-}
-
-void watch_options_derive(const struct watch_options *options, struct record_options *derived)
-{
-    const struct target *target = &options->record.target;
-    *derived = options->record;
-    derived->pids = derived->tids = (pid_vector){0};
-    derived->recorder.events = (event_list){0};
-    derived->recorder.target = &derived->target;
-    derived->target = (struct target){.kind = target->kind,
-                                      .threads_only = target->threads_only,
-                                      .cgroup = target->cgroup,
-                                      .cgroup_fd = -1};
-    vector_for_each (id, &target->ids)
-        vector_push(&derived->target.ids, *id);
-}
-
-void watch_options_free_derived(struct record_options *derived)
-{
-    vector_deinit(&derived->recorder.events);
-    target_deinit(&derived->target);
-}
-
-char *watch_options_describe_scope(const struct watch_options *options)
-{
-    const char *cgroup = options->record.target.cgroup;
-    return cgroup ? xformat("cgroup %s", cgroup) : xstrdup("the machine");
 }

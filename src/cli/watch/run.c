@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "cli/summary.h"
 #include "session/stop_signals.h"
 #include "session/watch/pruning.h"
 
@@ -29,14 +30,14 @@ struct error *watch_prepare_burst(struct watch *watch)
     AUTO_VECTOR pid_vector running = {0};
     target_watch_list_running(&watch->target, &running);
     burst_deinit(&watch->burst);
-    return burst_prepare(&watch->burst, &watch->options, &running);
+    return burst_prepare(&watch->burst, &watch->options.settings, &running);
 }
 
 static struct error *begin_burst(struct watch *watch, struct burst_start start)
 {
     AUTO_VECTOR pid_vector running = {0};
     target_watch_list_running(&watch->target, &running);
-    start.options = &watch->options;
+    start.settings = &watch->options.settings;
     start.running = &running;
     stamina_release_reserve(&watch->stamina);
     return burst_begin(&watch->burst, &start);
@@ -87,7 +88,7 @@ static struct error *record_burst(struct watch *watch)
 static void give_up_burst(struct watch *watch, struct error *error)
 {
     struct burst *burst = &watch->burst;
-    rest_after(watch, burst->session.start_ns + watch->options.record.duration_ns);
+    rest_after(watch, burst->session.start_ns + watch->options.record.settings.duration_ns);
     watch->failed_bursts++;
 
     error = burst_abandon(burst, &watch->remnant, error);
@@ -117,13 +118,14 @@ struct error *watch_run_burst(struct watch *watch, enum pressure_resource resour
         return NULL;
 
     message_note("%s pressure is %.1f%%; recording for %s", pressure_name(resource), percent,
-                 text_duration(options->record.duration_ns).text);
+                 text_duration(options->record.settings.duration_ns).text);
     struct error *error = record_burst(watch);
     if (error) {
         give_up_burst(watch, error);
     } else {
-        watch_folder_prune(&watch->folder, options->keep, options->max_bytes);
-        print_path(watch->burst.options.output);
+        summary_print(&watch->burst.session, watch->folder.is_report);
+        watch_folder_prune(&watch->folder, options->keep, options->max_bytes, &message_notices);
+        print_path(watch->burst.settings.output);
     }
 
     watch->is_over |= ++watch->bursts == options->count;
@@ -137,7 +139,7 @@ struct error *watch_run_burst(struct watch *watch, enum pressure_resource resour
 struct error *watch_rehearse_probes(struct watch *watch)
 {
     bool has_probe = false;
-    vector_for_each (event, &watch->options.record.recorder.events)
+    vector_for_each (event, &watch->options.record.settings.recorder.events)
         has_probe |= event->kind > EVENT_COUNTER;
     if (!has_probe)
         return NULL;

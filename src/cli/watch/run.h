@@ -1,6 +1,7 @@
 /* What a running watch holds, and what it does about a stall. command.c decides when. */
 #pragma once
 
+#include "cli/watch/options.h"
 #include "session/lifetime.h"
 #include "session/watch/burst.h"
 #include "session/watch/lookout.h"

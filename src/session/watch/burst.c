@@ -1,7 +1,5 @@
 #include "session/watch/burst.h"
 
-#include "cli/summary.h"
-
 static void set_ids(struct target *target, const pid_vector *running)
 {
     target->ids.count = 0;
@@ -9,38 +7,38 @@ static void set_ids(struct target *target, const pid_vector *running)
         vector_push(&target->ids, *id);
 }
 
-static struct error *load(struct burst *burst, const struct watch_options *options,
+static struct error *load(struct burst *burst, const struct watch_settings *settings,
                           const pid_vector *running, bool adds_offcpu)
 {
-    watch_options_derive(options, &burst->options);
-    struct target *target = &burst->options.target;
+    session_settings_derive(settings->session, &burst->settings);
+    struct target *target = &burst->settings.target;
     if (target->kind == TARGET_COMMAND)
         target->kind = TARGET_PROCESSES;
     set_ids(target, running);
 
-    event_list *events = &burst->options.recorder.events;
-    vector_for_each (event, &options->record.recorder.events)
+    event_list *events = &burst->settings.recorder.events;
+    vector_for_each (event, &settings->session->recorder.events)
         vector_push(events, *event);
     if (adds_offcpu)
         vector_push(events, (struct event){.kind = EVENT_OFFCPU, .name = "offcpu"});
     burst->has_spare_offcpu = adds_offcpu && !event_list_has(events, EVENT_WALL);
 
-    TRY(session_load(&burst->session, &burst->options));
+    TRY(session_load(&burst->session, &burst->settings));
     return recorder_check_access(burst->session.recorder);
 }
 
-struct error *burst_prepare(struct burst *burst, const struct watch_options *options,
+struct error *burst_prepare(struct burst *burst, const struct watch_settings *settings,
                             const pid_vector *running)
 {
-    bool adds_offcpu = (options->thresholds[PRESSURE_MEMORY] != WATCH_NO_THRESHOLD ||
-                        options->thresholds[PRESSURE_IO] != WATCH_NO_THRESHOLD) &&
-                       !event_list_has(&options->record.recorder.events, EVENT_OFFCPU);
-    AUTO_ERROR struct error *error = load(burst, options, running, adds_offcpu);
+    bool adds_offcpu = (settings->thresholds[PRESSURE_MEMORY] != WATCH_NO_THRESHOLD ||
+                        settings->thresholds[PRESSURE_IO] != WATCH_NO_THRESHOLD) &&
+                       !event_list_has(&settings->session->recorder.events, EVENT_OFFCPU);
+    AUTO_ERROR struct error *error = load(burst, settings, running, adds_offcpu);
     if (!error || !adds_offcpu)
         return TAKE(error);
 
     burst_deinit(burst);
-    TRY(load(burst, options, running, false));
+    TRY(load(burst, settings, running, false));
     warnings_add(&burst->session.warnings, "bursts for memory and IO will lack offcpu: %s",
                  error->message);
     return NULL;
@@ -48,18 +46,18 @@ struct error *burst_prepare(struct burst *burst, const struct watch_options *opt
 
 void burst_deinit(struct burst *burst)
 {
-    if (!burst->options.recorder.target)
+    if (!burst->settings.recorder.target)
         return;
     session_deinit(&burst->session);
     destination_deinit(&burst->destination);
-    watch_options_free_derived(&burst->options);
+    session_settings_deinit_derived(&burst->settings);
     *burst = (struct burst){0};
 }
 
 /* Samples of two rates cannot be counted together, but their times can. */
-static void describe_history(struct profile *profile, const struct watch_options *options)
+static void describe_history(struct profile *profile, const struct watch_settings *settings)
 {
-    AUTO_FREE char *frequency = xformat("%u", options->before_frequency_hz);
+    AUTO_FREE char *frequency = xformat("%u", settings->before_frequency_hz);
     profile_set_property(profile, PROFILE_BEFORE_FREQUENCY, frequency);
     vector_for_each (series, &profile->series) {
         if (!strcmp(profile_text(profile, series->event), "cpu"))
@@ -70,23 +68,23 @@ static void describe_history(struct profile *profile, const struct watch_options
 static void describe(struct burst *burst, const struct burst_start *start)
 {
     struct profile *profile = &burst->session.profile;
-    AUTO_FREE char *scope = watch_options_describe_scope(start->options);
+    AUTO_FREE char *scope = watch_settings_describe_scope(start->settings);
     profile_set_property(profile, PROFILE_PRESSURE_OF, scope);
     pressure_set_trigger(profile, &(struct pressure_trigger){
                                       .resource = pressure_name(start->resource),
                                       .percent = start->percent,
-                                      .threshold = start->options->thresholds[start->resource],
+                                      .threshold = start->settings->thresholds[start->resource],
                                       .time_ns = burst->lead_ns,
                                   });
     if (start->history)
-        describe_history(profile, start->options);
+        describe_history(profile, start->settings);
 }
 
 struct error *burst_begin(struct burst *burst, const struct burst_start *start)
 {
     if (burst->has_spare_offcpu && start->resource == PRESSURE_CPU)
         recorder_omit_offcpu(burst->session.recorder);
-    set_ids(&burst->options.target, start->running);
+    set_ids(&burst->settings.target, start->running);
 
     burst->moment = time(NULL);
     burst->history = start->history;
@@ -99,7 +97,7 @@ struct error *burst_begin(struct burst *burst, const struct burst_start *start)
 struct error *burst_open_files(struct burst *burst, const struct watch_folder *folder)
 {
     AUTO_FREE char *path = watch_folder_path(folder, burst->moment);
-    TRY(destination_open(&burst->destination, path));
+    TRY(destination_open(&burst->destination, path, &burst->settings));
     session_write_to(&burst->session, burst->destination.recording.fd);
     return destination_begin(&burst->destination, burst->session.writer, &burst->session.profile);
 }
@@ -130,8 +128,7 @@ struct error *burst_finish(struct burst *burst, struct watch_folder *folder)
 
     struct output_file *output = destination_output(&burst->destination);
     TRY(watch_folder_commit(folder, output, burst->moment));
-    burst->options.output = output->path;
-    summary_print(session, folder->is_report);
+    burst->settings.output = output->path;
     return NULL;
 }
 

@@ -1,15 +1,15 @@
 /* One recording of a watch. It is prepared while all is calm, and attached when a stall comes. */
 #pragma once
 
-#include "cli/watch/options.h"
 #include "session/destination.h"
 #include "session/session.h"
 #include "session/watch/folder.h"
 #include "session/watch/history.h"
+#include "session/watch/settings.h"
 
 /* All zeros is unprepared. It must not move. */
 struct burst {
-    struct record_options options;
+    struct session_settings settings;
     struct session session;
     bool has_spare_offcpu; /* which only a stall on memory or IO needs */
 
@@ -20,12 +20,12 @@ struct burst {
 };
 
 /* `running` has the target's ids that have not ended. Deinit after a failure too. */
-MUST_USE struct error *burst_prepare(struct burst *burst, const struct watch_options *options,
+MUST_USE struct error *burst_prepare(struct burst *burst, const struct watch_settings *settings,
                                      const pid_vector *running);
 void burst_deinit(struct burst *burst);
 
 struct burst_start {
-    const struct watch_options *options;
+    const struct watch_settings *settings;
     const pid_vector *running;
     struct history *history; /* or NULL */
     enum pressure_resource resource;
@@ -39,7 +39,7 @@ MUST_USE struct error *burst_open_files(struct burst *burst, const struct watch_
 MUST_USE struct error *burst_step(struct burst *burst, int other_fd, bool *done);
 /* The point's time is by the monotonic clock. One from before the file's start is left out. */
 void burst_add_pressure(struct burst *burst, struct profile_pressure_point point);
-/* Completes the file, and gives it its name, which `options.output` then holds. */
+/* Completes the file, and gives it its name, which `settings.output` then holds. */
 MUST_USE struct error *burst_finish(struct burst *burst, struct watch_folder *folder);
 /*
  * After a failure. What reached the disk, if anything, takes the place of `*remnant`, whose file is

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/report.h"
 #include "format/format.h"
+#include "session/destination.h"
 
 #define DEFAULT_NAME "hotwick"
 
@@ -38,7 +38,7 @@ struct error *watch_folder_init(struct watch_folder *folder, const char *output)
     bool is_folder =
         output[strlen(output) - 1] != '/' && !stat(output, &status) && S_ISDIR(status.st_mode);
     AUTO_FREE char *pattern = xformat("%s%s", output, is_folder ? "/" : "");
-    folder->is_report = report_is_implied(pattern);
+    folder->is_report = format_for_path(pattern);
     split(folder, pattern);
 
     AUTO_FREE char *path = watch_folder_path(folder, time(NULL));

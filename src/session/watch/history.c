@@ -20,7 +20,7 @@ enum {
 
 struct history {
     uint64_t length_ns;
-    struct record_options options;
+    struct session_settings settings;
     struct stream *stream;
     int wake_fd;
     pthread_t thread;
@@ -114,8 +114,8 @@ static struct error *start(struct history *history)
     if (history->wake_fd < 0)
         return error_errno(errno, "cannot start sampling for --before");
     /* A burst has the memory for it, and names the frames anew. */
-    history->options.skips_packed_dwarf = true;
-    TRY(stream_open(&history->options, &history->stream));
+    history->settings.skips_packed_dwarf = true;
+    TRY(stream_open(&history->settings, &history->stream));
     history->from_ns = clock_now_ns();
 
     int code = pthread_create(&history->thread, NULL, run, history);
@@ -123,15 +123,15 @@ static struct error *start(struct history *history)
     return code ? error_errno(code, "cannot start sampling for --before") : NULL;
 }
 
-struct error *history_open(const struct watch_options *options, struct history **history)
+struct error *history_open(const struct watch_settings *settings, struct history **history)
 {
     struct history *opened = xmalloc(sizeof(*opened));
-    *opened = (struct history){.length_ns = options->before_ns,
+    *opened = (struct history){.length_ns = settings->before_ns,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .has_grown = PTHREAD_COND_INITIALIZER};
-    watch_options_derive(options, &opened->options);
-    struct recorder_options *recorder = &opened->options.recorder;
-    recorder->frequency_hz = options->before_frequency_hz;
+    session_settings_derive(settings->session, &opened->settings);
+    struct recorder_options *recorder = &opened->settings.recorder;
+    recorder->frequency_hz = settings->before_frequency_hz;
     recorder->period = 0;
     vector_push(&recorder->events, (struct event){.kind = EVENT_CPU, .name = "cpu"});
 
@@ -158,7 +158,7 @@ void history_free(struct history *history)
     slices_deinit(&history->slices);
     error_free(history->error);
     file_close(&history->wake_fd);
-    watch_options_free_derived(&history->options);
+    session_settings_deinit_derived(&history->settings);
     free(history);
 }
 

@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include "cli/watch/options.h"
 #include "session/session.h"
+#include "session/watch/settings.h"
 
 struct history;
 
 /* Starts sampling. A command must not have been released yet. */
-MUST_USE struct error *history_open(const struct watch_options *options, struct history **history);
+MUST_USE struct error *history_open(const struct watch_settings *settings,
+                                    struct history **history);
 void history_free(struct history *history);
 
 /* Why sampling has stopped, once; NULL while it goes on, and when the target has ended. */

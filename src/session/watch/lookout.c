@@ -8,10 +8,10 @@
  */
 #define INTERVAL_NS (200 * NS_PER_MS)
 
-struct error *lookout_init(struct lookout *lookout, const struct watch_options *options)
+struct error *lookout_init(struct lookout *lookout, const struct watch_settings *settings)
 {
-    *lookout = (struct lookout){.options = options};
-    return pressure_gauge_init(&lookout->gauge, options->record.target.cgroup);
+    *lookout = (struct lookout){.settings = settings};
+    return pressure_gauge_init(&lookout->gauge, settings->session->target.cgroup);
 }
 
 void lookout_deinit(struct lookout *lookout)
@@ -26,7 +26,7 @@ static void forget_old_points(struct lookout *lookout, uint64_t now_ns)
 {
     struct profile_pressure_point *points = lookout->points.items;
     size_t half = lookout->points.count / 2;
-    if (!half || points[half].time_ns + lookout->options->before_ns >= now_ns)
+    if (!half || points[half].time_ns + lookout->settings->before_ns >= now_ns)
         return;
     lookout->points.count -= half;
     memmove(points, points + half, lookout->points.count * sizeof(*points));
@@ -50,7 +50,7 @@ bool lookout_has_tripped(const struct lookout *lookout, uint64_t since_ns,
     static const enum pressure_resource order[] = {PRESSURE_MEMORY, PRESSURE_IO, PRESSURE_CPU};
     struct profile_pressure_point point = pressure_window_point(&lookout->window, since_ns);
     for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-        double threshold = lookout->options->thresholds[order[i]];
+        double threshold = lookout->settings->thresholds[order[i]];
         *resource = order[i];
         *percent = pressure_percent(point.stalled_us[order[i]]);
         if (threshold != WATCH_NO_THRESHOLD && *percent > 0 && *percent >= threshold)

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "capture/pressure/window.h"
-#include "cli/watch/options.h"
+#include "session/watch/settings.h"
 
 /* All zeros is closed. All times are by the monotonic clock. */
 struct lookout {
-    const struct watch_options *options;
+    const struct watch_settings *settings;
     struct pressure_gauge gauge;
     struct pressure_window window;
     VECTOR(struct profile_pressure_point) points; /* at least those of --before, and the last */
@@ -14,7 +14,7 @@ struct lookout {
 };
 
 /* Deinit after a failure too. */
-MUST_USE struct error *lookout_init(struct lookout *lookout, const struct watch_options *options);
+MUST_USE struct error *lookout_init(struct lookout *lookout, const struct watch_settings *settings);
 void lookout_deinit(struct lookout *lookout);
 
 /* Adds a point. */

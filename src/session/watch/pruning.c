@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/trusted_path.h"
-#include "cli/messages.h"
 #include "profile/chunk.h"
 
 struct old_file {
@@ -92,7 +91,8 @@ static struct error *list_files(const struct watch_folder *folder, int folder_fd
     return NULL;
 }
 
-void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max_bytes)
+void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max_bytes,
+                        const struct notices *notices)
 {
     if (!keep && !max_bytes)
         return;
@@ -102,7 +102,7 @@ void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max
     AUTO_ERROR struct error *error =
         trusted_path_open(directory, &folder_fd) ?: list_files(folder, folder_fd, &files);
     if (error)
-        message_warning("cannot look for old files in %s: %s", directory, error->message);
+        notices->warning("cannot look for old files in %s: %s", directory, error->message);
 
     uint64_t bytes = 0;
     for (size_t i = 0; i < files.count; i++) {
@@ -111,10 +111,10 @@ void watch_folder_prune(struct watch_folder *folder, uint64_t keep, uint64_t max
         if ((!keep || i < keep) && (!max_bytes || bytes <= max_bytes))
             continue;
         if (!i)
-            message_warning("%s alone is larger than --max-size; it stays until the next burst",
-                            path);
+            notices->warning("%s alone is larger than --max-size; it stays until the next burst",
+                             path);
         else if (unlinkat(folder_fd, file_base_name(path), 0) && errno != ENOENT)
-            message_warning("cannot remove %s: %s", path, strerror(errno));
+            notices->warning("cannot remove %s: %s", path, strerror(errno));
         else if (files.items[i].place)
             table_remove(&folder->inodes, files.items[i].place - 1);
     }

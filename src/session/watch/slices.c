@@ -125,7 +125,7 @@ static void copy_slice(const struct slice *slice, struct session *session, struc
 void slices_copy(const struct slices *slices, struct session *session)
 {
     struct serials serials = {.processes = &recorder_collector(session->recorder)->processes,
-                              .is_wide = target_is_wide(session->options->recorder.target)};
+                              .is_wide = target_is_wide(session->settings->recorder.target)};
     find_last_holders(slices, session->start_ns, &serials.last_by_pid);
     vector_for_each (slice, &slices->list)
         copy_slice(slice, session, &serials);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/target/launch.h"
 #include "cli/messages.h"
+#include "cli/record_options.h"
 #include "profile/writer.h"
 #include "session/stream.h"
 
@@ -19,18 +20,18 @@ static struct error *save(struct profile *slice, const char *prefix, unsigned nu
     return error;
 }
 
-static struct error *take_slices(struct stream *stream, const struct record_options *options)
+static struct error *take_slices(struct stream *stream, const struct session_settings *settings)
 {
     bool ended = false;
     for (unsigned number = 0; !ended; number++) {
-        uint64_t deadline_ns = clock_now_ns() + options->duration_ns;
+        uint64_t deadline_ns = clock_now_ns() + settings->duration_ns;
         while (!ended && clock_now_ns() < deadline_ns)
             TRY(stream_step(stream, -1, deadline_ns, &ended));
 
         AUTO_PROFILE struct profile slice;
         profile_init(&slice);
         TRY(stream_take(stream, ended, &slice, NULL));
-        TRY(save(&slice, options->output, number));
+        TRY(save(&slice, settings->output, number));
     }
     return NULL;
 }
@@ -39,7 +40,7 @@ static struct error *run(int argc, char **argv)
 {
     static const struct option_spec own_table[] = {
         {0, "compact", "N", "compact the profile at this many entries", option_size,
-         offsetof(struct record_options, compaction_entries)},
+         offsetof(struct record_options, settings.compaction_entries)},
         {0},
     };
     CLEANUP(record_options_deinit) struct record_options options;
@@ -56,16 +57,16 @@ static struct error *run(int argc, char **argv)
     TRY(record_options_finish(&options, &line));
 
     CLEANUP(launch_deinit) struct launch launch = {.channel_fd = -1};
-    if (options.command) {
-        TRY(launch_prepare(&launch, options.command, NULL, NULL));
-        vector_push(&options.target.ids, launch.pid);
+    if (options.settings.command) {
+        TRY(launch_prepare(&launch, options.settings.command, NULL, NULL));
+        vector_push(&options.settings.target.ids, launch.pid);
     }
 
     struct stream *stream;
-    TRY(stream_open(&options, &stream));
-    struct error *error = options.command ? launch_release(&launch) : NULL;
+    TRY(stream_open(&options.settings, &stream));
+    struct error *error = options.settings.command ? launch_release(&launch) : NULL;
     if (!error)
-        error = take_slices(stream, &options);
+        error = take_slices(stream, &options.settings);
     stream_free(stream);
     return error;
 }
