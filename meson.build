@@ -52,8 +52,8 @@ embed = find_program('src/base/embed.py')
 subdir('bpf')
 subdir('preload')
 subdir('web')
-foreach folder : ['base', 'unwind', 'object', 'runtime', 'process', 'profile', 'symbol',
-                  'analysis', 'format', 'push', 'capture', 'broker', 'session', 'cli']
+foreach folder : ['base', 'language', 'unwind', 'object', 'runtime', 'process', 'profile',
+                  'symbol', 'analysis', 'format', 'push', 'capture', 'broker', 'session', 'cli']
   subdir('src' / folder)
 endforeach
 

@@ -9,7 +9,8 @@ from pathlib import Path
 # The parts of src/capture. Each may include those before it, and the files at its top any of them.
 CAPTURE_PARTS = [f"capture/{part}" for part in (
     "pressure", "kernel", "target", "stack", "engine", "event", "probe", "heap")]
-BELOW_CAPTURE = {"base", "unwind", "bpf", "preload", "object", "runtime", "process", "profile"}
+BELOW_CAPTURE = {"base", "language", "unwind", "bpf", "preload", "object", "runtime", "process",
+                 "profile"}
 CAPTURE = {"capture", *CAPTURE_PARTS}
 REPORTS = {"analysis", "format"}
 BELOW_SESSION = (BELOW_CAPTURE - {"bpf", "preload"}) | CAPTURE | REPORTS | {"symbol", "broker"}
@@ -17,20 +18,21 @@ BELOW_SESSION = (BELOW_CAPTURE - {"bpf", "preload"}) | CAPTURE | REPORTS | {"sym
 # What each layer may include besides itself.
 ALLOWED: dict[str, set[str]] = {
     "base": set(),
+    "language": {"base"},
     "unwind": set(),
     "preload": set(),
     "bpf": {"unwind", "runtime", "preload"},
     "object": {"base", "unwind"},
-    "runtime": {"base", "unwind", "object"},
+    "runtime": {"base", "language", "unwind", "object"},
     "process": {"base", "object", "runtime"},
-    "profile": {"base"},
+    "profile": {"base", "language"},
     **{part: BELOW_CAPTURE | set(CAPTURE_PARTS[:index])
        for index, part in enumerate(CAPTURE_PARTS)},
     "capture": BELOW_CAPTURE | CAPTURE,
     "broker": BELOW_CAPTURE | {"capture/kernel"},
     "symbol": {"base", "object", "profile"},
-    "analysis": {"base", "profile"},
-    "format": {"base", "profile", "analysis"},
+    "analysis": {"base", "language", "profile"},
+    "format": {"base", "language", "profile", "analysis"},
     "push": {"base", "profile"} | REPORTS,
     "session": BELOW_SESSION,
     "cli": BELOW_SESSION | {"push", "session"},

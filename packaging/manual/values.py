@@ -36,6 +36,8 @@ def _metrics(commands: list[Command]) -> list[str]:
 def _words(option: Option, command: Command, commands: list[Command]) -> list[str]:
     if option.value == "FORMAT":
         return [line.split()[0] for line in command.lines_under("Formats")]
+    if option.name == "language":
+        return [line.split()[0] for each in commands for line in each.lines_under("Languages")]
     if option.value == "METRIC":
         return _metrics(commands)
     if option.value == "ENGINE":

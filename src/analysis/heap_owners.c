@@ -80,19 +80,6 @@ static const char *const wrappers[] = {
     "<hashbrown::*",
     "<* as alloc::*",
     "<* as core::alloc::*",
-
-    /* CPython. */
-    "PyMem_*",
-    "_PyMem_*",
-    "*PyObject_[MCR]*alloc*",
-    "*PyObject_New*",
-    "*PyObject_GC_*",
-    "*PyType_*Alloc*",
-    "gc_alloc",
-    "pymalloc_*",
-    "allocate_from_new_pool",
-    "new_arena",
-    "_PyObject_Arena*",
 };
 
 static bool is_wrapper_name(const char *text)
@@ -113,6 +100,10 @@ static bool is_wrapper_name(const char *text)
         if (!fnmatch(wrappers[i], name, 0))
             return true;
     }
+    language_for_each (language) {
+        if (language_list_matches(language_info(language)->allocators, name))
+            return true;
+    }
     return false;
 }
 
@@ -120,7 +111,7 @@ static bool is_wrapper(const struct label *label, const struct intern *interpret
 {
     /* What an import allocates belongs to the line that asked for it. */
     if (label->kind == LABEL_RUNTIME)
-        return strstr(label->text, " (<frozen importlib.");
+        return language_list_matches(language_info(label->language)->loader_files, label->module);
 
     uint32_t id;
     if (label_is_unnamed(label))
@@ -154,10 +145,10 @@ struct heap_owner *heap_owners_find(const struct call_tree *tree)
             continue;
 
         struct heap_owner owner = owners[node->parent];
-        bool is_python = label->kind == LABEL_RUNTIME;
-        bool is_under_python =
+        bool is_runtime = label->kind == LABEL_RUNTIME;
+        bool is_under_runtime =
             call_tree_label(tree, &tree->nodes.items[owner.node])->kind == LABEL_RUNTIME;
-        if (!owner.node || (!wraps[node->label] && (is_python || !is_under_python)))
+        if (!owner.node || (!wraps[node->label] && (is_runtime || !is_under_runtime)))
             owner = (struct heap_owner){.node = id};
         else if (!wraps[node->label] || (!owner.through && !label_is_unnamed(label)))
             owner.through = id;

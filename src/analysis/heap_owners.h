@@ -5,9 +5,10 @@
 
 /* Both are nodes of the tree, or 0. */
 struct heap_owner {
-    /* The innermost Python function, or else the innermost function that is no wrapper. */
+    /* The innermost runtime frame, or else the innermost function that is no wrapper. */
     uint32_t node;
-    /* For Python, the native function that asked; otherwise the wrapper that the owner called. */
+    /* Under a runtime frame, the native function that asked; otherwise the wrapper that the owner
+     * called. */
     uint32_t through;
 };
 

@@ -21,7 +21,7 @@ static uint32_t copy_label(struct heap_sites *sites, const struct call_tree *tre
     uint32_t id = tree->nodes.items[node].label;
     const struct label *label = &tree->labels.list.items[id];
     if (node && !copies[id])
-        copies[id] = labels_add(&sites->labels, label->kind, label->text, label->module);
+        copies[id] = labels_copy(&sites->labels, label);
     return node ? copies[id] : 0;
 }
 

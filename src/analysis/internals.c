@@ -1,9 +1,5 @@
 #include "analysis/internals.h"
 
-#include <fnmatch.h>
-
-static const struct internals_rules *const known_rules[] = {&cpython_internals};
-
 static int compare_loops(const void *a, const void *b)
 {
     const struct loop_range *left = a;
@@ -17,10 +13,9 @@ void internals_init(struct internals *internals, const struct profile *profile)
 {
     *internals = (struct internals){.profile = profile};
     vector_for_each (runtime, &profile->runtimes) {
-        for (size_t i = 0; i < ARRAY_SIZE(known_rules); i++) {
-            if (!strcmp(known_rules[i]->runtime_kind, profile_text(profile, runtime->kind)))
-                table_set_pointer(&internals->rules, runtime->object, (void *)known_rules[i]);
-        }
+        enum language language = language_of_runtime(profile_text(profile, runtime->kind));
+        if (language)
+            table_set(&internals->languages, runtime->object, language);
         vector_for_each (range, &runtime->ranges)
             vector_push(&internals->loops,
                         (struct loop_range){runtime->object, range->start, range->end});
@@ -36,7 +31,7 @@ void internals_init(struct internals *internals, const struct profile *profile)
 
 void internals_deinit(struct internals *internals)
 {
-    table_deinit(&internals->rules);
+    table_deinit(&internals->languages);
     table_deinit(&internals->roles);
     vector_deinit(&internals->loops);
 }
@@ -66,39 +61,34 @@ static bool is_in_loop(const struct internals *internals, const struct profile_f
     return false;
 }
 
-static bool matches_any(const char *const *globs, const char *name)
+static enum frame_role role_by_name(enum language language, const char *function)
 {
-    while (*globs && fnmatch(*globs, name, 0))
-        globs++;
-    return *globs;
-}
+    const struct language_internals *rules = &language_info(language)->internals;
 
-static enum frame_role role_by_name(const struct internals_rules *rules, const char *function)
-{
     /* A compiler's clone, such as "run_mod.lto_priv.0", has the role of its original. */
     AUTO_FREE char *name = xstrndup(function, strcspn(function, "."));
-    if (matches_any(rules->loop, name))
+    if (language_list_matches(rules->loop, name))
         return ROLE_LOOP;
-    if (matches_any(rules->internals, name))
+    if (language_list_matches(rules->hidden, name))
         return ROLE_INTERNALS;
-    if (!*function || matches_any(rules->passages, name))
+    if (!*function || language_list_matches(rules->passages, name))
         return ROLE_PASSAGE;
-    return matches_any(rules->built_ins, name) ? ROLE_BUILT_IN : ROLE_WORK;
+    return language_list_matches(rules->built_ins, name) ? ROLE_BUILT_IN : ROLE_WORK;
 }
 
 enum frame_role internals_name_role(struct internals *internals, const struct profile_frame *frame,
                                     uint32_t index)
 {
     const struct profile *profile = internals->profile;
-    const struct internals_rules *rules = table_get_pointer(&internals->rules, frame->object);
-    if (frame->kind != FRAME_NATIVE || !rules)
+    enum language language = table_get(&internals->languages, frame->object);
+    if (frame->kind != FRAME_NATIVE || !language)
         return ROLE_WORK;
 
     uint32_t function =
         index < frame->name_count ? profile->names.items[frame->first_name + index].function : 0;
     uint64_t key = table_key(frame->object, function);
     if (!table_get(&internals->roles, key))
-        table_set(&internals->roles, key, role_by_name(rules, profile_text(profile, function)));
+        table_set(&internals->roles, key, role_by_name(language, profile_text(profile, function)));
     return table_get(&internals->roles, key);
 }
 
@@ -108,8 +98,8 @@ static bool is_trampoline(const struct profile *profile, const struct profile_fr
         return false;
 
     const char *name = profile_text(profile, profile->names.items[frame->first_name].function);
-    for (size_t i = 0; i < ARRAY_SIZE(known_rules); i++) {
-        if (matches_any(known_rules[i]->trampolines, name))
+    language_for_each (language) {
+        if (language_list_matches(language_info(language)->internals.trampolines, name))
             return true;
     }
     return false;

@@ -14,18 +14,6 @@ enum frame_role {
     ROLE_LOOP,
 };
 
-/* Globs of function names. Each list ends in NULL, and the first list that matches decides. */
-struct internals_rules {
-    const char *runtime_kind;
-    const char *const *loop;
-    const char *const *internals;
-    const char *const *passages;
-    const char *const *built_ins;
-    const char *const *trampolines; /* generated code, as the runtime's perf map names it */
-};
-
-extern const struct internals_rules cpython_internals;
-
 struct loop_range {
     uint32_t object;
     uint64_t start;
@@ -34,7 +22,7 @@ struct loop_range {
 
 struct internals {
     const struct profile *profile;
-    struct table rules;              /* object → struct internals_rules */
+    struct table languages;          /* object → its interpreter's enum language */
     struct table roles;              /* (object, function) → enum frame_role */
     VECTOR(struct loop_range) loops; /* by object, then start */
 };

@@ -103,21 +103,26 @@ static uint32_t add_printable(struct labels *labels, const char *text)
     return intern_add(&labels->strings, labels->scratch.data, labels->scratch.size);
 }
 
-uint32_t labels_add(struct labels *labels, enum label_kind kind, const char *text,
-                    const char *module)
+uint32_t labels_copy(struct labels *labels, const struct label *original)
 {
-    uint32_t text_id = add_printable(labels, text);
-    uint32_t module_id = add_printable(labels, module);
-    struct label label = {kind, intern_string(&labels->strings, text_id),
-                          intern_string(&labels->strings, module_id)};
+    uint32_t text_id = add_printable(labels, original->text);
+    uint32_t module_id = add_printable(labels, original->module);
+    struct label label = {original->kind, intern_string(&labels->strings, text_id),
+                          intern_string(&labels->strings, module_id), original->language};
 
-    uint32_t key[] = {kind, text_id, labels->by_module ? module_id : 0};
+    uint32_t key[] = {label.kind, label.language, text_id, labels->by_module ? module_id : 0};
     uint32_t id = intern_add(&labels->keys, key, sizeof(key));
     if (id == labels->list.count)
         vector_push(&labels->list, label);
     else if (labels->list.items[id].module != label.module)
         labels->list.items[id].module = "";
     return id;
+}
+
+uint32_t labels_add(struct labels *labels, enum label_kind kind, const char *text,
+                    const char *module)
+{
+    return labels_copy(labels, &(struct label){.kind = kind, .text = text, .module = module});
 }
 
 const char *labels_thread_name(const char *name)
@@ -185,8 +190,9 @@ size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFI
         text.size = 0;
         labels_spell(&text, labels, entry, &names[i]);
         buffer_text(&text, spelling->suffix);
-        ids[count++] =
-            labels_add(labels, spelling->kind, buffer_string(&text), module_of(profile, entry));
+        struct label label = {spelling->kind, buffer_string(&text), module_of(profile, entry),
+                              is_inlined ? LANGUAGE_NONE : entry->language};
+        ids[count++] = labels_copy(labels, &label);
     }
     return count;
 }

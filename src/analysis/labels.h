@@ -23,6 +23,7 @@ struct label {
     enum label_kind kind;
     const char *text;
     const char *module; /* "" if it has none, or more than one */
+    enum language language;
 };
 
 /* Set the first four members and leave the rest zero. */
@@ -43,6 +44,8 @@ void labels_deinit(struct labels *labels);
 /* These return an index into `list`. */
 uint32_t labels_add(struct labels *labels, enum label_kind kind, const char *text,
                     const char *module);
+/* Takes a label from any list. */
+uint32_t labels_copy(struct labels *labels, const struct label *label);
 uint32_t labels_of_thread(struct labels *labels, uint32_t thread);
 /* Stores a frame's labels, outermost first, and returns how many there are. */
 size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFILE_MAX_NAMES]);

@@ -18,7 +18,6 @@ sources += files(
   'heap_owners.c',
   'heap_sites.c',
   'internals.c',
-  'internals_cpython.c',
   'labels.c',
   'live/history.c',
   'live/rows.c',

@@ -15,6 +15,7 @@ struct rewritten {
 
 struct rewriter {
     struct profile *profile;
+    enum language only; /* if set, the runtime frames of other languages count as native ones */
     struct internals internals;
     struct table parts;       /* (frame, first name and count) → 1 + frame */
     struct rewritten *stacks; /* for each recorded stack */
@@ -33,6 +34,12 @@ static void rewriter_deinit(struct rewriter *rewriter)
 static bool is_runtime_frame(const struct profile *profile, uint32_t frame)
 {
     return profile->frames.items[frame].kind == FRAME_RUNTIME;
+}
+
+static bool is_wanted_frame(const struct rewriter *rewriter, uint32_t frame)
+{
+    return is_runtime_frame(rewriter->profile, frame) &&
+           (!rewriter->only || rewriter->profile->frames.items[frame].language == rewriter->only);
 }
 
 static struct rewritten followed_by(struct rewriter *rewriter, uint32_t stack, uint32_t frame)
@@ -132,17 +139,18 @@ static struct rewritten with_all_frames(struct rewriter *rewriter, struct profil
     return result;
 }
 
-static struct rewritten with_runtime_only(struct rewriter *rewriter, struct profile_stack stack)
+static struct rewritten with_one_language(struct rewriter *rewriter, struct profile_stack stack)
 {
     struct rewritten parent = rewriter->stacks[stack.parent];
-    if (!is_runtime_frame(rewriter->profile, stack.frame))
+    if (!is_wanted_frame(rewriter, stack.frame))
         return parent;
     return followed_by(rewriter, parent.shown, stack.frame);
 }
 
-static uint32_t add_no_python_stack(struct profile *profile)
+static uint32_t add_placeholder_stack(struct profile *profile, enum language language)
 {
-    struct profile_name name = {.function = profile_string(profile, LABEL_NO_PYTHON)};
+    AUTO_FREE char *text = xformat("[no %s frames]", language_info(language)->name);
+    struct profile_name name = {.function = profile_string(profile, text)};
     uint32_t frame = profile->frames.count;
     vector_push(&profile->frames, (struct profile_frame){.kind = FRAME_UNKNOWN});
     profile_name_frame(profile, frame, 0, &name, 1);
@@ -180,35 +188,50 @@ bool runtime_stacks_exist(const struct profile *profile)
     return false;
 }
 
-void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
+bool runtime_stacks_have_language(const struct profile *profile, enum language language)
 {
-    static rewrite_step *const steps[] = {
-        [SHOW_WITHOUT_INTERNALS] = without_internals,
-        [SHOW_ALL_FRAMES] = with_all_frames,
-        [SHOW_RUNTIME_ONLY] = with_runtime_only,
-    };
-    CLEANUP(rewriter_deinit) struct rewriter rewriter = {.profile = profile};
-    end_calls_at_function(&rewriter);
-    if (shown != SHOW_RUNTIME_ONLY && !runtime_stacks_exist(profile))
-        return;
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        if (profile->frames.items[profile->stacks.items[id].frame].language == language)
+            return true;
+    }
+    return false;
+}
 
+static void rewrite_samples(struct rewriter *rewriter, rewrite_step *step)
+{
+    struct profile *profile = rewriter->profile;
     size_t recorded = profile->stacks.count;
-    internals_init(&rewriter.internals, profile);
-    rewriter.stacks = xcalloc(recorded, sizeof(*rewriter.stacks));
+    internals_init(&rewriter->internals, profile);
+    struct rewritten *stacks = rewriter->stacks = xcalloc(recorded, sizeof(*stacks));
     for (size_t id = 1; id < recorded; id++) {
         struct profile_stack stack = profile->stacks.items[id];
-        rewriter.stacks[id] = steps[shown](&rewriter, stack);
-        rewriter.stacks[id].has_runtime_frame = rewriter.stacks[stack.parent].has_runtime_frame ||
-                                                is_runtime_frame(profile, stack.frame);
+        stacks[id] = step(rewriter, stack);
+        stacks[id].has_runtime_frame =
+            stacks[stack.parent].has_runtime_frame || is_wanted_frame(rewriter, stack.frame);
     }
 
-    uint32_t no_python = shown == SHOW_RUNTIME_ONLY ? add_no_python_stack(profile) : 0;
+    uint32_t placeholder = rewriter->only ? add_placeholder_stack(profile, rewriter->only) : 0;
     vector_for_each (sample, &profile->samples) {
-        if (rewriter.stacks[sample->stack].has_runtime_frame)
-            sample->stack = rewriter.stacks[sample->stack].shown;
-        else if (no_python)
-            sample->stack = no_python;
+        if (stacks[sample->stack].has_runtime_frame)
+            sample->stack = stacks[sample->stack].shown;
+        else if (placeholder)
+            sample->stack = placeholder;
     }
+}
+
+void runtime_stacks_rewrite(struct profile *profile, enum shown_frames shown)
+{
+    CLEANUP(rewriter_deinit) struct rewriter rewriter = {.profile = profile};
+    end_calls_at_function(&rewriter);
+    if (runtime_stacks_exist(profile))
+        rewrite_samples(&rewriter, shown == SHOW_ALL_FRAMES ? with_all_frames : without_internals);
+}
+
+void runtime_stacks_keep_language(struct profile *profile, enum language language)
+{
+    CLEANUP(rewriter_deinit) struct rewriter rewriter = {.profile = profile, .only = language};
+    end_calls_at_function(&rewriter);
+    rewrite_samples(&rewriter, with_one_language);
 }
 
 uint32_t *runtime_stacks_with_internals(struct profile *profile)

@@ -30,12 +30,11 @@ static const struct {
      "Record as a user who can read the program's files."},
     {"stale_mapping", "a library had just replaced another at its address", ""},
     {"unsupported_abi", "32-bit code has no unwind information that hotwick reads", ""},
-    {"runtime_frames_missing",
-     "the interpreter had not been read yet, so Python frames are missing",
+    {"runtime_frames_missing", "the interpreter had not been read yet, so its frames are missing",
      "This mostly touches a process's first milliseconds."},
     {"bad_runtime_frame", "the interpreter was changing its frames at that moment", ""},
     {"runtime_frame_loop", "the interpreter's frames form a loop", ""},
-    {"bad_runtime_name", "a Python function's name could not be read", ""},
+    {"bad_runtime_name", "an interpreted function's name could not be read", ""},
 };
 
 void shortfalls_deinit(shortfall_list *shortfalls)

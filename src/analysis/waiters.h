@@ -8,5 +8,6 @@ bool waiters_apply(const struct selection *selection);
 /* Divides the waits that cross the filter's times. Selections of the profile must be made
  * afterwards. */
 void waiters_split(struct profile *profile, const struct filter *filter);
-/* For each node, the innermost Python frame, or else frame outside the kernel and the C library. */
+/* For each node, the innermost runtime frame, or else frame outside the kernel and the C library.
+ */
 struct heap_owner *waiters_find(const struct call_tree *tree);

@@ -25,7 +25,7 @@ static const struct diff_format formats[] = {
 };
 
 static const char epilogue[] =
-    "Metrics are those of 'hotwick report --help'.\n\n"
+    "Metrics and languages are those of 'hotwick report --help'.\n\n"
     "Formats:\n"
     "  table    functions, by how much they changed (default)\n"
     "  folded   STACK BEFORE AFTER, in raw values (.folded)\n"

@@ -153,6 +153,7 @@ struct error *command_report(int argc, char **argv, int *status)
     CLEANUP(filter_deinit) struct filter filter = {0};
     AUTO_BUFFER struct buffer epilogue = {0};
     buffer_text(&epilogue, metrics_help);
+    report_input_list_languages(&epilogue);
     list_formats(&epilogue);
     struct command_line line = {
         .usage = "[FILE...] [-f FORMAT] [-o OUT]",

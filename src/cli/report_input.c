@@ -40,6 +40,24 @@ static struct error *parse_metric(const char *text, void *target)
     return option_text(input->metric, &input->selection.metric);
 }
 
+static struct error *parse_language(const char *text, void *field)
+{
+    const char *words[LANGUAGE_COUNT - LANGUAGE_FIRST + 1] = {0};
+    language_for_each (language)
+        words[language - LANGUAGE_FIRST] = language_info(language)->word;
+
+    size_t index;
+    TRY(option_choice(text, words, &index));
+    *(enum language *)field = LANGUAGE_FIRST + index;
+    return NULL;
+}
+
+static struct error *parse_python_only(const char *text, void *field)
+{
+    (void)text;
+    return parse_language("python", field);
+}
+
 #define FIELD(member) offsetof(struct report_input, member)
 
 const struct option_spec report_input_options[] = {
@@ -47,7 +65,8 @@ const struct option_spec report_input_options[] = {
     {0, "metric", "METRIC", "what to add up; see below", parse_metric, 0},
     {0, "lines", NULL, "add source lines to the names", option_flag, FIELD(selection.lines)},
     {0, "all-frames", NULL, "show interpreter internals too", option_flag, FIELD(all_frames)},
-    {0, "python-only", NULL, "hide native and kernel frames", option_flag, FIELD(python_only)},
+    {0, "language", "NAME", "show that language's frames alone", parse_language, FIELD(language)},
+    {0, "python-only", NULL, "the same as --language python", parse_python_only, FIELD(language)},
     {0},
 };
 
@@ -57,10 +76,21 @@ void report_input_deinit(struct report_input *input)
     free(input->metric);
 }
 
+void report_input_list_languages(struct buffer *out)
+{
+    buffer_text(out, "Languages:\n");
+    language_for_each (language)
+        buffer_format(out, "  %-8s %s frames\n", language_info(language)->word,
+                      language_info(language)->name);
+    buffer_u8(out, '\n');
+}
+
 struct error *report_input_check(const struct report_input *input, const struct filter *filter)
 {
-    if (input->all_frames && input->python_only)
-        return error_usage("--python-only hides what --all-frames adds; choose one");
+    const struct language_info *info = language_info(input->language);
+    if (input->all_frames && input->language)
+        return error_usage("--language%s%s hides what --all-frames adds; choose one",
+                           info->shorthand ? " or " : "", info->shorthand ?: "");
     return report_filters_check(filter);
 }
 
@@ -187,15 +217,16 @@ void report_choose_frames(struct profile *profile, const struct selection *selec
         message_warning("%s", buffer_string(&advice));
     }
 
-    if (!input->python_only) {
+    if (!input->language) {
         runtime_stacks_rewrite(profile,
                                input->all_frames ? SHOW_ALL_FRAMES : SHOW_WITHOUT_INTERNALS);
         return;
     }
-    if (!runtime_stacks_exist(profile))
-        message_warning("the recording has no Python frames; 'hotwick info' lists its runtimes "
-                        "and warnings");
-    runtime_stacks_rewrite(profile, SHOW_RUNTIME_ONLY);
+    if (!runtime_stacks_have_language(profile, input->language))
+        message_warning("the recording has no %s frames; 'hotwick info' lists its runtimes "
+                        "and warnings",
+                        language_info(input->language)->name);
+    runtime_stacks_keep_language(profile, input->language);
 }
 
 /* `report -o x.hwk` is an easy slip after `record -o x.hwk`. */

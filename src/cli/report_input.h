@@ -7,8 +7,8 @@
 struct report_input {
     struct selection_options selection;
     bool all_frames;
-    bool python_only;
-    char *event; /* the texts of `selection` */
+    enum language language; /* the only one to show, or LANGUAGE_NONE */
+    char *event;            /* the texts of `selection` */
     char *metric;
 };
 
@@ -16,6 +16,9 @@ void report_input_deinit(struct report_input *input);
 
 /* -e, --metric, --lines and so on. Their group's target is a `struct report_input`. */
 extern const struct option_spec report_input_options[];
+
+/* Appends the section of --help that lists the values of --language. */
+void report_input_list_languages(struct buffer *out);
 
 /* Refuses options that contradict each other. */
 MUST_USE struct error *report_input_check(const struct report_input *input,

@@ -13,13 +13,15 @@ enum {
 };
 
 static const char *const colors[LABEL_KIND_COUNT] = {
-    [LABEL_KERNEL] = ANSI_CYAN, [LABEL_JIT] = ANSI_MAGENTA, [LABEL_RUNTIME] = ANSI_GREEN,
-    [LABEL_UNKNOWN] = ANSI_DIM, [LABEL_THREAD] = ANSI_BOLD,
+    [LABEL_KERNEL] = ANSI_CYAN,
+    [LABEL_JIT] = ANSI_MAGENTA,
+    [LABEL_UNKNOWN] = ANSI_DIM,
+    [LABEL_THREAD] = ANSI_BOLD,
 };
 
-const char *listing_color(enum label_kind kind)
+const char *listing_color(const struct label *label)
 {
-    return colors[kind];
+    return label->language ? language_info(label->language)->colors.terminal : colors[label->kind];
 }
 
 static size_t cells_left(const struct listing *listing, size_t used)
@@ -57,7 +59,7 @@ void listing_line(struct listing *listing, const char *prefix, const struct labe
         label_fit(&text, label, cells_left(listing, used));
     else
         buffer_text(&text, label->text);
-    end_line(listing, used, colors[label->kind], buffer_string(&text));
+    end_line(listing, used, listing_color(label), buffer_string(&text));
 }
 
 /* They name the memory that a heap's totals lack. */

@@ -27,7 +27,7 @@ void listing_row(struct listing *listing, uint64_t first, uint64_t second, const
                  const struct label *label);
 
 /* The escape code that a name of this kind starts with, or NULL. */
-const char *listing_color(enum label_kind kind);
+const char *listing_color(const struct label *label);
 
 /* These write a whole line, cut to the terminal's width. */
 void listing_line(struct listing *listing, const char *prefix, const struct label *label);

@@ -6,6 +6,7 @@ sources += files(
   'diff/table.c',
   'facts_json.c',
   'facts_text.c',
+  'firefox/categories.c',
   'firefox/columns.c',
   'firefox/firefox.c',
   'firefox/tables.c',

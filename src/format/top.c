@@ -17,12 +17,25 @@ static const char *module_cell(struct buffer *cell, const char *module, size_t w
     return buffer_string(cell);
 }
 
-static bool mixes_python_and_native(const struct function_rank *functions, size_t count)
+/* The language of the highest-ranking runtime frame, if native functions are in the table too. */
+static enum language language_beside_native(const struct function_rank *functions, size_t count)
 {
-    bool has_kind[LABEL_KIND_COUNT] = {0};
-    for (size_t i = 0; i < count; i++)
-        has_kind[functions[i].label->kind] = true;
-    return has_kind[LABEL_RUNTIME] && has_kind[LABEL_NATIVE];
+    enum language language = LANGUAGE_NONE;
+    bool has_native = false;
+    for (size_t i = 0; i < count; i++) {
+        has_native |= functions[i].label->kind == LABEL_NATIVE;
+        if (!language && functions[i].label->language >= LANGUAGE_FIRST)
+            language = functions[i].label->language;
+    }
+    return has_native ? language : LANGUAGE_NONE;
+}
+
+static void suggest_language(struct buffer *out, enum language language)
+{
+    const struct language_info *info = language_info(language);
+    AUTO_FREE char *option = xformat("--language %s", info->word);
+    buffer_format(out, "%s counts native time for its %s caller.\n", info->shorthand ?: option,
+                  info->name);
 }
 
 void format_top(struct sink *sink, const struct selection *selection,
@@ -66,8 +79,10 @@ void format_top(struct sink *sink, const struct selection *selection,
         buffer_text(
             &sink->text,
             "Time in the kernel and the C library counts for its caller; -f tree shows it.\n");
-    if (!selection->is_heap && !is_waiting && mixes_python_and_native(functions, count))
-        buffer_format(&sink->text, "%s--python-only counts native time for its Python caller.\n",
-                      shown < count ? "" : "\n");
+    enum language language = language_beside_native(functions, count);
+    if (!selection->is_heap && !is_waiting && language) {
+        buffer_text(&sink->text, shown < count ? "" : "\n");
+        suggest_language(&sink->text, language);
+    }
     listing_end(&listing);
 }

@@ -179,6 +179,14 @@ static struct error *load_loop_range(struct loader *loader, const struct row *ro
     return NULL;
 }
 
+static enum language load_language(struct profile *profile, uint64_t number)
+{
+    if (number < LANGUAGE_COUNT)
+        return number ?: LANGUAGE_UNMARKED;
+    profile->has_unread_data = true;
+    return LANGUAGE_OTHER;
+}
+
 static struct error *load_frame(struct loader *loader, const struct row *row)
 {
     struct profile *profile = loader->profile;
@@ -187,8 +195,11 @@ static struct error *load_frame(struct loader *loader, const struct row *row)
     TRY(require(cell[0] <= FRAME_UNKNOWN && has_object && fit_32_bits(cell, 4), "a frame"));
 
     size_t id = profile->frames.count;
-    return require(profile_frame(profile, cell[0], cell[1], cell[2] << 32 | cell[3]) == id,
-                   "a frame");
+    TRY(require(profile_frame(profile, cell[0], cell[1], cell[2] << 32 | cell[3]) == id,
+                "a frame"));
+    if (cell[0] == FRAME_RUNTIME)
+        profile->frames.items[id].language = load_language(profile, cell[4]);
+    return NULL;
 }
 
 static struct error *load_name(struct loader *loader, const struct row *row)

@@ -78,6 +78,16 @@ uint32_t profile_frame(struct profile *profile, enum frame_kind kind, uint32_t o
     return profile->frames.count - 1;
 }
 
+uint32_t profile_runtime_frame(struct profile *profile, enum language language, uint32_t function,
+                               uint64_t address)
+{
+    size_t first_new = profile->frames.count;
+    uint32_t id = profile_frame(profile, FRAME_RUNTIME, function, address);
+    if (id == first_new)
+        profile->frames.items[id].language = language;
+    return id;
+}
+
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
     uint64_t key = table_key(parent, frame);

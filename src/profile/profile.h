@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "language/language.h"
 
 enum {
     PROFILE_FORMAT_VERSION = 1,
@@ -77,7 +78,8 @@ struct profile_frame {
     /* In `names`: the real function first, then those inlined into it, outermost first. */
     uint32_t first_name;
     uint32_t name_count;
-    bool is_inlined; /* it lacks the real function; no recording has such frames */
+    uint8_t language; /* an enum language; LANGUAGE_NONE unless the kind is FRAME_RUNTIME */
+    bool is_inlined;  /* it lacks the real function; no recording has such frames */
 };
 
 /* A node of the prefix tree. Its parent, the caller's stack, has a smaller id. */
@@ -242,6 +244,9 @@ void profile_deinit(struct profile *profile);
 uint32_t profile_string(struct profile *profile, const char *text);
 uint32_t profile_frame(struct profile *profile, enum frame_kind kind, uint32_t object,
                        uint64_t address);
+/* A FRAME_RUNTIME. `function` and `address` alone identify it, so languages must not share them. */
+uint32_t profile_runtime_frame(struct profile *profile, enum language language, uint32_t function,
+                               uint64_t address);
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_thread(struct profile *profile, const struct profile_thread *thread);
 

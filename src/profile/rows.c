@@ -16,7 +16,7 @@ enum coding {
 static const char codings_of[CHUNK_KIND_COUNT][ROW_MAX_COLUMNS + 1] = {
     [CHUNK_STRINGS] = "b",        [CHUNK_PROPERTIES] = "uu",   [CHUNK_WARNINGS] = "u",
     [CHUNK_SERIES] = "uuuu",      [CHUNK_THREADS] = "ddduuuu", [CHUNK_OBJECTS] = "uuuubo",
-    [CHUNK_HAS_SYMBOLS] = "u",    [CHUNK_FRAMES] = "uuuu",     [CHUNK_NAMES] = "duurruo",
+    [CHUNK_HAS_SYMBOLS] = "u",    [CHUNK_FRAMES] = "uuuuo",    [CHUNK_NAMES] = "duurruo",
     [CHUNK_STACKS] = "ur",        [CHUNK_SAMPLES] = "duuurru", [CHUNK_TOTALS] = "uuuuuu",
     [CHUNK_SEGMENTS] = "duuu",    [CHUNK_DEBUG_LINKS] = "duu", [CHUNK_RUNTIMES] = "uuu",
     [CHUNK_LOOP_RANGES] = "duu",  [CHUNK_PROBES] = "uuuu",     [CHUNK_LEVELS] = "duuurru",
@@ -84,12 +84,31 @@ void row_writer_add(struct row_writer *writer, enum chunk_kind kind, const struc
     }
 }
 
+static bool is_all_zeros(const struct buffer *column)
+{
+    for (size_t i = 0; i < column->size; i++) {
+        if (column->data[i])
+            return false;
+    }
+    return true;
+}
+
+/* Optional columns at the end are left out if they hold only zeros. */
+static size_t columns_to_write(const struct row_writer *writer)
+{
+    const char *codings = codings_of[writer->kind];
+    size_t count = strlen(codings);
+    while (codings[count - 1] == OPTIONAL && is_all_zeros(&writer->columns[count - 1]))
+        count--;
+    return count;
+}
+
 struct error *row_writer_emit(struct row_writer *writer, struct chunk_writer *chunks)
 {
     if (!writer->row_count)
         return NULL;
 
-    size_t column_count = strlen(codings_of[writer->kind]);
+    size_t column_count = columns_to_write(writer);
     struct bytes parts[1 + ROW_MAX_COLUMNS];
     AUTO_BUFFER struct buffer sizes = {0};
     buffer_uleb(&sizes, writer->row_count);
@@ -97,10 +116,11 @@ struct error *row_writer_emit(struct row_writer *writer, struct chunk_writer *ch
     for (size_t i = 0; i < column_count; i++) {
         parts[1 + i] = buffer_bytes(&writer->columns[i]);
         buffer_uleb(&sizes, parts[1 + i].size);
-        writer->columns[i].size = writer->state[i] = 0;
     }
     parts[0] = buffer_bytes(&sizes);
 
+    for (size_t i = 0; i < ROW_MAX_COLUMNS; i++)
+        writer->columns[i].size = writer->state[i] = 0;
     writer->row_count = writer->size = 0;
     return chunk_writer_add(chunks, writer->kind, parts, 1 + column_count);
 }

@@ -108,7 +108,8 @@ static uint32_t frame_by_names(struct transfer *transfer, const struct profile_f
         const struct profile_frame *found = &into->frames.items[id];
         if (id == first_new)
             return id;
-        if (!is_unique && found->name_count == frame->name_count &&
+        if (!is_unique && found->language == frame->language &&
+            found->name_count == frame->name_count &&
             (!size || !memcmp(&into->names.items[found->first_name], names, size)))
             return id;
     }
@@ -134,6 +135,7 @@ uint32_t transfer_frame(struct transfer *transfer, uint32_t id)
                           ? profile_frame(into, FRAME_NATIVE,
                                           transfer_object(transfer, frame->object), frame->address)
                           : frame_by_names(transfer, frame, names);
+    into->frames.items[new_id].language = frame->language;
     into->frames.items[new_id].is_inlined = frame->is_inlined;
     const struct profile_frame *there = &into->frames.items[new_id];
     bool has_news =

@@ -193,7 +193,8 @@ static void write_frames(struct profile_writer *writer, struct profile *profile)
     while (writer->frames < profile->frames.count) {
         const struct profile_frame *frame = &profile->frames.items[writer->frames++];
         ADD_ROW(writer, CHUNK_FRAMES, frame->kind, frame->object, frame->address >> 32,
-                (uint32_t)frame->address);
+                (uint32_t)frame->address,
+                frame->language == LANGUAGE_UNMARKED ? 0 : frame->language);
     }
 
     vector_sort(&profile->renamed_frames, compare_ids);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/warnings.h"
+#include "language/language.h"
 #include "object/object.h"
 #include "runtime/frames.h"
 
@@ -33,8 +34,8 @@ struct runtime_text {
 };
 
 struct runtime_type {
-    const char *kind;     /* "cpython" */
-    const char *language; /* "Python" */
+    const char *kind; /* "cpython" */
+    enum language language;
     enum runtime_walker walker;
     /* By what the file contains. NULL for any other file, which must cost next to nothing. */
     struct runtime *(*detect)(struct object *object, struct warnings *warnings);

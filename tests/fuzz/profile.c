@@ -39,7 +39,7 @@ static const char *choose_format(uint64_t *dice)
 static void add_selection_options(word_list *words, uint64_t *dice)
 {
     add(words, CHOOSE(dice, NULL, "--lines"));
-    add(words, CHOOSE(dice, NULL, NULL, "--all-frames", "--python-only"));
+    add(words, CHOOSE(dice, NULL, NULL, "--all-frames", "--language=python"));
     add(words, CHOOSE(dice, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, "--metric=nanoseconds",
                       "--metric=live_bytes", "--grep=a", "--thread=*p*", "--from=1ms"));
 }

@@ -105,6 +105,39 @@ def test_python_only_says_when_there_is_no_python(hotwick, folder):
     assert "has no Python frames" in hotwick.run("report", "--python-only").stderr
 
 
+def two_languages(path):
+    """Python calls a language that this hotwick does not know, which calls Python."""
+    profile = hwk.Profile()
+    later = profile.frame("each", kind=hwk.RUNTIME, file="list.xy", language=hwk.LATER_LANGUAGE)
+    marked = profile.frame("b", kind=hwk.RUNTIME, file="b.py", language=hwk.PYTHON)
+    profile.sample("main", frame_of(profile, "a.py"), later, marked, "memcpy", count=2)
+    profile.sample("main", later)
+    return profile.save(path)
+
+
+@pytest.mark.parametrize("options", [["--language", "python"], ["--language=PYTHON"],
+                                     ["--python-only"]])
+def test_a_language_hides_the_frames_of_other_languages(hotwick, folder, options):
+    two_languages(folder / "hotwick.hwk")
+    assert hotwick.run("report", "-f", "folded", *options).stdout == (
+        "app;[no Python frames] 1\napp;a (src/app.py);b (b.py) 2\n")
+
+
+def test_a_later_language_is_shown_and_survives_merging(hotwick, folder):
+    two_languages(folder / "hotwick.hwk")
+    assert "app;main;each (list.xy) 1\n" in hotwick.run("report", "-f", "folded").stdout
+    merged = hotwick.run("report", "hotwick.hwk", "hotwick.hwk", "-f", "folded", "--python-only")
+    assert merged.stdout == "app;[no Python frames] 2\napp;a (src/app.py);b (b.py) 4\n"
+    refusal = hotwick.run("symbolize", "hotwick.hwk", "-o", "hotwick.hwk", status=1)
+    assert "needs a newer hotwick" in refusal.stderr
+
+
+@pytest.mark.parametrize("command", ["report", "diff"])
+def test_an_unknown_language_gets_the_list_of_known_ones(hotwick, command):
+    message = hotwick.run(command, "--language", "cobol", status=2).stderr
+    assert "cobol" in message and "expected python" in message
+
+
 def test_all_frames_and_python_only_exclude_each_other(hotwick):
     assert "choose one" in hotwick.run("report", "--python-only", "--all-frames", status=2).stderr
 

@@ -1,10 +1,12 @@
 """Writes recordings with known contents, from docs/reference/file-format.md alone."""
 
+import itertools
 import struct
 import zlib
 
 HEADER = b"\x89HWK\r\n\x1a\n" + struct.pack("<I", 1)
 NATIVE, KERNEL, JIT, RUNTIME, UNKNOWN = range(5)
+PYTHON, LATER_LANGUAGE = 2, 200
 END = 1
 TABLES = {
     "strings": (2, "b"),
@@ -17,7 +19,7 @@ TABLES = {
     "segments": (14, "duuu"),
     "runtimes": (16, "uuu"),
     "ranges": (17, "duu"),
-    "frames": (9, "uuuu"),
+    "frames": (9, "uuuuo"),
     "names": (10, "duurru"),
     "stacks": (11, "ur"),
     "samples": (12, "duuurru"),
@@ -45,7 +47,7 @@ def column(coding, values):
     for value in values:
         if coding == "b":
             out += leb(len(value)) + value
-        elif coding == "u":
+        elif coding in "uo":
             out += leb(value)
         elif coding == "d":
             out += leb(value - state, signed=True)
@@ -57,7 +59,9 @@ def column(coding, values):
 
 
 def table(codings, rows):
-    columns = [column(coding, values) for coding, values in zip(codings, zip(*rows))]
+    """A row may lack optional columns. Those that every row lacks are left out."""
+    cells = itertools.zip_longest(*rows, fillvalue=0)
+    columns = [column(coding, values) for coding, values in zip(codings, cells)]
     return b"".join([*map(leb, (len(rows), len(columns), *map(len, columns))), *columns])
 
 
@@ -110,12 +114,13 @@ class Profile:
             self._add("ranges", runtime, start, end)
 
     def frame(self, *functions, kind=NATIVE, path="/bin/app", file="", address=None, offset=0,
-              line=7):
+              line=7, language=0):
         """A frame with a function and those inlined into it, or without a name."""
         owner = 0
         if kind == NATIVE:
             owner = self.object(path)
-        frame = self._add("frames", kind, owner, 0, address or len(self.rows["frames"]))
+        frame = self._add("frames", kind, owner, 0, address or len(self.rows["frames"]),
+                          *[language] * bool(language))
         for index, function in enumerate(functions or [""]):
             self._add("names", frame, offset, len(functions) - index, self.string(function),
                       self.string(file), line)

@@ -54,7 +54,7 @@ async function showProfile() {
   const model = await loadModel();
   const store = createStore(model.recording);
   const keyboard = new Keyboard();
-  followTheme(store);
+  followTheme(store, model.recording.languages);
   document.body.append(createHeader(model.recording, store, keyboard));
   if (model.recording.measures.length) mountPanes(model, store, keyboard);
   else document.body.append(emptyPage("Nothing to show", "The recording ended before it began."));

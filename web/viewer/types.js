@@ -8,6 +8,13 @@
  * @property {string} brief without C++ types and source folders, for narrow places
  * @property {string} module or ''
  * @property {Kind} kind
+ * @property {Language | null} language of a runtime's frame
+ *
+ * @typedef {object} Language A row of the table in src/language.
+ * @property {number} id
+ * @property {string} name
+ * @property {string} light its colour in each theme, as #rrggbb
+ * @property {string} dark
  *
  * @typedef {object} Measure One metric of one event.
  * @property {string} event
@@ -42,6 +49,7 @@
  * @property {number} lost
  * @property {Notice[]} notices
  * @property {Label[]} labels
+ * @property {Language[]} languages
  * @property {Measure[]} measures the first is shown at the start
  * @property {{pid: number, name: string}[]} processes
  * @property {Thread[]} threads

@@ -23,7 +23,7 @@ static void source_init(struct source *source, const struct selection *selection
     source->labels = xcalloc(source->tree.labels.list.count, sizeof(*source->labels));
     for (size_t i = 0; i < source->tree.labels.list.count; i++) {
         const struct label *label = &source->tree.labels.list.items[i];
-        source->labels[i] = labels_add(labels, label->kind, label->text, label->module);
+        source->labels[i] = labels_copy(labels, label);
     }
 }
 

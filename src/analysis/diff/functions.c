@@ -13,7 +13,7 @@ static uint32_t function_of(struct diff_functions *functions, const struct label
     uint32_t id = intern_add(&functions->names, label->text, length);
     if (id == functions->list.count) {
         struct label plain = {is_inlined ? LABEL_NATIVE : label->kind,
-                              intern_string(&functions->names, id), label->module};
+                              intern_string(&functions->names, id), label->module, label->language};
         vector_push(&functions->list, (struct diff_function){.label = plain});
     }
     return id;
@@ -38,7 +38,7 @@ static void add_up(struct diff_functions *functions, const struct diff *diff)
 {
     const struct call_tree *tree = &diff->tree;
     uint32_t no_frames =
-        function_of(functions, &(struct label){LABEL_UNKNOWN, LABEL_NO_FRAMES, ""});
+        function_of(functions, &(struct label){LABEL_UNKNOWN, LABEL_NO_FRAMES, "", LANGUAGE_NONE});
     AUTO_FREE uint32_t *ids = xcalloc(tree->labels.list.count, sizeof(*ids));
     for (size_t i = 0; i < tree->labels.list.count; i++) {
         if (tree->labels.list.items[i].kind != LABEL_THREAD)

@@ -65,7 +65,8 @@ static void list_callers(live_rows *rows, const struct live_sum *sum, const uint
     weigh_callers(shares, sum, path, depth);
 
     /* What is left came through stacks that were trimmed away. */
-    struct live_row rest = {{LABEL_UNKNOWN, LABEL_RARE_CALLERS, ""}, sum->functions.items[path[0]]};
+    struct live_row rest = {{LABEL_UNKNOWN, LABEL_RARE_CALLERS, "", LANGUAGE_NONE},
+                            sum->functions.items[path[0]]};
     for (size_t i = 0; i < sum->functions.count; i++) {
         if (shares[i].total)
             vector_push(rows, (struct live_row){sum->labels.list.items[i], shares[i]});

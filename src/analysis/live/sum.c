@@ -35,7 +35,7 @@ static void add_counts(struct live_counts *counts, const struct live_counts *mor
 static uint32_t add_function(struct live_sum *sum, const struct label *label,
                              struct live_share share)
 {
-    uint32_t id = labels_add(&sum->labels, label->kind, label->text, label->module);
+    uint32_t id = labels_copy(&sum->labels, label);
     vector_resize(&sum->functions, sum->labels.list.count);
     add_share(&sum->functions.items[id], share);
     return id;
@@ -66,7 +66,7 @@ static void credit_waiters(struct call_tree *tree)
 
 static void add_tree(struct live_sum *sum, const struct call_tree *tree)
 {
-    static const struct label no_frames = {LABEL_UNKNOWN, LABEL_NO_FRAMES, ""};
+    static const struct label no_frames = {LABEL_UNKNOWN, LABEL_NO_FRAMES, "", LANGUAGE_NONE};
     size_t label_count = tree->labels.list.count;
     AUTO_FREE uint32_t *labels = xcalloc(label_count, sizeof(*labels));
     for (size_t i = 0; i < label_count; i++)

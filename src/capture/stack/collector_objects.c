@@ -35,7 +35,7 @@ static void add_runtime(struct collector *collector, const struct module *module
     if (!collector->has_runtime_frames)
         warnings_add(collector->warnings,
                      "%s frames need root or the broker: the perf engine gives native frames only",
-                     runtime->type->language);
+                     language_info(runtime->type->language)->name);
 }
 
 /* The profile has it already if an earlier module was the same file, or samples were copied in. */

@@ -129,7 +129,8 @@ static enum function_result decode(struct functions *functions, struct profile *
     function->name =
         (struct profile_name){.function = profile_string(profile, buffer_string(&name)),
                               .file = profile_string(profile, buffer_string(&file))};
-    function->name_id = intern_add(&functions->names, &function->name, sizeof(function->name));
+    uint32_t key[] = {runtime->type->language, function->name.function, function->name.file};
+    function->name_id = intern_add(&functions->names, key, sizeof(key));
     return FUNCTION_SHOWN;
 }
 
@@ -159,7 +160,7 @@ enum function_result functions_frame(struct functions *functions, struct profile
         name.line =
             runtime->type->line_at(runtime, whole(lines), function->first_line, entry->position);
 
-    *frame = profile_frame(profile, FRAME_RUNTIME, function->name_id, name.line);
+    *frame = profile_runtime_frame(profile, runtime->type->language, function->name_id, name.line);
     if (!profile->frames.items[*frame].name_count)
         profile_name_frame(profile, *frame, 0, &name, 1);
     table_set(&function->frames, (uint32_t)entry->position, *frame + UINT64_C(1));

@@ -112,8 +112,8 @@ static void select_row(struct browser *browser, size_t index)
     if (!browser->rows.count)
         return;
     const struct label *label = &browser->rows.items[MIN(index, browser->rows.count - 1)].label;
-    browser->level.selected =
-        (struct label){label->kind, keep(browser, label->text), keep(browser, label->module)};
+    browser->level.selected = (struct label){label->kind, keep(browser, label->text),
+                                             keep(browser, label->module), label->language};
 }
 
 static void enter_callers(struct browser *browser)

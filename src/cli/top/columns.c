@@ -96,7 +96,7 @@ static void write_row(struct pen *pen, const struct columns *columns, const stru
 
     AUTO_BUFFER struct buffer name = {0};
     label_fit(&name, &row->label, pen_room(pen));
-    pen_write(pen, style ?: listing_color(row->label.kind), "%s", buffer_string(&name));
+    pen_write(pen, style ?: listing_color(&row->label), "%s", buffer_string(&name));
     if (is_selected)
         pen_pad(pen, style, pen->width);
     pen_end_line(pen);

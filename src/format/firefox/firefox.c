@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/tracks.h"
+#include "format/firefox/categories.h"
 #include "format/firefox/tables.h"
 #include "format/format.h"
 #include "format/json_text.h"
@@ -10,15 +11,6 @@
 enum {
     PROCESSED_VERSION = 60, /* the first in which threads share their tables */
     GECKO_VERSION = 32,
-};
-
-static const struct {
-    const char *name;
-    const char *color;
-} categories[] = {
-    [LABEL_NATIVE] = {"Native", "yellow"}, [LABEL_INLINED] = {"Inlined", "green"},
-    [LABEL_KERNEL] = {"Kernel", "orange"}, [LABEL_JIT] = {"JIT", "purple"},
-    [LABEL_RUNTIME] = {"Python", "blue"},  [LABEL_UNKNOWN] = {"Other", "grey"},
 };
 
 static const char marker_schema[] =
@@ -109,7 +101,7 @@ static void put_markers(struct firefox *file, bool is_selected)
     buffer_format(out,
                   ",\"markers\":{\"length\":1,\"name\":[%" PRIu32 "],\"category\":[%d],"
                   "\"phase\":[0],\"startTime\":[",
-                  firefox_tables_string(&file->tables, "Pressure trigger"), LABEL_UNKNOWN);
+                  firefox_tables_string(&file->tables, "Pressure trigger"), FIREFOX_CATEGORY_OTHER);
     json_text_milliseconds(out, trigger.time_ns);
     buffer_text(out, "],\"endTime\":[null],\"data\":[{\"type\":\"Trigger\"");
     json_text_member(out, "resource", trigger.resource);
@@ -201,17 +193,6 @@ static uint64_t end_of(const struct firefox *file)
     return end_ns + file->tracks.period_ns;
 }
 
-static void put_categories(struct buffer *out)
-{
-    buffer_text(out, ",\"categories\":[");
-    for (size_t i = 0; i < ARRAY_SIZE(categories); i++) {
-        json_text_comma(out, i);
-        buffer_format(out, "{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-                      categories[i].name, categories[i].color);
-    }
-    buffer_u8(out, ']');
-}
-
 static void put_description(struct buffer *out, const struct selection *selection)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -250,7 +231,7 @@ static void put_meta(struct firefox *file)
     /* "symbolicated" keeps the viewer from sending build ids to a symbol server. */
     buffer_text(out, ",\"processType\":0,\"stackwalk\":1,\"symbolicated\":true,"
                      "\"symbolicationNotSupported\":true,\"sourceCodeIsNotOnSearchfox\":true");
-    put_categories(out);
+    firefox_categories_write(out);
     buffer_format(out, ",\"markerSchema\":%s}", marker_schema);
 }
 

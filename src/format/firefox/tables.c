@@ -1,17 +1,13 @@
 #include "format/firefox/tables.h"
 
 #include "base/file.h"
+#include "format/firefox/categories.h"
 #include "format/firefox/rows.h"
 
 /* Linkers put a program that is not position-independent at a multiple of this. */
 #define IMAGE_ALIGNMENT (UINT64_C(2) << 20)
 
 #define ADD_ROW(table, type, ...) intern_add(table, &(type){__VA_ARGS__}, sizeof(type))
-
-static const enum label_kind categories[] = {
-    [FRAME_NATIVE] = LABEL_NATIVE,   [FRAME_KERNEL] = LABEL_KERNEL,   [FRAME_JIT] = LABEL_JIT,
-    [FRAME_RUNTIME] = LABEL_RUNTIME, [FRAME_UNKNOWN] = LABEL_UNKNOWN,
-};
 
 void firefox_tables_init(struct firefox_tables *tables, const struct selection *selection)
 {
@@ -112,7 +108,7 @@ static void add_frame_rows(struct firefox_tables *tables, const struct profile_f
         bool is_inlined = i || frame->is_inlined;
         if (is_inlined && !names[i].function)
             continue;
-        row.category = is_inlined ? LABEL_INLINED : categories[frame->kind];
+        row.category = is_inlined ? FIREFOX_CATEGORY_INLINED : firefox_category_of(frame);
         row.function = function_of(tables, frame, &names[i]);
         row.line = names[i].line ? (int64_t)names[i].line : FIREFOX_NULL;
         if (!row.inline_depth)
@@ -145,7 +141,7 @@ static int64_t stack_of_mark(struct firefox_tables *tables, const char *mark)
         &tables->functions, struct firefox_function, .name = firefox_tables_string(tables, mark),
         .resource = FIREFOX_NONE, .source = FIREFOX_NULL, .frame_kind = FRAME_UNKNOWN);
     uint32_t frame = ADD_ROW(&tables->frames, struct firefox_frame, .address = FIREFOX_NONE,
-                             .category = LABEL_UNKNOWN, .function = function,
+                             .category = FIREFOX_CATEGORY_OTHER, .function = function,
                              .symbol = FIREFOX_NULL, .line = FIREFOX_NULL);
     return ADD_ROW(&tables->stacks, struct firefox_stack, frame, FIREFOX_NULL);
 }

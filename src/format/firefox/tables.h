@@ -31,5 +31,5 @@ void firefox_tables_deinit(struct firefox_tables *tables);
 uint32_t firefox_tables_string(struct firefox_tables *tables, const char *text);
 uint32_t firefox_tables_stack(struct firefox_tables *tables, const struct profile_sample *sample);
 
-/* Writes the members "libs" and "shared". A frame's category is its enum label_kind. */
+/* Writes the members "libs" and "shared". */
 void firefox_tables_write(const struct firefox_tables *tables, struct sink *sink);

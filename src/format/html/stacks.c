@@ -147,9 +147,9 @@ static json_t *describe_label(const struct label *label)
         xstrndup(label->text, length - MIN(length, strlen(kinds[label->kind].suffix)));
     AUTO_BUFFER struct buffer brief = {0};
     put_brief(&brief, label->kind, text);
-    return json_pack("[ooos]", html_string(text),
+    return json_pack("[ooosi]", html_string(text),
                      html_string(strcmp(buffer_string(&brief), text) ? buffer_string(&brief) : ""),
-                     html_string(label->module), kinds[label->kind].name);
+                     html_string(label->module), kinds[label->kind].name, (int)label->language);
 }
 
 void html_stacks_describe(const struct html_stacks *stacks, json_t *page)
@@ -157,6 +157,14 @@ void html_stacks_describe(const struct html_stacks *stacks, json_t *page)
     html_set(page, "labels", json_array());
     vector_for_each (label, &stacks->labels.list)
         html_add(page, "labels", describe_label(label));
+
+    html_set(page, "languages", json_array());
+    for (enum language language = LANGUAGE_NONE; language < LANGUAGE_COUNT; language++) {
+        const struct language_info *info = language_info(language);
+        html_add(page, "languages",
+                 json_pack("{ssssss}", "name", info->name, "light", info->colors.light, "dark",
+                           info->colors.dark));
+    }
 
     html_set(page, "files", json_array());
     for (size_t i = 0; i < intern_count(&stacks->files); i++)

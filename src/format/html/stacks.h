@@ -33,5 +33,5 @@ void html_stacks_deinit(struct html_stacks *stacks);
 void html_stacks_turn_to(struct html_stacks *stacks, const struct selection *selection);
 uint32_t html_stacks_node(struct html_stacks *stacks, uint32_t stack, bool is_truncated);
 
-/* Sets "labels" and "files". */
+/* Sets "labels", "languages" and "files". */
 void html_stacks_describe(const struct html_stacks *stacks, json_t *page);

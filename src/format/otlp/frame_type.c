@@ -29,10 +29,8 @@ static bool is_go(const struct profile *profile, const struct profile_frame *fra
 
 const char *otlp_frame_type(const struct profile *profile, const struct profile_frame *frame)
 {
-    /* An import lists no runtimes, and knows only Python's frames. */
     if (frame->kind == FRAME_RUNTIME)
-        return profile->runtimes.count ? profile_text(profile, profile->runtimes.items[0].kind)
-                                       : "cpython";
+        return language_info(frame->language)->otlp_frame_type;
     if (frame->kind == FRAME_KERNEL)
         return "kernel";
     return is_go(profile, frame) ? "go" : "native";

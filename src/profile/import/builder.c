@@ -75,11 +75,3 @@ uint32_t import_stop_reason(struct profile *profile)
 {
     return profile_string(profile, "marked_truncated");
 }
-
-/* Code that has no file is in "<string>", "<frozen os>" and the like. */
-bool import_is_python_file(const char *file, size_t length)
-{
-    size_t suffix = strlen(".py");
-    return length > suffix && (!memcmp(file + length - suffix, ".py", suffix) ||
-                               (file[0] == '<' && file[length - 1] == '>'));
-}

@@ -32,4 +32,3 @@ uint32_t import_frame(struct profile *profile, enum frame_kind kind, uint32_t mo
                       const struct profile_name *names, size_t name_count);
 /* The stop reason of a stack that begins with PROFILE_TRUNCATED. */
 uint32_t import_stop_reason(struct profile *profile);
-bool import_is_python_file(const char *file, size_t length);

@@ -145,8 +145,9 @@ static bool cut_suffix(char *text, const char *suffix)
     return true;
 }
 
-/* Cuts " (file.py)" or " (file.py:12)" off `text`, and puts it into `name`. */
-static bool cut_python_source(struct profile *profile, char *text, struct profile_name *name)
+/* Moves " (FILE)" or " (FILE:12)" from `text` into `name`, if FILE is in a known language. */
+static bool cut_source(struct profile *profile, char *text, struct profile_name *name,
+                       enum language *language)
 {
     char *opening = strstr(text, " (");
     char *end = text + strlen(text) - 1;
@@ -157,7 +158,9 @@ static bool cut_python_source(struct profile *profile, char *text, struct profil
     char *colon = strrchr(file, ':');
     size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
     bool has_line = digits && digits <= MAX_LINE_DIGITS && colon + 1 + digits == end;
-    if (!import_is_python_file(file, (has_line ? colon : end) - file))
+    size_t length = (has_line ? colon : end) - file;
+    *language = language_of_source(file, length) ?: language_of_bracketed_source(file, length);
+    if (!*language)
         return false;
 
     /* Reports do not print line 0, so it stays a part of the file's name. */
@@ -175,6 +178,7 @@ uint32_t folded_line_frame(struct profile *profile, const char *text)
     AUTO_FREE char *function = xstrdup(*text ? text : "[unknown]");
     struct profile_name name = {0};
     enum frame_kind kind = FRAME_NATIVE;
+    enum language language = LANGUAGE_NONE;
     bool is_inlined = false;
     if (cut_suffix(function, "_[i]"))
         is_inlined = true;
@@ -182,13 +186,14 @@ uint32_t folded_line_frame(struct profile *profile, const char *text)
         kind = FRAME_KERNEL;
     else if (cut_suffix(function, "_[j]"))
         kind = FRAME_JIT;
-    else if (cut_python_source(profile, function, &name))
+    else if (cut_source(profile, function, &name, &language))
         kind = FRAME_RUNTIME;
     else if (!strcmp(function, "[unknown]") || !strcmp(function, PROFILE_TRUNCATED))
         kind = FRAME_UNKNOWN;
 
     name.function = profile_string(profile, function);
     uint32_t frame = import_frame(profile, kind, 0, &name, 1);
+    profile->frames.items[frame].language = language;
     profile->frames.items[frame].is_inlined = is_inlined;
     return frame;
 }

@@ -6,6 +6,7 @@
 #include "profile/import/builder.h"
 
 struct location {
+    enum language language;
     uint64_t address;
     struct profile_object object;
     struct profile_segment segment;
@@ -85,6 +86,16 @@ static bool cut_file(struct profile *profile, struct profile_name *name)
     return true;
 }
 
+static enum language language_of(struct profile *profile, struct location *location)
+{
+    const char *file = profile_text(profile, location->names->file);
+    if (location->name_count != 1 || !*file)
+        return LANGUAGE_NONE;
+    enum language language = *file == '<' ? LANGUAGE_NONE : language_of_source(file, strlen(file));
+    return cut_file(profile, location->names) ? language ?: LANGUAGE_UNMARKED : language;
+}
+
+/* Also sets the location's language. */
 static enum frame_kind kind_of(struct profile *profile, struct location *location)
 {
     const char *path = profile_text(profile, location->object.path);
@@ -96,9 +107,8 @@ static enum frame_kind kind_of(struct profile *profile, struct location *locatio
     if (!name->function)
         return *path ? FRAME_NATIVE : FRAME_UNKNOWN;
 
-    const char *file = profile_text(profile, name->file);
-    if (location->name_count == 1 && *file &&
-        (cut_file(profile, name) || (*file != '<' && import_is_python_file(file, strlen(file)))))
+    location->language = language_of(profile, location);
+    if (location->language)
         return FRAME_RUNTIME;
     return !*path && *profile_text(profile, name->function) == '[' ? FRAME_UNKNOWN : FRAME_NATIVE;
 }
@@ -151,5 +161,6 @@ struct error *pprof_frame(const struct pprof_tables *tables, uint64_t id, uint32
     }
     *frame = import_frame(profile, kind, location.object.path, location.names,
                           MAX(location.name_count, 1));
+    profile->frames.items[*frame].language = location.language;
     return NULL;
 }

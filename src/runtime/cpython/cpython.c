@@ -132,7 +132,7 @@ static bool check_heap(const struct object *object, struct warnings *warnings)
 
 const struct runtime_type cpython_runtime = {
     .kind = "cpython",
-    .language = "Python",
+    .language = LANGUAGE_PYTHON,
     .walker = RUNTIME_WALKER_CPYTHON,
     .detect = detect,
     .free = free_runtime,

@@ -84,7 +84,11 @@ static inline void add_stack(struct profile *profile, const struct draw *draw)
     enum frame_kind kind = draw->any[0] % (FRAME_UNKNOWN + 1);
     uint32_t object = draw->small[0];
     object = kind == FRAME_NATIVE ? object % profile->objects.count : object;
-    profile_frame(profile, kind, object, draw->any[1]);
+    enum language language = LANGUAGE_OTHER + draw->small[1] % (LANGUAGE_COUNT - LANGUAGE_OTHER);
+    if (kind == FRAME_RUNTIME)
+        profile_runtime_frame(profile, language, object, draw->any[1]);
+    else
+        profile_frame(profile, kind, object, draw->any[1]);
 
     struct profile_name names[] = {{text[0], text[1], draw->small[1], draw->small[0]},
                                    {text[2], text[3], 0, 0}};
@@ -187,7 +191,8 @@ static inline void spell_code(struct buffer *out, const struct profile *profile)
         spell_items(out, &runtime->ranges);
     }
     vector_for_each (frame, &profile->frames) {
-        spell_numbers(out, frame->kind, frame->object, frame->address, frame->function_offset);
+        spell_numbers(out, frame->kind, frame->language, frame->object, frame->address,
+                      frame->function_offset);
         for (size_t i = frame->first_name; i < frame->first_name + frame->name_count; i++)
             spell_bytes(out, &profile->names.items[i], sizeof(struct profile_name));
     }

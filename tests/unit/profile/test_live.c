@@ -47,7 +47,8 @@ static void expect_rows(const struct live_history *history, bool since_start, co
     CLEANUP(live_sum_deinit) struct live_sum sum;
     live_sum_init(&sum);
     live_event_sum(history->events.items, since_start, &sum);
-    struct label path[] = {{LABEL_UNKNOWN, function, ""}, {LABEL_UNKNOWN, caller, ""}};
+    struct label path[] = {{LABEL_UNKNOWN, function, "", LANGUAGE_NONE},
+                           {LABEL_UNKNOWN, caller, "", LANGUAGE_NONE}};
     AUTO_VECTOR live_rows rows = {0};
     live_rows_list(&rows, &sum, path, !!function + !!caller);
     live_rows_sort(&rows, LIVE_BY_SELF);

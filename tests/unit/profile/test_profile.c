@@ -234,7 +234,7 @@ TEST(test_merge_keeps_kernels_and_processes_apart)
 
 static uint32_t runtime_stack(struct profile *profile, const char *function)
 {
-    uint32_t frame = profile_frame(profile, FRAME_RUNTIME, 0, 7);
+    uint32_t frame = profile_runtime_frame(profile, LANGUAGE_PYTHON, 0, 7);
     struct profile_name name = {.function = profile_string(profile, function)};
     profile_name_frame(profile, frame, 0, &name, 1);
     return profile_stack(profile, 0, frame);

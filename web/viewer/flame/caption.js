@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { formatAmount, formatShare } from "../format.js";
 import { ancestry, pathTo, widthsOf } from "./layout.js";
 import { changeOf } from "./painter.js";
-import { KIND_NAMES } from "./palette.js";
+import { KIND_NAMES, kindColor } from "./palette.js";
 
 /** @typedef {import('./painter.js').Scene} Scene */
 /** @typedef {import('../types.js').Store} Store */
@@ -24,13 +24,14 @@ function legendEntry(variable, text) {
 }
 
 /** @param {import('../types.js').Recording} recording */
-export function createLegend({ labels, diff }) {
-  /** @type {Set<string>} */
-  const present = new Set(labels.map((label) => label.kind));
-  const kinds = [...KIND_NAMES].filter(([kind]) => present.has(kind));
-  const entries = diff
-    ? CHANGE_COLORS.map(([variable, name]) => legendEntry(variable, name))
-    : kinds.map(([kind, name]) => legendEntry(`--kind-${kind}`, name));
+export function createLegend({ labels, languages, diff }) {
+  const present = new Set(labels.map(kindColor));
+  const kinds = [
+    ...languages.map((language) => [kindColor({ kind: "runtime", language }), language.name]),
+    ...[...KIND_NAMES].map(([kind, name]) => [`--kind-${kind}`, name]),
+  ].filter(([variable]) => present.has(variable));
+  const entries = (diff ? CHANGE_COLORS : kinds).map(([variable, name]) =>
+    legendEntry(variable, name));
   return element("div", { id: "legend" }, ...entries);
 }
 

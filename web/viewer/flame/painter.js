@@ -2,7 +2,7 @@
 
 import { cssColor, fitCanvas } from "../dom.js";
 import { formatChange } from "../format.js";
-import { KIND_COLORS, Palette } from "./palette.js";
+import { Palette, kindColor } from "./palette.js";
 
 /** @typedef {import('./layout.js').Box} Box */
 /** @typedef {import('./palette.js').Paint} Paint */
@@ -140,11 +140,11 @@ export class Painter {
     if (tree.totalBefore) return this.changePaint(scene, box, isFaded);
 
     const label = tree.label[box.node];
-    const kind = box.node ? model.recording.labels[label].kind : "thread";
-    if (isFaded) return this.palette.faded(KIND_COLORS[kind]);
+    const color = kindColor(model.recording.labels[label]);
+    if (isFaded) return this.palette.faded(color);
     // A tint of the threads' colour is a middle grey, on which no ink reads well.
-    if (kind === "thread") return this.palette.paint(KIND_COLORS.thread);
-    return this.palette.tinted(KIND_COLORS[kind], label);
+    if (model.recording.labels[label].kind === "thread") return this.palette.paint(color);
+    return this.palette.tinted(color, label);
   }
 
   /**

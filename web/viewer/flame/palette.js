@@ -2,11 +2,11 @@
 
 import { cssColor } from "../dom.js";
 
+/** @typedef {import('../types.js').Label} Label */
 /** @typedef {{fill: string, ink: string}} Paint */
 
-/** In the legend's order. */
+/** In the legend's order, after the languages. */
 export const KIND_NAMES = new Map([
-  ["runtime", "Python"],
   ["jit", "JIT"],
   ["native", "native"],
   ["inlined", "inlined"],
@@ -14,16 +14,21 @@ export const KIND_NAMES = new Map([
   ["thread", "thread"],
 ]);
 
-/** @type {Record<import('../types.js').Kind, string>} */
-export const KIND_COLORS = {
-  runtime: "--kind-runtime",
-  jit: "--kind-jit",
-  native: "--kind-native",
-  inlined: "--kind-inlined",
-  kernel: "--kind-kernel",
-  unknown: "--kind-unknown",
-  thread: "--kind-thread",
-};
+/**
+ * What the legend calls a label's kind or language, if anything.
+ * @param {Label} label
+ */
+export function kindName({ kind, language }) {
+  return language?.name ?? KIND_NAMES.get(kind);
+}
+
+/**
+ * The CSS variable with the colour of a label's kind or language.
+ * @param {Pick<Label, 'kind' | 'language'>} label
+ */
+export function kindColor({ kind, language }) {
+  return language ? `--language-${language.id}` : `--kind-${kind}`;
+}
 
 /** Black and white have the same contrast on a colour of this relative luminance. */
 const INK_THRESHOLD = 0.179;

@@ -3,7 +3,7 @@
 import { element } from "../dom.js";
 import { formatAmount, formatShare } from "../format.js";
 import { changeOf, spellChange } from "./painter.js";
-import { KIND_NAMES } from "./palette.js";
+import { kindName } from "./palette.js";
 
 /** @typedef {import('./painter.js').Scene} Scene */
 
@@ -75,7 +75,7 @@ function tooltipContent(scene, { node, isRest }) {
   const label = node ? scene.model.recording.labels[scene.tree.label[node]] : null;
   const name = label?.text ?? "all";
   const shown = name.length > MAX_TOOLTIP_NAME ? `${name.slice(0, MAX_TOOLTIP_NAME)}…` : name;
-  const origin = label ? [KIND_NAMES.get(label.kind), label.module].filter(Boolean) : [];
+  const origin = label ? [kindName(label), label.module].filter(Boolean) : [];
   return [
     element("div", { className: "name" }, shown),
     element("div", { className: "origin muted" }, origin.join(" · ")),

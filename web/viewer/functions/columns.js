@@ -1,6 +1,6 @@
 /* The table's columns: how each sorts, and what its cells show. */
 import { element } from "../dom.js";
-import { KIND_NAMES } from "../flame/palette.js";
+import { kindColor, kindName } from "../flame/palette.js";
 import { formatAmount, formatChange, formatShare } from "../format.js";
 
 /**
@@ -71,9 +71,9 @@ const nameParts = ({ brief, module }) => {
 
 /** @type {(label: Label) => HTMLElement} */
 export const functionName = (label) => {
-  const kind = KIND_NAMES.get(label.kind) ?? label.kind;
+  const kind = kindName(label) ?? label.kind;
   const swatch = element("span", { className: "kind-swatch", title: kind });
-  swatch.style.background = `var(--kind-${label.kind})`;
+  swatch.style.background = `var(${kindColor(label)})`;
   const name = element("span", { className: "function-name", title: label.text }, swatch);
   name.append(...nameParts(label));
   // Colour alone must not carry the kind.

@@ -1,6 +1,6 @@
 /* The selected function: its full name, callers, callees and hot lines. */
 import { element } from "../dom.js";
-import { KIND_NAMES } from "../flame/palette.js";
+import { kindName } from "../flame/palette.js";
 import { formatCount } from "../format.js";
 import { changeFigure, functionName, weightFigure } from "./columns.js";
 
@@ -87,7 +87,7 @@ export const functionDetails = (view, select) => {
   const label = model.recording.labels[state.selected];
   if (!label) return [paneNote("Select a function to see its callers, callees and hot lines.")];
 
-  const origin = [KIND_NAMES.get(label.kind), label.module].filter(Boolean).join(" · ");
+  const origin = [kindName(label), label.module].filter(Boolean).join(" · ");
   const heading = [element("h2", {}, label.text), paneNote(origin)];
   if (label.kind === "thread") return heading;
 

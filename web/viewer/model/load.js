@@ -54,11 +54,13 @@ function sum(values) {
  * @returns {import('../types.js').Recording}
  */
 function recordingOf(description) {
-  const labels = description.labels.map(([text, brief, module, kind]) =>
-    ({ text, brief: brief || text, module, kind }));
+  const languages = description.languages.map((language, id) => ({ id, ...language }));
+  const labels = description.labels.map(([text, brief, module, kind, language]) =>
+    ({ text, brief: brief || text, module, kind, language: language ? languages[language] : null }));
   return {
     ...description,
     labels,
+    languages,
     threads: description.threads.map(({ label, ...rest }) =>
       ({ name: labels[label].text, ...rest })),
     curves: description.curves.map(({ timesNs, values, ...rest }) =>

@@ -14,7 +14,8 @@
  * @property {number | null} [effectiveSamples] in a diff; null where every event was counted
  *
  * @typedef {object} Stored The members that differ from a recording's.
- * @property {[string, string, string, import('../types.js').Kind][]} labels
+ * @property {[string, string, string, import('../types.js').Kind, number][]} labels
+ * @property {{name: string, light: string, dark: string}[]} languages
  * @property {string[]} files
  * @property {(import('../types.js').Measure & Side & {before?: Side})[]} measures
  * @property {{label: number, tid: number, process: number, container: string}[]} threads

@@ -1,12 +1,14 @@
 /*
- * CPython's machinery by name. Built-in functions and modules, the types' methods and the garbage
+ * Python, as CPython runs it. Built-in functions and modules, the types' methods and the garbage
  * collector live in the same file and are a program's work, so no glob may be wide enough for them.
  */
-#include "analysis/internals.h"
+#include "language/python.h"
+
+#include "base/ansi.h"
 
 static const char *const loop[] = {"_PyEval_EvalFrameDefault", "_TAIL_CALL_*", NULL};
 
-static const char *const internals[] = {
+static const char *const hidden[] = {
     /* Frames, and the helpers of the loop's instructions. */
     "_PyEval_*",
     "PyEval_Eval*",
@@ -125,11 +127,23 @@ static const char *const built_ins[] = {"builtin_*", "*_impl", NULL};
 /* With `-X perf`. */
 static const char *const trampolines[] = {"py::*", NULL};
 
-const struct internals_rules cpython_internals = {
+static const char *const allocators[] = {
+    "PyMem_*",        "_PyMem_*",         "*PyObject_[MCR]*alloc*",
+    "*PyObject_New*", "*PyObject_GC_*",   "*PyType_*Alloc*",
+    "gc_alloc",       "pymalloc_*",       "allocate_from_new_pool",
+    "new_arena",      "_PyObject_Arena*", NULL,
+};
+
+const struct language_info language_python = {
+    .name = "Python",
+    .word = "python",
+    .shorthand = "--python-only",
     .runtime_kind = "cpython",
-    .loop = loop,
-    .internals = internals,
-    .passages = passages,
-    .built_ins = built_ins,
-    .trampolines = trampolines,
+    .otlp_frame_type = "cpython",
+    .colors = {.terminal = ANSI_GREEN, .light = "#7fd0b5", .dark = "#5cb89e", .firefox = "blue"},
+    .internals = {loop, hidden, passages, built_ins, trampolines},
+    .allocators = allocators,
+    .loader_files = (const char *const[]){"<frozen importlib.*", NULL},
+    .source_suffixes = (const char *const[]){".py", NULL},
+    .has_bracketed_sources = true,
 };

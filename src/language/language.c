@@ -1,0 +1,65 @@
+#include "language/language.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/ansi.h"
+#include "language/python.h"
+
+static const struct language_info unnamed = {
+    .name = "interpreted",
+    .otlp_frame_type = "native",
+    .colors = {ANSI_GREEN, "#b5cf7f", "#9ab85c", "grey"},
+};
+
+static const struct language_info *const table[LANGUAGE_COUNT] = {
+    [LANGUAGE_NONE] = &unnamed,
+    [LANGUAGE_OTHER] = &unnamed,
+    [LANGUAGE_PYTHON] = &language_python,
+};
+
+const struct language_info *language_info(enum language language)
+{
+    return table[language];
+}
+
+enum language language_of_runtime(const char *kind)
+{
+    language_for_each (language) {
+        if (!strcmp(table[language]->runtime_kind, kind))
+            return language;
+    }
+    return LANGUAGE_NONE;
+}
+
+enum language language_of_source(const char *file, size_t length)
+{
+    language_for_each (language) {
+        for (language_list suffix = table[language]->source_suffixes; suffix && *suffix; suffix++) {
+            size_t size = strlen(*suffix);
+            if (length > size && !memcmp(file + length - size, *suffix, size))
+                return language;
+        }
+    }
+    return LANGUAGE_NONE;
+}
+
+enum language language_of_bracketed_source(const char *file, size_t length)
+{
+    if (length <= strlen("<T>") || file[0] != '<' || file[length - 1] != '>')
+        return LANGUAGE_NONE;
+    language_for_each (language) {
+        if (table[language]->has_bracketed_sources)
+            return language;
+    }
+    return LANGUAGE_NONE;
+}
+
+bool language_list_matches(language_list globs, const char *text)
+{
+    for (; globs && *globs; globs++) {
+        if (!fnmatch(*globs, text, 0))
+            return true;
+    }
+    return false;
+}

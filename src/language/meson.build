@@ -1,0 +1,4 @@
+sources += files(
+  'language.c',
+  'python.c',
+)
