@@ -75,9 +75,8 @@ int on_heap_call(const struct registers *context)
 {
     if (!guard_allows())
         return 0;
-    struct call_registers registers = registers_of_call(context);
-    wait_for_room(registers.sp);
-    struct scratch *scratch = heap_probe(&registers, bpf_get_attach_cookie((void *)context));
+    wait_for_room(context->sp);
+    struct scratch *scratch = heap_probe(context);
     if (scratch)
         sample_finish(scratch, SAMPLE_IN_USER);
     return 0;
@@ -88,8 +87,7 @@ int on_heap_return(const struct registers *context)
 {
     if (!guard_allows())
         return 0;
-    struct call_registers registers = registers_of_call(context);
-    struct scratch *scratch = heap_return(&registers);
+    struct scratch *scratch = heap_return(context);
     if (scratch)
         sample_finish(scratch, SAMPLE_AFTER_CALL);
     return 0;

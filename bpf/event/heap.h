@@ -95,17 +95,16 @@ UNWIND_INLINE uint64_t heap_size(const struct call_registers *registers, union a
     return size >> 32 && count >> 32 ? UINT64_MAX : size * count;
 }
 
-/* Ends the open call at `sp`, if there is one, and copies it out. */
-GLOBAL int heap_close_call(struct heap_thread *thread, uint64_t sp, struct heap_call *call)
+/* Ends the open call at `sp` and returns its index, or HEAP_OPEN_CALLS if there is none. */
+GLOBAL int heap_close_call(struct heap_thread *thread, uint64_t sp)
 {
-    for (int i = 0; thread && call && i < HEAP_OPEN_CALLS; i++) {
+    for (int i = 0; thread && i < HEAP_OPEN_CALLS; i++) {
         if (thread->open_calls[i].sp == sp) {
-            *call = thread->open_calls[i];
             thread->open_calls[i].sp = 0;
-            return true;
+            return i;
         }
     }
-    return false;
+    return HEAP_OPEN_CALLS;
 }
 
 GLOBAL int heap_open_call(struct heap_thread *thread, const struct heap_call *call)
@@ -135,11 +134,11 @@ GLOBAL int heap_is_in_open_call(const struct heap_thread *thread, uint64_t sp)
 }
 
 /* A call at the same sp as the one under way is its tail call, and takes its place. */
-GLOBAL int heap_enter(const struct call_registers *registers, uint64_t cookie)
+UNWIND_INLINE int heap_enter(const struct call_registers *registers, uint64_t cookie)
 {
     struct heap_thread *thread = bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0,
                                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!registers || !thread) {
+    if (!thread) {
         sample_count_lost();
         return 0;
     }
@@ -151,9 +150,8 @@ GLOBAL int heap_enter(const struct call_registers *registers, uint64_t cookie)
                              .action = how.action};
     if (call.sp < thread->call.sp && heap_is_under_way(&thread->call, call.sp))
         return 0;
-    struct heap_call replaced = {0};
     if (thread->has_opened_calls)
-        heap_close_call(thread, call.sp, &replaced);
+        heap_close_call(thread, call.sp);
 
     if (how.action == ALLOCATOR_MAP) {
         call.size = registers_argument(registers, 1);
@@ -227,15 +225,15 @@ UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
                       block, call->size);
 }
 
-UNWIND_INLINE struct scratch *heap_return(const struct call_registers *registers)
+UNWIND_INLINE struct scratch *heap_return(const struct registers *context)
 {
+    struct call_registers registers = registers_of_call(context);
     struct heap_thread *thread = heap_thread_if_known();
-    if (!thread || registers_sp_at_entry(registers) != thread->call.sp)
+    if (!thread || registers_sp_at_entry(&registers) != thread->call.sp)
         return NULL;
 
-    struct heap_call call = thread->call;
     thread->call.sp = 0;
-    return heap_end_call(thread, &call, registers->result, false);
+    return heap_end_call(thread, &thread->call, registers.result, false);
 }
 
 /* Leaves in `registers` what a probe on the `ret` would see. False if the jump leads elsewhere. */
@@ -284,30 +282,33 @@ UNWIND_INLINE struct scratch *heap_marker(const struct call_registers *registers
     return scratch;
 }
 
-UNWIND_INLINE struct scratch *heap_probe(struct call_registers *registers, uint64_t cookie)
+OWN_FRAME struct scratch *heap_probe(const struct registers *context)
 {
+    uint64_t cookie = bpf_get_attach_cookie((void *)context);
+    struct call_registers registers = registers_of_call(context);
     union allocator_call how = {.cookie = cookie};
     if (how.action == ALLOCATOR_MARKER)
-        return heap_marker(registers);
+        return heap_marker(&registers);
 
     if (how.action == ALLOCATOR_FREE || how.action == ALLOCATOR_UNMAP) {
-        uint64_t block = registers_argument(registers, how.pointer);
+        uint64_t block = registers_argument(&registers, how.pointer);
         if (block)
             heap_send(how.action == ALLOCATOR_FREE ? HEAP_FREED : HEAP_UNMAPPED, block,
-                      registers_argument(registers, 1));
+                      registers_argument(&registers, 1));
         return NULL;
     }
 
     if (how.action == ALLOCATOR_NEW_EXIT || how.action == ALLOCATOR_EARLY_EXIT) {
         struct heap_thread *thread = heap_thread_if_known();
-        struct heap_call call = {0};
-        if (!thread ||
-            (how.action == ALLOCATOR_EARLY_EXIT && !heap_reach_exit(registers, cookie)) ||
-            !heap_close_call(thread, registers->sp, &call))
+        if (!thread || (how.action == ALLOCATOR_EARLY_EXIT && !heap_reach_exit(&registers, cookie)))
             return NULL;
-        return heap_end_call(thread, &call, registers->result, true);
+        uint64_t index = (uint32_t)heap_close_call(thread, registers.sp);
+        OPAQUE(index);
+        if (index >= HEAP_OPEN_CALLS)
+            return NULL;
+        return heap_end_call(thread, &thread->open_calls[index], registers.result, true);
     }
 
-    heap_enter(registers, cookie);
+    heap_enter(&registers, cookie);
     return NULL;
 }
