@@ -58,7 +58,7 @@ static struct error *fill_in(const struct recorder_options *wanted, struct engin
 static struct error *open_for_sources(const struct recorder_options *wanted,
                                       struct engine_options *options, struct engine **engine)
 {
-    const source_list *sources = &options->collector->sources;
+    const source_list *sources = options->sources;
     vector_for_each (source, sources)
         (*source)->type->configure(*source, options);
     struct error *error = wanted->engine == ENGINE_PERF
@@ -71,7 +71,7 @@ struct error *engine_choose(const struct recorder_options *wanted, struct engine
                             struct engine **engine, struct error **fallback_cause)
 {
     TRY(fill_in(wanted, &options));
-    if (options.collector->sources.count)
+    if (options.sources->count)
         return open_for_sources(wanted, &options, engine);
     if (wanted->target->broker)
         return bpf_engine.open(&options, engine);

@@ -30,6 +30,7 @@ struct recorder {
     int epoll_fd;
     struct collector *collector;
     counter_list counters;
+    source_list sources;
     struct sideband sideband;
     struct engine *engine;
     struct error *fallback_cause;
@@ -55,7 +56,7 @@ void recorder_free(struct recorder *recorder)
         priority_restore();
     attached_cpus_deinit(&recorder->cpus);
     cpu_timers_deinit(&recorder->timers);
-    sources_deinit(&recorder->collector->sources);
+    sources_deinit(&recorder->sources);
     if (recorder->engine)
         recorder->engine->type->close(recorder->engine);
     sideband_deinit(&recorder->sideband);
@@ -86,7 +87,7 @@ static struct error *set_up(struct recorder *recorder)
         return error_errno(errno, "cannot wait for events");
     TRY(target_prepare(options->target));
 
-    source_list *sources = &recorder->collector->sources;
+    source_list *sources = &recorder->sources;
     struct event_setup setup = {&options->events, options->frequency_hz,
                                 options->period,  options->allows_missing,
                                 options->speller, options->target->broker != NULL,
@@ -97,6 +98,7 @@ static struct error *set_up(struct recorder *recorder)
         options->no_runtimes ? NULL : options->warnings;
     struct engine_options parts = {
         .counters = &recorder->counters,
+        .sources = sources,
         .sparse_hz = engine_choose_sparse_hz(options, &recorder->counters, sources),
         .collector = recorder->collector,
         .sideband = &recorder->sideband,
@@ -108,11 +110,17 @@ static struct error *set_up(struct recorder *recorder)
     describe(recorder);
     cpu_timers_init(&recorder->timers, recorder->engine);
     if (sources->count) {
-        struct source_context context = {options->target, recorder->collector,
+        struct source_context context = {options->target, sources, recorder->collector,
                                          bpf_engine_programs(recorder->engine), recorder->epoll_fd};
         TRY(sources_open(sources, &context));
     }
     return NULL;
+}
+
+static void pass_to_sources(void *sources, const struct raw_sample *raw,
+                            const struct process *process, const struct profile_sample *sample)
+{
+    sources_on_sample(sources, raw, process, sample);
 }
 
 struct error *recorder_load(const struct recorder_options *options, struct recorder **recorder)
@@ -120,8 +128,9 @@ struct error *recorder_load(const struct recorder_options *options, struct recor
     struct recorder *opened = xcalloc(1, sizeof(*opened));
     opened->options = *options;
     opened->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    opened->collector = collector_new(options->profile, options->warnings, &options->listener);
-    sources_add(&opened->collector->sources, options->source);
+    opened->collector = collector_new(options->profile, options->warnings, &options->listener,
+                                      &(struct sample_listener){&opened->sources, pass_to_sources});
+    sources_add(&opened->sources, options->source);
 
     struct error *error = set_up(opened);
     if (error)
@@ -138,8 +147,7 @@ struct error *recorder_check_access(const struct recorder *recorder)
 
 void recorder_omit_offcpu(struct recorder *recorder)
 {
-    events_take_back_offcpu(recorder->options.profile, &recorder->counters,
-                            &recorder->collector->sources);
+    events_take_back_offcpu(recorder->options.profile, &recorder->counters, &recorder->sources);
 }
 
 static struct error *attach_events(struct recorder *recorder)
@@ -191,7 +199,7 @@ struct error *recorder_start(struct recorder *recorder)
         perf_events_enable(recorder->engine->events, true);
     recorder->is_sampling = true;
     recorder->has_priority |= priority_raise();
-    return sources_start(&recorder->collector->sources);
+    return sources_start(&recorder->sources);
 }
 
 struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns)
@@ -204,7 +212,7 @@ struct error *recorder_start_at_once(struct recorder *recorder, uint64_t lead_ns
 
     /* A process is read from /proc at its first sample. Only sources need the idle ones too. */
     TRY(attach_events(recorder));
-    if (recorder->collector->sources.count) {
+    if (recorder->sources.count) {
         start_clock(recorder);
         engine_enable_all_but(recorder->engine, SERIES_OF_SWITCHES);
         TRY(learn_target(recorder));
@@ -292,7 +300,7 @@ struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t de
     if (now_ns >= recorder->next_tidy_ns)
         tidy(recorder, now_ns);
 
-    TRY(sources_step(&recorder->collector->sources, recorder->engine->drained_until_ns,
+    TRY(sources_step(&recorder->sources, recorder->engine->drained_until_ns,
                      &recorder->source_state));
     if (recorder->source_state.is_awaited)
         recorder->next_drain_ns = now_ns + AWAITED_INTERVAL_NS;
@@ -323,7 +331,23 @@ struct error *recorder_stop(struct recorder *recorder)
         priority_restore();
     recorder->has_priority = false;
     cpu_timers_warn(&recorder->timers);
-    return sources_finish(&recorder->collector->sources, now_ns);
+    return sources_finish(&recorder->sources, now_ns);
+}
+
+void recorder_save(struct recorder *recorder)
+{
+    sources_save(&recorder->sources);
+}
+
+void recorder_divide(struct recorder *recorder)
+{
+    sources_divide(&recorder->sources);
+}
+
+void recorder_compact(struct recorder *recorder, struct transfer *transfer)
+{
+    collector_compact(recorder->collector, transfer);
+    sources_compact(&recorder->sources, transfer);
 }
 
 uint64_t recorder_overflows(const struct recorder *recorder)

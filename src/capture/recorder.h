@@ -63,6 +63,13 @@ bool recorder_target_ended(struct recorder *recorder);
 /* Ends sampling and collects what is left. */
 MUST_USE struct error *recorder_stop(struct recorder *recorder);
 
+/* Call it before the profile is written mid-run. Adds what would be lost if hotwick were killed. */
+void recorder_save(struct recorder *recorder);
+/* Call it at the end of a slice. Adds the part so far of each wait that still lasts. */
+void recorder_divide(struct recorder *recorder);
+/* The profile is being compacted: moves the entries that are still in use to the new one. */
+void recorder_compact(struct recorder *recorder, struct transfer *transfer);
+
 /* How many samples found no room in the kernel's rings. */
 uint64_t recorder_overflows(const struct recorder *recorder);
 /* The longest time in which those rings were not read. */

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "broker/client.h"
-#include "capture/engine/sources.h"
 #include "cli/last_resort.h"
 
 /* Names come a tick after their frames, so all that is a second old is on disk with its names. */
@@ -228,7 +227,7 @@ static struct error *tick(struct session *session)
 
     bool is_due = ++session->ticks % TICKS_PER_FLUSH == 0;
     if (is_due)
-        sources_save(&recorder_collector(session->recorder)->sources);
+        recorder_save(session->recorder);
     /* A file's first names take longer than a tick, so they do not wait for another. */
     return is_due || session->profile.changed_objects.count ? flush(session) : NULL;
 }

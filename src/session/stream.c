@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/engine/sources.h"
 #include "process/unmapped.h"
 #include "profile/transfer.h"
 #include "session/session.h"
@@ -222,7 +221,7 @@ static void compact(struct session *session)
     transfer_description(&transfer);
     vector_for_each (sample, &old.samples)
         vector_push(&live->samples, transfer_sample(&transfer, *sample));
-    collector_compact(recorder_collector(session->recorder), &transfer);
+    recorder_compact(session->recorder, &transfer);
     namer_compact(session->namer, &transfer);
     warnings_make_room(&session->warnings);
 }
@@ -242,7 +241,7 @@ struct error *stream_take(struct stream *stream, bool is_last, struct profile *s
         TRY(finish(session, stream->settings.last_names_patience_ns));
     } else {
         TRY(recorder_step(session->recorder, -1, 0));
-        sources_divide(&recorder_collector(session->recorder)->sources);
+        recorder_divide(session->recorder);
     }
 
     size_t count = live->samples.count;

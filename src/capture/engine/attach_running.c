@@ -38,7 +38,7 @@ static struct error *attach_records_to_cpu(void *context, struct perf_scope *sco
 {
     const struct engine *engine = context;
     TRY(sideband_attach(engine->options.sideband, scope));
-    return sources_attach(&engine->options.collector->sources, scope);
+    return sources_attach(engine->options.sources, scope);
 }
 
 static bool is_named(const struct target *target, pid_t id)

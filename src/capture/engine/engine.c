@@ -31,7 +31,7 @@ static struct error *attach_counter(struct engine *engine, const struct counter 
 struct error *engine_attach(struct engine *engine, struct perf_scope *scope)
 {
     TRY(engine_attach_sideband(engine, scope));
-    TRY(sources_attach(&engine->options.collector->sources, scope));
+    TRY(sources_attach(engine->options.sources, scope));
 
     /* The counters of one series stand together. */
     size_t first = engine->events->count;

@@ -8,9 +8,12 @@
 #include "capture/stack/collector.h"
 #include "capture/target/target.h"
 
+typedef VECTOR(struct event_source *) source_list;
+
 struct engine_options {
     const struct target *target;
     const counter_list *counters;
+    const source_list *sources;
     uint64_t hit_period; /* one probe hit in that many; 0 for all */
     bool want_switches;
     bool want_heap;

@@ -7,6 +7,7 @@
 
 struct source_context {
     const struct target *target;
+    const source_list *sources;
     struct collector *collector;
     const struct bpf_programs *programs;
     int epoll_fd;

@@ -204,7 +204,7 @@ struct event_source *blocked_new(void)
 void blocked_collect(const struct blocked_options *options)
 {
     struct collector *collector = options->context->collector;
-    vector_for_each (source, &collector->sources) {
+    vector_for_each (source, options->context->sources) {
         if ((*source)->type != &snapshot_type)
             continue;
         struct snapshot *snapshot = (struct snapshot *)*source;

@@ -2,17 +2,19 @@
 
 #include <inttypes.h>
 
-#include "capture/engine/sources.h"
+#include "capture/kernel/counter.h"
 #include "capture/stack/collector_objects.h"
 #include "process/cgroups.h"
 
 struct collector *collector_new(struct profile *profile, struct warnings *warnings,
-                                const struct object_listener *listener)
+                                const struct object_listener *listener,
+                                const struct sample_listener *sample_listener)
 {
     struct collector *collector = xcalloc(1, sizeof(*collector));
     collector->profile = profile;
     collector->warnings = warnings;
     collector->listener = *listener;
+    collector->sample_listener = *sample_listener;
     return collector;
 }
 
@@ -174,12 +176,13 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
                               const struct rule_listener *listener)
 {
     struct profile *profile = collector->profile;
+    const struct sample_listener *sample_listener = &collector->sample_listener;
     struct thread *thread = processes_thread(&collector->processes, sample->task);
     if (is_duplicate(thread, sample))
         return NULL;
 
     if (sample->heap_event > HEAP_MAPPED) {
-        sources_on_sample(&collector->sources, sample, thread->process, NULL);
+        sample_listener->on_sample(sample_listener->context, sample, thread->process, NULL);
         return NULL;
     }
 
@@ -211,7 +214,7 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
             stop == UNWIND_COMPLETE ? 0 : profile_string(profile, unwind_stop_name(stop)),
     };
     if (sample->heap_event || sample->series == SERIES_OF_SWITCHES)
-        sources_on_sample(&collector->sources, sample, thread->process, &entry);
+        sample_listener->on_sample(sample_listener->context, sample, thread->process, &entry);
     else
         vector_push(&profile->samples, entry);
     collector->samples++;
@@ -238,5 +241,4 @@ void collector_compact(struct collector *collector, struct transfer *transfer)
     table_deinit(&collector->cgroups);
     stack_cache_deinit(&collector->cache);
     functions_forget_frames(&collector->functions);
-    sources_compact(&collector->sources, transfer);
 }

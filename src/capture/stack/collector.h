@@ -19,13 +19,21 @@ struct object_listener {
                           uint64_t time_ns);
 };
 
-typedef VECTOR(struct event_source *) source_list;
+/*
+ * Receives heap events and context switches, which the collector does not add to the profile.
+ * `sample` is NULL for an event without a stack.
+ */
+struct sample_listener {
+    void *context;
+    void (*on_sample)(void *context, const struct raw_sample *raw, const struct process *process,
+                      const struct profile_sample *sample);
+};
 
 struct collector {
     struct profile *profile;
     struct warnings *warnings;
     struct object_listener listener;
-    source_list sources;
+    struct sample_listener sample_listener;
     uint64_t start_ns;
     uint64_t lead_ns; /* by how much the profile's clock starts before `start_ns` */
 
@@ -47,7 +55,8 @@ struct collector {
 };
 
 struct collector *collector_new(struct profile *profile, struct warnings *warnings,
-                                const struct object_listener *listener);
+                                const struct object_listener *listener,
+                                const struct sample_listener *sample_listener);
 void collector_free(struct collector *collector);
 
 /* `processes` must stand at the sample's moment. Returns its process, or NULL if it had no stack to

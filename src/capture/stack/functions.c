@@ -90,6 +90,20 @@ void functions_add_piece(struct functions *functions, const struct function_piec
     }
 }
 
+void functions_add_record(struct functions *functions, const struct bpf_code_record *record)
+{
+    const struct bpf_code_header *header = &record->header;
+    functions_add_piece(functions, &(struct function_piece){
+                                       .key = header->key,
+                                       .part = header->part,
+                                       .first_line = header->first_line,
+                                       .character_bytes = header->character_bytes,
+                                       .at = header->at,
+                                       .total = header->total,
+                                       .bytes = {record->bytes, header->size},
+                                   });
+}
+
 bool functions_age(struct functions *functions, size_t max_bytes)
 {
     if (functions->recent_bytes < max_bytes)

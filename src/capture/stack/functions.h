@@ -1,6 +1,7 @@
 /* The functions of language runtimes, as their walkers sent them, by key. All zeros is empty. */
 #pragma once
 
+#include "bpf/abi.h"
 #include "profile/profile.h"
 #include "runtime/frames.h"
 #include "runtime/runtime.h"
@@ -24,6 +25,8 @@ struct functions {
 
 void functions_deinit(struct functions *functions);
 void functions_add_piece(struct functions *functions, const struct function_piece *piece);
+/* The same for a piece in the form that a walker sends. */
+void functions_add_record(struct functions *functions, const struct bpf_code_record *record);
 
 /*
  * If `max_bytes` have gathered, forgets those from before the last time and returns true. The

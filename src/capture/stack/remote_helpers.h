@@ -6,7 +6,7 @@
 
 #include "bpf/abi.h"
 #include "bpf/runtime/cpython/state.h"
-#include "capture/engine/bpf/records.h"
+#include "capture/stack/functions.h"
 #include "capture/stack/remote_memory.h"
 
 enum {
@@ -50,7 +50,7 @@ static _Thread_local struct remote_runtime *walking;
 #define task_thread_pointer_may_lag() false
 #define bpf_ringbuf_reserve(ring, size, flags) (&walking->piece)
 #define bpf_ringbuf_discard(piece, flags) ((void)(piece))
-#define bpf_ringbuf_submit(piece, flags) bpf_records_add_code(walking->functions, piece)
+#define bpf_ringbuf_submit(piece, flags) functions_add_record(walking->functions, piece)
 
 static inline long bpf_probe_read_user(void *out, size_t size, const void *address)
 {

@@ -114,20 +114,6 @@ static void join_parts(struct sample_parts *parts, struct raw_sample *sample)
     sample->registers.after_call = parts->header.state.after_call;
 }
 
-void bpf_records_add_code(struct functions *functions, const struct bpf_code_record *record)
-{
-    const struct bpf_code_header *header = &record->header;
-    functions_add_piece(functions, &(struct function_piece){
-                                       .key = header->key,
-                                       .part = header->part,
-                                       .first_line = header->first_line,
-                                       .character_bytes = header->character_bytes,
-                                       .at = header->at,
-                                       .total = header->total,
-                                       .bytes = {record->bytes, header->size},
-                                   });
-}
-
 static void keep(struct buffer *buffer, struct bytes record)
 {
     buffer->size = 0;
@@ -182,7 +168,7 @@ const struct bpf_sample_record *bpf_records_next(struct bpf_records *records,
         } else if (record->kind == BPF_RECORD_STACK) {
             add_piece(parts, (const void *)record);
         } else if (record->kind == BPF_RECORD_CODE) {
-            bpf_records_add_code(records->functions, (const void *)record);
+            functions_add_record(records->functions, (const void *)record);
         } else if (record->kind == BPF_RECORD_RUNTIME) {
             keep(&parts->runtime, bytes);
         } else if (record->kind == BPF_RECORD_STACK_POINTERS) {

@@ -49,6 +49,3 @@ static inline bool bpf_records_blocked(const struct bpf_records *records)
 {
     return records->position != records->end;
 }
-
-/* Takes a piece of a function that a runtime's walker has sent. */
-void bpf_records_add_code(struct functions *functions, const struct bpf_code_record *record);
