@@ -16,6 +16,7 @@ enum {
 };
 
 struct broker {
+    struct kernel_access access;
     int fd;
     pthread_mutex_t lock;
 };
@@ -51,9 +52,10 @@ static struct error *receive(const struct broker *broker, struct answer *answer,
     return NULL;
 }
 
-static struct error *ask(struct broker *broker, struct broker_request *request,
+static struct error *ask(struct kernel_access *access, struct broker_request *request,
                          const struct wire_fds *fds, struct answer *answer, size_t fd_count)
 {
+    struct broker *broker = (struct broker *)access;
     request->version = BROKER_VERSION;
     pthread_mutex_lock(&broker->lock);
     struct error *error = wire_send(broker->fd, request, sizeof(*request), fds)
@@ -89,28 +91,9 @@ static struct error *greet(struct broker *broker, const char *path)
     return NULL;
 }
 
-struct error *broker_connect(const char *path, struct broker **broker)
+static bool has_ended(const struct kernel_access *access)
 {
-    struct broker *opened = xmalloc(sizeof(*opened));
-    *opened = (struct broker){-1, PTHREAD_MUTEX_INITIALIZER};
-    struct error *error = greet(opened, path);
-    if (error)
-        broker_free(opened);
-    else
-        *broker = opened;
-    return error_wrap(error, "cannot use %s", path);
-}
-
-void broker_free(struct broker *broker)
-{
-    if (broker)
-        file_close(&broker->fd);
-    free(broker);
-}
-
-bool broker_is_gone(const struct broker *broker)
-{
-    return poll(&(struct pollfd){.fd = broker->fd}, 1, 0) > 0;
+    return poll(&(struct pollfd){.fd = ((const struct broker *)access)->fd}, 1, 0) > 0;
 }
 
 static uint32_t flag_if(bool condition, uint32_t flag)
@@ -118,9 +101,10 @@ static uint32_t flag_if(bool condition, uint32_t flag)
     return condition ? flag : 0;
 }
 
-struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes,
-                          struct bpf_programs *programs)
+static struct error *load_programs(struct bpf_programs *programs, const struct bpf_settings *wanted,
+                                   const struct bpf_wishes *wishes)
 {
+    *programs = (struct bpf_programs){.settings = *wanted};
     struct bpf_settings *settings = &programs->settings;
     struct broker_request request = {.kind = BROKER_LOAD};
     request.load = (struct broker_load){
@@ -140,9 +124,9 @@ struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes
         .layout_id = broker_layout_id,
     };
     AUTO_ANSWER struct answer answer = {0};
-    TRY(ask(broker, &request, NULL, &answer, MAP_COUNT));
+    TRY(ask(wishes->access, &request, NULL, &answer, MAP_COUNT));
 
-    programs->broker = broker;
+    programs->access = wishes->access;
     programs->ring_fd = file_take(&answer.fds.items[0]);
     programs->shared_fd = file_take(&answer.fds.items[1]);
     programs->arena_fd = file_take(&answer.fds.items[2]);
@@ -155,9 +139,10 @@ struct error *broker_load(struct broker *broker, const struct bpf_wishes *wishes
     return NULL;
 }
 
-static struct error *open_event(enum broker_request_kind kind,
-                                const struct perf_event_attr *attribute,
-                                const struct perf_scope *scope, int cpu, struct answer *answer)
+/* Of `attribute`, only what the protocol has a field for counts. */
+static struct error *ask_for_event(enum broker_request_kind kind,
+                                   const struct perf_event_attr *attribute,
+                                   const struct perf_scope *scope, int cpu, struct answer *answer)
 {
     struct broker_request request = {.kind = kind};
     request.event = (struct broker_event){
@@ -175,24 +160,25 @@ static struct error *open_event(enum broker_request_kind kind,
         .period = attribute->sample_period,
         .wakeup_bytes = attribute->wakeup_watermark,
     };
-    return ask(scope->broker, &request, NULL, answer, 1);
+    return ask(scope->access, &request, NULL, answer, 1);
 }
 
-struct error *broker_open_records(const struct perf_event_attr *attribute,
-                                  const struct perf_scope *scope, int cpu, int_vector *fds)
+static struct error *open_event(struct perf_event_attr *attribute, const struct perf_scope *scope,
+                                int cpu, int_vector *fds)
 {
     AUTO_ANSWER struct answer answer = {0};
-    TRY(open_event(BROKER_RECORDS, attribute, scope, cpu, &answer));
+    TRY(ask_for_event(BROKER_RECORDS, attribute, scope, cpu, &answer));
     vector_push(fds, file_take(&answer.fds.items[0]));
     return NULL;
 }
 
-struct error *broker_open_sampler(const struct perf_event_attr *attribute,
-                                  const struct perf_scope *scope, int_vector *leases,
-                                  uint64_t *event_id)
+static struct error *open_sampler(const struct bpf_programs *programs,
+                                  struct perf_event_attr *attribute, const struct perf_scope *scope,
+                                  int_vector *leases, uint64_t *event_id)
 {
+    (void)programs;
     AUTO_ANSWER struct answer answer = {0};
-    TRY(open_event(BROKER_SAMPLER, attribute, scope, -1, &answer));
+    TRY(ask_for_event(BROKER_SAMPLER, attribute, scope, -1, &answer));
     vector_push(leases, file_take(&answer.fds.items[0]));
     *event_id = answer.reply.event_id;
     return NULL;
@@ -204,14 +190,14 @@ static struct error *attach_batch(const struct uprobe_request *wanted, const int
     struct broker_request request = {.kind = BROKER_UPROBES,
                                      .uprobes = {.pid = wanted->pid, .count = count}};
     for (size_t i = 0; i < count; i++) {
-        const struct probe *probe = &wanted->plan->probes.items[indexes[i]];
+        const struct probe *probe = &wanted->probes->items[indexes[i]];
         request.uprobes.probes[i] = (struct broker_uprobe){probe->program, probe->offset,
                                                            probe->semaphore_offset, probe->cookie};
     }
 
     AUTO_ANSWER struct answer answer = {0};
     struct wire_fds file = {.items = {wanted->file_fd}, .count = 1};
-    struct error *error = ask(wanted->broker, &request, &file, &answer, 1);
+    struct error *error = ask(wanted->access, &request, &file, &answer, 1);
     for (size_t i = 0; error && i < count; i++) {
         if (!answer.fds.count || answer.reply.is_refused[i])
             vector_push(refused, indexes[i]);
@@ -221,13 +207,13 @@ static struct error *attach_batch(const struct uprobe_request *wanted, const int
     return error;
 }
 
-struct error *broker_attach_uprobes(const struct uprobe_request *request, int_vector *leases,
+static struct error *attach_uprobes(const struct uprobe_request *request, int_vector *leases,
                                     int_vector *refused)
 {
     AUTO_VECTOR int_vector order = {0};
     for (enum probe_program program = 0; program < PROBE_PROGRAM_COUNT; program++) {
-        for (size_t i = 0; i < request->plan->probes.count; i++) {
-            if (request->plan->probes.items[i].program == program)
+        for (size_t i = 0; i < request->probes->count; i++) {
+            if (request->probes->items[i].program == program)
                 vector_push(&order, (int)i);
         }
     }
@@ -243,23 +229,26 @@ struct error *broker_attach_uprobes(const struct uprobe_request *request, int_ve
     return first;
 }
 
-struct error *broker_withdraw_uprobes(struct broker *broker, pid_t pid)
+/* An error means that the broker has gone, and its probes with it. */
+static void withdraw_uprobes(struct kernel_access *access, pid_t pid)
 {
     struct broker_request request = {.kind = BROKER_WITHDRAW, .uprobes.pid = pid};
     AUTO_ANSWER struct answer answer = {0};
-    return ask(broker, &request, NULL, &answer, 0);
+    error_free(ask(access, &request, NULL, &answer, 0));
 }
 
-struct error *broker_watch_mappings(struct broker *broker, int_vector *leases)
+static struct error *watch_mappings(const struct bpf_programs *programs, int_vector *leases)
 {
     AUTO_ANSWER struct answer answer = {0};
-    TRY(ask(broker, &(struct broker_request){.kind = BROKER_WATCH_MAPPINGS}, NULL, &answer, 1));
+    TRY(ask(programs->access, &(struct broker_request){.kind = BROKER_WATCH_MAPPINGS}, NULL,
+            &answer, 1));
     vector_push(leases, file_take(&answer.fds.items[0]));
     return NULL;
 }
 
-struct error *broker_attach_kernel_probe(struct broker *broker, const struct kernel_site *site,
-                                         uint64_t cookie, int *lease)
+static struct error *attach_kernel_probe(const struct bpf_programs *programs,
+                                         const struct kernel_site *site, uint64_t cookie,
+                                         int *lease)
 {
     size_t length = strlen(site->function);
     if (length > BROKER_MAX_NAME_BYTES)
@@ -270,19 +259,21 @@ struct error *broker_attach_kernel_probe(struct broker *broker, const struct ker
     memcpy(request.kernel_probe.name, site->function, length);
 
     AUTO_ANSWER struct answer answer = {0};
-    TRY(ask(broker, &request, NULL, &answer, 1));
+    TRY(ask(programs->access, &request, NULL, &answer, 1));
     *lease = file_take(&answer.fds.items[0]);
     return NULL;
 }
 
-void broker_enable_lease(int lease, bool enable)
+static void enable_samplers(const int_vector *leases, bool enable)
 {
-    uint8_t command = enable ? LEASE_ENABLE : LEASE_DISABLE;
-    if (send(lease, &command, sizeof(command), MSG_NOSIGNAL) > 0)
-        TEMP_FAILURE_RETRY(recv(lease, &command, sizeof(command), 0));
+    vector_for_each (lease, leases) {
+        uint8_t command = enable ? LEASE_ENABLE : LEASE_DISABLE;
+        if (send(*lease, &command, sizeof(command), MSG_NOSIGNAL) > 0)
+            TEMP_FAILURE_RETRY(recv(*lease, &command, sizeof(command), 0));
+    }
 }
 
-static struct error *find_batch(struct broker *broker, const pid_t *tids, size_t count,
+static struct error *find_batch(struct kernel_access *access, const pid_t *tids, size_t count,
                                 sleeper_vector *sleepers)
 {
     struct broker_request request = {.kind = BROKER_SLEEPERS};
@@ -290,7 +281,7 @@ static struct error *find_batch(struct broker *broker, const pid_t *tids, size_t
     memcpy(request.threads.tids, tids, count * sizeof(*tids));
 
     AUTO_ANSWER struct answer answer = {0};
-    TRY(ask(broker, &request, NULL, &answer, 1));
+    TRY(ask(access, &request, NULL, &answer, 1));
     struct sleeper sleeper;
     for (size_t i = 0;
          i < count && read(answer.fds.items[0], &sleeper, sizeof(sleeper)) == sizeof(sleeper);
@@ -301,20 +292,20 @@ static struct error *find_batch(struct broker *broker, const pid_t *tids, size_t
     return NULL;
 }
 
-struct error *broker_find_sleepers(struct broker *broker, const pid_vector *tids,
+static struct error *find_sleepers(struct kernel_access *access, const pid_vector *tids,
                                    sleeper_vector *sleepers)
 {
     for (size_t at = 0; at < tids->count; at += BROKER_THREADS_PER_REQUEST)
-        TRY(find_batch(broker, tids->items + at, MIN(tids->count - at, BROKER_THREADS_PER_REQUEST),
+        TRY(find_batch(access, tids->items + at, MIN(tids->count - at, BROKER_THREADS_PER_REQUEST),
                        sleepers));
     return NULL;
 }
 
-struct error *broker_list_tracepoints(struct broker *broker, struct intern *names)
+static struct error *list_tracepoints(struct kernel_access *access, struct intern *names)
 {
     AUTO_ANSWER struct answer answer = {0};
     AUTO_BUFFER struct buffer text = {0};
-    TRY(ask(broker, &(struct broker_request){.kind = BROKER_TRACEPOINT_LIST}, NULL, &answer, 1));
+    TRY(ask(access, &(struct broker_request){.kind = BROKER_TRACEPOINT_LIST}, NULL, &answer, 1));
     TRY(file_read_fd(answer.fds.items[0], MAX_LIST_BYTES, &text));
 
     char *rest = buffer_string(&text);
@@ -325,12 +316,47 @@ struct error *broker_list_tracepoints(struct broker *broker, struct intern *name
     return NULL;
 }
 
-bool broker_kernel_name(struct broker *broker, uint64_t token, struct buffer *name)
+static const struct kernel_access_type lent_by_broker = {
+    .max_frequency_hz = BROKER_MAX_FREQUENCY_HZ,
+    .open_event = open_event,
+    .open_sampler = open_sampler,
+    .enable_samplers = enable_samplers,
+    .load_programs = load_programs,
+    .watch_mappings = watch_mappings,
+    .attach_uprobes = attach_uprobes,
+    .attach_kernel_probe = attach_kernel_probe,
+    .list_tracepoints = list_tracepoints,
+    .find_sleepers = find_sleepers,
+    .withdraw_uprobes = withdraw_uprobes,
+    .has_ended = has_ended,
+};
+
+struct error *broker_connect(const char *path, struct kernel_access **access)
+{
+    struct broker *broker = xmalloc(sizeof(*broker));
+    *broker = (struct broker){{&lent_by_broker}, -1, PTHREAD_MUTEX_INITIALIZER};
+    struct error *error = greet(broker, path);
+    if (error)
+        broker_free(&broker->access);
+    else
+        *access = &broker->access;
+    return error_wrap(error, "cannot use %s", path);
+}
+
+void broker_free(struct kernel_access *access)
+{
+    struct broker *broker = (struct broker *)access;
+    if (broker)
+        file_close(&broker->fd);
+    free(broker);
+}
+
+bool broker_kernel_name(struct kernel_access *access, uint64_t token, struct buffer *name)
 {
     struct broker_request request = {.kind = BROKER_KERNEL_NAME};
     request.token = token;
     AUTO_ANSWER struct answer answer = {0};
-    AUTO_ERROR struct error *error = ask(broker, &request, NULL, &answer, 0);
+    AUTO_ERROR struct error *error = ask(access, &request, NULL, &answer, 0);
     if (error || !*answer.reply.text)
         return false;
     buffer_text(name, answer.reply.text);

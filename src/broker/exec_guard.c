@@ -126,9 +126,9 @@ void exec_guard_free(struct exec_guard *guard)
     free(guard);
 }
 
-struct error *exec_guard_add(struct exec_guard *guard, pid_t pid, const struct probe_plan *plan)
+struct error *exec_guard_add(struct exec_guard *guard, pid_t pid, const probe_vector *probes)
 {
-    vector_for_each (probe, &plan->probes) {
+    vector_for_each (probe, probes) {
         if (guard->semaphores.count >= BROKER_MAX_UPROBES)
             return error_new("a client may use at most %d semaphores", BROKER_MAX_UPROBES);
         if (probe->semaphore_offset)

@@ -3,6 +3,7 @@
 
 #include "broker/leases.h"
 #include "broker/peer.h"
+#include "capture/kernel/uprobe_links.h"
 
 struct exec_guard;
 
@@ -12,9 +13,9 @@ MUST_USE struct error *exec_guard_open(const struct bpf_programs *programs, stru
 /* Only once all uprobes are closed. Lets go of those that are still held. Takes NULL. */
 void exec_guard_free(struct exec_guard *guard);
 
-/* Before the process gets the plan's uprobes. */
+/* Before the process gets these uprobes. */
 MUST_USE struct error *exec_guard_add(struct exec_guard *guard, pid_t pid,
-                                      const struct probe_plan *plan);
+                                      const probe_vector *probes);
 /* Returns when the process has no uprobes, and may execute what it likes. */
 void exec_guard_withdraw(struct exec_guard *guard, pid_t pid);
 

@@ -24,8 +24,8 @@ static struct error *check_file(const struct worker *worker, int fd, pid_t pid)
     return NULL;
 }
 
-static struct error *make_plan(const struct worker *worker, const struct broker_uprobes *wanted,
-                               struct probe_plan *plan)
+static struct error *read_probes(const struct worker *worker, const struct broker_uprobes *wanted,
+                                 probe_vector *probes)
 {
     if (!wanted->count || wanted->count > BROKER_PROBES_PER_REQUEST)
         return error_new("a request has from 1 to %d probes", BROKER_PROBES_PER_REQUEST);
@@ -36,10 +36,10 @@ static struct error *make_plan(const struct worker *worker, const struct broker_
         const struct broker_uprobe *probe = &wanted->probes[i];
         if (probe->program >= PROBE_PROGRAM_COUNT || worker->programs.probe_fds[probe->program] < 0)
             return error_new("this connection has not loaded the probe's program");
-        vector_push(&plan->probes, (struct probe){.program = (enum probe_program)probe->program,
-                                                  .offset = probe->offset,
-                                                  .semaphore_offset = probe->semaphore_offset,
-                                                  .cookie = probe->cookie});
+        vector_push(probes, (struct probe){.program = (enum probe_program)probe->program,
+                                           .offset = probe->offset,
+                                           .semaphore_offset = probe->semaphore_offset,
+                                           .cookie = probe->cookie});
     }
     return NULL;
 }
@@ -53,7 +53,7 @@ static struct error *claim_process(const struct worker *worker,
     TRY(ownership_check(*task_fd, &worker->peer->ids));
     if (syscall(SYS_tgkill, pid, pid, 0) && errno == ESRCH)
         return error_errno(ESRCH, "%d is no process's id", pid);
-    TRY(exec_guard_add(worker->exec_guard, pid, request->plan));
+    TRY(exec_guard_add(worker->exec_guard, pid, request->probes));
     return ownership_check(*task_fd, &worker->peer->ids);
 }
 
@@ -61,11 +61,11 @@ struct error *grant_uprobes(struct worker *worker, struct exchange *exchange)
 {
     const struct broker_uprobes *wanted = &exchange->request.uprobes;
     buffer_format(&exchange->subject, " (%u) for pid %d", wanted->count, wanted->pid);
-    CLEANUP(probe_plan_deinit) struct probe_plan plan = {0};
+    AUTO_VECTOR probe_vector probes = {0};
     struct uprobe_request request = uprobe_request_for(&worker->programs, wanted->pid);
     request.file_fd = exchange->received.items[0];
-    request.plan = &plan;
-    TRY(make_plan(worker, wanted, &plan));
+    request.probes = &probes;
+    TRY(read_probes(worker, wanted, &probes));
     TRY(check_file(worker, request.file_fd, request.pid));
 
     AUTO_CLOSE int task_fd = -1;

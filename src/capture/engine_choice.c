@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "capture/engine/source.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/privilege.h"
 
 enum {
@@ -15,7 +16,7 @@ uint32_t engine_choose_sparse_hz(const struct recorder_options *wanted,
 {
     uint64_t hz = (uint64_t)wanted->frequency_hz * counters->count;
     bool has_only_timers = !wanted->period && !sources->count;
-    bool may_poll = wanted->is_endless && !wanted->target->broker;
+    bool may_poll = wanted->is_endless && !kernel_access_is_lent(wanted->target->access);
     return may_poll && has_only_timers && hz <= MAX_SPARSE_HZ ? hz : 0;
 }
 
@@ -25,7 +26,7 @@ static const int *cgroup_to_filter(const struct target *target)
     if (target->kind != TARGET_CGROUP)
         return NULL;
     struct perf_scope scope = {.tid = -1, .cgroup_fd = &target->cgroup_fd};
-    AUTO_ERROR struct error *error = perf_event_try(&scope, false);
+    AUTO_ERROR struct error *error = kernel_access_try_event(&scope, false);
     return error && (error->code == ENOENT || error->code == EBADF) ? &target->cgroup_fd : NULL;
 }
 
@@ -33,7 +34,9 @@ static struct error *fill_in(const struct recorder_options *wanted, struct engin
 {
     const struct target *target = wanted->target;
     AUTO_ERROR struct error *kernel_hidden =
-        target->broker ? NULL : perf_event_try(&(struct perf_scope){0}, true);
+        kernel_access_is_lent(target->access)
+            ? NULL
+            : kernel_access_try_event(&(struct perf_scope){0}, true);
     if (kernel_hidden && kernel_hidden->code == EMFILE)
         return TAKE(kernel_hidden);
     if (kernel_hidden && wanted->kernel_only)
@@ -73,7 +76,7 @@ struct error *engine_choose(const struct recorder_options *wanted, struct engine
     TRY(fill_in(wanted, &options));
     if (options.sources->count)
         return open_for_sources(wanted, &options, engine);
-    if (wanted->target->broker)
+    if (kernel_access_is_lent(wanted->target->access))
         return bpf_engine.open(&options, engine);
 
     if (wanted->engine != ENGINE_PERF) {

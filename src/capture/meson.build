@@ -37,6 +37,7 @@ sources += files(
   'heap/tracker.c',
   'heap/uncounted.c',
   'heap/wrapping.c',
+  'kernel/access.c',
   'kernel/bpf_program.c',
   'kernel/cpus.c',
   'kernel/functions.c',

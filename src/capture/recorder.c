@@ -7,12 +7,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "broker/client.h"
 #include "capture/engine/attach.h"
 #include "capture/engine/gaps.h"
 #include "capture/engine/priority.h"
 #include "capture/engine/sources.h"
 #include "capture/engine_choice.h"
+#include "capture/kernel/access.h"
 #include "capture/setup.h"
 
 #define TIDY_INTERVAL_NS (250 * NS_PER_MS)
@@ -88,10 +88,9 @@ static struct error *set_up(struct recorder *recorder)
     TRY(target_prepare(options->target));
 
     source_list *sources = &recorder->sources;
-    struct event_setup setup = {&options->events, options->frequency_hz,
-                                options->period,  options->allows_missing,
-                                options->speller, options->target->broker != NULL,
-                                options->warnings};
+    struct event_setup setup = {
+        &options->events, options->frequency_hz,   options->period,  options->allows_missing,
+        options->speller, options->target->access, options->warnings};
     TRY(events_set_up(&setup, options->profile, &recorder->counters, sources));
 
     recorder->collector->processes.modules.warnings =
@@ -196,7 +195,8 @@ struct error *recorder_start(struct recorder *recorder)
     if (!recorder->collector->start_ns)
         start_clock(recorder);
     if (recorder->options.target->kind != TARGET_COMMAND)
-        perf_events_enable(recorder->engine->events, true);
+        kernel_access_enable_samplers(recorder->options.target->access, recorder->engine->events,
+                                      true);
     recorder->is_sampling = true;
     recorder->has_priority |= priority_raise();
     return sources_start(&recorder->sources);
@@ -314,12 +314,12 @@ bool recorder_target_ended(struct recorder *recorder)
 
 struct error *recorder_stop(struct recorder *recorder)
 {
-    const struct broker *broker = recorder->options.target->broker;
-    if (broker && broker_is_gone(broker))
+    if (kernel_access_has_ended(recorder->options.target->access))
         warnings_add(recorder->options.warnings,
                      "the broker ended before the recording did; what came after is missing");
     sideband_check_cpus(&recorder->sideband);
-    perf_events_enable(recorder->engine->events, false);
+    kernel_access_enable_samplers(recorder->options.target->access, recorder->engine->events,
+                                  false);
     perf_events_enable(&recorder->sideband.rings.events, false);
 
     uint64_t now_ns = begin_drain(recorder);

@@ -5,12 +5,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "broker/protocol.h"
 #include "capture/engine/sources.h"
 #include "capture/event/blocked.h"
 #include "capture/event/counters.h"
 #include "capture/event/probe_sources.h"
 #include "capture/event/waiting.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/pmus.h"
 #include "capture/probe/uprobe/spelling.h"
 
@@ -71,8 +71,8 @@ static struct error *check_period(const struct event *event, uint64_t period)
 
 static void make_timer(const struct event_setup *setup, struct counter *counter)
 {
-    uint64_t highest_hz = MIN((uint64_t)highest_rate_hz(),
-                              setup->has_broker ? BROKER_MAX_FREQUENCY_HZ : NS_PER_SECOND);
+    uint64_t highest_hz =
+        MIN((uint64_t)highest_rate_hz(), kernel_access_max_frequency_hz(setup->access));
     counter->period = counter->period ?: NS_PER_SECOND / setup->frequency_hz;
     counter->timer_period =
         timer_choose_period(counter->period, MAX(MIN_CLOCK_PERIOD_NS, NS_PER_SECOND / highest_hz));
@@ -92,7 +92,7 @@ static bool add_for_each_pmu(const struct event_setup *setup, const struct event
     size_t before = counters->count;
     vector_for_each (pmu, &pmus) {
         struct counter own = pmu_counter(pmu, *counter);
-        int code = setup->has_broker ? 0 : counter_try(own.type, own.config);
+        int code = kernel_access_is_lent(setup->access) ? 0 : counter_try(own.type, own.config);
         if (code == ENOENT || code == EINVAL || code == EOPNOTSUPP)
             warnings_add(setup->warnings,
                          "%s cannot be chosen for the cores of %s, so it may miss what runs there",
@@ -111,7 +111,7 @@ static struct error *add_counter(const struct event_setup *setup, const struct e
     struct counter counter = {.series = event - setup->events->items};
     if (event->kind == EVENT_COUNTER) {
         TRY(check_period(event, setup->period));
-        if (!setup->has_broker)
+        if (!kernel_access_is_lent(setup->access))
             TRY(event_check_counter(event));
         counter.type = event->perf_type;
         counter.config = event->perf_config;

@@ -10,7 +10,7 @@ struct event_setup {
     uint64_t period; /* -c, or 0 */
     bool allows_missing;
     const struct speller *speller;
-    bool has_broker; /* which alone can tell whether a counter works */
+    const struct kernel_access *access; /* if it is lent, counters cannot be tried beforehand */
     struct warnings *warnings;
 };
 

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "broker/client.h"
 #include "capture/event/counters.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/functions.h"
 #include "capture/kernel/link.h"
 #include "capture/kernel/perf_event.h"
-#include "capture/kernel/tracefs.h"
 #include "capture/probe/uprobe/listing.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -24,8 +24,8 @@ enum {
 };
 
 struct event_listing {
-    const char *pattern;   /* "" for all */
-    struct broker *broker; /* or NULL */
+    const char *pattern;                 /* "" for all */
+    const struct bpf_programs *programs; /* the broker's, or all zeros */
     size_t shown;
     struct warnings gaps; /* the kinds of event that are missing, and why */
 };
@@ -78,7 +78,7 @@ static void show_names(struct event_listing *listing, const char *kind, const st
 
 static struct error *list_times(struct event_listing *listing)
 {
-    TRY(perf_event_try(&(struct perf_scope){.broker = listing->broker}, false));
+    TRY(kernel_access_try_event(&(struct perf_scope){.access = listing->programs->access}, false));
     show(listing, "cpu", "time on a CPU (the default)");
     show(listing, "offcpu", "time asleep, blocked or waiting for a CPU");
     show(listing, "wall", "time on and off a CPU, on one scale");
@@ -87,16 +87,17 @@ static struct error *list_times(struct event_listing *listing)
 
 static bool is_offered(const struct event_listing *listing, const struct named_counter *counter)
 {
-    if (!listing->broker)
+    if (!kernel_access_is_lent(listing->programs->access))
         return counter_try(counter->perf_type, counter->perf_config) == 0;
 
-    const struct perf_scope self = {.broker = listing->broker};
+    const struct perf_scope self = {.access = listing->programs->access};
     struct perf_event_attr attribute =
         perf_event_attribute(&self, counter->perf_type, counter->perf_config);
     attribute.sample_period = TRIAL_PERIOD;
     CLEANUP(perf_events_close) int_vector leases = {0};
     uint64_t id;
-    AUTO_ERROR struct error *error = broker_open_sampler(&attribute, &self, &leases, &id);
+    AUTO_ERROR struct error *error =
+        kernel_access_open_sampler(listing->programs, &attribute, &self, &leases, &id);
     return !error;
 }
 
@@ -149,12 +150,8 @@ static struct error *list_kprobes(struct event_listing *listing)
 
 static struct error *list_tracepoints(struct event_listing *listing)
 {
-    AUTO_CLOSE int tracefs = -1;
     AUTO_INTERN struct intern names = {0};
-    if (listing->broker)
-        TRY(broker_list_tracepoints(listing->broker, &names));
-    else
-        TRY(tracefs_open(&tracefs) ?: tracefs_list(tracefs, &names));
+    TRY(kernel_access_list_tracepoints(listing->programs->access, &names));
     show_names(listing, "tracepoint", &names);
     return NULL;
 }
@@ -191,9 +188,9 @@ static struct error *list_in_file(struct event *event)
     return NULL;
 }
 
-static struct error *list_events(const char *pattern, struct broker *broker)
+static struct error *list_events(const char *pattern, const struct bpf_programs *programs)
 {
-    struct event_listing listing = {.pattern = pattern, .broker = broker};
+    struct event_listing listing = {.pattern = pattern, .programs = programs};
     warnings_init(&listing.gaps);
     warnings_add_error(&listing.gaps, list_times(&listing));
     warnings_add_error(&listing.gaps, list_counters(&listing));
@@ -214,14 +211,14 @@ static struct error *list_events(const char *pattern, struct broker *broker)
 static struct error *list_lent_events(const char *pattern, const char *path)
 {
     struct bpf_wishes wishes = {.overflows = true};
-    TRY(broker_connect(path, &wishes.broker));
+    TRY(broker_connect(path, &wishes.access));
 
     struct bpf_programs programs = {0};
     struct bpf_settings settings = {.membership = BPF_MEMBERS_PROCESSES};
-    struct error *error =
-        bpf_programs_init(&programs, &settings, &wishes) ?: list_events(pattern, wishes.broker);
+    struct error *error = kernel_access_load_programs(&programs, &settings, &wishes)
+                              ?: list_events(pattern, &programs);
     bpf_programs_deinit(&programs);
-    broker_free(wishes.broker);
+    broker_free(wishes.access);
     return error;
 }
 
@@ -258,5 +255,6 @@ struct error *command_list(int argc, char **argv, int *status)
         event_deinit(&event);
         return error;
     }
-    return broker_path ? list_lent_events(pattern, broker_path) : list_events(pattern, NULL);
+    return broker_path ? list_lent_events(pattern, broker_path)
+                       : list_events(pattern, &(struct bpf_programs){0});
 }

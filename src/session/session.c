@@ -90,11 +90,11 @@ static void pass_on_warnings(struct session *session)
 
 struct error *session_load(struct session *session, const struct session_settings *settings)
 {
-    struct broker *broker = NULL;
+    struct kernel_access *broker = NULL;
     *session = (struct session){0};
     if (settings->broker_path)
         TRY(broker_connect(settings->broker_path, &broker));
-    settings->recorder.target->broker = broker;
+    settings->recorder.target->access = broker;
 
     *session = (struct session){.settings = settings, .broker = broker};
     profile_init(&session->profile);

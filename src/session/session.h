@@ -14,7 +14,7 @@ struct session {
     struct pool *pool;
     struct namer *namer;
     struct jit_namer *jit_namer;
-    struct broker *broker; /* or NULL */
+    struct kernel_access *broker; /* or NULL */
     struct recorder *recorder;
     struct profile_writer *writer;
     uint64_t start_ns;

@@ -2,6 +2,7 @@
 
 #include "base/descriptors.h"
 #include "capture/engine/attach_running.h"
+#include "capture/kernel/access.h"
 #include "process/cgroups.h"
 
 /* For the files of a small program, and for reading /proc. */
@@ -18,19 +19,19 @@ static struct perf_scope scope_of_cpus(const struct engine *engine, const struct
 {
     bool is_scoped = target->kind == TARGET_CGROUP && !engine->options.cgroup_fd;
     return (struct perf_scope){
-        .tid = -1, .cgroup_fd = is_scoped ? &target->cgroup_fd : NULL, .broker = target->broker};
+        .tid = -1, .cgroup_fd = is_scoped ? &target->cgroup_fd : NULL, .access = target->access};
 }
 
 struct error *attach_check(const struct engine *engine, const struct target *target)
 {
     if (target_is_wide(target)) {
         struct perf_scope scope = scope_of_cpus(engine, target);
-        return target_explain(target, 0, perf_event_try(&scope, false));
+        return target_explain(target, 0, kernel_access_try_event(&scope, false));
     }
 
     vector_for_each (id, &target->ids) {
-        struct perf_scope scope = {.tid = *id, .broker = target->broker};
-        AUTO_ERROR struct error *error = perf_event_try(&scope, false);
+        struct perf_scope scope = {.tid = *id, .access = target->access};
+        AUTO_ERROR struct error *error = kernel_access_try_event(&scope, false);
         if (error && !procfs_means_gone(error))
             return target_explain(target, *id, TAKE(error));
     }

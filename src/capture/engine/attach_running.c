@@ -5,6 +5,7 @@
 
 #include "base/descriptors.h"
 #include "capture/engine/sources.h"
+#include "capture/kernel/access.h"
 
 /*
  * A thread that an attached one starts inherits its events. One that an unattached thread starts
@@ -141,11 +142,12 @@ static struct error *widen_events(const struct attachment *attachment)
         threads * engine->options.counters->count * (engine->type == &perf_engine ? cpus : 1);
     if (samplers > descriptors_limit() / 3)
         cpu_timers_open(attachment->timers);
-    if (attachment->target->broker || records <= MIN(MAX_SIDEBAND_EVENTS, descriptors_limit() / 2))
+    if (kernel_access_is_lent(attachment->target->access) ||
+        records <= MIN(MAX_SIDEBAND_EVENTS, descriptors_limit() / 2))
         return NULL;
 
     struct perf_scope scope = {.tid = -1};
-    AUTO_ERROR struct error *refused = perf_event_try(&scope, false);
+    AUTO_ERROR struct error *refused = kernel_access_try_event(&scope, false);
     sideband->sifts = !refused;
     if (refused)
         return NULL;

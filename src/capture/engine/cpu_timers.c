@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/cpus.h"
 
 /* These count threads that have ended, and compare the most that they hid with what was sampled. */
@@ -42,13 +43,13 @@ void cpu_timers_open(struct cpu_timers *timers)
     const struct target *target = engine->options.target;
     timers->was_tried = true;
     /* The perf engine would copy other programs' stacks. */
-    if (engine->type != &bpf_engine || target->broker || target->kind == TARGET_THREADS ||
-        !engine_timer(engine))
+    if (engine->type != &bpf_engine || kernel_access_is_lent(target->access) ||
+        target->kind == TARGET_THREADS || !engine_timer(engine))
         return;
 
     struct cpu_attacher attacher = {engine, attach_cpu, {.tid = -1}};
     AUTO_ERROR struct error *refused =
-        perf_event_try(&attacher.scope, false) ?: bpf_engine_follow_forks(engine) ?: attached_cpus_init(&timers->cpus, &attacher);
+        kernel_access_try_event(&attacher.scope, false) ?: bpf_engine_follow_forks(engine) ?: attached_cpus_init(&timers->cpus, &attacher);
     engine->has_cpu_timers = !refused;
     if (!refused) {
         engine->options.collector->processes.tails.period_ns = 0;

@@ -7,7 +7,7 @@
 struct error *engine_attach_sideband(struct engine *engine, struct perf_scope *scope)
 {
     struct sideband *sideband = engine->options.sideband;
-    scope->broker = engine->options.target->broker;
+    scope->access = engine->options.target->access;
     return sideband->sifts ? NULL : sideband_attach(sideband, scope);
 }
 
@@ -17,15 +17,7 @@ static struct error *attach_counter(struct engine *engine, const struct counter 
     scope.only_cpus = CPU_COUNT(&counter->cpus) ? &counter->cpus : NULL;
     if (scope.tid < 0 && !perf_scope_has_cpu(&scope, scope.cpu))
         return NULL;
-
-    size_t first = engine->events->count;
-    struct error *error = engine->type->attach(engine, counter, &scope);
-    for (size_t i = first; i < engine->events->count; i++) {
-        uint64_t id;
-        if (!ioctl(engine->events->items[i], PERF_EVENT_IOC_ID, &id))
-            table_set_pointer(&engine->counters_by_id, id, (void *)counter);
-    }
-    return error;
+    return engine->type->attach(engine, counter, &scope);
 }
 
 struct error *engine_attach(struct engine *engine, struct perf_scope *scope)

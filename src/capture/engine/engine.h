@@ -79,7 +79,7 @@ const struct bpf_programs *bpf_engine_programs(const struct engine *engine);
 /* Lets it tell the target's processes from others from their first moment. */
 MUST_USE struct error *bpf_engine_follow_forks(struct engine *engine);
 
-/* Opens the events of the side band, the sources and the engine. It sets the scope's broker. */
+/* Opens the events of the side band, the sources and the engine. It sets the scope's access. */
 MUST_USE struct error *engine_attach(struct engine *engine, struct perf_scope *scope);
 /* The same with only the timers. */
 MUST_USE struct error *engine_attach_timers(struct engine *engine, const struct perf_scope *scope);
@@ -95,7 +95,7 @@ void engine_enable_all_but(const struct engine *engine, uint32_t series);
 /* The first of the counters that is a timer, or NULL. */
 const struct counter *engine_timer(const struct engine *engine);
 const struct counter *engine_counter_of(const struct engine *engine, uint64_t id);
-/* NULL for a broker's lease. */
+/* NULL for a lease. */
 const struct counter *engine_counter_of_event(const struct engine *engine, int fd);
 
 /* Gives a counter's sample its series and its weight. Returns whether it is to be collected. */

@@ -1,6 +1,7 @@
 /* The perf engine needs no BPF: each sample brings a copy of the stack, which is unwound at once.
  */
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -58,7 +59,7 @@ static struct error *perf_open(const struct engine_options *options, struct engi
     return error;
 }
 
-static struct error *perf_attach(struct engine *engine, const struct counter *counter,
+static struct error *open_events(struct engine *engine, const struct counter *counter,
                                  const struct perf_scope *scope)
 {
     struct perf_state *state = (struct perf_state *)engine;
@@ -89,6 +90,19 @@ static struct error *perf_attach(struct engine *engine, const struct counter *co
         state->has_cgroups = state->counts_loss;
         state->counts_loss = false;
     }
+}
+
+static struct error *perf_attach(struct engine *engine, const struct counter *counter,
+                                 const struct perf_scope *scope)
+{
+    size_t first = engine->events->count;
+    struct error *error = open_events(engine, counter, scope);
+    for (size_t i = first; i < engine->events->count; i++) {
+        uint64_t id;
+        if (!ioctl(engine->events->items[i], PERF_EVENT_IOC_ID, &id))
+            table_set_pointer(&engine->counters_by_id, id, (void *)counter);
+    }
+    return error;
 }
 
 static void read_kernel_frames(const struct perf_state *state, struct cursor *body,

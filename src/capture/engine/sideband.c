@@ -43,7 +43,7 @@ struct error *sideband_init(struct sideband *sideband, const struct target *targ
                                          .wake_at_once = !is_polled,
                                          .is_for_cpus = target_is_wide(target),
                                          .epoll_fd = epoll_fd,
-                                         .broker = target->broker};
+                                         .access = target->access};
     return perf_rings_init(&sideband->rings, &options);
 }
 

@@ -1,7 +1,7 @@
 #include "capture/event/blocked.h"
 
 #include "base/clock.h"
-#include "broker/client.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/sleepers.h"
 #include "capture/stack/registers.h"
 #include "capture/stack/remote_runtime.h"
@@ -26,9 +26,8 @@ struct snapshot {
 
 static void find_sleepers(const struct blocked_options *options, sleeper_vector *sleepers)
 {
-    struct broker *broker = options->context->target->broker;
-    AUTO_ERROR struct error *error = broker ? broker_find_sleepers(broker, options->tids, sleepers)
-                                            : sleepers_from_bpf(options->tids, sleepers);
+    AUTO_ERROR struct error *error =
+        kernel_access_find_sleepers(options->context->target->access, options->tids, sleepers);
     if (!error)
         return;
 

@@ -1,6 +1,6 @@
 /*
  * Hits that the kernel skipped, as far as it tells: from Linux 6.7 on. The counts are the whole
- * machine's. A descriptor of another kind, such as a broker's lease, gives 0.
+ * machine's. A descriptor of another kind, such as a lease, gives 0.
  */
 #pragma once
 

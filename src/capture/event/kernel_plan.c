@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/near_names.h"
-#include "broker/client.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/tracefs.h"
 
 static struct error *add_probe(struct kernel_plan *plan, struct kernel_probe probe)
@@ -46,7 +46,7 @@ static struct error *add_tracepoint(struct kernel_plan *plan, int tracefs, const
                                     uint32_t index)
 {
     struct kernel_probe probe = {.event = index, .symbol = name};
-    if (plan->broker)
+    if (kernel_access_is_lent(plan->access))
         probe.site = (struct kernel_site){
             .tracepoint_id = intern_add_string(&plan->tracepoints, name) + 1, .function = name};
     else
@@ -64,11 +64,10 @@ static struct error *plan_tracepoints(struct kernel_plan *plan, const struct eve
 {
     AUTO_CLOSE int tracefs = -1;
     struct intern *names = &plan->tracepoints;
-    if (!plan->broker)
+    if (!kernel_access_is_lent(plan->access))
         TRY(tracefs_open(&tracefs));
     if (!intern_count(names))
-        TRY(plan->broker ? broker_list_tracepoints(plan->broker, names)
-                         : tracefs_list(tracefs, names));
+        TRY(kernel_access_list_tracepoints(plan->access, names));
 
     AUTO_FREE char *pattern = xformat("%s:%s", event->group, event->pattern);
     size_t before = plan->probes.count;

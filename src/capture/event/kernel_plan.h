@@ -24,8 +24,8 @@ struct kernel_plan {
     VECTOR(struct kernel_probe) probes; /* in the order of the events */
     struct kernel_functions functions;
     struct intern symbols;
-    struct broker
-        *broker; /* if set, it lists the tracepoints, and their ids only tell them apart */
+    /* If it is lent, a tracepoint's id is not the kernel's, and only tells it from the others. */
+    struct kernel_access *access;
     struct intern tracepoints;
 };
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "broker/client.h"
 #include "capture/event/kernel_misses.h"
 #include "capture/event/kernel_plan.h"
 #include "capture/event/probe_sources.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/uprobe_links.h"
 
 #define MISSES_INTERVAL_NS (250 * NS_PER_MS)
@@ -48,7 +48,7 @@ static struct error *open_probes(struct event_source *source, const struct sourc
 {
     struct kernel_probes *probes = (struct kernel_probes *)source;
     probes->context = *context;
-    probes->plan.broker = context->programs->broker;
+    probes->plan.access = context->programs->access;
     for (uint32_t i = 0; i < probes->events->count; i++)
         TRY(plan_event(probes, i));
     return NULL;
@@ -61,12 +61,9 @@ static struct error *attach(struct kernel_probes *probes, const struct kernel_pr
         return error_new("several functions have that name, and kernel.kptr_restrict hides their "
                          "addresses");
 
-    const struct bpf_programs *programs = probes->context.programs;
-    int program_fd = probe->site.tracepoint_id ? programs->tracepoint_fd : programs->kprobe_fd;
     int fd = -1;
-    TRY(programs->broker
-            ? broker_attach_kernel_probe(programs->broker, &probe->site, probe->event, &fd)
-            : kernel_link_open(&probe->site, program_fd, probe->event, &fd));
+    TRY(kernel_access_attach_kernel_probe(probes->context.programs, &probe->site, probe->event,
+                                          &fd));
     vector_push(&probes->links, fd);
     return NULL;
 }
@@ -123,7 +120,7 @@ static struct error *start(struct event_source *source)
 static void count_misses(struct kernel_probes *probes)
 {
     const struct bpf_programs *programs = probes->context.programs;
-    if (programs->broker)
+    if (kernel_access_is_lent(programs->access))
         return;
 
     probes->skipped_hits = kernel_misses_of_program(programs->kprobe_fd) +

@@ -182,7 +182,7 @@ static struct error *open_waiting(struct event_source *source, const struct sour
                        &(struct profile_name){.function = profile_string(profile, RUNNABLE_NAME)},
                        1);
 
-    struct perf_rings_options rings = {.broker = context->target->broker,
+    struct perf_rings_options rings = {.access = context->target->access,
                                        .max_bytes = MAX_RING_BYTES,
                                        .min_bytes = MIN_RING_BYTES,
                                        .record_bytes = MAX_RECORD_BYTES,

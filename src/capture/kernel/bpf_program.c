@@ -11,7 +11,6 @@
 #include "base/descriptors.h"
 #include "base/file.h"
 #include "bpf/sample.bpf.o.h"
-#include "broker/client.h"
 #include "capture/kernel/privilege.h"
 #include "capture/kernel/types.h"
 #include "capture/kernel/uprobe_links.h"
@@ -245,12 +244,8 @@ struct error *bpf_programs_load(struct bpf_programs *programs, const struct bpf_
     return NULL;
 }
 
-struct error *bpf_programs_init(struct bpf_programs *programs, const struct bpf_settings *settings,
-                                const struct bpf_wishes *wishes)
+struct error *bpf_programs_map(struct bpf_programs *programs)
 {
-    *programs = (struct bpf_programs){.settings = *settings};
-    TRY(wishes->broker ? broker_load(wishes->broker, wishes, programs)
-                       : bpf_programs_load(programs, settings, wishes));
     TRY(map_memory(programs->shared_fd, "shared", sizeof(*programs->shared), &programs->shared));
     return map_memory(programs->arena_fd, "arena", programs->arena_bytes, &programs->arena);
 }
@@ -265,9 +260,6 @@ struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int c
 
 struct error *bpf_programs_watch_mappings(const struct bpf_programs *programs, int_vector *fds)
 {
-    if (programs->broker)
-        return broker_watch_mappings(programs->broker, fds);
-
     /* The end comes first, so that no call is seen to begin but not to end. */
     const char *const tracepoints[] = {"sys_exit", "sys_enter"};
     const int program_fds[] = {programs->system_call_end_fd, programs->system_call_fd};
@@ -286,7 +278,7 @@ void bpf_programs_deinit(struct bpf_programs *programs)
         munmap(programs->shared, sizeof(*programs->shared));
     if (programs->arena)
         munmap(programs->arena, programs->arena_bytes);
-    if (programs->broker) {
+    if (programs->access) {
         close(programs->ring_fd);
         close(programs->shared_fd);
         close(programs->arena_fd);

@@ -4,11 +4,11 @@
 #include "base/error.h"
 #include "bpf/abi.h"
 #include "capture/kernel/perf_event.h"
-#include "capture/probe/plan.h"
+#include "capture/kernel/probe.h"
 
 /* Only the programs that a run needs are loaded: each costs the verifier's time. */
 struct bpf_wishes {
-    struct broker *broker; /* unless NULL, it loads the programs and keeps them */
+    struct kernel_access *access; /* see access.h */
     uint64_t table_budget;
     uint32_t sparse_hz; /* see struct engine_options */
     bool overflows;
@@ -21,7 +21,7 @@ struct bpf_wishes {
 };
 
 struct bpf_programs {
-    struct broker *broker; /* if set, there are only the four maps that are mapped */
+    struct kernel_access *access; /* if it is lent, the only descriptors are the four maps' */
     struct bpf_object *object;
     int overflow_fd;
     int start_fd;
@@ -49,14 +49,15 @@ struct bpf_programs {
     size_t arena_bytes;
 };
 
-/* `settings` says what to sample; the sizes and the pid namespace are filled in here. */
-MUST_USE struct error *bpf_programs_init(struct bpf_programs *programs,
-                                         const struct bpf_settings *settings,
-                                         const struct bpf_wishes *wishes);
-/* The same for the broker, which maps nothing that its client can write. */
+/*
+ * Loads them in this process, and maps no memory. `settings` says what to sample; the sizes and the
+ * pid namespace are filled in here. Call bpf_programs_deinit() after an error too.
+ */
 MUST_USE struct error *bpf_programs_load(struct bpf_programs *programs,
                                          const struct bpf_settings *settings,
                                          const struct bpf_wishes *wishes);
+/* Sets `shared` and `arena`. The broker does not call it, since its client can write to them. */
+MUST_USE struct error *bpf_programs_map(struct bpf_programs *programs);
 MUST_USE struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int cgroup_fd);
 /* Starts the programs of bpf/probe/mapping_watch.h. They run until the appended descriptors close.
  */

@@ -1,13 +1,11 @@
 #include "capture/kernel/perf_event.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
 #include "base/file.h"
-#include "broker/client.h"
 #include "capture/kernel/privilege.h"
 
 struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint32_t type,
@@ -50,9 +48,6 @@ static struct error *explain(int code, const struct perf_event_attr *attribute)
 struct error *perf_event_open(struct perf_event_attr *attribute, const struct perf_scope *scope,
                               int cpu, int_vector *fds)
 {
-    if (scope->broker)
-        return broker_open_records(attribute, scope, cpu, fds);
-
     int watched = scope->cgroup_fd ? *scope->cgroup_fd : scope->tid;
     unsigned long flags = PERF_FLAG_FD_CLOEXEC | (scope->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0);
     int fd = (int)syscall(SYS_perf_event_open, attribute, watched, cpu, -1, flags);
@@ -66,11 +61,8 @@ struct error *perf_event_open(struct perf_event_attr *attribute, const struct pe
 
 void perf_events_enable(const int_vector *fds, bool enable)
 {
-    vector_for_each (fd, fds) {
-        if (ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) &&
-            errno == ENOTTY)
-            broker_enable_lease(*fd, enable);
-    }
+    vector_for_each (fd, fds)
+        ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_events_close(int_vector *fds)
@@ -92,13 +84,4 @@ void perf_event_log_close(perf_event_log *log)
         close(entry->fd);
     }
     log->count = 0;
-}
-
-struct error *perf_event_try(const struct perf_scope *scope, bool with_kernel)
-{
-    struct perf_event_attr attribute =
-        perf_event_attribute(scope, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-    attribute.exclude_kernel = !with_kernel;
-    CLEANUP(perf_events_close) int_vector fds = {0};
-    return perf_event_open(&attribute, scope, sched_getcpu(), &fds);
 }

@@ -21,12 +21,12 @@ typedef VECTOR(struct perf_event_entry) perf_event_log;
 struct perf_scope {
     pid_t tid; /* with all that it starts; -1 for every thread on `cpu` */
     int cpu;
-    const int *cgroup_fd;  /* unless NULL, narrows -1 to the threads in and below that cgroup */
-    bool threads_only;     /* what it starts is followed only within its process */
-    bool start_at_exec;    /* it waits to run the command */
-    struct broker *broker; /* unless NULL, it opens the event */
-    perf_event_log *log;   /* unless NULL, gets an entry for each event */
-    const cpu_set_t *only_cpus; /* unless NULL, the others get no event */
+    const int *cgroup_fd; /* unless NULL, narrows -1 to the threads in and below that cgroup */
+    bool threads_only;    /* what it starts is followed only within its process */
+    bool start_at_exec;   /* it waits to run the command */
+    struct kernel_access *access; /* see access.h */
+    perf_event_log *log;          /* unless NULL, gets an entry for each event */
+    const cpu_set_t *only_cpus;   /* unless NULL, the others get no event */
 };
 
 static inline bool perf_scope_has_cpu(const struct perf_scope *scope, int cpu)
@@ -38,14 +38,14 @@ static inline bool perf_scope_has_cpu(const struct perf_scope *scope, int cpu)
 struct perf_event_attr perf_event_attribute(const struct perf_scope *scope, uint32_t type,
                                             uint64_t config);
 
-/* Appends the descriptor to `fds`. `cpu` may be -1 for a thread. Errors carry the errno. */
+/*
+ * Asks the kernel itself, whatever `scope->access` is, and appends the descriptor to `fds`. `cpu`
+ * may be -1 for a thread. Errors carry the errno.
+ */
 MUST_USE struct error *perf_event_open(struct perf_event_attr *attribute,
                                        const struct perf_scope *scope, int cpu, int_vector *fds);
-/* With their inherited copies. A descriptor may be a broker's lease. */
+/* Their inherited copies follow. */
 void perf_events_enable(const int_vector *fds, bool enable);
 void perf_events_close(int_vector *fds);
 /* Closes the events, and takes them out of their lists and of the log. */
 void perf_event_log_close(perf_event_log *log);
-
-/* Whether this user may open such an event; tid 0 is hotwick itself. It never counts anything. */
-MUST_USE struct error *perf_event_try(const struct perf_scope *scope, bool with_kernel);

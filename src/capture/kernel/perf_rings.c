@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "capture/kernel/access.h"
 #include "capture/kernel/cpus.h"
 
 enum {
@@ -35,13 +36,13 @@ void perf_rings_deinit(struct perf_rings *rings)
 static struct error *add_ring(struct perf_rings *rings, int cpu)
 {
     const struct perf_rings_options *options = &rings->options;
-    struct perf_scope self = {.broker = options->broker};
+    struct perf_scope self = {.access = options->access};
     struct perf_event_attr attribute =
         perf_event_attribute(&self, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attribute.exclude_kernel = true;
     attribute.watermark = true;
     attribute.wakeup_watermark = options->wake_at_once ? 1 : rings->ring_bytes / 4;
-    TRY(perf_event_open(&attribute, &self, cpu, &rings->owners));
+    TRY(kernel_access_open_event(&attribute, &self, cpu, &rings->owners));
 
     int fd = rings->owners.items[rings->owners.count - 1];
     uint8_t *mapped = mmap(NULL, mapped_size(rings), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -145,7 +146,7 @@ static struct error *attach_to_ring(struct perf_rings *rings, const struct perf_
 {
     if (!perf_scope_has_cpu(scope, ring->cpu))
         return NULL;
-    TRY(perf_event_open(attribute, scope, ring->cpu, &rings->events));
+    TRY(kernel_access_open_event(attribute, scope, ring->cpu, &rings->events));
     int fd = rings->events.items[rings->events.count - 1];
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
         return error_errno(errno, "cannot share a perf ring");

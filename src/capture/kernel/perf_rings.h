@@ -26,7 +26,7 @@ struct perf_rings_options {
     /* An offline CPU then gets its ring with its first event. A thread may run on any CPU. */
     bool is_for_cpus;
     int epoll_fd;
-    struct broker *broker; /* or NULL */
+    struct kernel_access *access; /* see access.h */
 };
 
 struct perf_rings {

@@ -1,11 +1,10 @@
 #include "capture/kernel/self_test.h"
 
-#include "capture/kernel/bpf_program.h"
-#include "capture/kernel/perf_event.h"
+#include "capture/kernel/access.h"
 
 struct error *self_test_perf_engine(void)
 {
-    return perf_event_try(&(struct perf_scope){0}, false);
+    return kernel_access_try_event(&(struct perf_scope){0}, false);
 }
 
 struct error *self_test_bpf_engine(void)
@@ -19,7 +18,7 @@ struct error *self_test_bpf_engine(void)
                                       .follows_children = true,
                                       .membership = BPF_MEMBERS_PROCESSES,
                                       .hit_period = 2};
-    return bpf_programs_init(
+    return kernel_access_load_programs(
         &programs, &everything,
         &(struct bpf_wishes){
             .overflows = true, .heap = true, .uprobes = true, .tracepoints = true});
@@ -27,10 +26,10 @@ struct error *self_test_bpf_engine(void)
 
 struct error *self_test_kernel_frames(void)
 {
-    return perf_event_try(&(struct perf_scope){0}, true);
+    return kernel_access_try_event(&(struct perf_scope){0}, true);
 }
 
 struct error *self_test_whole_machine(void)
 {
-    return perf_event_try(&(struct perf_scope){.tid = -1}, false);
+    return kernel_access_try_event(&(struct perf_scope){.tid = -1}, false);
 }

@@ -9,7 +9,6 @@
 
 #include "base/descriptors.h"
 #include "base/file.h"
-#include "broker/client.h"
 #include "capture/kernel/privilege.h"
 
 enum {
@@ -105,7 +104,7 @@ bool uprobe_returns_may_kill(void)
 static int create_multi(const struct attachment *attachment, const int *indexes, size_t count)
 {
     const struct uprobe_request *request = attachment->request;
-    const struct probe *probes = request->plan->probes.items;
+    const struct probe *probes = request->probes->items;
     AUTO_FREE uint64_t *offsets = xcalloc(count, sizeof(*offsets));
     AUTO_FREE uint64_t *semaphores = xcalloc(count, sizeof(*semaphores));
     AUTO_FREE uint64_t *cookies = xcalloc(count, sizeof(*cookies));
@@ -184,7 +183,7 @@ static bool is_general_failure(int code)
 /* A link fails as a whole and does not say which probe was at fault, so it is tried in halves. */
 static void attach_group(struct attachment *attachment, const int *indexes, size_t count)
 {
-    const struct probe *first = &attachment->request->plan->probes.items[indexes[0]];
+    const struct probe *first = &attachment->request->probes->items[indexes[0]];
     int fd = attachment->request->is_multi ? create_multi(attachment, indexes, count)
                                            : create_event(attachment, first);
     if (fd >= 0) {
@@ -206,7 +205,7 @@ static void attach_group(struct attachment *attachment, const int *indexes, size
 struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pid_t pid)
 {
     struct uprobe_request request = {
-        .broker = programs->broker, .pid = pid, .is_multi = programs->has_multi_links};
+        .access = programs->access, .pid = pid, .is_multi = programs->has_multi_links};
     memcpy(request.program_fds, programs->probe_fds, sizeof(request.program_fds));
     return request;
 }
@@ -214,9 +213,6 @@ struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pi
 struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fds,
                             int_vector *refused)
 {
-    if (request->broker)
-        return broker_attach_uprobes(request, fds, refused);
-
     struct descriptor_path path = descriptor_path(request->file_fd);
     struct attachment attachment = {
         .request = request, .path = path.text, .fds = fds, .refused = refused};
@@ -225,8 +221,8 @@ struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fd
 
     for (enum probe_program program = 0; program < PROBE_PROGRAM_COUNT; program++) {
         AUTO_VECTOR int_vector indexes = {0};
-        for (size_t i = 0; i < request->plan->probes.count; i++) {
-            if (request->plan->probes.items[i].program == program)
+        for (size_t i = 0; i < request->probes->count; i++) {
+            if (request->probes->items[i].program == program)
                 vector_push(&indexes, (int)i);
         }
         size_t group_size = request->is_multi ? indexes.count : 1;

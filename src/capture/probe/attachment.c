@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "broker/client.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/uprobe_links.h"
 #include "capture/probe/scan.h"
 #include "process/locate.h"
@@ -17,8 +17,8 @@ static struct error *attach(const struct attachment *attachment, int fd,
     struct uprobe_request request =
         uprobe_request_for(attachment->probing->programs, attachment->pid);
     request.file_fd = fd;
-    request.plan = plan;
-    return uprobe_attach(&request, fds, refused);
+    request.probes = &plan->probes;
+    return kernel_access_attach_uprobes(&request, fds, refused);
 }
 
 /*
@@ -183,10 +183,7 @@ void attachment_withdraw(struct attachment *attachment)
     if (!attachment->since_ns)
         return;
 
-    /* If the broker has gone, so have its probes. */
-    struct broker *broker = attachment->probing->programs->broker;
-    if (broker)
-        error_free(broker_withdraw_uprobes(broker, attachment->pid));
+    kernel_access_withdraw_uprobes(attachment->probing->programs->access, attachment->pid);
     struct uprobe_closer *closer = uprobe_closer_new();
     uprobe_closer_add(closer, &attachment->fds);
     uprobe_closer_free(closer);

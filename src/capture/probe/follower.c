@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/kernel/access.h"
 #include "capture/kernel/uprobe_links.h"
 #include "capture/probe/dispatcher.h"
 #include "capture/probe/library.h"
@@ -161,9 +162,9 @@ static struct error *attach_markers(struct follower *follower, const struct libr
 
     struct uprobe_request request = uprobe_request_for(follower->probing.programs, 0);
     request.file_fd = library->fd;
-    request.plan = &library->plan;
+    request.probes = &library->plan.probes;
     AUTO_VECTOR int_vector refused = {0};
-    return error_wrap(uprobe_attach(&request, &follower->marker_fds, &refused),
+    return error_wrap(kernel_access_attach_uprobes(&request, &follower->marker_fds, &refused),
                       "cannot probe hotwick's own library");
 }
 
@@ -202,7 +203,8 @@ struct error *follower_open(const struct source_context *context,
                               options->allows_missing, uprobe_returns_may_kill()},
                     .guardian = {context->programs, &opened->probing.doorbell,
                                  PTHREAD_MUTEX_INITIALIZER,
-                                 context->target->library && context->programs->broker}},
+                                 context->target->library &&
+                                     kernel_access_is_lent(context->programs->access)}},
         .collector = context->collector,
         .listener = {.context = opened, .on_event = on_process},
     };

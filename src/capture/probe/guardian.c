@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/kernel/access.h"
 
 /* hotwick's probes take a moment to go when it is killed, and a program may be copying its code. */
 #define LINGER_NS NS_PER_SECOND
@@ -212,7 +213,7 @@ static struct error *start_process(struct guardian *guardian, struct post *post,
 static struct error *start_processes(struct guardian *guardian, struct repair_table *table)
 {
     int lifeline[2];
-    TRY(bpf_programs_watch_mappings(guardian->programs, &guardian->fds));
+    TRY(kernel_access_watch_mappings(guardian->programs, &guardian->fds));
     if (pipe2(lifeline, O_CLOEXEC))
         return file_error(errno);
     AUTO_CLOSE int lifeline_fd = lifeline[0];

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/kernel/access.h"
 #include "capture/probe/library.h"
 #include "capture/probe/settle.h"
 #include "preload/program.h"
@@ -63,10 +64,10 @@ static void on_mapped(struct member *member, const struct member_news *news)
     if (!file->plan.probes.count)
         probed_files_note_tried(&probing->files, file, &(int_vector){0}, NULL);
 
-    uint64_t grace_ns = news->expects_library       ? LIBRARY_GRACE_NS
-                        : !news->parent             ? 0
-                        : probing->programs->broker ? BROKER_GRACE_NS
-                                                    : CHILD_GRACE_NS;
+    uint64_t grace_ns = news->expects_library                              ? LIBRARY_GRACE_NS
+                        : !news->parent                                    ? 0
+                        : kernel_access_is_lent(probing->programs->access) ? BROKER_GRACE_NS
+                                                                           : CHILD_GRACE_NS;
     struct exposure exposure = {file, news->time_ns, news->parent, .is_initial = news->is_initial};
     memcpy(exposure.name, news->name, sizeof(exposure.name));
     bool is_exposed = file->plan.probes.count && !member_wraps(member, file) &&

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "capture/kernel/probe.h"
+#include "capture/kernel/uprobe_links.h"
 #include "object/object.h"
 
 enum probe_status {
@@ -19,7 +19,7 @@ struct probe_outcome {
 
 /* All zeros is empty. */
 struct probe_plan {
-    VECTOR(struct probe) probes;
+    probe_vector probes;
     VECTOR(struct probe_outcome) outcomes;
     bool avoids_return_probes; /* is set beforehand, where one would harm */
 

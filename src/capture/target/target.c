@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "capture/kernel/access.h"
 #include "process/cgroups.h"
 
 enum {
@@ -36,8 +37,9 @@ struct error *target_explain(const struct target *target, pid_t id, struct error
         AUTO_FREE char *name = owner ? xstrdup(owner->pw_name) : xformat("%u", status.user);
         error_free(error);
         error = error_new("it belongs to user %s; %s", name,
-                          target->broker ? "the broker lends only your own processes"
-                                         : "run with sudo, or use --broker as that user");
+                          kernel_access_is_lent(target->access)
+                              ? "the broker lends only your own processes"
+                              : "run with sudo, or use --broker as that user");
     }
     return error_wrap(error, "cannot profile %s %d", target_id_name(target), id);
 }

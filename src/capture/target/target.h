@@ -19,8 +19,8 @@ struct target {
     bool threads_only;   /* child processes are not followed */
     const char *cgroup;
     int cgroup_fd;
-    struct library *library; /* that a command is started with, or NULL; not owned */
-    struct broker *broker;   /* through which it is reached, or NULL; not owned */
+    struct library *library;      /* that a command is started with, or NULL; not owned */
+    struct kernel_access *access; /* see kernel/access.h; not owned */
 };
 
 /* Whether it is sampled CPU by CPU, and not thread by thread. */

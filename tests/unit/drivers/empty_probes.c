@@ -46,7 +46,7 @@ static struct error *probe_self(const char *path)
     allocators_plan(&(struct allocator_options){0}, object, &plan);
     if (!allocators_found(&plan))
         return error_new("%s has no allocator", path);
-    request.plan = &plan;
+    request.probes = &plan.probes;
 
     AUTO_VECTOR int_vector fds = {0};
     AUTO_VECTOR int_vector refused = {0};

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "capture/kernel/uprobe_links.h"
+#include "capture/probe/plan.h"
 #include "unit.h"
 
 enum {
@@ -81,7 +82,7 @@ static struct error *attach(struct fixture *fixture, pid_t pid)
         .pid = pid,
         .is_multi = fixture->is_multi,
         .program_fds = {[PROBE_HEAP_RETURN] = program, [PROBE_HEAP] = program},
-        .plan = &fixture->plan,
+        .probes = &fixture->plan.probes,
     };
     return uprobe_attach(&request, &fixture->fds, &fixture->refused);
 }

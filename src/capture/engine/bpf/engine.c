@@ -2,16 +2,15 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "broker/client.h"
 #include "capture/engine/bpf/members.h"
 #include "capture/engine/bpf/records.h"
 #include "capture/engine/bpf/runtimes.h"
 #include "capture/engine/bpf/tables.h"
 #include "capture/engine/sources.h"
+#include "capture/kernel/access.h"
 
 #define BUSY_INTERVAL_NS (4 * NS_PER_MS)
 #define IDLE_INTERVAL_NS (250 * NS_PER_MS)
@@ -81,18 +80,19 @@ static struct error *set_up(struct bpf_state *state)
                                     .follows_children = !options->target->threads_only,
                                     .filters_cgroup = options->cgroup_fd};
     uint64_t table_bytes = options->sparse_hz ? SPARSE_TABLE_BYTES : TABLE_BYTES;
-    struct bpf_wishes wishes = {
-        .broker = options->target->broker,
-        .table_budget = options->table_budget ?: table_bytes,
-        .sparse_hz = options->sparse_hz,
-        .overflows = options->counters->count,
-        .starts = options->sparse_hz && options->want_user && options->want_runtimes,
-        .forks = settings.membership == BPF_MEMBERS_PROCESSES && !options->target->broker,
-        .uprobes = options->want_uprobes,
-        .kprobes = options->want_kprobes,
-        .tracepoints = options->want_tracepoints,
-        .heap = options->want_heap};
-    TRY(bpf_programs_init(&state->programs, &settings, &wishes));
+    struct bpf_wishes wishes = {.access = options->target->access,
+                                .table_budget = options->table_budget ?: table_bytes,
+                                .sparse_hz = options->sparse_hz,
+                                .overflows = options->counters->count,
+                                .starts = options->sparse_hz && options->want_user &&
+                                          options->want_runtimes,
+                                .forks = settings.membership == BPF_MEMBERS_PROCESSES &&
+                                         !kernel_access_is_lent(options->target->access),
+                                .uprobes = options->want_uprobes,
+                                .kprobes = options->want_kprobes,
+                                .tracepoints = options->want_tracepoints,
+                                .heap = options->want_heap};
+    TRY(kernel_access_load_programs(&state->programs, &settings, &wishes));
     bool has_kernel_probes = wishes.kprobes || wishes.tracepoints;
     if (options->cgroup_fd || (has_kernel_probes && settings.membership == BPF_MEMBERS_CGROUP))
         TRY(bpf_programs_set_cgroup(&state->programs, options->target->cgroup_fd));
@@ -134,17 +134,9 @@ static struct error *bpf_attach(struct engine *engine, const struct counter *cou
 {
     struct bpf_state *state = (struct bpf_state *)engine;
     struct perf_event_attr attribute = engine_attribute(&engine->options, counter, scope);
-    if (scope->broker) {
-        uint64_t id;
-        TRY(broker_open_sampler(&attribute, scope, &state->events, &id));
-        table_set_pointer(&engine->counters_by_id, id, (void *)counter);
-        return NULL;
-    }
-
-    TRY(perf_event_open(&attribute, scope, scope->tid < 0 ? scope->cpu : -1, &state->events));
-    int fd = state->events.items[state->events.count - 1];
-    if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, state->programs.overflow_fd))
-        return error_errno(errno, "cannot attach the BPF program to a perf event");
+    uint64_t id;
+    TRY(kernel_access_open_sampler(&state->programs, &attribute, scope, &state->events, &id));
+    table_set_pointer(&engine->counters_by_id, id, (void *)counter);
     return NULL;
 }
 
