@@ -32,6 +32,8 @@ libraries = [
   dependency('liblzma'),
   dependency('libxxhash'),
   dependency('jansson'),
+  # wcwidth() would depend on the installed locales. Static, as loading it adds 7% to start-up.
+  dependency('libutf8proc', static: true),
   # Only its headers: the agent loads the library when it starts.
   dependency('libcurl', version: '>= 7.66').partial_dependency(compile_args: true),
   cc.find_library('iberty'),

@@ -78,6 +78,8 @@ build_deb() {
     fields[libraries]=$(linked_packages "$2")
     fields[libiberty]=$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libiberty-dev)
     fields[libcxxabi]=$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libc++abi-19-dev)
+    fields[utf8proc]=$(dpkg-query -W -f '${source:Package} (= ${source:Version})' libutf8proc-dev)
+    fields[utf8proc_licence]=$(</usr/share/doc/libutf8proc-dev/copyright)
     stage_control
 
     deb=$(realpath -m "${3:-$root/build/hotwick_${fields[version]}_$2.deb}")

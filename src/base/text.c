@@ -1,33 +1,20 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
+
+#include "base/hex.h"
 
 enum {
-    MAX_COMPARED_LENGTH = 64
-};
-
-struct range {
-    uint32_t first;
-    uint32_t last;
+    MAX_COMPARED_LENGTH = 64,
+    MAX_CHARACTER_BYTES = 4,
 };
 
 /* Controls, line separators, direction overrides, and the two characters that XML forbids. */
-static const struct range unprintable[] = {
-    {0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff},
-};
-static const struct range combining[] = {{0x300, 0x36f}, {0x200b, 0x200f}, {0xfe00, 0xfe0f}};
-static const struct range wide[] = {
-    {0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},   {0xf900, 0xfaff},
-    {0xff00, 0xff60}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd},
-};
-
-static bool is_among(uint32_t code, const struct range *ranges, size_t count)
+static bool is_unprintable(int32_t code)
 {
-    for (size_t i = 0; i < count && code >= ranges[i].first; i++) {
-        if (code <= ranges[i].last)
-            return true;
-    }
-    return false;
+    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 static bool is_continuation(uint8_t byte)
@@ -35,48 +22,33 @@ static bool is_continuation(uint8_t byte)
     return (byte & 0xc0) == 0x80;
 }
 
-/* The length of the character at `text`, or 0 if it is no UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
+/* The length of the character at `text`, or 0 if it is not UTF-8. */
+static size_t decode(const char *text, int32_t *code)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint8_t lead = *text;
-    *code = lead;
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xc0 || lead >= 0xf8)
-        return 0;
-
-    size_t length = 2 + (lead >= 0xe0) + (lead >= 0xf0);
-    *code &= 0x7f >> length;
-    for (size_t i = 1; i < length; i++) {
-        if (!is_continuation(text[i]))
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < smallest[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+    ssize_t available = (ssize_t)strnlen(text, MAX_CHARACTER_BYTES);
+    ssize_t length = utf8proc_iterate((const uint8_t *)text, available, code);
+    return MAX(length, 0);
 }
 
 static void escape(struct buffer *out, const char *text, bool keep_controls)
 {
-    static const char digits[] = "0123456789abcdef";
     const char *clean = text;
     while (*text) {
         if (*text >= ' ' && *text <= '~') {
             text++;
             continue;
         }
-        uint32_t code;
+        int32_t code;
         size_t length = decode(text, &code);
-        if (length && (keep_controls || !is_among(code, unprintable, ARRAY_SIZE(unprintable)))) {
+        if (length && (keep_controls || !is_unprintable(code))) {
             text += length;
             continue;
         }
 
-        uint8_t byte = *text;
-        char escaped[] = {'\\', 'x', digits[byte >> 4], digits[byte & 0xf]};
+        char escaped[] = "\\xNN";
+        hex_encode(escaped + 2, (const uint8_t *)text, 1);
         buffer_append(out, clean, text - clean);
-        buffer_append(out, escaped, sizeof(escaped));
+        buffer_text(out, escaped);
         clean = ++text;
     }
     buffer_append(out, clean, text - clean);
@@ -130,7 +102,7 @@ void text_shell_word(struct buffer *out, const char *text)
 size_t text_boundary(const char *text, size_t limit)
 {
     size_t length = limit;
-    while (length && limit - length < 3 && is_continuation(text[length]))
+    while (length && limit - length < MAX_CHARACTER_BYTES - 1 && is_continuation(text[length]))
         length--;
     return length;
 }
@@ -140,10 +112,9 @@ static size_t measure(const char *text, size_t limit, size_t *cells)
 {
     size_t size = 0;
     for (*cells = 0; text[size];) {
-        uint32_t code;
-        size_t length = decode(text + size, &code);
-        size_t width = 1 + is_among(code, wide, ARRAY_SIZE(wide)) -
-                       is_among(code, combining, ARRAY_SIZE(combining));
+        int32_t code = (uint8_t)text[size];
+        size_t length = isascii(code) ? 1 : decode(text + size, &code);
+        size_t width = length > 1 ? utf8proc_charwidth(code) : 1;
         if (width > limit - *cells)
             break;
         *cells += width;

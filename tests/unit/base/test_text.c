@@ -44,6 +44,14 @@ TEST(test_wide_characters_take_two_cells)
     assert_string_equal(buffer_string(&out), "日…日本語");
 }
 
+TEST(test_widths_follow_unicode)
+{
+    assert_int_equal(text_width("a…µ←█─"), 6);
+    assert_int_equal(text_width("⚡🀄"), 4);
+    assert_int_equal(text_width("e\u0301ที่"), 2); /* combining marks */
+    assert_int_equal(text_width("ｱ\xff"), 2);
+}
+
 TEST(test_rounding_hides_neither_a_little_nor_a_lack)
 {
     assert_string_equal(text_share(99999, 100000).text, "99.9%");
@@ -92,6 +100,7 @@ int main(void)
         cmocka_unit_test(test_only_well_formed_utf8_is_printable),
         cmocka_unit_test(test_shell_word_is_quoted_only_where_needed),
         cmocka_unit_test(test_wide_characters_take_two_cells),
+        cmocka_unit_test(test_widths_follow_unicode),
         cmocka_unit_test(test_rounding_hides_neither_a_little_nor_a_lack),
         cmocka_unit_test(test_durations_and_sizes_read_as_people_write_them),
         cmocka_unit_test(test_option_tables_combine_and_stop_at_the_command),
