@@ -5,7 +5,7 @@
 #include "analysis/tally.h"
 #include "base/text.h"
 #include "format/facts.h"
-#include "format/json_utf8.h"
+#include "format/json_value.h"
 #include "profile/heap.h"
 #include "profile/pressure.h"
 
@@ -63,15 +63,15 @@ static void add_cgroups(json_t *root, const struct tally *tally)
     json_t *cgroups = nest(root, "cgroups", json_array());
     vector_for_each (cgroup, &tally->cgroups) {
         json_t *entry = append(cgroups, json_object());
-        set(entry, "path", json_utf8(cgroup->name));
-        set(entry, "container", json_utf8(cgroup->container));
+        set(entry, "path", json_value_exact(cgroup->name));
+        set(entry, "container", json_value_exact(cgroup->container));
         set_number(entry, "samples", cgroup->samples);
     }
 
     json_t *containers = nest(root, "containers", json_array());
     vector_for_each (container, &tally->containers) {
         json_t *entry = append(containers, json_object());
-        set(entry, "id", json_utf8(container->name));
+        set(entry, "id", json_value_exact(container->name));
         set_number(entry, "samples", container->samples);
     }
 }
@@ -81,10 +81,10 @@ static void add_runtimes(json_t *root, const struct profile *profile)
     json_t *runtimes = nest(root, "runtimes", json_array());
     vector_for_each (runtime, &profile->runtimes) {
         json_t *entry = append(runtimes, json_object());
-        set(entry, "kind", json_utf8(profile_text(profile, runtime->kind)));
-        set(entry, "version", json_utf8(profile_text(profile, runtime->version)));
+        set(entry, "kind", json_value_exact(profile_text(profile, runtime->kind)));
+        set(entry, "version", json_value_exact(profile_text(profile, runtime->version)));
         set(entry, "file",
-            json_utf8(profile_text(profile, profile->objects.items[runtime->object].path)));
+            json_value_exact(profile_text(profile, profile->objects.items[runtime->object].path)));
 
         json_t *ranges = nest(entry, "ranges", json_array());
         vector_for_each (range, &runtime->ranges) {
@@ -109,7 +109,7 @@ static void add_heap(json_t *root, const struct profile *profile)
     struct heap_caveats caveats = heap_caveats_of(profile, NULL);
     json_t *list = nest(heap, "caveats", json_array());
     for (size_t i = 0; i < caveats.count; i++)
-        append(list, json_utf8(caveats.items[i]));
+        append(list, json_value_exact(caveats.items[i]));
 
     json_t *timeline = nest(heap, "timeline", json_array());
     vector_for_each (point, &profile->heap_timeline) {
@@ -123,8 +123,8 @@ static void add_pressure(json_t *root, const struct profile *profile)
 {
     struct pressure_trigger trigger = pressure_trigger_of(profile);
     json_t *pressure = nest(root, "pressure", json_object());
-    set(pressure, "of", json_utf8(profile_property(profile, PROFILE_PRESSURE_OF)));
-    set(pressure, "resource", json_utf8(trigger.resource));
+    set(pressure, "of", json_value_exact(profile_property(profile, PROFILE_PRESSURE_OF)));
+    set(pressure, "resource", json_value_exact(trigger.resource));
     set(pressure, "percent", json_real(trigger.percent));
     set(pressure, "threshold", json_real(trigger.threshold));
     set_number(pressure, "time_ns", trigger.time_ns);
@@ -144,10 +144,10 @@ static void add_probes(json_t *root, const struct profile *profile)
     json_t *probes = nest(root, "probes", json_array());
     vector_for_each (probe, &profile->probes) {
         json_t *entry = append(probes, json_object());
-        set(entry, "file", json_utf8(profile_text(profile, probe->file)));
-        set(entry, "symbol", json_utf8(profile_text(profile, probe->symbol)));
-        set(entry, "status", json_utf8(profile_text(profile, probe->status)));
-        set(entry, "reason", json_utf8(profile_text(profile, probe->reason)));
+        set(entry, "file", json_value_exact(profile_text(profile, probe->file)));
+        set(entry, "symbol", json_value_exact(profile_text(profile, probe->symbol)));
+        set(entry, "status", json_value_exact(profile_text(profile, probe->status)));
+        set(entry, "reason", json_value_exact(profile_text(profile, probe->reason)));
     }
 }
 
@@ -157,8 +157,8 @@ static void add_lists(json_t *root, const struct profile *profile, const struct 
     AUTO_FREE const char **symbols = facts_symbols(profile);
     vector_for_each (object, &profile->objects) {
         json_t *entry = append(objects, json_object());
-        set(entry, "path", json_utf8(profile_text(profile, object->path)));
-        set(entry, "build_id", json_utf8(profile_text(profile, object->build_id)));
+        set(entry, "path", json_value_exact(profile_text(profile, object->path)));
+        set(entry, "build_id", json_value_exact(profile_text(profile, object->build_id)));
         set(entry, "has_symbols", json_boolean(object->has_symbols));
         if (!strcmp(symbols[object - profile->objects.items], "exports"))
             set(entry, "has_only_exports", json_true());
@@ -169,11 +169,11 @@ static void add_lists(json_t *root, const struct profile *profile, const struct 
     json_t *properties = nest(root, "properties", json_object());
     vector_for_each (property, &tally->properties)
         set(properties, profile_text(profile, property->key),
-            json_utf8(profile_text(profile, property->value)));
+            json_value_exact(profile_text(profile, property->value)));
 
     json_t *warnings = nest(root, "warnings", json_array());
     vector_for_each (warning, &profile->warnings)
-        append(warnings, json_utf8(profile_text(profile, *warning)));
+        append(warnings, json_value_exact(profile_text(profile, *warning)));
 }
 
 void facts_as_json(const struct profile *profile, struct buffer *out)
@@ -184,10 +184,10 @@ void facts_as_json(const struct profile *profile, struct buffer *out)
     json_t *root = json_object();
     set_number(root, "format_version", profile->format_version);
     set(root, "finished", json_boolean(profile->finished));
-    set(root, "engine", json_utf8(profile_property(profile, PROFILE_ENGINE)));
+    set(root, "engine", json_value_exact(profile_property(profile, PROFILE_ENGINE)));
     json_t *events = nest(root, "events", json_array());
     vector_for_each (event, &tally.events)
-        append(events, json_utf8(*event));
+        append(events, json_value_exact(*event));
     add_figures(root, profile, &tally);
     add_cgroups(root, &tally);
     add_lists(root, profile, &tally);

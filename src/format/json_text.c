@@ -3,25 +3,26 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "format/json_value.h"
+
+static int append(const char *text, size_t size, void *out)
+{
+    buffer_append(out, text, size);
+    return 0;
+}
 
 void json_text_string(struct buffer *out, const char *text)
 {
-    AUTO_BUFFER struct buffer printable = {0};
-    text_printable(&printable, text);
-
-    buffer_u8(out, '"');
-    for (const char *at = buffer_string(&printable); *at; at++) {
-        if (*at == '"' || *at == '\\')
-            buffer_u8(out, '\\');
-        buffer_u8(out, *at);
-    }
-    buffer_u8(out, '"');
+    json_auto_t *value = json_value_printable(text);
+    if (json_dump_callback(value, append, out, JSON_ENCODE_ANY))
+        memory_exhausted();
 }
 
 void json_text_member(struct buffer *out, const char *key, const char *text)
 {
-    buffer_format(out, ",\"%s\":", key);
+    buffer_text(out, ",\"");
+    buffer_text(out, key);
+    buffer_text(out, "\":");
     json_text_string(out, text);
 }
 

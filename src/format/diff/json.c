@@ -4,7 +4,7 @@
 
 #include "analysis/diff/functions.h"
 #include "format/diff/formats.h"
-#include "format/json_utf8.h"
+#include "format/json_value.h"
 
 enum {
     JSON_FORMAT_VERSION = 1,
@@ -18,33 +18,29 @@ static json_t *checked(json_t *value)
     return value;
 }
 
-static json_t *number_of(uint64_t amount)
-{
-    return amount > INT64_MAX ? json_real((double)amount) : json_integer((json_int_t)amount);
-}
-
 static json_t *side_of(const struct diff *diff, enum diff_moment side)
 {
     const struct selection *selection = diff->selections[side];
     double effective = diff->sides[side].effective_samples;
-    return json_pack("{so so so so so so}", "file", json_utf8(diff->names[side]), "event",
-                     json_utf8(selection->event), "metric", json_utf8(selection->metric), "total",
-                     number_of(selection->total), "samples", number_of(selection->samples),
-                     "effective_samples", isinf(effective) ? json_null() : json_real(effective));
+    return json_pack(
+        "{so so so so so so}", "file", json_value_exact(diff->names[side]), "event",
+        json_value_exact(selection->event), "metric", json_value_exact(selection->metric), "total",
+        json_value_number(selection->total), "samples", json_value_number(selection->samples),
+        "effective_samples", isinf(effective) ? json_null() : json_real(effective));
 }
 
 static json_t *figures_of(const struct diff *diff, const uint64_t amounts[DIFF_SIDES],
                           struct diff_change change)
 {
-    return json_pack("{so so sf sb}", "before", number_of(amounts[DIFF_BEFORE]), "after",
-                     number_of(amounts[DIFF_AFTER]), "change",
+    return json_pack("{so so sf sb}", "before", json_value_number(amounts[DIFF_BEFORE]), "after",
+                     json_value_number(amounts[DIFF_AFTER]), "change",
                      change.amount * (diff->absolute ? 1 : 100), "noise", change.is_noise);
 }
 
 static json_t *function_of(const struct diff *diff, const struct diff_function *function)
 {
     const char *presence = diff_presence(&function->amounts);
-    return json_pack("{so ss ss so so}", "name", json_utf8(function->label.text), "kind",
+    return json_pack("{so ss ss so so}", "name", json_value_exact(function->label.text), "kind",
                      label_kind_name(function->label.kind), "presence",
                      *presence ? presence : "both", "self",
                      figures_of(diff, function->amounts.self, function->self), "total",

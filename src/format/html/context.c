@@ -19,7 +19,8 @@ static void add_fact(const struct fact_list *list, const char *key, const char *
     va_end(arguments);
 
     AUTO_FREE char *name = xformat("%s%s", list->prefix, key);
-    html_add(list->page, "facts", json_pack("[oo]", html_string(name), html_string(value)));
+    html_add(list->page, "facts",
+             json_pack("[oo]", json_value_printable(name), json_value_printable(value)));
 }
 
 static void add_properties(const struct fact_list *list, const struct profile *profile)
@@ -94,7 +95,8 @@ static json_t *add_curve(json_t *page, const char *title, const char *unit)
 static void add_mark(json_t *page, uint64_t time_ns, const char *text)
 {
     html_add(page, "marks",
-             json_pack("{soso}", "timeNs", html_number(time_ns), "text", html_string(text)));
+             json_pack("{soso}", "timeNs", json_value_number(time_ns), "text",
+                       json_value_printable(text)));
 }
 
 static uint64_t add_live_bytes(json_t *page, const struct profile *profile)
@@ -106,8 +108,8 @@ static uint64_t add_live_bytes(json_t *page, const struct profile *profile)
     uint64_t end_ns = 0;
     json_t *curve = add_curve(page, "live bytes", "bytes");
     vector_for_each (point, &profile->heap_timeline) {
-        html_add(curve, "timesNs", html_number(point->time_ns));
-        html_add(curve, "values", html_number(point->bytes));
+        html_add(curve, "timesNs", json_value_number(point->time_ns));
+        html_add(curve, "values", json_value_number(point->bytes));
         end_ns = MAX(end_ns, point->time_ns);
     }
 
@@ -123,7 +125,7 @@ static uint64_t add_pressure(json_t *page, const struct profile *profile,
     AUTO_FREE char *title = xformat("%s pressure", pressure_name(resource));
     json_t *curve = add_curve(page, title, "percent");
     vector_for_each (point, &profile->pressure_timeline) {
-        html_add(curve, "timesNs", html_number(point->time_ns));
+        html_add(curve, "timesNs", json_value_number(point->time_ns));
         html_add(curve, "values", json_real(pressure_percent(point->stalled_us[resource])));
         end_ns = MAX(end_ns, point->time_ns);
     }

@@ -12,7 +12,7 @@
 
 static json_t *new_page(const char *title)
 {
-    json_t *page = json_pack("{sos[]s[]s[]s[]s[]sn}", "title", html_string(title), "facts",
+    json_t *page = json_pack("{sos[]s[]s[]s[]s[]sn}", "title", json_value_printable(title), "facts",
                              "notices", "measures", "curves", "marks", "diff");
     if (!page)
         memory_exhausted();
@@ -45,8 +45,8 @@ void format_html(struct sink *sink, const struct selection *selection,
     html_add_measures(page, selection, runs);
     uint64_t curves_end_ns = html_add_curves(page, profile);
     uint64_t last_ns = MAX(curves_end_ns, samples.last_time_ns);
-    html_set(page, "durationNs", html_number(MAX(profile->totals.duration_ns, last_ns)));
-    html_set(page, "lost", html_number(profile->totals.lost));
+    html_set(page, "durationNs", json_value_number(MAX(profile->totals.duration_ns, last_ns)));
+    html_set(page, "lost", json_value_number(profile->totals.lost));
     write_page(sink, &samples);
 }
 
@@ -70,8 +70,8 @@ void format_html_diff(struct sink *sink, const struct selection *before,
     AUTO_FREE char *title = xformat("%s → %s", names[0], names[1]);
     json_auto_t *page = new_page(title);
     html_set(page, "diff",
-             json_pack("{sososb}", "before", html_string(names[0]), "after", html_string(names[1]),
-                       "absolute", absolute));
+             json_pack("{sososb}", "before", json_value_printable(names[0]), "after",
+                       json_value_printable(names[1]), "absolute", absolute));
 
     CLEANUP(html_columns_deinit) struct html_columns columns = {0};
     CLEANUP(html_samples_deinit) struct html_samples samples;
@@ -83,7 +83,8 @@ void format_html_diff(struct sink *sink, const struct selection *before,
         html_set(measure, "emptyReason", json_string(""));
     html_add(page, "measures", measure);
 
-    html_set(page, "durationNs", html_number(after->profile->totals.duration_ns));
-    html_set(page, "lost", html_number(before->profile->totals.lost + after->profile->totals.lost));
+    html_set(page, "durationNs", json_value_number(after->profile->totals.duration_ns));
+    html_set(page, "lost",
+             json_value_number(before->profile->totals.lost + after->profile->totals.lost));
     write_page(sink, &samples);
 }

@@ -1,22 +1,7 @@
 /* Shorthands for the page's description. Each takes over the value that it is given. */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/text.h"
-
-static inline json_t *html_string(const char *untrusted)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    text_printable(&text, untrusted);
-    return json_string(buffer_string(&text));
-}
-
-/* The page's numbers are doubles, and so have no trouble with the top bit. */
-static inline json_t *html_number(uint64_t number)
-{
-    return number > INT64_MAX ? json_real((double)number) : json_integer((json_int_t)number);
-}
+#include "format/json_value.h"
 
 static inline void html_set(json_t *object, const char *key, json_t *value)
 {

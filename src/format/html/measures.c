@@ -22,8 +22,8 @@ json_t *html_measure(const struct selection *selection, const struct html_run *r
     for (size_t i = 0; i < selection->profile->series.count; i++) {
         if (!selection->fields[i])
             continue;
-        html_append(parts, json_pack("{sososssb}", "start", html_number(runs[i].start), "end",
-                                     html_number(runs[i].end), "column",
+        html_append(parts, json_pack("{sososssb}", "start", json_value_number(runs[i].start), "end",
+                                     json_value_number(runs[i].end), "column",
                                      selection->fields[i] == SELECTION_COUNT ? "count" : "value",
                                      "lasts", lasts));
         has_time |= runs[i].has_time;
@@ -31,16 +31,16 @@ json_t *html_measure(const struct selection *selection, const struct html_run *r
 
     const char *empty_reason = selection_empty_reason(selection);
     json_t *measure = json_object();
-    html_set(measure, "event", html_string(selection->event));
-    html_set(measure, "metric", html_string(selection->metric));
+    html_set(measure, "event", json_value_printable(selection->event));
+    html_set(measure, "metric", json_value_printable(selection->metric));
     html_set(measure, "unit", json_string(unit_of(selection)));
     html_set(measure, "hasTime", json_boolean(has_time && !selection->is_level));
     html_set(measure, "samples",
-             html_number(profile_is_imported(selection->profile) ? 0 : selection->samples));
+             json_value_number(profile_is_imported(selection->profile) ? 0 : selection->samples));
     html_set(measure, "noun", json_string(selection->is_heap ? "allocation" : "sample"));
-    html_set(measure, "truncated", html_number(selection->truncated));
+    html_set(measure, "truncated", json_value_number(selection->truncated));
     html_set(measure, "emptyReason", json_string(empty_reason ? empty_reason : ""));
-    html_set(measure, "total", html_number(selection->total));
+    html_set(measure, "total", json_value_number(selection->total));
     html_set(measure, "parts", parts);
     return measure;
 }

@@ -15,8 +15,9 @@ void html_notice(json_t *page, const char *fix, const char *format, ...)
     va_start(arguments, format);
     AUTO_FREE char *text = xvformat(format, arguments);
     va_end(arguments);
-    html_add(page, "notices",
-             json_pack("{soso}", "text", html_string(text), "fix", html_string(fix)));
+    html_add(
+        page, "notices",
+        json_pack("{soso}", "text", json_value_printable(text), "fix", json_value_printable(fix)));
 }
 
 static void add_gaps(json_t *page, const struct selection *selection, const char *prefix)

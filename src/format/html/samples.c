@@ -42,16 +42,17 @@ static uint32_t add_thread(struct html_samples *samples, const struct profile *p
 
     const char *name = labels_thread_name(profile_text(profile, thread.process_name));
     AUTO_FREE char *process_key = xformat("%u %u %s", thread.pid, thread.process, name);
-    uint32_t process =
-        row_of(samples->page, "processes", &samples->processes, process_key,
-               json_pack("{soso}", "pid", html_number(thread.pid), "name", html_string(name)));
+    uint32_t process = row_of(samples->page, "processes", &samples->processes, process_key,
+                              json_pack("{soso}", "pid", json_value_number(thread.pid), "name",
+                                        json_value_printable(name)));
 
     uint32_t label = labels_of_thread(&samples->stacks.labels, id);
     AUTO_FREE char *key = xformat("%u %u %u %u", process, thread.tid, label, thread.container);
     return row_of(samples->page, "threads", &samples->threads, key,
-                  json_pack("{sosososo}", "label", html_number(label), "tid",
-                            html_number(thread.tid), "process", html_number(process), "container",
-                            html_string(profile_text(profile, thread.container))));
+                  json_pack("{sosososo}", "label", json_value_number(label), "tid",
+                            json_value_number(thread.tid), "process", json_value_number(process),
+                            "container",
+                            json_value_printable(profile_text(profile, thread.container))));
 }
 
 static void put_entry(struct html_samples *samples, const struct selection *selection,

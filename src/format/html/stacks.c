@@ -147,9 +147,10 @@ static json_t *describe_label(const struct label *label)
         xstrndup(label->text, length - MIN(length, strlen(kinds[label->kind].suffix)));
     AUTO_BUFFER struct buffer brief = {0};
     put_brief(&brief, label->kind, text);
-    return json_pack("[ooosi]", html_string(text),
-                     html_string(strcmp(buffer_string(&brief), text) ? buffer_string(&brief) : ""),
-                     html_string(label->module), kinds[label->kind].name, (int)label->language);
+    return json_pack(
+        "[ooosi]", json_value_printable(text),
+        json_value_printable(strcmp(buffer_string(&brief), text) ? buffer_string(&brief) : ""),
+        json_value_printable(label->module), kinds[label->kind].name, (int)label->language);
 }
 
 void html_stacks_describe(const struct html_stacks *stacks, json_t *page)
@@ -168,5 +169,5 @@ void html_stacks_describe(const struct html_stacks *stacks, json_t *page)
 
     html_set(page, "files", json_array());
     for (size_t i = 0; i < intern_count(&stacks->files); i++)
-        html_add(page, "files", html_string(intern_string(&stacks->files, i)));
+        html_add(page, "files", json_value_printable(intern_string(&stacks->files, i)));
 }
