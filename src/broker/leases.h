@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "capture/kernel/uprobe_links.h"
+#include "capture/kernel/uprobe_closer.h"
 
 struct leases {
     int epoll_fd; /* readable when leases_serve() has work */

@@ -8,10 +8,11 @@
 #include "capture/engine/sources.h"
 #include "capture/event/blocked.h"
 #include "capture/event/counters.h"
-#include "capture/event/probe_sources.h"
+#include "capture/event/kernel_probes.h"
 #include "capture/event/waiting.h"
 #include "capture/kernel/access.h"
 #include "capture/kernel/pmus.h"
+#include "capture/probe/uprobe/source.h"
 #include "capture/probe/uprobe/spelling.h"
 
 enum {

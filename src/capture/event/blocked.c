@@ -1,6 +1,7 @@
 #include "capture/event/blocked.h"
 
 #include "base/clock.h"
+#include "capture/event/sleepers_proc.h"
 #include "capture/kernel/access.h"
 #include "capture/kernel/sleepers.h"
 #include "capture/stack/registers.h"

@@ -1,12 +1,13 @@
+#include "capture/event/kernel_probes.h"
+
 #include <errno.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/event/kernel_misses.h"
 #include "capture/event/kernel_plan.h"
-#include "capture/event/probe_sources.h"
 #include "capture/kernel/access.h"
-#include "capture/kernel/uprobe_links.h"
+#include "capture/kernel/uprobe_closer.h"
 
 #define MISSES_INTERVAL_NS (250 * NS_PER_MS)
 

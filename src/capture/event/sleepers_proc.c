@@ -1,7 +1,8 @@
+#include "capture/event/sleepers_proc.h"
+
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "capture/kernel/sleepers.h"
 #include "capture/stack/registers.h"
 #include "capture/stack/remote_memory.h"
 
@@ -20,18 +21,6 @@ static char *read_entry(pid_t tid, const char *name, struct buffer *contents)
     if (error)
         contents->size = 0;
     return buffer_string(contents);
-}
-
-static bool read_status(pid_t tid, struct task_status *status)
-{
-    AUTO_ERROR struct error *error = procfs_status(tid, status);
-    return !error && status->is_asleep;
-}
-
-bool sleeper_is_unmoved(const struct sleeper *sleeper)
-{
-    struct task_status status;
-    return read_status((pid_t)sleeper->tid, &status) && status.switches == sleeper->switches;
 }
 
 /* "NUMBER ARGUMENTS... SP PC", with no arguments outside a system call; or "running". */
@@ -97,7 +86,8 @@ void sleepers_from_proc(const pid_vector *tids, sleeper_vector *sleepers)
 {
     vector_for_each (tid, tids) {
         struct task_status status;
-        if (!read_status(*tid, &status))
+        AUTO_ERROR struct error *error = procfs_status(*tid, &status);
+        if (error || !status.is_asleep)
             continue;
 
         struct sleeper sleeper = {

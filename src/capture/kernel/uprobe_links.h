@@ -41,10 +41,3 @@ struct uprobe_request uprobe_request_for(const struct bpf_programs *programs, pi
  */
 MUST_USE struct error *uprobe_attach(const struct uprobe_request *request, int_vector *fds,
                                      int_vector *refused);
-
-/* Closing a probe waits for the kernel, for a tenth of a second. This does many at once. */
-struct uprobe_closer *uprobe_closer_new(void);
-/* Takes the descriptors, empties the vector, and returns at once. One thread calls it. */
-void uprobe_closer_add(struct uprobe_closer *closer, int_vector *fds);
-/* Waits for all. */
-void uprobe_closer_free(struct uprobe_closer *closer);

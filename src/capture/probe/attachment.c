@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/kernel/access.h"
+#include "capture/kernel/uprobe_closer.h"
 #include "capture/kernel/uprobe_links.h"
 #include "capture/probe/scan.h"
 #include "process/locate.h"

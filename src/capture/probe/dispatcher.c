@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/pool.h"
 #include "base/thread.h"
-#include "capture/kernel/uprobe_links.h"
+#include "capture/kernel/uprobe_closer.h"
 #include "capture/probe/answer.h"
 #include "capture/probe/library.h"
 

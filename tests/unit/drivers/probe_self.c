@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "capture/kernel/uprobe_closer.h"
 #include "capture/kernel/uprobe_links.h"
 #include "capture/probe/plan.h"
 #include "unit.h"

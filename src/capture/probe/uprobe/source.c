@@ -1,7 +1,8 @@
+#include "capture/probe/uprobe/source.h"
+
 #include <ctype.h>
 #include <errno.h>
 
-#include "capture/event/probe_sources.h"
 #include "capture/probe/follower.h"
 #include "capture/probe/uprobe/early_code.h"
 #include "capture/probe/uprobe/planners.h"

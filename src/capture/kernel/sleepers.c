@@ -1,10 +1,11 @@
+#include "capture/kernel/sleepers.h"
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 
 #include "base/file.h"
 #include "bpf/sleepers.bpf.o.h"
-#include "capture/kernel/sleepers.h"
 
 static void release_object(struct bpf_object **object)
 {
@@ -61,4 +62,11 @@ struct error *sleepers_from_bpf(const pid_vector *tids, sleeper_vector *sleepers
     if (fd < 0)
         return error_errno(errno, "cannot start the BPF task iterator");
     return read_all(fd, sleepers);
+}
+
+bool sleeper_is_unmoved(const struct sleeper *sleeper)
+{
+    struct task_status status;
+    AUTO_ERROR struct error *error = procfs_status((pid_t)sleeper->tid, &status);
+    return !error && status.is_asleep && status.switches == sleeper->switches;
 }

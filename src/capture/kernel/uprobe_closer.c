@@ -1,6 +1,7 @@
+#include "capture/kernel/uprobe_closer.h"
+
 #include "base/file.h"
 #include "base/pool.h"
-#include "capture/kernel/uprobe_links.h"
 
 /* They only sleep, and those that wait at the same time share the kernel's grace periods. */
 enum {
