@@ -46,3 +46,17 @@ void priority_restore(void)
 {
     schedule(0, 0);
 }
+
+uint32_t priority_raise_to_real_time(void)
+{
+    struct sched_param highest = {.sched_priority = sched_get_priority_max(SCHED_FIFO)};
+    return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &highest)
+               ? 0
+               : highest.sched_priority;
+}
+
+void priority_raise_despite_nice(void)
+{
+    if (sched_getscheduler(0) == SCHED_OTHER && !setpriority(PRIO_PROCESS, gettid(), PRIO_MIN))
+        sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
+}

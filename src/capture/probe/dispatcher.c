@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/pool.h"
 #include "base/thread.h"
+#include "capture/engine/priority.h"
 #include "capture/kernel/uprobe_closer.h"
 #include "capture/probe/answer.h"
 #include "capture/probe/library.h"
@@ -61,7 +62,7 @@ struct dispatcher {
 static void run_tasks(struct job *job)
 {
     struct member_job *work = (struct member_job *)job;
-    requests_favour_thread();
+    priority_raise_despite_nice();
     vector_for_each (question, &work->batch.questions)
         question_answer(question, &work->member);
     vector_for_each (news, &work->batch.news) {
@@ -210,7 +211,7 @@ static void wind_down(struct dispatcher *dispatcher)
 static void *dispatch(void *context)
 {
     struct dispatcher *dispatcher = context;
-    requests_favour_thread();
+    priority_raise_despite_nice();
     while (!dispatcher->is_stopping) {
         struct epoll_event event;
         epoll_wait(dispatcher->epoll_fd, &event, 1, PRELOAD_HEARTBEAT_MS);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/engine/priority.h"
 #include "capture/kernel/access.h"
 #include "capture/kernel/uprobe_links.h"
 #include "capture/probe/dispatcher.h"
@@ -216,7 +217,7 @@ struct error *follower_open(const struct source_context *context,
 /* A thread that outruns the reader waits without sleeping, and must not take the reader's CPU. */
 void follower_start(struct follower *follower)
 {
-    requests_favour_thread();
+    priority_raise_despite_nice();
     follower->has_started = true;
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/engine/priority.h"
 #include "capture/kernel/access.h"
 
 /* hotwick's probes take a moment to go when it is killed, and a program may be copying its code. */
@@ -159,7 +160,7 @@ static _Noreturn void guard(const struct post *post)
     keep_running();
     close_others(post);
     sched_setaffinity(0, sizeof(post->cpus), &post->cpus);
-    bool keeps_cpu = requests_raise_priority() && CPU_COUNT(&post->cpus) == 1;
+    bool keeps_cpu = priority_raise_to_real_time() && CPU_COUNT(&post->cpus) == 1;
 
     int epoll_fd = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT, .data.u32 = true};

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "capture/engine/priority.h"
 #include "capture/probe/library.h"
 
 struct reception {
@@ -109,7 +110,7 @@ static void receive_all(struct reception *reception)
 static void *run(void *context)
 {
     struct reception *reception = context;
-    reception->probing->programs->shared->waits.follower_priority = requests_raise_priority();
+    reception->probing->programs->shared->waits.follower_priority = priority_raise_to_real_time();
     for (struct epoll_event event = {0}; !event.data.u32;) {
         epoll_wait(reception->epoll_fd, &event, 1, -1);
         receive_all(reception);

@@ -1,10 +1,8 @@
 #include "capture/probe/requests.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 struct error *doorbell_init(struct doorbell *doorbell, const struct bpf_programs *programs)
@@ -73,19 +71,4 @@ void request_finish(struct bpf_request *slot, const struct bpf_request *request)
     if (!__sync_bool_compare_and_swap(&slot->state, posted, in_phase(posted, BPF_REQUEST_SERVED)))
         __sync_bool_compare_and_swap(&slot->state, in_phase(posted, BPF_REQUEST_ORPHANED),
                                      BPF_REQUEST_FREE);
-}
-
-/* The threads and processes that it starts get the ordinary priority. */
-uint32_t requests_raise_priority(void)
-{
-    struct sched_param highest = {.sched_priority = sched_get_priority_max(SCHED_FIFO)};
-    return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &highest)
-               ? 0
-               : highest.sched_priority;
-}
-
-void requests_favour_thread(void)
-{
-    if (sched_getscheduler(0) == SCHED_OTHER && !setpriority(PRIO_PROCESS, gettid(), PRIO_MIN))
-        sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){0});
 }

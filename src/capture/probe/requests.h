@@ -23,8 +23,3 @@ bool request_read(const struct bpf_request *slot, struct bpf_request *request);
 bool request_is_orphaned(const struct bpf_request *slot, const struct bpf_request *request);
 /* Lets the thread go on, unless someone else has served that request already. */
 void request_finish(struct bpf_request *slot, const struct bpf_request *request);
-
-/* Puts the calling thread before any of the target's, if it may. Returns its real-time priority. */
-uint32_t requests_raise_priority(void);
-/* The same among ordinary threads, for one that has much to do. */
-void requests_favour_thread(void);
