@@ -1,4 +1,5 @@
 sources += files(
+  'base64.c',
   'buffer.c',
   'clock.c',
   'clones.c',

@@ -1,4 +1,4 @@
-/* Reads an ELF file's headers and its identity. Only object.c needs this. */
+/* Reads an ELF file's headers and its identity. Private to src/object. */
 #pragma once
 
 #include "object/object.h"

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/table.h"
+#include "object/object_parse.h"
 #include "object/plt_stub.h"
 #include "object/symbols_name.h"
 
@@ -96,23 +97,18 @@ bool plt_holds(const struct plt *plt, uint64_t address)
     return false;
 }
 
-static uint64_t read_word(const struct object *object, struct cursor *cursor)
-{
-    return object->is_64_bit ? cursor_u64(cursor) : cursor_u32(cursor);
-}
-
 static bool read_relocation(const struct plt *plt, struct relocations *from, struct relocation *out)
 {
     const struct object *object = plt->object;
-    out->slot = read_word(object, &from->entries);
-    uint64_t info = read_word(object, &from->entries);
+    out->slot = object_read_word(object, &from->entries);
+    uint64_t info = object_read_word(object, &from->entries);
     out->type = object->is_64_bit ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
     out->symbol = object->is_64_bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-    out->addend = from->have_addends ? read_word(object, &from->entries) : 0;
+    out->addend = from->have_addends ? object_read_word(object, &from->entries) : 0;
 
     if (!from->have_addends && out->type == plt->architecture->indirect) {
         struct cursor slot = cursor_over(object_bytes_at(object, out->slot));
-        out->addend = read_word(object, &slot);
+        out->addend = object_read_word(object, &slot);
     }
     return !from->entries.failed;
 }

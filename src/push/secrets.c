@@ -1,6 +1,6 @@
 #include "push/secrets.h"
 
-#include "base/buffer.h"
+#include "base/base64.h"
 #include "push/address.h"
 
 enum {
@@ -32,20 +32,6 @@ void secrets_add(struct secrets *secrets, const char *text)
         add_whole(secrets, last, strlen(last));
 }
 
-static void append_base64(struct buffer *out, const char *text)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint32_t bits = 0;
-    unsigned count = 0;
-    for (; *text; text++) {
-        bits = bits << 8 | (uint8_t)*text;
-        for (count += 8; count >= 6; count -= 6)
-            buffer_u8(out, digits[(bits >> (count - 6)) & 63]);
-    }
-    if (count)
-        buffer_u8(out, digits[(bits << (6 - count)) & 63]);
-}
-
 void secrets_add_login(struct secrets *secrets, const char *login)
 {
     secrets_add(secrets, login);
@@ -53,8 +39,9 @@ void secrets_add_login(struct secrets *secrets, const char *login)
     if (decoded)
         secrets_add(secrets, decoded);
 
+    const char *sent = decoded ?: login;
     AUTO_BUFFER struct buffer encoded = {0};
-    append_base64(&encoded, decoded ? decoded : login);
+    base64_encode(&encoded, (struct bytes){(const uint8_t *)sent, strlen(sent)});
     secrets_add(secrets, buffer_string(&encoded));
 }
 

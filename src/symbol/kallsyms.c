@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/hex.h"
 #include "base/text_reader.h"
 #include "object/symbols_name.h"
 
@@ -11,7 +12,6 @@ enum {
     READ_SIZE = 64 * 1024,
     MAX_LINE_BYTES = 64 * 1024,
     MAX_FILE_BYTES = 256 << 20,
-    MAX_ADDRESS_DIGITS = 16,
     MAX_FUNCTION_BYTES = 1 << 20,
     MIN_PAGE_SIZE = 4096,
     CORE_KERNEL = 0,
@@ -50,23 +50,6 @@ static struct bytes next_word(struct cursor *line)
         end++;
     line->position = end;
     return (struct bytes){line->data + start, end - start};
-}
-
-static bool parse_address(struct bytes word, uint64_t *address)
-{
-    if (bytes_start_with(word, "0x") || bytes_start_with(word, "0X"))
-        word = bytes_slice(word, 2, word.size - 2);
-
-    uint64_t value = 0;
-    for (size_t i = 0; i < word.size; i++) {
-        unsigned digit = word.data[i] - '0';
-        unsigned letter = (word.data[i] | ' ') - 'a';
-        if (digit > 9 && letter > 'f' - 'a')
-            return false;
-        value = value << 4 | (digit > 9 ? letter + 10 : digit);
-    }
-    *address = value;
-    return word.size && word.size <= MAX_ADDRESS_DIGITS;
 }
 
 bool kallsyms_is_marker(struct bytes name)
@@ -108,12 +91,13 @@ static struct error *add_line(void *context, struct bytes text)
 {
     struct kallsyms *kallsyms = context;
     struct cursor line = cursor_over(text);
-    struct bytes address = next_word(&line);
+    struct cursor address = cursor_over(next_word(&line));
     struct bytes type = next_word(&line);
     struct bytes name = next_word(&line);
 
     struct kallsyms_entry entry = {0};
-    if (type.size != 1 || !name.size || !parse_address(address, &entry.address))
+    if (type.size != 1 || !name.size || !hex_read(&address, &entry.address) ||
+        cursor_left(&address))
         return NULL;
     entry.type = (char)type.data[0];
     entry.is_in_text = strchr("tTwW", entry.type);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/bytes.h"
+#include "base/hex.h"
 
 enum {
     MAX_LINE_BYTES = 1 << 20
@@ -29,22 +29,6 @@ static bool skip_blanks(struct cursor *line)
     return line->position > start;
 }
 
-/* Takes the blanks after the number too. */
-static bool read_hex(struct cursor *line, uint64_t *value)
-{
-    if (!cursor_accept(line, "0x"))
-        cursor_accept(line, "0X");
-
-    size_t start = line->position;
-    for (*value = 0; cursor_left(line) && isxdigit(line->data[line->position]);) {
-        int digit = tolower(cursor_u8(line));
-        if (*value > UINT64_MAX / 16)
-            return false;
-        *value = *value * 16 + (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
-    }
-    return line->position > start && skip_blanks(line);
-}
-
 static struct error *parse_line(void *context, struct bytes text)
 {
     const struct piece *piece = context;
@@ -58,7 +42,8 @@ static struct error *parse_line(void *context, struct bytes text)
 
     uint64_t start;
     uint64_t size;
-    if (!read_hex(&line, &start) || !read_hex(&line, &size) || size > UINT32_MAX) {
+    if (!hex_read(&line, &start) || !skip_blanks(&line) || !hex_read(&line, &size) ||
+        !skip_blanks(&line) || size > UINT32_MAX) {
         if (!map->first_bad_line) {
             map->first_bad_line = map->lines.line_number;
             map->bad_line_has_nul = memchr(text.data, 0, text.size);

@@ -1,30 +1,8 @@
 #include "format/html/document.h"
 
+#include "base/base64.h"
 #include "base/gzip.h"
 #include "web/viewer.html.h"
-
-enum {
-    GROUP_BYTES = 3,
-    GROUP_DIGITS = 4,
-    DIGIT_BITS = 6,
-};
-
-static void put_base64(struct sink *sink, struct bytes bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t start = 0; start < bytes.size; start += GROUP_BYTES) {
-        size_t size = MIN(bytes.size - start, GROUP_BYTES);
-        uint32_t group = 0;
-        for (size_t i = 0; i < GROUP_BYTES; i++)
-            group = group << 8 | (i < size ? bytes.data[start + i] : 0);
-
-        char text[GROUP_DIGITS] = {'=', '=', '=', '='};
-        for (size_t i = 0; i <= size; i++)
-            text[i] = digits[(group >> (GROUP_DIGITS - 1 - i) * DIGIT_BITS) % (1U << DIGIT_BITS)];
-        buffer_append(&sink->text, text, sizeof(text));
-        sink_drain(sink);
-    }
-}
 
 /* Each part is compressed alone, so that each gets a code that suits it. */
 static void put_part(struct sink *sink, struct bytes bytes)
@@ -32,8 +10,9 @@ static void put_part(struct sink *sink, struct bytes bytes)
     AUTO_BUFFER struct buffer packed = {0};
     gzip_compress(&packed, bytes);
     buffer_text(&sink->text, "<script type=\"application/gzip\">");
-    put_base64(sink, buffer_bytes(&packed));
+    base64_encode(&sink->text, buffer_bytes(&packed));
     buffer_text(&sink->text, "</script>\n");
+    sink_drain(sink);
 }
 
 void html_write_document(struct sink *sink, const json_t *page, const struct html_columns *columns)
