@@ -36,28 +36,28 @@ static void prime(struct attachment *attachment)
                       &refused));
 }
 
-static struct error *look_for_data_view(pid_t tid, const struct probed_file *file, int fd,
-                                        bool *is_found)
+static struct error *look_for_data_mapping(pid_t tid, const struct probed_file *file, int fd,
+                                           bool *is_found)
 {
     AUTO_SCAN scan_list mappings = {0};
     TRY(scan_read(tid, &mappings));
     for (size_t i = 0; !*is_found && i < mappings.count; i++)
-        *is_found = scan_is_data_view(&mappings, i, file, fd);
+        *is_found = scan_is_data_mapping(&mappings, i, file, fd);
     return NULL;
 }
 
-static void repair_data_views(const struct attachment *attachment, pid_t tid,
-                              const struct probed_file *file, int fd)
+static void repair_data_mappings(const struct attachment *attachment, pid_t tid,
+                                 const struct probed_file *file, int fd)
 {
     AUTO_SCAN scan_list mappings = {0};
     error_free(scan_read(tid, &mappings)); /* then it is gone */
     for (size_t i = 0; i < mappings.count; i++) {
-        const struct mapping_record *view = &mappings.items[i];
-        if (scan_is_data_view(&mappings, i, file, fd))
+        const struct mapping_record *mapping = &mappings.items[i];
+        if (scan_is_data_mapping(&mappings, i, file, fd))
             repair_range(attachment->probing->guardian.table, attachment->pid, tid,
-                         &(struct bpf_file_range){file->object->image.size, view->start,
-                                                  view->end - view->start, view->offset, false,
-                                                  false});
+                         &(struct bpf_file_range){file->object->image.size, mapping->start,
+                                                  mapping->end - mapping->start, mapping->offset,
+                                                  false, false});
     }
 }
 
@@ -74,17 +74,17 @@ static struct error *attach_guarded(struct attachment *attachment, pid_t tid,
     }
 
     if (!is_still) {
-        TRY(look_for_data_view(tid, file, fd, maps_as_data));
+        TRY(look_for_data_mapping(tid, file, fd, maps_as_data));
         if (*maps_as_data)
             return NULL;
         prime(attachment);
     }
     atomic_int *slot = guardian_begin_attach(guardian, attachment->pid);
-    struct error *error = is_still ? NULL : look_for_data_view(tid, file, fd, maps_as_data);
+    struct error *error = is_still ? NULL : look_for_data_mapping(tid, file, fd, maps_as_data);
     if (!error && !*maps_as_data)
         error = attach(attachment, fd, &file->plan, &attachment->fds, refused);
     guardian_end_attach(slot);
-    repair_data_views(attachment, tid, file, fd);
+    repair_data_mappings(attachment, tid, file, fd);
     return error;
 }
 

@@ -62,18 +62,18 @@ static bool covers_probe(const struct mapping_record *mapping, const struct prob
     return false;
 }
 
-bool scan_is_data_view(const scan_list *mappings, size_t index, const struct probed_file *file,
-                       int fd)
+bool scan_is_data_mapping(const scan_list *mappings, size_t index, const struct probed_file *file,
+                          int fd)
 {
-    const struct mapping_record *view = &mappings->items[index];
-    if (!view->inode || !view->is_data || !view->is_private_and_read_only ||
-        !covers_probe(view, &file->plan) || !locate_is_same_inode(view, fd))
+    const struct mapping_record *data = &mappings->items[index];
+    if (!data->inode || !data->is_data || !data->is_private_and_read_only ||
+        !covers_probe(data, &file->plan) || !locate_is_same_inode(data, fd))
         return false;
 
     vector_for_each (code, mappings) {
         uint64_t bias;
-        if (!code->is_data && code->inode == view->inode && code->device == view->device &&
-            find_bias(file->object, code, &bias) && is_in_image(file->object, bias, view->start))
+        if (!code->is_data && code->inode == data->inode && code->device == data->device &&
+            find_bias(file->object, code, &bias) && is_in_image(file->object, bias, data->start))
             return false;
     }
     return true;

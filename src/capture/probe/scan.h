@@ -14,11 +14,17 @@ void scan_deinit(scan_list *mappings);
  * Whether the mapping at `index` shows one of the file's probes as data. The mappings that make up
  * a loaded library do not, though they may overlap its code in the file. `fd` is the file.
  */
-bool scan_is_data_view(const scan_list *mappings, size_t index, const struct probed_file *file,
-                       int fd);
+bool scan_is_data_mapping(const scan_list *mappings, size_t index, const struct probed_file *file,
+                          int fd);
 
-/* Whether the mapping at `index` may be a file's code that the program has moved. */
+/*
+ * Whether the mapping at `index` may hold a file's code that the program has copied there, as is
+ * done for huge pages.
+ */
 bool scan_may_be_moved_code(const scan_list *mappings, size_t index);
-/* For such a one, and the file of the mapping before it: whether it holds a probe's place. */
+/*
+ * For such a mapping: whether the copied code includes a probed address. `file` is that of the
+ * mapping before it.
+ */
 bool scan_holds_moved_probe(const scan_list *mappings, size_t index,
                             const struct probed_file *file);
