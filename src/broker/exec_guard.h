@@ -23,7 +23,7 @@ void exec_guard_withdraw(struct exec_guard *guard, pid_t pid);
 int exec_guard_fd(const struct exec_guard *guard);
 /* Takes the uprobes out of each held process, and lets it go on. */
 void exec_guard_serve(struct exec_guard *guard);
-/* Forgets the processes that have ended, so that their pids' next holders are let be. */
+/* Forgets the processes that have ended, so that later ones with their pids are not held. */
 void exec_guard_forget_ended(struct exec_guard *guard);
 /* Only once all uprobes are closed. False while some process must still be watched. */
 bool exec_guard_wind_down(struct exec_guard *guard);

@@ -33,7 +33,8 @@ void leases_end_uprobes(struct leases *leases, pid_t pid);
 
 /* Takes the lease's descriptors if it succeeds, and gives the client's end of its socket. */
 MUST_USE struct error *leases_add(struct leases *leases, struct lease *lease, int *client_fd);
+/* Carries out the clients' lease commands, and ends the leases whose sockets were closed. */
 void leases_serve(struct leases *leases);
 
-/* Adds their tids as keys. */
+/* Adds the tid of each sampled thread to `tids` as a key. */
 void leases_sampled_threads(const struct leases *leases, struct table *tids);

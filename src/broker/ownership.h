@@ -1,11 +1,14 @@
-/* Decides whether a task is the client's own. For a worker, whose /proc numbers as the client's. */
+/*
+ * Decides whether a task is the client's own. Only for a worker, whose /proc is that of the
+ * client's pid namespace.
+ */
 #pragma once
 
 #include <sys/socket.h>
 
 #include "base/error.h"
 
-/* A task's folder in /proc, which never comes to mean the next holder of its id. */
+/* Opens the task's folder in /proc. The descriptor keeps meaning this task if its id is reused. */
 MUST_USE struct error *ownership_pin(pid_t tid, int *task_fd);
 
 /*

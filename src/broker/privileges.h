@@ -1,4 +1,6 @@
-/* What the broker keeps of root. Capabilities belong to a thread: call these before there are two.
+/*
+ * Drops the capabilities that the broker does not need. They belong to a thread, so call these
+ * before starting a second one.
  */
 #pragma once
 
@@ -11,5 +13,8 @@ MUST_USE struct error *privileges_limit_listener(void);
 /* Makes the client's ids the effective ones. The real uid stays, so the client cannot signal it. */
 MUST_USE struct error *privileges_limit_worker(const struct ucred *client);
 
-/* While they are off, the kernel treats the calling thread of a worker as it would the client. */
+/*
+ * Turns the calling thread's capabilities on or off. While they are off, the kernel checks a
+ * worker's access as it would the client's.
+ */
 MUST_USE struct error *privileges_switch(bool on);

@@ -1,6 +1,7 @@
 /*
- * Tokens for the kernel addresses that pass through a worker. BPF counts its own in a map that a
- * process cannot add to atomically, so these have the numbers after those. All zeros is empty.
+ * A client must not learn kernel addresses, so it gets a *token*, a serial number, for each. BPF
+ * numbers the addresses in samples in a map, which a process cannot add to atomically. This numbers
+ * those of sleeping threads, in a range above BPF's. All zeros is empty.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct tokens {
 
 void tokens_deinit(struct tokens *tokens);
 
-/* Past the limit, the token that has no name. */
+/* The address's token. Past the limit, all addresses get one token that has no name. */
 uint64_t tokens_give(struct tokens *tokens, uint64_t address);
-/* Behind a number from here or from the BPF map; 0 if it was never given out. */
+/* The address behind a number from this table or from the BPF map; 0 if it was never given out. */
 uint64_t tokens_address(const struct tokens *tokens, int map_fd, uint32_t number);

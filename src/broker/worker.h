@@ -31,5 +31,5 @@ struct exchange {
 
 /* Returns when the client or the listener has gone, and all is released. */
 void worker_run(const struct peer *peer, int process_fd, int lifeline_fd);
-/* One step of that. False if the client has gone, or reads no replies. */
+/* Reads and answers one request. False if the client has gone, or reads no replies. */
 bool worker_serve_request(struct worker *worker);

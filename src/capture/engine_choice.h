@@ -9,8 +9,9 @@ uint32_t engine_choose_sparse_hz(const struct recorder_options *wanted,
                                  const counter_list *counters, const source_list *sources);
 
 /*
- * `options` comes with the counters, the rate and the recorder's parts; the rest follows from
- * `wanted`. If `auto` could not have BPF, `*fallback_cause` says why, and the caller owns it.
+ * The caller sets the counters, the sources, `sparse_hz`, the collector, the side band and
+ * `epoll_fd` in `options`; the rest follows from `wanted`. If `auto` fell back from BPF to perf,
+ * `*fallback_cause` says why, and the caller owns it.
  */
 MUST_USE struct error *engine_choose(const struct recorder_options *wanted,
                                      struct engine_options options, struct engine **engine,

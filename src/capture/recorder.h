@@ -43,7 +43,7 @@ void recorder_free(struct recorder *recorder);
 
 /* These two are for the time between loading and attaching. */
 MUST_USE struct error *recorder_check_access(const struct recorder *recorder);
-/* The last event must be `offcpu`, and the only one that waits. */
+/* Drops the last event. It must be `offcpu`, and no other event may count off-CPU time. */
 void recorder_omit_offcpu(struct recorder *recorder);
 
 MUST_USE struct error *recorder_attach(struct recorder *recorder);

@@ -18,6 +18,6 @@ MUST_USE struct error *events_set_up(const struct event_setup *setup, struct pro
                                      counter_list *counters, source_list *sources);
 /*
  * Undoes the set-up of the last event, before anything is attached. It must be `offcpu`, no other
- * event may wait, and `sources` must have been empty.
+ * event may count off-CPU time, and `sources` must have been empty before events_set_up().
  */
 void events_take_back_offcpu(struct profile *profile, counter_list *counters, source_list *sources);

@@ -1,4 +1,7 @@
-/* Puts the side band's and the engine's events on a target, and reads what it has mapped so far. */
+/*
+ * Opens the side band's and the engine's perf events on a target, and reads what it has mapped so
+ * far.
+ */
 #pragma once
 
 #include "capture/engine/attach_cpus.h"

@@ -7,6 +7,10 @@
 #include "base/warnings.h"
 #include "capture/kernel/perf_event.h"
 
+/*
+ * A CPU's *witness* is a dummy event whose enabled time stops growing when the CPU goes offline.
+ * That reveals a CPU which went and came back between two checks.
+ */
 struct attached_cpu {
     int number;
     perf_event_log events; /* the first is the witness; none while the CPU is offline */
@@ -21,7 +25,7 @@ struct cpu_attacher {
     struct perf_scope scope;
 };
 
-/* All zeros keeps nothing. */
+/* All zeros is empty. */
 struct attached_cpus {
     struct cpu_attacher attacher;
     VECTOR(struct attached_cpu) list;
@@ -36,7 +40,7 @@ MUST_USE struct error *attached_cpus_init(struct attached_cpus *cpus,
 void attached_cpus_deinit(struct attached_cpus *cpus);
 
 /*
- * Opens and enables events on the CPUs that have come online. Returns how long those CPUs may have
- * run without any, in all.
+ * Opens and enables events on the CPUs that have come online. Returns the total nanoseconds that
+ * those CPUs may have run without events.
  */
 uint64_t attached_cpus_update(struct attached_cpus *cpus, struct warnings *warnings);

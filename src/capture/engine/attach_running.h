@@ -1,4 +1,4 @@
-/* Puts events on processes or threads that are running, and so start and end threads meanwhile. */
+/* Opens perf events on running processes or threads. Threads may start and end while it does so. */
 #pragma once
 
 #include "capture/engine/attach_cpus.h"

@@ -1,7 +1,8 @@
 /*
- * Timers that belong to CPUs, for a target of processes. A thread's own timer ends with it, so its
- * last period of CPU time, or its whole life, gets no sample. A CPU's has no such fault, but it
- * interrupts other programs too, and needs BPF. So it is used only where it has to be.
+ * Per-CPU timers for a target of processes. A per-thread timer ends with its thread, so the
+ * thread's last partial period is never sampled, and a short thread not at all. A per-CPU timer has
+ * no such bias, but it interrupts other programs too and needs BPF, so it is used only where
+ * needed.
  */
 #pragma once
 
@@ -15,10 +16,13 @@ struct cpu_timers {
 };
 
 void cpu_timers_init(struct cpu_timers *timers, struct engine *engine);
-/* Opens them, disabled, if that is allowed. Threads that are attached later get no timers. */
+/*
+ * Opens the per-CPU timers, disabled, if that is allowed. Threads that are attached afterwards get
+ * no timers of their own.
+ */
 void cpu_timers_open(struct cpu_timers *timers);
-/* Replaces the threads' timers by them, once threads that ended have hidden enough time. */
+/* Switches from per-thread to per-CPU timers once ended threads have left enough time unsampled. */
 void cpu_timers_update(struct cpu_timers *timers);
-/* At the end, for the time that was hidden all the same. */
+/* At the end: warns if much CPU time went unsampled in that way. */
 void cpu_timers_warn(const struct cpu_timers *timers);
 void cpu_timers_deinit(struct cpu_timers *timers);

@@ -29,7 +29,10 @@ struct engine_options {
     const int *cgroup_fd; /* unless NULL, the engine itself must drop other cgroups' samples */
     uint64_t table_budget;
     uint32_t max_kernel_frames;
-    /* Unless 0, a CPU gives only this many samples a second, and they can wait for the reader. */
+    /*
+     * For a low rate: the samples a second on each CPU. The engine then uses small buffers, and is
+     * polled instead of waking the reader. 0 otherwise.
+     */
     uint32_t sparse_hz;
 
     struct collector *collector;
@@ -47,15 +50,15 @@ struct engine {
     const struct engine_type *type;
     struct engine_options options;
     int_vector *events;        /* the perf events that it has attached */
-    uint64_t drained_until_ns; /* the BPF engine's side band has been advanced to this */
+    uint64_t drained_until_ns; /* all up to here has been delivered (BPF engine) */
     struct table counters_by_id;
     struct engine_series series[SERIES_OF_SWITCHES + 1];
     bool has_cpu_timers; /* see cpu_timers.h */
     uint64_t next_scaling_ns;
-    uint64_t lost;      /* for want of room */
+    uint64_t lost;      /* samples that did not fit in a ring */
     uint64_t throttles; /* how often the kernel paused an event until its next tick */
-    uint64_t fast_path;
-    uint64_t slow_path;
+    uint64_t fast_path; /* samples unwound in the kernel */
+    uint64_t slow_path; /* samples finished in user space */
 };
 
 struct engine_type {
@@ -76,14 +79,20 @@ extern const struct engine_type bpf_engine;
 extern const struct engine_type perf_engine;
 
 const struct bpf_programs *bpf_engine_programs(const struct engine *engine);
-/* Lets it tell the target's processes from others from their first moment. */
+/*
+ * Attaches a program to the fork tracepoint, so that BPF knows a child of the target from its first
+ * instruction.
+ */
 MUST_USE struct error *bpf_engine_follow_forks(struct engine *engine);
 
-/* Opens the events of the side band, the sources and the engine. It sets the scope's access. */
+/*
+ * Opens the side band's, the sources' and the engine's perf events for one thread or CPU. It sets
+ * `scope->access`.
+ */
 MUST_USE struct error *engine_attach(struct engine *engine, struct perf_scope *scope);
-/* The same with only the timers. */
+/* Opens only the engine's timers. */
 MUST_USE struct error *engine_attach_timers(struct engine *engine, const struct perf_scope *scope);
-/* The same for a thread that is not sampled. */
+/* Opens only the side band's events, for a thread that is not sampled. */
 MUST_USE struct error *engine_attach_sideband(struct engine *engine, struct perf_scope *scope);
 
 struct perf_event_attr engine_attribute(const struct engine_options *options,
@@ -94,11 +103,15 @@ void engine_enable_all_but(const struct engine *engine, uint32_t series);
 
 /* The first of the counters that is a timer, or NULL. */
 const struct counter *engine_timer(const struct engine *engine);
+/* The counter behind a perf event id; the first counter if the id is unknown. */
 const struct counter *engine_counter_of(const struct engine *engine, uint64_t id);
-/* NULL for a lease. */
+/* The same by descriptor. NULL for a lease, whose id cannot be read. */
 const struct counter *engine_counter_of_event(const struct engine *engine, int fd);
 
 /* Gives a counter's sample its series and its weight. Returns whether it is to be collected. */
 bool engine_weigh(struct engine *engine, const struct counter *counter, struct raw_sample *sample);
-/* Call it before a drain. With `is_end`, it warns of counters that had to take turns. */
+/*
+ * Updates the weights of multiplexed counters; call it before a drain. With `is_end`, it warns of
+ * them.
+ */
 void engine_update_scales(struct engine *engine, bool is_end);

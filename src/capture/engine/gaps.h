@@ -1,6 +1,7 @@
 /*
- * Estimates the samples that were never taken, which the kernel does not count. Only a timer's rate
- * is known, so other counters get the warning alone.
+ * Estimates the samples that were never taken, because a CPU had no events or the kernel throttled
+ * them. The kernel does not count those. Only a timer's rate is known, so other counters get a
+ * warning and no estimate.
  */
 #pragma once
 
@@ -8,8 +9,8 @@
 
 /* All zeros is none. */
 struct gaps {
-    uint64_t throttles; /* those of the engine's that are counted */
-    uint64_t lost;
+    uint64_t throttles; /* how many of the engine's throttles are in `lost` */
+    uint64_t lost;      /* the estimate */
 };
 
 /* For a time in which one CPU had no events. */

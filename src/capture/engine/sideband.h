@@ -11,7 +11,7 @@ struct sideband {
     struct perf_rings rings;
     struct processes *processes;
     struct warnings *warnings;
-    /* Records come from all processes, but only those of known ones and their children count. */
+    /* Records come from the whole machine; only known processes and their children are kept. */
     bool sifts;
     bool lacks_build_ids; /* as before Linux 5.12 */
 };
@@ -31,8 +31,8 @@ MUST_USE struct error *sideband_attach(struct sideband *sideband, const struct p
 void sideband_check_cpus(const struct sideband *sideband);
 
 /*
- * Call this after taking note of which samples there are, and before handling them: a record that
- * a sample depends on was written before that sample was.
+ * Notes how far the kernel has written. Call it after the same has been done for the samples, and
+ * before handling them: every record that one of those samples depends on is then included.
  */
 void sideband_refresh(struct sideband *sideband);
 /* Applies the records up to `time_ns`. */

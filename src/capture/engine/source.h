@@ -1,4 +1,7 @@
-/* What stands at the pipeline's head besides the engine's counters. It needs the BPF engine. */
+/*
+ * An event source other than a perf counter: context switches, probes or the heap. A recording with
+ * one needs the BPF engine.
+ */
 #pragma once
 
 #include "capture/engine/engine.h"
@@ -13,9 +16,10 @@ struct source_context {
     int epoll_fd;
 };
 
+/* What the sources report at each step. Each adds to it. */
 struct source_state {
     bool is_awaited;   /* a thread of the target is stopped until the next step */
-    uint64_t lost;     /* how often, so far, it may have missed events */
+    uint64_t lost;     /* how often it may have missed events so far */
     bool is_attaching; /* the recording should not start yet */
 };
 
@@ -26,29 +30,34 @@ struct event_source {
 
 struct event_source_type {
     const char *name;
-    /* Asks for the BPF programs and settings that it needs. */
+    /* Sets the options for the BPF programs and settings that it needs. */
     void (*configure)(struct event_source *source, struct engine_options *options);
     /* After the engine is loaded, and before the target's processes are known. */
     struct error *(*open)(struct event_source *source, const struct source_context *context);
-    /* May be NULL. For each scope that the engine attaches to. */
+    /* May be NULL. Opens its own perf events for a thread or CPU that the engine attaches to. */
     struct error *(*attach)(struct event_source *source, const struct perf_scope *scope);
     /* May be NULL. Just before the command runs, or as sampling begins. */
     struct error *(*start)(struct event_source *source);
-    /* After each drain, which has brought in all up to `time_ns`. */
+    /*
+     * May be NULL. After each drain of the rings; all samples up to `time_ns` have been delivered.
+     */
     struct error *(*step)(struct event_source *source, uint64_t time_ns,
                           struct source_state *state);
+    /* May be NULL. Once, after the last step. */
     struct error *(*finish)(struct event_source *source, uint64_t time_ns);
     void (*free)(struct event_source *source);
 
-    /* These may be NULL. Takes its own events in the profile's stead. `sample` is NULL for those
-     * without a stack.
+    /*
+     * May be NULL. Receives heap events and context switches, and picks out its own. The collector
+     * does not add them to the profile. `sample` is NULL for an event without a stack.
      */
     void (*on_sample)(struct event_source *source, const struct raw_sample *raw,
                       const struct process *process, const struct profile_sample *sample);
-    /* Enters in the profile what has begun and not ended by the last step. */
+    /*
+     * These may be NULL. They do the source's part of recorder_divide(), recorder_save() and
+     * recorder_compact().
+     */
     void (*divide)(struct event_source *source);
-    /* The profile is about to be written. Enters what a kill would otherwise cost. */
     void (*save)(struct event_source *source);
-    /* As collector_compact(), for the ids that it holds. */
     void (*compact)(struct event_source *source, struct transfer *transfer);
 };

@@ -8,7 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The period for a timer that is to give a sample every `wanted_ns`, and may have `least_ns`. */
+/*
+ * The period to give the kernel for one sample every `wanted_ns`. `least_ns` is the shortest that
+ * is allowed.
+ */
 uint64_t timer_choose_period(uint64_t wanted_ns, uint64_t least_ns);
 
 /* All zeros is ready. */
@@ -17,5 +20,8 @@ struct timer_thinning {
     double threshold;
 };
 
-/* Whether a sample of a timer with `period_ns` is one of those that stand for `wanted_ns` each. */
+/*
+ * Thins the samples of a timer with `period_ns` to one every `wanted_ns`. Returns whether to keep
+ * this one.
+ */
 bool timer_keeps(struct timer_thinning *thinning, uint64_t period_ns, uint64_t wanted_ns);

@@ -13,7 +13,10 @@ struct blocked_options {
     bool want_runtimes;
 };
 
-/* Does a little work after each drain. Finish it before the source that takes its samples. */
+/*
+ * A source that takes a few stacks after each drain. It must be finished before the off-CPU source,
+ * which receives its samples.
+ */
 struct event_source *blocked_new(void);
 
 /*

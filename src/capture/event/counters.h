@@ -1,4 +1,4 @@
-/* The counters that every Linux names alike, as perf spells them. */
+/* perf's generic hardware, cache and software counters, under perf's names. */
 #pragma once
 
 #include "base/error.h"
@@ -17,7 +17,7 @@ struct named_counter {
 
 typedef VECTOR(struct named_counter) named_counter_list;
 
-/* Appends all of them, whether this machine has them or not. A second name is a second entry. */
+/* Appends all of them, whether this machine has them or not. An alias has an entry of its own. */
 void counters_known(named_counter_list *counters);
 
 /* 0 if this user can sample the counter here; else the kernel's errno. */

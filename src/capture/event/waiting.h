@@ -8,5 +8,7 @@
 #include "capture/engine/source.h"
 #include "capture/event/event.h"
 
-/* NULL if no event counts waiting. Else adds the counter of context switches. */
+/*
+ * NULL if no event is `offcpu` or `wall`. Otherwise it also adds the counter of context switches.
+ */
 struct event_source *waiting_new(const event_list *events, counter_list *counters);

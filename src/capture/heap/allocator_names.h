@@ -10,11 +10,14 @@ struct allocator_function {
     union allocator_call call;
 };
 
-/* Not 0 if an allocator's function has this name. Of two names, the lower tag is the commoner. */
+/*
+ * A number for an allocator function's name, or 0 for any other name. Commoner names have lower
+ * tags.
+ */
 uint32_t allocator_tag(struct bytes name);
 const struct allocator_function *allocator_function(uint32_t tag);
 
-/* Takes out the symbols that have such a name only by chance. */
+/* Removes the symbols that are named like an allocator's function but are not one. */
 void allocator_symbols_sift(probe_symbol_list *symbols);
 
 static inline bool allocator_gives_block(uint8_t action)

@@ -1,6 +1,6 @@
 /*
- * Link-time optimisation copies an allocator's fast path into its callers, where no probe sees it.
- * Each copy still calls the slow path, which gives it away.
+ * Detects an allocator whose fast path link-time optimisation has inlined into callers, where no
+ * probe sees it. Each copy still calls the slow path, and is found by that call.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 
 #include "profile/profile.h"
 
-/* Who allocated; all as in struct profile_sample. */
+/* Where a block was allocated. The fields are as in struct profile_sample. */
 struct ledger_site {
     uint32_t thread;
     uint32_t stack;
@@ -34,16 +34,16 @@ void ledger_unmap(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint6
                   uint64_t size);
 
 /*
- * realloc() may give its old block to another thread before it returns, so that is released as it
- * begins. If it then fails, ledger_restore() makes the block live again as it was. Setting aside
- * an address that is not live keeps what the thread set aside before.
+ * For realloc(). Its old block may go to another thread before it returns, so ledger_set_aside()
+ * releases the block as the call begins. If the call fails, ledger_restore() makes it live again.
+ * If `address` is not live, the block that the thread set aside before is kept.
  */
 void ledger_set_aside(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint32_t tid,
                       uint64_t address);
 void ledger_restore(struct ledger *ledger, uint64_t time_ns, uint32_t space, uint32_t tid,
                     uint64_t address);
 
-/* The most that a space has held in blocks, which mappings are not. */
+/* The most that a space has held in heap blocks. Mappings do not count. */
 struct ledger_peaks {
     uint64_t bytes;
     uint64_t blocks;
@@ -51,7 +51,9 @@ struct ledger_peaks {
 
 struct ledger_peaks ledger_space_peaks(const struct ledger *ledger, uint32_t space);
 
-/* What is live there was never freed, and no longer counts towards the peak. */
+/*
+ * At an exit or exec. The space's live blocks stay unfreed, but no longer count towards the peak.
+ */
 void ledger_end_space(struct ledger *ledger, uint64_t time_ns, uint32_t space);
 
 /*

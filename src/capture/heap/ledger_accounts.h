@@ -3,7 +3,7 @@
 
 #include "capture/heap/ledger.h"
 
-/* A sampled block stands for a fractional number of blocks, so counts have a binary point. */
+/* A sampled block stands for a fractional number of blocks, so counts are in fixed point. */
 enum {
     ONE_BLOCK = 1 << 16
 };
@@ -20,7 +20,7 @@ struct accounts {
     uint32_t first_series;
     struct intern sites;         /* gives the index in `list` */
     VECTOR(struct account) list; /* one for each site */
-    VECTOR(uint32_t) unsettled;  /* those that the next flush has to look at */
+    VECTOR(uint32_t) unsettled;  /* accounts that the next flush has to look at */
 
     uint64_t held_bytes; /* by processes that still run */
     uint64_t peak_bytes;
@@ -41,7 +41,7 @@ struct charge accounts_allocate(struct accounts *accounts, uint64_t time_ns,
                                 const struct ledger_block *block, const struct ledger_site *site);
 void accounts_hold(struct accounts *accounts, uint64_t time_ns, const struct charge *charge);
 void accounts_release(struct accounts *accounts, uint64_t time_ns, const struct charge *charge);
-/* The block stays unfreed, but takes no memory any more. */
+/* For a block whose process has ended: it stays unfreed, but no longer counts as held. */
 void accounts_abandon(struct accounts *accounts, uint64_t time_ns, const struct charge *charge);
 
 void accounts_flush(struct accounts *accounts, uint64_t time_ns);

@@ -1,4 +1,7 @@
-/* The live mappings of one space. Unlike blocks, they can go in parts. All zeros is empty. */
+/*
+ * The live mappings of one address space. Unlike blocks, they can be freed in part. All zeros is
+ * empty.
+ */
 #pragma once
 
 #include "capture/heap/ledger_accounts.h"

@@ -33,6 +33,6 @@ void uncounted_look(struct uncounted *uncounted, const struct processes *process
 /* For an exit or an exec, before the ledger forgets the process. */
 void uncounted_on_end(struct uncounted *uncounted, const struct process *process,
                       enum process_event event, uint64_t time_ns);
-/* Warns of the process with the most, if any has much. */
+/* Warns of the process with the most uncounted memory, if that is much. */
 void uncounted_finish(struct uncounted *uncounted, const struct processes *processes,
                       uint64_t time_ns, bool with_mappings, struct warnings *warnings);

@@ -1,3 +1,4 @@
+/* Finds out whether the preloaded library can count a file's allocations in place of uprobes. */
 #pragma once
 
 #include "capture/probe/plan.h"

@@ -6,7 +6,7 @@
 #include "capture/kernel/perf_event.h"
 #include "capture/kernel/probe.h"
 
-/* Only the programs that a run needs are loaded: each costs the verifier's time. */
+/* Which programs to load. Each costs time in the verifier, so a run loads only those it needs. */
 struct bpf_wishes {
     struct kernel_access *access; /* see access.h */
     uint64_t table_budget;
@@ -59,7 +59,9 @@ MUST_USE struct error *bpf_programs_load(struct bpf_programs *programs,
 /* Sets `shared` and `arena`. The broker does not call it, since its client can write to them. */
 MUST_USE struct error *bpf_programs_map(struct bpf_programs *programs);
 MUST_USE struct error *bpf_programs_set_cgroup(const struct bpf_programs *programs, int cgroup_fd);
-/* Starts the programs of bpf/probe/mapping_watch.h. They run until the appended descriptors close.
+/*
+ * Attaches the programs of bpf/probe/mapping_watch.h. They run until the descriptors that are
+ * appended to `fds` are closed.
  */
 MUST_USE struct error *bpf_programs_watch_mappings(const struct bpf_programs *programs,
                                                    int_vector *fds);

@@ -6,7 +6,9 @@
 #include "base/table.h"
 #include "capture/kernel/perf_event.h"
 
-/* In a raw sample, for a context switch. It belongs to every event that counts waiting. */
+/*
+ * The series of a raw sample at a context switch. Its time goes to each `offcpu` or `wall` event.
+ */
 enum {
     SERIES_OF_SWITCHES = UINT8_MAX
 };
@@ -18,8 +20,8 @@ struct counter {
     uint32_t frequency_hz;
     uint32_t series;
     uint64_t timer_period; /* what the kernel gets instead of `period`, unless 0; see timer.h */
-    bool misses_cores;     /* no counter of its series is for those */
-    cpu_set_t cpus;        /* those that can count it; none for all */
+    bool misses_cores;     /* on a hybrid CPU, some kind of core cannot count this event */
+    cpu_set_t cpus;        /* those that can count it; an empty set means all */
 };
 
 typedef VECTOR(struct counter) counter_list;

@@ -8,14 +8,17 @@
 
 /* Of all the events of one series together. */
 struct counter_times {
-    double enabled_ns; /* the time that they were to cover, each moment once */
-    double running_ns;
+    double enabled_ns; /* how long they were enabled, with overlaps counted once */
+    double running_ns; /* how long they had a hardware counter */
 };
 
-/* Smaller differences come from reading the two times apart. */
+/* A smaller ratio is noise: the two times are not read at the same instant. */
 #define MULTIPLEX_LEAST_SCALE 1.02
 
-/* By the whole recording so far: a short interval's ratio says little about the next one's. */
+/*
+ * Scales a count by enabled over running time. Pass the times of the whole recording so far, since
+ * a short interval's ratio says little about the next one's.
+ */
 static inline uint64_t multiplex_scale(struct counter_times times, uint64_t count)
 {
     if (times.running_ns <= 0 || times.enabled_ns <= MULTIPLEX_LEAST_SCALE * times.running_ns)

@@ -19,11 +19,11 @@ typedef VECTOR(struct perf_event_entry) perf_event_log;
 
 /* What an event watches. */
 struct perf_scope {
-    pid_t tid; /* with all that it starts; -1 for every thread on `cpu` */
+    pid_t tid; /* with its later threads and children; 0 for hotwick; -1 for all on `cpu` */
     int cpu;
     const int *cgroup_fd; /* unless NULL, narrows -1 to the threads in and below that cgroup */
-    bool threads_only;    /* what it starts is followed only within its process */
-    bool start_at_exec;   /* it waits to run the command */
+    bool threads_only;    /* child processes do not inherit the event */
+    bool start_at_exec;   /* the event is enabled by the next exec */
     struct kernel_access *access; /* see access.h */
     perf_event_log *log;          /* unless NULL, gets an entry for each event */
     const cpu_set_t *only_cpus;   /* unless NULL, the others get no event */

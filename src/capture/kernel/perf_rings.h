@@ -11,7 +11,9 @@ struct perf_ring {
     const uint8_t *data;
     uint64_t tail;
     uint64_t given_back; /* the tail that the kernel knows */
-    /* The first and the last head at which it was found full, and that have not been read. */
+    /*
+     * The first and the last head position at which the ring was found full, among unread records.
+     */
     uint64_t first_full;
     uint64_t last_full;
     uint64_t head;         /* as of perf_rings_refresh() */
@@ -23,7 +25,10 @@ struct perf_rings_options {
     size_t min_bytes;
     size_t record_bytes; /* of the largest record, for `precedes_loss`; 0 to do without */
     bool wake_at_once;   /* else when a ring is a quarter full */
-    /* An offline CPU then gets its ring with its first event. A thread may run on any CPU. */
+    /*
+     * The events are per CPU, so an offline CPU gets its ring only with its first event. Otherwise
+     * every present CPU gets one now, since a thread may come to run on any.
+     */
     bool is_for_cpus;
     int epoll_fd;
     struct kernel_access *access; /* see access.h */

@@ -1,5 +1,4 @@
-/* A hybrid CPU has a PMU for each kind of core, and an event counts only on the cores of its own.
- */
+/* A hybrid CPU has a PMU for each kind of core. An event counts only on its PMU's cores. */
 #pragma once
 
 #include "capture/kernel/counter.h"

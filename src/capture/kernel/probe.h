@@ -6,11 +6,13 @@
 
 /* The BPF program that a probe runs. */
 enum probe_program {
-    /* Attached in this order, so that no call is seen to begin but not to end. */
-    PROBE_HEAP_RETURN, /* a return probe */
-    PROBE_HEAP,        /* the cookie is a union allocator_call */
-    PROBE_HIT,         /* the cookie is an event's index */
-    PROBE_QUESTION,    /* on the preloaded library's marker for questions */
+    /*
+     * Attached in this order: a return probe comes first, so that no call is seen without its end.
+     */
+    PROBE_HEAP_RETURN,
+    PROBE_HEAP,     /* the cookie is a union allocator_call */
+    PROBE_HIT,      /* the cookie is an event's index */
+    PROBE_QUESTION, /* on the preloaded library's marker for questions */
     PROBE_PROGRAM_COUNT,
 };
 
@@ -19,5 +21,5 @@ struct probe {
     uint64_t offset;           /* in the file */
     uint64_t semaphore_offset; /* or 0 */
     uint64_t cookie;
-    size_t outcome; /* the index of the symbol that it serves, + 1; or 0 */
+    size_t outcome; /* 1 + the index of its symbol in the plan's `outcomes`; or 0 */
 };

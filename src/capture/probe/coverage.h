@@ -1,13 +1,13 @@
 /*
- * Tells whether a process has run code before that code had its probes. The kernel's records say
- * when it got each file. That is harmless if the probes were there already, or if the process was
- * waiting in the preloaded library until they were. Records come in order, but late.
+ * Detects gaps: code that a process ran before it had its probes. The side band tells when the
+ * process mapped each file. That is no gap if the probes were attached by then, or if the process
+ * waited in the preloaded library until they were. Side-band records come in order, but late.
  */
 #pragma once
 
 #include "capture/probe/files.h"
 
-/* A process has got a file that needs probes. */
+/* A process has mapped a file that needs probes. It is a gap unless it turns out to be covered. */
 struct exposure {
     const struct probed_file *file;
     uint64_t time_ns;
@@ -16,10 +16,11 @@ struct exposure {
     char name[THREAD_NAME_SIZE];
 };
 
+/* An interval in which the process ran no newly mapped code, and after which it had its probes. */
 struct excuse {
     uint64_t from_ns;
     uint64_t until_ns;
-    bool is_for_spawn;
+    bool is_for_spawn; /* it does not cover files with `may_run_unannounced` */
 };
 
 /* All zeros is empty. */
@@ -36,10 +37,13 @@ void coverage_deinit(struct coverage *coverage);
 void coverage_on_attach(struct coverage *coverage, const struct probed_file *file);
 void coverage_on_withdrawal(struct coverage *coverage);
 bool coverage_has_probes(const struct coverage *coverage, const struct probed_file *file);
-/* The process has run no new code in that time, and now has all its probes. */
+/* Covers the exposures in that interval, including those that are reported later. */
 void coverage_excuse(struct coverage *coverage, struct excuse excuse);
-/* Returns whether it is still open. */
+/* Remembers the exposure and returns true, unless it is covered already. */
 bool coverage_expose(struct coverage *coverage, const struct exposure *exposure);
 
-/* Removes those that are covered, and those before `time_ns`. Copies one of the latter, if any. */
+/*
+ * Forgets the exposures that are covered by now, and gives up on the others from before `time_ns`.
+ * If it gave up on any, it copies the first to `gap` and returns true.
+ */
 bool coverage_take_gap(struct coverage *coverage, uint64_t time_ns, struct exposure *gap);

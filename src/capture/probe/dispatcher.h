@@ -1,6 +1,7 @@
 /*
- * The follower's own thread. It takes the questions of the preloaded library and the reader's news,
- * and hands each process's to a worker, in order. So no process waits for the reader.
+ * The follower's main thread. It takes the preloaded library's questions and the reader's news of
+ * processes, and queues each process's for a worker, in order. So no process of the target has to
+ * wait for the thread that reads the rings.
  */
 #pragma once
 
@@ -8,15 +9,15 @@
 
 struct dispatcher;
 
-/* `done_fd`, an eventfd, is written to whenever the last work that is due has been done. */
+/* `done_fd` is an eventfd. It is signalled whenever the dispatcher becomes idle. */
 MUST_USE struct error *dispatcher_start(struct probing *probing, int done_fd,
                                         struct dispatcher **dispatcher);
-/* Finishes the news so far, counts all gaps, and closes `fds` with the probes. Takes NULL. */
+/* Handles the news posted so far, counts all gaps, and closes the probes and `fds`. Takes NULL. */
 void dispatcher_stop(struct dispatcher *dispatcher, int_vector *fds);
 
-/* Takes over the news's object. */
+/* Queues the news, and takes over its reference to `object`. */
 void dispatcher_post(struct dispatcher *dispatcher, const struct member_news *news);
-/* Has the thread take what was posted. */
+/* Wakes the thread, to handle what was posted. */
 void dispatcher_wake(struct dispatcher *dispatcher);
 /* Whether any news is waiting or being worked on. */
 bool dispatcher_is_busy(struct dispatcher *dispatcher);

@@ -1,6 +1,6 @@
 /*
- * Foresees what an exec will bring. The files can change in between, so nobody's safety may rest on
- * this.
+ * Predicts the privilege and the libraries of a program before its exec. The files can change
+ * before the exec, so no security decision may rest on this.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* The plan of each file, made once. Any thread may call these, unless one says otherwise. */
+/*
+ * Caches the probe plan of each file, and collects the outcomes. Any thread may call these, unless
+ * a comment says otherwise.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -9,7 +12,7 @@
 #include "process/procfs.h"
 #include "profile/profile.h"
 
-/* Its plan's probes and flags never change. */
+/* Once it is ready, its plan's probes and flags never change. */
 struct probed_file {
     pthread_mutex_t planning;
     bool is_ready; /* under that lock */
@@ -17,14 +20,14 @@ struct probed_file {
     uint32_t content;      /* equal for copies of a file, and for its names in other roots */
     struct object *object; /* NULL if the plan has no probes */
     struct probe_plan plan;
-    const char *translator; /* if it is one: see translators.h */
+    const char *translator; /* its name, if the file is one of translators.h */
     atomic_int kept_fd;     /* of the first copy that got probes, or -1 */
 
     /* Under the lock of all files. */
     uint64_t kept_written_ns;
-    bool is_mapped; /* by a process of the target */
-    bool is_wrapped;
-    bool is_tried; /* some process was to get its probes */
+    bool is_mapped;  /* by a process of the target */
+    bool is_wrapped; /* the preloaded library counts its allocations */
+    bool is_tried;   /* an attach was tried in some process */
     bool is_reported;
 };
 
@@ -40,37 +43,46 @@ struct probed_files {
     struct intern contents;
     VECTOR(struct probed_file *) by_key;
     struct table by_inode;
-    struct table kept; /* the file whose `kept_fd` an inode is */
+    struct table kept; /* inode → the file that keeps it open */
     bool has_news;
-    struct error *failure; /* the first, unless that is allowed */
+    struct error *failure; /* the first failed probe, unless `allows_missing` */
     atomic_ulong missed;   /* how often a process went without a file's probes */
 };
 
 /* After all other threads have finished. */
 void probed_files_deinit(struct probed_files *files);
 
-/* These wait for the plan. Without return probes, a file has a second one. */
+/*
+ * These return the file with its plan, which they make or wait for. A file has separate plans with
+ * and without return probes.
+ */
 struct probed_file *probed_files_get(struct probed_files *files, struct object *object,
                                      bool avoids_return_probes);
 /* `fd` is the file that the thread maps or may map. NULL if it is no ELF file. */
 struct probed_file *probed_files_open(struct probed_files *files, int fd, pid_t tid,
                                       bool avoids_return_probes);
-/* For a record from /proc. Leaves NULL if the file cannot be had, which the reader reports. */
+/*
+ * For a mapping read from /proc. Leaves `*file` NULL if it cannot be opened; the reader warns of
+ * that.
+ */
 MUST_USE struct error *probed_files_find(struct probed_files *files,
                                          const struct mapping_record *record, pid_t tid,
                                          bool avoids_return_probes, struct probed_file **file);
 
-/* Whether the copy that is kept open has had other contents written to it. */
+/* Whether the file behind `kept_fd` has been overwritten with other contents. */
 bool probed_files_was_rewritten(struct probed_files *files, const struct probed_file *file);
-/* Keeps a copy open for probes. Returns false if it had some while it held other contents. */
+/*
+ * Sets `kept_fd` to a duplicate of `fd`, unless it is set. Returns false if this inode was probed
+ * earlier with other contents.
+ */
 bool probed_files_keep(struct probed_files *files, struct probed_file *file, int fd,
                        const struct stat *status);
 
 void probed_files_note_mapped(struct probed_files *files, struct probed_file *file);
 void probed_files_note_wrapped(struct probed_files *files, struct probed_file *file);
 /*
- * After an attach. `refused` lists the probes that the kernel would not take, and `error`, unless
- * NULL, says why; alone, it stands for all.
+ * Records the result of an attach. `refused` has the indexes of the probes that the kernel refused,
+ * and `error`, unless NULL, says why. An error with an empty `refused` applies to all probes.
  */
 void probed_files_note_tried(struct probed_files *files, struct probed_file *file,
                              const int_vector *refused, const struct error *error);

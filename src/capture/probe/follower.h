@@ -18,7 +18,10 @@ struct follower_options {
     size_t expected_count;
 };
 
-/* These three as a source's. An error of the step is a probe that failed. */
+/*
+ * An event source calls these from its own open, start and step. An error from the step is a probe
+ * that failed.
+ */
 MUST_USE struct error *follower_open(const struct source_context *context,
                                      const struct follower_options *options,
                                      struct follower **follower);

@@ -1,7 +1,8 @@
 /*
- * Small processes that serve bpf/probe/mapping_watch.h: they take breakpoints out of memory where a
- * program would read or run them. They are apart from hotwick so that they go on while it is
- * stopped, and for a moment after it is killed. Any thread may call these.
+ * The guardian: small processes that remove breakpoints from memory which a program is about to
+ * read or copy. bpf/probe/mapping_watch.h finds those moments, and holds the thread meanwhile. They
+ * are separate processes so that they go on while hotwick is stopped, and for a moment after it is
+ * killed. Any thread may call these.
  */
 #pragma once
 
@@ -11,7 +12,9 @@
 #include "capture/probe/requests.h"
 
 enum {
-    /* A waiting thread keeps its CPU, so each has half of the CPUs, and one is always free to run.
+    /*
+     * A held thread spins on its CPU. Each guardian is bound to half of the CPUs, so that one of
+     * them can always run.
      */
     GUARDIAN_PROCESSES = 2
 };
@@ -25,7 +28,7 @@ struct guardian {
 
     struct repair_table *_Atomic table; /* NULL until it has started */
     struct table files;                 /* the plans that are in the table */
-    int_vector fds;                     /* the watch, and the pipe whose end tells of hotwick's */
+    int_vector fds;                     /* the tracepoints, and a pipe that closes with hotwick */
     pid_t pids[GUARDIAN_PROCESSES];
 };
 
@@ -35,12 +38,15 @@ void guardian_deinit(struct guardian *guardian);
 /* Before a file gets its probes in any process. `path` and `plan` must outlive the guardian. */
 MUST_USE struct error *guardian_add_file(struct guardian *guardian, const struct object *object,
                                          const char *path, const struct probe_plan *plan);
-/* With 1 before a process gets its first probes, and with -1 when it has none any more. */
+/* Pass 1 before a process gets its first probes, and -1 when it has none any more. */
 void guardian_count_process(struct guardian *guardian, pid_t pid, int change);
 
 /* Between these, a thread of the process that maps a probed file waits for the probes as well. */
 atomic_int *guardian_begin_attach(struct guardian *guardian, pid_t pid);
 void guardian_end_attach(atomic_int *slot);
 
-/* Under Yama, only hotwick itself may write to an unprivileged command. This takes no lock. */
+/*
+ * Serves the waiting requests in hotwick's own process. Under Yama, only hotwick may write to an
+ * unprivileged command's memory, and the guardians may not. It takes no lock.
+ */
 void guardian_stand_in(const struct guardian *guardian);

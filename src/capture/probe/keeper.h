@@ -16,10 +16,12 @@ struct keeper {
     int channel_fd;
 };
 
-/* The caller has set the user and the group. The library's file may be written until the release.
+/*
+ * Forks the keeper, which waits. Set `user` and `group` first. The library's file may still be
+ * written until keeper_release().
  */
 MUST_USE struct error *keeper_fork(struct keeper *keeper, int library_fd, int board_fd);
-/* Returns when the files can be opened. */
+/* Lets the keeper execute. Returns when its user can open the two files in /proc. */
 MUST_USE struct error *keeper_release(struct keeper *keeper);
-/* One that `is_needed` ends by itself, a little later. */
+/* Kills the keeper. With `is_needed`, it is left to exit by itself a little later. */
 void keeper_deinit(struct keeper *keeper, bool is_needed);

@@ -43,7 +43,10 @@ bool library_wraps(const char *name);
 MUST_USE struct error *library_prepare(struct library *library,
                                        const struct library_options *options,
                                        const struct account *account);
-/* Programs that are starting just now still get the library, if the command `may_run`. */
+/*
+ * Pass `may_run` if the command may still be running, so that programs which are starting just now
+ * still get the library.
+ */
 void library_deinit(struct library *library, bool may_run);
 
 /* The pid of a keeper with these ids, which is started if need be; or 0. Any thread may call it. */

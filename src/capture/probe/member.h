@@ -1,16 +1,16 @@
-/* One process of the target, and what is done for it. One thread at a time works on a member. */
+/* The follower's state for one process of the target. One thread at a time works on a member. */
 #pragma once
 
 #include "capture/probe/attachment.h"
 #include "capture/probe/coverage.h"
 #include "preload/abi.h"
 
-/* What the reader has seen of a process. */
+/* An event of one process, which the thread that reads the side band passes on. */
 struct member_news {
     enum {
-        NEWS_COMMAND, /* it is the command, and waits to run */
-        NEWS_MAPPED,
-        NEWS_REPLACED,
+        NEWS_COMMAND,  /* it is the command, and waits to run */
+        NEWS_MAPPED,   /* it has mapped a file, or inherited it */
+        NEWS_REPLACED, /* by an exec */
         NEWS_ENDED,
         NEWS_UNREPAIRABLE, /* the guardian may not write to its memory */
     } kind;
@@ -20,11 +20,11 @@ struct member_news {
 
     struct object *object; /* NEWS_MAPPED: a reference of its own */
     pid_t parent;          /* if it has the file by a fork; else 0 */
-    bool is_initial;
-    bool has_library;
-    bool expects_library; /* it has it, or had it before its last exec */
-    bool probes_wrapped;  /* as its parent does; the dispatcher sets this */
-    bool has_new_leader;  /* NEWS_REPLACED */
+    bool is_initial;       /* it had the file when the recording began */
+    bool has_library;      /* the preloaded one */
+    bool expects_library;  /* it has it, or had it before its last exec */
+    bool probes_wrapped;   /* the parent's value; the dispatcher sets this */
+    bool has_new_leader;   /* NEWS_REPLACED: the exec ended the first thread */
 };
 
 /* Set up `attachment`, and leave the rest zero. */
@@ -40,16 +40,21 @@ struct member {
     bool has_library;
     atomic_bool probes_wrapped; /* the allocators that the library wraps get probes instead */
     bool execs_in_thread;       /* it has announced an exec by a thread other than its first */
-    uint64_t asked_ns;          /* its last question */
+    uint64_t asked_ns;          /* when the preloaded library last asked a question */
 
-    uint64_t settle_ns; /* when it is to get the probes that it lacks, unasked; or 0 */
+    uint64_t settle_ns; /* when to attach missing probes if no question comes; or 0 */
     uint64_t due_ns;    /* when member_tend() has work; or 0 */
 };
 
-/* Moves its probes to the attachment's `spent_fds`, and leaves it ready for the pid's next holder.
+/*
+ * Moves its probes to the attachment's `spent_fds`, and resets it for the next process with this
+ * pid.
  */
 void member_reset(struct member *member);
 
 void member_take_news(struct member *member, const struct member_news *news);
-/* Does what is due, and counts gaps. With `is_end`, nothing is left open. */
+/*
+ * Attaches the probes that are due, and counts gaps. With `is_end`, it counts every exposure that
+ * is still uncovered.
+ */
 void member_tend(struct member *member, bool is_end);

@@ -21,11 +21,11 @@ struct probe_outcome {
 struct probe_plan {
     probe_vector probes;
     VECTOR(struct probe_outcome) outcomes;
-    bool avoids_return_probes; /* is set beforehand, where one would harm */
+    bool avoids_return_probes; /* input to the planner: they would harm */
 
     uint64_t events;          /* a bit for each event whose function or USDT probe the file has */
     bool may_run_unannounced; /* a probe may be hit in a new child before the library can ask */
-    /* How the file's allocator stands to the preloaded library's wrappers. */
+    /* For the heap; see heap/wrapping.h. */
     bool can_be_wrapped;
     bool may_call_wrapped; /* it may get its blocks from another allocator */
     bool calls_unwrapped;  /* it imports an allocator's function that has no wrapper */

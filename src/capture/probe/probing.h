@@ -17,5 +17,5 @@ struct probing {
     struct doorbell doorbell;
     struct guardian guardian;
     atomic_ulong gaps;      /* how often code ran without its probes */
-    atomic_bool has_let_go; /* of a process that probes would harm */
+    atomic_bool has_let_go; /* a process was left unprobed, since probes would harm it */
 };

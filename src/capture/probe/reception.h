@@ -1,7 +1,7 @@
 /*
- * hotwick's end of preload/board.h. A thread that asks keeps its CPU until it hears that it may
- * sleep. So a thread of the highest priority tells it that, and takes no lock on the way: a
- * real-time asker may be what keeps the lock's holder from running.
+ * Receives the preloaded library's questions (preload/board.h). An asking thread spins until it is
+ * told that it may sleep, so a thread of the highest real-time priority tells it that. This thread
+ * takes no lock, since a real-time asker may be what keeps the lock's holder from running.
  */
 #pragma once
 
@@ -10,7 +10,9 @@
 
 struct question {
     struct bpf_request request;
-    /* The request's slot, if the thread still waits in the kernel: a filter may forbid it to sleep.
+    /*
+     * The request's slot if the thread still waits in the kernel, because a seccomp filter may
+     * forbid it to sleep; else NULL.
      */
     struct bpf_request *held;
     uint64_t time_ns;
@@ -25,9 +27,9 @@ MUST_USE struct error *reception_start(struct probing *probing, int wake_fd,
 /* Questions can still be taken afterwards. Both take NULL. */
 void reception_stop(struct reception *reception);
 void reception_free(struct reception *reception);
-/* One thread calls it. */
+/* Takes the oldest question; false if there is none. Only one thread may call it. */
 bool reception_take(struct reception *reception, struct question *question);
 
-/* Lets the thread go on. Returns whether it has waited for this. */
+/* Sends the answer and lets the thread go on. Returns whether the thread was still waiting. */
 bool question_reply(const struct probing *probing, const struct question *question, uint32_t bits,
                     pid_t keeper);

@@ -48,6 +48,9 @@ void repair_rewritten(pid_t tid, const struct probe_plan *plan, int fd,
 
 /* Whether the caller may write to the thread's memory, or it has ended. */
 bool repair_is_allowed(pid_t tid);
-/* Returns whether a probe lies in the range. What happened is noted in the files. */
+/*
+ * Restores the file's bytes at each probe in the range, and returns whether there was any. It
+ * updates the files' `moves` and `failed_pid`.
+ */
 bool repair_range(struct repair_table *table, pid_t pid, pid_t tid,
                   const struct bpf_file_range *range);

@@ -1,9 +1,12 @@
-/* User space's end of bpf/probe/post.h. Nothing here allocates, so a forked child may use it. */
+/*
+ * Serves the requests that BPF programs post while they hold a thread (bpf/probe/post.h). Nothing
+ * here allocates, so a forked child may use it.
+ */
 #pragma once
 
 #include "capture/kernel/bpf_program.h"
 
-/* All zeros is empty. */
+/* A BPF ring buffer that only announces new requests. All zeros is empty. */
 struct doorbell {
     uint64_t *consumer;
     const uint64_t *producer;
@@ -12,7 +15,7 @@ struct doorbell {
 MUST_USE struct error *doorbell_init(struct doorbell *doorbell,
                                      const struct bpf_programs *programs);
 void doorbell_deinit(struct doorbell *doorbell);
-/* Makes each ring of the bell wake `epoll_fd`. Any number of threads and processes may listen. */
+/* Makes each announcement wake `epoll_fd`. Any number of threads and processes may listen. */
 bool doorbell_listen(const struct bpf_programs *programs, int epoll_fd);
 /* Call it before looking at the requests. */
 void doorbell_clear(const struct doorbell *doorbell);

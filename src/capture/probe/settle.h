@@ -7,21 +7,28 @@
     "a process has moved the code of %s to other memory, as is done for huge pages, and calls " \
     "there cannot be counted"
 
+/* The arguments and a result of one call below. */
 struct settling {
     pid_t tid;
     bool is_still;           /* as for attachment_add() */
-    const uint64_t *wrapped; /* from its question, or NULL */
-    bool may_call_wrapped;   /* is set if a probed allocator may get blocks from a wrapped one */
+    const uint64_t *wrapped; /* an address in each file that the library wraps; or NULL */
+    bool may_call_wrapped;   /* result: a probed allocator may call a wrapped one */
 };
 
-/* These return whether the process has all the probes that are due. */
+/* Attaches probes in each file that the process has mapped. Returns whether it has all it needs. */
 bool member_settle(struct member *member, struct settling *settling);
-/* Before it runs the program `fd` without the library. `fd` may be O_PATH, or -1. */
+/*
+ * The same ahead of an exec without the preloaded library: for the program `fd`, its libraries and
+ * the expected paths. `fd` may be O_PATH, or -1 for the expected paths alone.
+ */
 bool member_foresee(struct member *member, struct settling *settling, int fd);
 
 /* Takes all its probes off. */
 void member_withdraw(struct member *member);
 /* Whether a tracer other than hotwick's own has the thread. */
 bool member_is_traced(const struct member *member, const struct task_status *status);
-/* Whether the library in the process is taken to count the file's allocations. */
+/*
+ * Whether the preloaded library is assumed to count this file's allocations, so that it needs no
+ * probes.
+ */
 bool member_wraps(const struct member *member, const struct probed_file *file);

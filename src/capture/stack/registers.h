@@ -1,4 +1,7 @@
-/* Puts the kernel's two lists of registers in DWARF's order. One file per architecture. */
+/*
+ * Converts registers from perf's order or from struct pt_regs to DWARF's. Each architecture has its
+ * own file.
+ */
 #pragma once
 
 #include "base/cursor.h"

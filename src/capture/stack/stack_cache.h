@@ -20,8 +20,8 @@ struct cached_frame {
 struct cached_stack {
     uint32_t process_serial;
     uint32_t mappings_version;
-    size_t plain_count; /* how many frames come before any of a runtime's, and so have a valid
-                           `stack` */
+    /* The frames before the first of a runtime's. Only they have a valid `stack`. */
+    size_t plain_count;
     VECTOR(struct cached_frame) frames; /* outermost first */
 };
 

@@ -1,4 +1,4 @@
-/* A user for whom root works: the caller of sudo, or one that an option names. */
+/* The user whom root runs a command for: the caller of sudo, or one that an option names. */
 #pragma once
 
 #include <sys/types.h>
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* All zeros is nobody in particular. */
+/* All zeros is no account. */
 struct account {
     char *name; /* the number, for a user whom the system does not list */
     char *home;

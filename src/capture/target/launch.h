@@ -23,6 +23,8 @@ MUST_USE struct error *launch_prepare(struct launch *launch, char **argv, char *
 MUST_USE struct error *launch_release(struct launch *launch);
 /* Waits for its end, and gives its status as a shell would. */
 int launch_wait(struct launch *launch);
-/* A command that was never released ends without running, as it does if hotwick is killed. One that
- * runs is left alone. */
+/*
+ * A command that was never released exits without running, as it does if hotwick is killed. One
+ * that runs is left alone.
+ */
 void launch_deinit(struct launch *launch);

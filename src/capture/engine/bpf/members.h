@@ -1,4 +1,7 @@
-/* Tells kprobes and tracepoints, which fire for the whole machine, whose hits are wanted. */
+/*
+ * Keeps the BPF bitmap of the target's pids. kprobes and tracepoints fire for the whole machine,
+ * and filter their hits by it.
+ */
 #pragma once
 
 #include "capture/kernel/bpf_program.h"
@@ -12,6 +15,6 @@ struct members {
 };
 
 enum bpf_membership members_rule(const struct target *target);
-/* Follows `processes` for as long as they live. */
+/* Keeps the bitmap in step with `processes`, for as long as that lives. */
 void members_init(struct members *members, struct bpf_shared *shared, const struct target *target,
                   struct processes *processes);

@@ -1,3 +1,4 @@
+/* Finds probes in code that runs before the preloaded library can make a new process wait. */
 #pragma once
 
 #include "capture/probe/plan.h"

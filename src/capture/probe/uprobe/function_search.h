@@ -5,8 +5,8 @@
 #include "object/probe/site.h"
 
 /*
- * Fills an empty list with entries alone: no cold part, PLT stub or label. An error means that
- * there are none, and names the file and near names. `damage` is set if a table cannot be read.
+ * Fills an empty list with function entries: no cold part, PLT stub or label. If there are none,
+ * the error names the file and similar names. `damage` is set if a symbol table cannot be read.
  */
 MUST_USE struct error *function_search(struct probe_file *file, const char *pattern,
                                        const struct speller *speller, probe_symbol_list *symbols,

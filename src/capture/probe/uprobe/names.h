@@ -4,9 +4,10 @@
 enum name_match {
     NAME_DIFFERS,
     NAME_FITS_GLOB,
-    NAME_IS_SHORTENED, /* it lacks ABI tags, qualifiers, or a template's return type and parameters
-                        */
-    NAME_EQUALS,       /* spaces apart; `*` and `[` are part of many C++ and Go names */
+    /* The pattern lacks ABI tags, qualifiers, or a template's return type and parameters. */
+    NAME_IS_SHORTENED,
+    /* Equal but for spaces. `*` and `[` count as themselves, as in many C++ and Go names. */
+    NAME_EQUALS,
 };
 
 /* A copy in which `(const T &` has become `(T const&`, as demangled names have it. */

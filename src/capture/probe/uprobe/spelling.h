@@ -1,4 +1,7 @@
-/* How reports spell symbols. Those layers lie after this one, so the caller passes them in. */
+/*
+ * Demangles symbols as reports do. Capture may not include that layer, so the caller passes these
+ * functions in.
+ */
 #pragma once
 
 #include "base/buffer.h"

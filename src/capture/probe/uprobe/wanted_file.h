@@ -1,13 +1,13 @@
-/* The FILE of an event: which of the files that a target maps it means. */
+/* Matches the FILE of `uprobe:FILE:...` against the files that a target maps. */
 #pragma once
 
 #include "object/object.h"
 
 struct wanted_file {
     const char *name;
-    /* What it means from where hotwick runs, with links resolved in their paths. */
+    /* The files that the name resolves to in hotwick's own root, with symbolic links resolved. */
     VECTOR(struct object *) found;
-    struct error *failure; /* why a path is not among them */
+    struct error *failure; /* why a name that is a path could not be opened */
 };
 
 /* `name` must outlive the result. */
