@@ -248,7 +248,10 @@ struct bpf_sample_record {
     uint64_t value;
     uint64_t source;
     uint64_t cgroup_id;
-    uint64_t address; /* of a heap's block */
+    union {
+        uint64_t address; /* of a heap's block */
+        uint64_t cpu;     /* for any other event */
+    };
     union {
         uint64_t weight;
         uint64_t run_delay_ns; /* the thread's total so far */

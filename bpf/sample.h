@@ -41,13 +41,15 @@ UNWIND_INLINE void sample_count_lost(void)
 /* One program can interrupt or preempt another, so a CPU's first scratch may be in use. */
 UNWIND_INLINE struct scratch *sample_begin(void)
 {
-    uint32_t index = bpf_get_smp_processor_id();
+    uint32_t cpu = bpf_get_smp_processor_id();
+    uint32_t index = cpu;
     for (int tries = 0; tries < SCRATCH_TRIES; tries++) {
         index %= settings.scratch_count;
         struct scratch *scratch = bpf_map_lookup_elem(&scratches, &index);
         if (scratch && !__sync_val_compare_and_swap(&scratch->busy, 0, 1)) {
             scratch->sample = (struct bpf_sample_record){.record = {BPF_RECORD_SAMPLE, index},
                                                          .time_ns = bpf_ktime_get_ns(),
+                                                         .cpu = cpu,
                                                          .stop = UNWIND_COMPLETE};
             return scratch;
         }

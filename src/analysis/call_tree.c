@@ -77,7 +77,7 @@ static void weigh_stacks(struct builder *builder, const struct selection *select
         uint32_t *thread = &threads[sample->thread];
         if (!*thread)
             *thread = child_of(builder, 0, labels_of_thread(labels, sample->thread));
-        uint32_t base = sample->stop_reason ? child_of(builder, *thread, truncated) : *thread;
+        uint32_t base = sample->is_truncated ? child_of(builder, *thread, truncated) : *thread;
 
         uint64_t found = table_get(&indexes, table_key(base, sample->stack));
         if (found) {

@@ -179,7 +179,7 @@ struct error *filter_judge(const struct filter *filter, const struct profile *pr
 
     vector_for_each (sample, &profile->samples) {
         filter_kinds matched = matches.threads[sample->thread] | matches.stacks[sample->stack];
-        matched |= sample->stop_reason ? matches.truncation : 0;
+        matched |= sample->is_truncated ? matches.truncation : 0;
         matched |= (sample->time_ns >= from_ns) << FILTER_FROM;
         matched |= (sample->time_ns < to_ns) << FILTER_TO;
         *rejections++ = asked & ~matched;

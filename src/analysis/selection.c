@@ -131,7 +131,7 @@ static struct error *add_up(struct selection *selection)
 
         selection->total += weight;
         selection->samples += count;
-        selection->truncated += sample->stop_reason ? count : 0;
+        selection->truncated += sample->is_truncated ? count : 0;
     }
     return NULL;
 }

@@ -42,8 +42,13 @@ static void count_samples(struct tally *tally, const struct profile *profile)
             continue;
         const struct profile_thread *thread = &profile->threads.items[sample->thread];
         tally->samples += sample->count;
-        tally->truncated += sample->stop_reason ? sample->count : 0;
-        count(&stops, sample->stop_reason, 0, sample->count);
+        struct profile_context context = profile_context_of(profile, sample);
+        tally->truncated += sample->is_truncated ? sample->count : 0;
+        if (context.cpu > tally->cpus.count)
+            vector_resize(&tally->cpus, context.cpu);
+        if (context.cpu)
+            tally->cpus.items[context.cpu - 1] += sample->count;
+        count(&stops, context.stop_reason, 0, sample->count);
         count(&cgroups, thread->cgroup, thread->container, sample->count);
         count(&containers, thread->container, 0, sample->count);
     }
@@ -82,6 +87,7 @@ void tally_deinit(struct tally *tally)
     vector_deinit(&tally->stops);
     vector_deinit(&tally->cgroups);
     vector_deinit(&tally->containers);
+    vector_deinit(&tally->cpus);
     vector_deinit(&tally->events);
     vector_deinit(&tally->properties);
 }

@@ -20,6 +20,7 @@ struct tally {
     name_counts stops; /* these three are ranked */
     name_counts cgroups;
     name_counts containers;
+    VECTOR(uint64_t) cpus;                      /* the samples of each, by its number */
     VECTOR(const char *) events;                /* each once */
     VECTOR(struct profile_property) properties; /* the last value of each key */
 };

@@ -76,6 +76,18 @@ static void add_cgroups(json_t *root, const struct tally *tally)
     }
 }
 
+static void add_cpus(json_t *root, const struct tally *tally)
+{
+    json_t *cpus = nest(root, "cpus", json_array());
+    for (size_t cpu = 0; cpu < tally->cpus.count; cpu++) {
+        if (!tally->cpus.items[cpu])
+            continue;
+        json_t *entry = append(cpus, json_object());
+        set_number(entry, "cpu", cpu);
+        set_number(entry, "samples", tally->cpus.items[cpu]);
+    }
+}
+
 static void add_runtimes(json_t *root, const struct profile *profile)
 {
     json_t *runtimes = nest(root, "runtimes", json_array());
@@ -190,6 +202,8 @@ void facts_as_json(const struct profile *profile, struct buffer *out)
         append(events, json_value_exact(*event));
     add_figures(root, profile, &tally);
     add_cgroups(root, &tally);
+    if (tally.cpus.count)
+        add_cpus(root, &tally);
     add_lists(root, profile, &tally);
     if (heap_recording_count(profile))
         add_heap(root, profile);

@@ -142,7 +142,7 @@ void locations_pack_stack(struct locations *locations, const struct profile_samp
         buffer_uleb(out, locations_of_frame(locations, stacks[stack].frame));
 
     /* Readers drop a sample that has no location. */
-    if (stack || sample->stop_reason)
+    if (stack || sample->is_truncated)
         buffer_uleb(out, add_mark(locations, LABEL_TRUNCATED));
     else if (!sample->stack)
         buffer_uleb(out, add_mark(locations, LABEL_NO_FRAMES));

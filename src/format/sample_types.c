@@ -121,7 +121,7 @@ int sample_compare(const void *a, const void *b)
         return COMPARE(left->thread, right->thread);
     if (left->stack != right->stack)
         return COMPARE(left->stack, right->stack);
-    return COMPARE(left->stop_reason != 0, right->stop_reason != 0);
+    return COMPARE(left->is_truncated, right->is_truncated);
 }
 
 struct sample_range sample_range_take_equal(struct sample_range *range)

@@ -60,7 +60,7 @@ static void put_stack(struct speedscope *file, const struct profile_sample *samp
 
     buffer_u8(out, '[');
     size_t start = out->size;
-    if (sample->stop_reason)
+    if (sample->is_truncated)
         put_mark(file, LABEL_TRUNCATED);
     while (file->path.count) {
         struct bytes list = list_of_frame(file, file->path.items[--file->path.count]);

@@ -99,6 +99,7 @@ static struct error *load_thread(struct loader *loader, const struct row *row)
     TRY(require(fit_32_bits(cell, 3) && are_strings(loader, cell + 3, 4), "a thread"));
     struct profile_thread thread = {cell[0], cell[1], cell[2], cell[3], cell[4], cell[5], cell[6]};
     size_t id = loader->profile->threads.count;
+    vector_push(&loader->cpus, 0);
     return require(profile_thread(loader->profile, &thread) == id, "a thread");
 }
 
@@ -236,13 +237,33 @@ static struct error *load_stack(struct loader *loader, const struct row *row)
     return require(profile_stack(profile, parent, cell[1]) == id, "a stack");
 }
 
+static struct error *load_task(struct loader *loader, const struct row *row)
+{
+    const uint64_t *cell = row->values;
+    TRY(require(are_strings(loader, cell + 1, 1), "a task"));
+    size_t id = loader->profile->tasks.count;
+    return require(profile_task(loader->profile, &(struct profile_task){cell[0], cell[1]}) == id,
+                   "a task");
+}
+
+static struct error *load_cause(struct loader *loader, const struct row *row)
+{
+    struct profile *profile = loader->profile;
+    const uint64_t *cell = row->values;
+    TRY(require(are_strings(loader, cell + 1, 3) && cell[4] <= profile->threads.count, "a cause"));
+    struct profile_cause cause = {cell[0], cell[1], cell[2], cell[3], cell[4]};
+    size_t id = profile->causes.count;
+    return require(profile_cause(profile, &cause) == id, "a cause");
+}
+
+/* Checks the columns that samples and levels share, and takes all but the stop reason. */
 static struct error *parse_sample(const struct loader *loader, const struct row *row,
                                   struct profile_sample *sample)
 {
     const struct profile *profile = loader->profile;
     const uint64_t *cell = row->values;
     *sample =
-        (struct profile_sample){cell[0], cell[1], cell[2], cell[3], cell[4], cell[5], cell[6]};
+        (struct profile_sample){cell[0], cell[1], cell[2], cell[3], cell[4], .stack = cell[5]};
     return require(cell[0] <= INT64_MAX && cell[1] <= INT64_MAX - loader->sample_count &&
                        cell[3] < profile->series.count && cell[4] < profile->threads.count &&
                        cell[5] < profile->stacks.count && are_strings(loader, cell + 6, 1),
@@ -251,10 +272,19 @@ static struct error *parse_sample(const struct loader *loader, const struct row 
 
 static struct error *load_sample(struct loader *loader, const struct row *row)
 {
+    struct profile *profile = loader->profile;
+    const uint64_t *cell = row->values;
     struct profile_sample sample;
     TRY(parse_sample(loader, row, &sample));
+    uint64_t cpu = cell[7] ^ loader->cpus.items[sample.thread];
+    TRY(require(cpu <= PROFILE_MAX_CPUS && cell[8] < profile->tasks.count &&
+                    cell[9] < profile->causes.count,
+                "a sample"));
+
+    loader->cpus.items[sample.thread] = cpu;
+    profile_set_context(profile, &sample, (struct profile_context){cell[6], cpu, cell[8], cell[9]});
     loader->sample_count += sample.count;
-    vector_push(&loader->profile->samples, sample);
+    vector_push(&profile->samples, sample);
     return NULL;
 }
 
@@ -262,8 +292,10 @@ static struct error *load_level(struct loader *loader, const struct row *row)
 {
     struct profile_sample level;
     TRY(parse_sample(loader, row, &level));
+    profile_set_context(loader->profile, &level,
+                        (struct profile_context){.stop_reason = row->values[6]});
 
-    uint32_t site[] = {level.series, level.thread, level.stack, level.stop_reason};
+    uint32_t site[] = {level.series, level.thread, level.stack, level.context};
     uint32_t id = intern_add(&loader->level_sites, site, sizeof(site));
     vector_resize(&loader->levels, intern_count(&loader->level_sites));
     loader->sample_count += level.count - loader->levels.items[id].count;
@@ -329,6 +361,8 @@ static row_loader *const row_loaders[CHUNK_KIND_COUNT] = {
     [CHUNK_HEAP_TIMELINE] = load_heap_point,
     [CHUNK_PRESSURE] = load_pressure_point,
     [CHUNK_CONTENT_HASHES] = load_content_hash,
+    [CHUNK_TASKS] = load_task,
+    [CHUNK_CAUSES] = load_cause,
 };
 
 void loader_init(struct loader *loader, struct profile *profile)
@@ -340,6 +374,7 @@ void loader_init(struct loader *loader, struct profile *profile)
 void loader_deinit(struct loader *loader)
 {
     vector_deinit(&loader->depths);
+    vector_deinit(&loader->cpus);
     vector_deinit(&loader->names);
     intern_deinit(&loader->level_sites);
     vector_deinit(&loader->levels);

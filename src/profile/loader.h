@@ -8,6 +8,7 @@ struct loader {
     struct profile *profile;
     uint64_t position;
     VECTOR(uint16_t) depths;           /* of each stack */
+    VECTOR(uint32_t) cpus;             /* of each thread's last sample */
     VECTOR(struct profile_name) names; /* of the frame whose rows are being read */
     uint64_t sample_count;
     uint64_t listed_bytes;

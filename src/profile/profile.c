@@ -5,11 +5,22 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+static uint32_t context_id(struct profile *profile, const struct profile_context *context)
+{
+    uint32_t id = intern_add(&profile->context_ids, context, sizeof(*context));
+    if (id == profile->contexts.count)
+        vector_push(&profile->contexts, *context);
+    return id;
+}
+
 void profile_init(struct profile *profile)
 {
     *profile = (struct profile){.format_version = PROFILE_FORMAT_VERSION};
     intern_add_string(&profile->strings, "");
     vector_push(&profile->stacks, (struct profile_stack){0});
+    profile_task(profile, &(struct profile_task){0});
+    profile_cause(profile, &(struct profile_cause){0});
+    context_id(profile, &(struct profile_context){0});
 }
 
 void profile_deinit(struct profile *profile)
@@ -31,6 +42,9 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->threads);
     vector_deinit(&profile->series);
+    vector_deinit(&profile->tasks);
+    vector_deinit(&profile->causes);
+    vector_deinit(&profile->contexts);
     vector_deinit(&profile->samples);
     vector_deinit(&profile->levels);
     vector_deinit(&profile->heap_timeline);
@@ -44,6 +58,9 @@ void profile_deinit(struct profile *profile)
     table_deinit(&profile->frame_ids);
     table_deinit(&profile->stack_ids);
     intern_deinit(&profile->thread_ids);
+    intern_deinit(&profile->task_ids);
+    intern_deinit(&profile->cause_ids);
+    intern_deinit(&profile->context_ids);
 }
 
 uint32_t profile_string(struct profile *profile, const char *text)
@@ -107,6 +124,30 @@ uint32_t profile_thread(struct profile *profile, const struct profile_thread *th
     if (id == profile->threads.count)
         vector_push(&profile->threads, *thread);
     return id;
+}
+
+uint32_t profile_task(struct profile *profile, const struct profile_task *task)
+{
+    uint32_t id = intern_add(&profile->task_ids, task, sizeof(*task));
+    if (id == profile->tasks.count)
+        vector_push(&profile->tasks, *task);
+    return id;
+}
+
+uint32_t profile_cause(struct profile *profile, const struct profile_cause *cause)
+{
+    uint32_t id = intern_add(&profile->cause_ids, cause, sizeof(*cause));
+    if (id == profile->causes.count)
+        vector_push(&profile->causes, *cause);
+    return id;
+}
+
+void profile_set_context(struct profile *profile, struct profile_sample *sample,
+                         struct profile_context context)
+{
+    bool is_empty = !(context.stop_reason | context.cpu | context.task | context.cause);
+    sample->context = is_empty ? 0 : context_id(profile, &context);
+    sample->is_truncated = context.stop_reason != 0;
 }
 
 static uint64_t object_key(const struct profile_object *object)

@@ -2,7 +2,8 @@
  * The data model: what a recording holds, in memory. The recorder adds to it, the writer saves what
  * is new, the reader fills it from a file, and exporters read it. One thread uses it at a time.
  *
- * Tables only grow, and an id is an index. String 0 is "", and stack 0 is the empty stack.
+ * Tables only grow, and an id is an index. String 0 is "", stack 0 is the empty stack, and task,
+ * cause and context 0 are all zeros and stand for none.
  */
 #pragma once
 
@@ -15,6 +16,7 @@ enum {
     PROFILE_MAX_DEPTH = 16384,            /* frames in a stack */
     PROFILE_MAX_NAMES = 256,              /* functions at one frame; inner ones are dropped */
     PROFILE_MAX_SEGMENTS = 256,           /* of one object */
+    PROFILE_MAX_CPUS = 65536,
 };
 
 /* Turns file offsets into ELF addresses, which a debug file's own headers cannot. */
@@ -116,6 +118,29 @@ struct profile_series {
     uint32_t default_metric; /* one of the two, if a report of this event should start with it */
 };
 
+/* A coroutine or a goroutine, in the process of the sample that refers to it. */
+struct profile_task {
+    uint64_t id;   /* the runtime's own number for it, or else its address */
+    uint64_t name; /* a string; this wide so that the struct has no padding */
+};
+
+/* What a thread waited on, and who ended the wait. Any member may be 0, for unknown. */
+struct profile_cause {
+    uint64_t address;  /* of a futex, in the waiter's process */
+    uint32_t kind;     /* a string, such as "futex" or "pipe" */
+    uint32_t name;     /* a string: the file, pipe or socket */
+    uint32_t ended_by; /* a string, such as "thread" or "timer" */
+    uint32_t waker;    /* 1 + the thread that ended it */
+};
+
+/* The facts that many samples share, or lack. They are kept once, so that a sample stays small. */
+struct profile_context {
+    uint32_t stop_reason; /* a string: why the stack falls short of its root; 0 if it is complete */
+    uint32_t cpu;         /* 1 + the CPU that the thread ran on, or left to wait; 0 if unknown */
+    uint32_t task;
+    uint32_t cause;
+};
+
 struct profile_sample {
     uint64_t time_ns; /* since the recording began; only roughly in order */
     uint64_t count;
@@ -123,7 +148,9 @@ struct profile_sample {
     uint32_t series;
     uint32_t thread;
     uint32_t stack;
-    uint32_t stop_reason; /* a string: why the stack falls short of its root; 0 if it is complete */
+    /* Both are set by profile_set_context(). */
+    uint32_t context : 31;
+    uint32_t is_truncated : 1; /* its context has a stop reason */
 };
 
 /* How many bytes the running processes had allocated and not freed at one moment. */
@@ -206,10 +233,14 @@ struct profile {
     VECTOR(struct profile_stack) stacks;
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_series) series;
+    VECTOR(struct profile_task) tasks;
+    VECTOR(struct profile_cause) causes;
+    VECTOR(struct profile_context) contexts;
     VECTOR(struct profile_sample) samples;
     /*
      * Samples that replace the earlier level of the same series, thread, stack and stop reason.
-     * Only a recorder has them: the reader puts the last of each among the samples.
+     * They have no CPU, task or cause. Only a recorder has them: the reader puts the last of each
+     * among the samples.
      */
     VECTOR(struct profile_sample) levels;
     VECTOR(struct profile_heap_point) heap_timeline;
@@ -234,6 +265,9 @@ struct profile {
     struct table frame_ids;
     struct table stack_ids;
     struct intern thread_ids;
+    struct intern task_ids;
+    struct intern cause_ids;
+    struct intern context_ids;
 };
 
 void profile_init(struct profile *profile);
@@ -249,6 +283,18 @@ uint32_t profile_runtime_frame(struct profile *profile, enum language language, 
                                uint64_t address);
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_thread(struct profile *profile, const struct profile_thread *thread);
+uint32_t profile_task(struct profile *profile, const struct profile_task *task);
+uint32_t profile_cause(struct profile *profile, const struct profile_cause *cause);
+
+/* Replaces the sample's stop reason, CPU, task and cause. */
+void profile_set_context(struct profile *profile, struct profile_sample *sample,
+                         struct profile_context context);
+
+static inline struct profile_context profile_context_of(const struct profile *profile,
+                                                        const struct profile_sample *sample)
+{
+    return profile->contexts.items[sample->context];
+}
 
 /* Finds the last object that has the same path, and the same build id or content hash. */
 bool profile_find_object(const struct profile *profile, const struct profile_object *object,

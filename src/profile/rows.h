@@ -27,11 +27,13 @@ enum chunk_kind {
     CHUNK_HEAP_TIMELINE,
     CHUNK_PRESSURE,
     CHUNK_CONTENT_HASHES,
+    CHUNK_TASKS,
+    CHUNK_CAUSES,
     CHUNK_KIND_COUNT,
 };
 
 enum {
-    ROW_MAX_COLUMNS = 8
+    ROW_MAX_COLUMNS = 10
 };
 
 struct row {

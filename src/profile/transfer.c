@@ -13,6 +13,7 @@ void transfer_deinit(struct transfer *transfer)
     table_deinit(&transfer->stacks);
     table_deinit(&transfer->threads);
     table_deinit(&transfer->series);
+    table_deinit(&transfer->contexts);
     table_deinit(&transfer->runtimes);
     table_deinit(&transfer->known_runtimes);
     vector_deinit(&transfer->earlier_runtimes);
@@ -213,11 +214,44 @@ uint32_t transfer_series(struct transfer *transfer, uint32_t id)
     return add_series(transfer, id);
 }
 
+static uint32_t transfer_task(struct transfer *transfer, uint32_t id)
+{
+    struct profile_task task = transfer->from->tasks.items[id];
+    task.name = transfer_string(transfer, task.name);
+    return profile_task(transfer->into, &task);
+}
+
+static uint32_t transfer_cause(struct transfer *transfer, uint32_t id)
+{
+    struct profile_cause cause = transfer->from->causes.items[id];
+    cause.kind = transfer_string(transfer, cause.kind);
+    cause.name = transfer_string(transfer, cause.name);
+    cause.ended_by = transfer_string(transfer, cause.ended_by);
+    if (cause.waker)
+        cause.waker = 1 + transfer_thread(transfer, cause.waker - 1);
+    return profile_cause(transfer->into, &cause);
+}
+
+static uint32_t transfer_context(struct transfer *transfer, const struct profile_sample *sample)
+{
+    uint64_t known = table_get(&transfer->contexts, sample->context);
+    if (known)
+        return known - 1;
+
+    struct profile_context context = profile_context_of(transfer->from, sample);
+    context.stop_reason = transfer_string(transfer, context.stop_reason);
+    context.task = transfer_task(transfer, context.task);
+    context.cause = transfer_cause(transfer, context.cause);
+    struct profile_sample copy = {0};
+    profile_set_context(transfer->into, &copy, context);
+    return remember(&transfer->contexts, sample->context, copy.context);
+}
+
 struct profile_sample transfer_sample(struct transfer *transfer, struct profile_sample sample)
 {
     sample.thread = transfer_thread(transfer, sample.thread);
     sample.stack = transfer_stack(transfer, sample.stack);
-    sample.stop_reason = transfer_string(transfer, sample.stop_reason);
+    sample.context = transfer_context(transfer, &sample);
     return sample;
 }
 

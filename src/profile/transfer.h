@@ -20,6 +20,7 @@ struct transfer {
     struct table stacks;
     struct table threads;
     struct table series;
+    struct table contexts;
     struct table runtimes;             /* object in `from` → its last runtime + 1 */
     VECTOR(uint32_t) earlier_runtimes; /* by runtime: the one before it in its object + 1 */
     struct table known_runtimes;       /* by object and kind in `into` */

@@ -28,14 +28,18 @@ struct profile_writer {
     size_t runtimes;
     size_t frames;
     size_t stacks;
+    size_t tasks;
+    size_t causes;
     size_t foreign_chunks;
+
+    VECTOR(uint32_t) cpus; /* of each thread's last sample */
 };
 
 struct profile_writer *profile_writer_new(int fd)
 {
     struct profile_writer *writer = xcalloc(1, sizeof(*writer));
     chunk_writer_init(&writer->chunks, fd);
-    writer->strings = writer->stacks = 1;
+    writer->strings = writer->stacks = writer->tasks = writer->causes = 1;
     return writer;
 }
 
@@ -52,6 +56,7 @@ void profile_writer_free(struct profile_writer *writer)
         return;
     chunk_writer_deinit(&writer->chunks);
     row_writer_deinit(&writer->rows);
+    vector_deinit(&writer->cpus);
     error_free(writer->error);
     free(writer);
 }
@@ -208,11 +213,28 @@ static void write_frames(struct profile_writer *writer, struct profile *profile)
     }
 }
 
-static void write_sample(struct profile_writer *writer, enum chunk_kind kind,
-                         const struct profile_sample *sample)
+static void write_tasks_and_causes(struct profile_writer *writer, const struct profile *profile)
 {
-    ADD_ROW(writer, kind, sample->time_ns, sample->count, sample->value, sample->series,
-            sample->thread, sample->stack, sample->stop_reason);
+    while (writer->tasks < profile->tasks.count) {
+        const struct profile_task *task = &profile->tasks.items[writer->tasks++];
+        ADD_ROW(writer, CHUNK_TASKS, task->id, task->name);
+    }
+    while (writer->causes < profile->causes.count) {
+        const struct profile_cause *cause = &profile->causes.items[writer->causes++];
+        ADD_ROW(writer, CHUNK_CAUSES, cause->address, cause->kind, cause->name, cause->ended_by,
+                cause->waker);
+    }
+}
+
+/* A thread mostly stays on its CPU, so a column of changes is mostly zeros. */
+static void write_sample(struct profile_writer *writer, const struct profile_sample *sample,
+                         struct profile_context context)
+{
+    uint32_t *last_cpu = &writer->cpus.items[sample->thread];
+    ADD_ROW(writer, CHUNK_SAMPLES, sample->time_ns, sample->count, sample->value, sample->series,
+            sample->thread, sample->stack, context.stop_reason, context.cpu ^ *last_cpu,
+            context.task, context.cause);
+    *last_cpu = context.cpu;
 }
 
 static void write_samples(struct profile_writer *writer, const struct profile *profile)
@@ -221,10 +243,12 @@ static void write_samples(struct profile_writer *writer, const struct profile *p
         const struct profile_stack *stack = &profile->stacks.items[writer->stacks];
         ADD_ROW(writer, CHUNK_STACKS, writer->stacks - 1 - stack->parent, stack->frame);
     }
+    vector_resize(&writer->cpus, profile->threads.count);
     vector_for_each (sample, &profile->samples)
-        write_sample(writer, CHUNK_SAMPLES, sample);
+        write_sample(writer, sample, profile_context_of(profile, sample));
     vector_for_each (level, &profile->levels)
-        write_sample(writer, CHUNK_LEVELS, level);
+        ADD_ROW(writer, CHUNK_LEVELS, level->time_ns, level->count, level->value, level->series,
+                level->thread, level->stack, profile_context_of(profile, level).stop_reason);
     vector_for_each (point, &profile->heap_timeline)
         ADD_ROW(writer, CHUNK_HEAP_TIMELINE, point->time_ns, MIN(point->bytes, INT64_MAX));
     vector_for_each (point, &profile->pressure_timeline)
@@ -275,6 +299,7 @@ struct error *profile_writer_flush(struct profile_writer *writer, struct profile
     write_objects(writer, profile);
     write_runtimes(writer, profile);
     write_frames(writer, profile);
+    write_tasks_and_causes(writer, profile);
     write_samples(writer, profile);
     write_foreign_chunks(writer, profile);
 

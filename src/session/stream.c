@@ -229,7 +229,7 @@ static void compact(struct session *session)
 static size_t entry_count(const struct profile *profile)
 {
     return profile->stacks.count + profile->frames.count + profile->threads.count +
-           intern_count(&profile->strings);
+           profile->contexts.count + intern_count(&profile->strings);
 }
 
 struct error *stream_take(struct stream *stream, bool is_last, struct profile *slice,

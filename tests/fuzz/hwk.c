@@ -44,7 +44,7 @@ static struct bytes read_sized(struct cursor *cursor)
 static struct row read_row(struct cursor *cursor)
 {
     struct row row = {0};
-    size_t count = cursor_u8(cursor) % ROW_MAX_COLUMNS;
+    size_t count = cursor_u8(cursor) % (ROW_MAX_COLUMNS + 1);
     for (size_t i = 0; i < count; i++)
         row.values[i] = cursor_uleb(cursor);
     row.bytes = read_sized(cursor);

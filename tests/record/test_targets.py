@@ -1,5 +1,7 @@
 """What `record` samples, how often, for how long, and where it writes."""
 
+import json
+import os
 import signal
 from xml.etree import ElementTree
 
@@ -33,6 +35,22 @@ def start_chain(hotwick, program, **popen):
     process = hotwick.spawn(program, ENDLESS_MS, **popen)
     wait_for_cpu_time(process.pid, 10)
     return process
+
+
+@pytest.mark.parametrize("choose", [min, max], ids=["first", "last"])
+@pytest.mark.parametrize("engine, event", [("perf", "cpu"), *(
+    pytest.param("bpf", event, marks=pytest.mark.root) for event in ("cpu", "wall"))])
+def test_samples_of_a_pinned_program_have_its_cpu(hotwick, build, engine, event, choose):
+    cpu = choose(os.sched_getaffinity(0))
+    program = start_chain(hotwick, build("chain.c"),
+                          preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+    hotwick.run("record", "--engine", engine, "-e", event, "-p", program.pid, "-d", "0.3")
+
+    facts = json.loads(hotwick.run("info", "--json").stdout)
+    (found,) = facts["cpus"]
+    assert found["cpu"] == cpu
+    # A thread that is off its CPU at the attach has one sample without a CPU.
+    assert 0 < found["samples"] >= facts["samples"] - (event == "wall")
 
 
 @pytest.mark.statistical

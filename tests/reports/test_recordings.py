@@ -22,7 +22,26 @@ def chunk_kinds(contents):
 
 
 def test_version_1_has_an_example_of_every_kind_of_chunk():
-    assert {kind for path in KEPT for kind in chunk_kinds(path.read_bytes())} == set(range(1, 23))
+    assert {kind for path in KEPT for kind in chunk_kinds(path.read_bytes())} == set(range(1, 25))
+
+
+def test_cpus_tasks_and_causes_are_saved_again(hotwick, folder):
+    hwk.woken().save(folder / "woken.hwk")
+    hotwick.run("symbolize", "woken.hwk", "-o", "copy.hwk")
+    assert {23, 24} <= set(chunk_kinds((folder / "copy.hwk").read_bytes()))
+    assert json.loads(hotwick.run("info", "copy.hwk", "--json").stdout)["cpus"] == [
+        {"cpu": 0, "samples": 2}, {"cpu": 2, "samples": 1}, {"cpu": 5, "samples": 4}]
+
+
+@pytest.mark.parametrize("table, column, value, what", [
+    ("samples", 7, 65537, "a sample"), ("samples", 8, 2, "a sample"), ("samples", 9, 2, "a sample"),
+    ("tasks", 1, 999, "a task"), ("causes", 3, 999, "a cause"), ("causes", 4, 3, "a cause")])
+def test_cpu_task_or_cause_out_of_range_is_damage(hotwick, folder, table, column, value, what):
+    profile = hwk.woken()
+    row = profile.rows[table][0]
+    profile.rows[table][0] = (*row[:column], value, *row[column + 1:])
+    profile.save(folder / "hotwick.hwk")
+    assert f"{what} is damaged" in hotwick.run("info").stderr
 
 
 @each_recording

@@ -22,7 +22,9 @@ TABLES = {
     "frames": (9, "uuuuo"),
     "names": (10, "duurru"),
     "stacks": (11, "ur"),
-    "samples": (12, "duuurru"),
+    "tasks": (23, "uu"),
+    "causes": (24, "uuuuu"),
+    "samples": (12, "duuurruooo"),
     "levels": (19, "duuurru"),
     "timeline": (20, "dd"),
     "pressure": (21, "duuu"),
@@ -186,6 +188,19 @@ def waits():
         profile.sample(name)
         _, count, _, *rest = profile.rows["samples"].pop()
         profile.rows["samples"].append((start * PERIOD_NS, count, length * PERIOD_NS, *rest))
+    return profile
+
+
+def woken():
+    """A reader in a task waits on a pipe on CPU 2, then on CPU 5. Its writer runs on CPU 0."""
+    profile = Profile("wall")
+    profile.sample("main", "read")
+    profile.sample("main", "write", count=2, thread="writer", tid=11)
+    profile.sample("main", "read", count=4)
+    profile.rows["tasks"].append((1 << 63, profile.string("handler")))
+    profile.rows["causes"].append((0, *map(profile.string, ("pipe", "pipe:[5]", "thread")), 2))
+    for index, more in enumerate([(3, 1, 1), (1, 0, 0), (3 ^ 6, 1, 1)]):
+        profile.rows["samples"][index] += more
     return profile
 
 

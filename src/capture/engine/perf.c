@@ -152,6 +152,7 @@ static void on_sample(struct perf_state *state, struct perf_record *record)
     struct cursor *body = &record->body;
     struct raw_sample sample = {
         .in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+        .cpu = 1 + record->cpu,
         .stop = UNWIND_COMPLETE,
     };
     sample.task.pid = (pid_t)cursor_u32(body);

@@ -169,15 +169,17 @@ static struct profile_sample sample_of(const struct accounts *accounts,
                                        const struct account *account, enum series series,
                                        uint64_t time_ns, struct amount amount)
 {
-    return (struct profile_sample){
+    struct profile_sample sample = {
         .time_ns = time_ns,
         .count = amount.count,
         .value = amount.bytes,
         .series = accounts->first_series + series,
         .thread = account->site.thread,
         .stack = account->site.stack,
-        .stop_reason = account->site.stop_reason,
     };
+    profile_set_context(accounts->profile, &sample,
+                        (struct profile_context){.stop_reason = account->site.stop_reason});
+    return sample;
 }
 
 static void tell_changes(struct accounts *accounts, struct account *account, uint64_t time_ns)

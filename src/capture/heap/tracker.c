@@ -55,7 +55,9 @@ static void on_sample(struct event_source *source, const struct raw_sample *raw,
     if (sample) {
         struct ledger_block block = {space, raw->address, raw->value, weight_of(tracker, raw),
                                      raw->heap_event == HEAP_MAPPED};
-        struct ledger_site site = {sample->thread, sample->stack, sample->stop_reason};
+        struct profile_context context =
+            profile_context_of(tracker->context.collector->profile, sample);
+        struct ledger_site site = {sample->thread, sample->stack, context.stop_reason};
         ledger_allocate(ledger, time_ns, &block, &site);
     } else if (raw->heap_event == HEAP_FREED) {
         ledger_release(ledger, time_ns, space, raw->address);

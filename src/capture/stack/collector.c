@@ -210,9 +210,10 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
         .series = sample->series,
         .thread = thread_id(collector, thread, sample->cgroup_id),
         .stack = stack,
-        .stop_reason =
-            stop == UNWIND_COMPLETE ? 0 : profile_string(profile, unwind_stop_name(stop)),
     };
+    uint32_t reason = stop == UNWIND_COMPLETE ? 0 : profile_string(profile, unwind_stop_name(stop));
+    profile_set_context(profile, &entry,
+                        (struct profile_context){.stop_reason = reason, .cpu = sample->cpu});
     if (sample->heap_event || sample->series == SERIES_OF_SWITCHES)
         sample_listener->on_sample(sample_listener->context, sample, thread->process, &entry);
     else

@@ -20,7 +20,8 @@ struct raw_sample {
     uint32_t series;
     uint64_t value;
     uint64_t cgroup_id;
-    bool is_hit; /* of a probe or a tracepoint */
+    uint32_t cpu; /* 1 + its number, or 0 if unknown */
+    bool is_hit;  /* of a probe or a tracepoint */
 
     enum heap_event heap_event; /* `value` is then a size */
     uint64_t address;

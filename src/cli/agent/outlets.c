@@ -75,7 +75,7 @@ void outlets_submit(struct outlets *outlets, struct profile *slice)
     outlets->lost_samples += slice->totals.lost;
     vector_for_each (sample, &slice->samples) {
         outlets->samples += sample->count;
-        outlets->truncated_samples += sample->stop_reason ? sample->count : 0;
+        outlets->truncated_samples += sample->is_truncated ? sample->count : 0;
     }
     if (!slice->samples.count)
         return;

@@ -149,7 +149,7 @@ static int64_t stack_of_mark(struct firefox_tables *tables, const char *mark)
 uint32_t firefox_tables_stack(struct firefox_tables *tables, const struct profile_sample *sample)
 {
     const struct profile_stack *stacks = tables->profile->stacks.items;
-    uint32_t *rows = tables->stack_rows[sample->stop_reason != 0];
+    uint32_t *rows = tables->stack_rows[sample->is_truncated];
     uint32_t stack = sample->stack;
     for (; stack && !rows[stack]; stack = stacks[stack].parent)
         vector_push(&tables->path, stack);
@@ -157,7 +157,7 @@ uint32_t firefox_tables_stack(struct firefox_tables *tables, const struct profil
     int64_t row = FIREFOX_NULL;
     if (stack)
         row = rows[stack] - 1;
-    else if (sample->stop_reason)
+    else if (sample->is_truncated)
         row = stack_of_mark(tables, LABEL_TRUNCATED);
 
     while (tables->path.count) {

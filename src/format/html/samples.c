@@ -59,12 +59,12 @@ static void put_entry(struct html_samples *samples, const struct selection *sele
                       const struct profile_sample *sample, uint32_t thread)
 {
     struct buffer *columns = samples->stacks.columns->of;
-    uint32_t node = html_stacks_node(&samples->stacks, sample->stack, sample->stop_reason);
+    uint32_t node = html_stacks_node(&samples->stacks, sample->stack, sample->is_truncated);
     uint32_t full_node = node;
     if (selection->full_stacks)
         full_node = html_stacks_node(
             &samples->stacks, selection->full_stacks[sample - selection->profile->samples.items],
-            sample->stop_reason);
+            sample->is_truncated);
 
     uint32_t key[] = {thread, node, full_node};
     size_t known = intern_count(&samples->entries);

@@ -123,7 +123,7 @@ static void add_frame_types(struct otlp_dictionary *dictionary, uint32_t whole_s
 uint32_t otlp_dictionary_stack(struct otlp_dictionary *dictionary,
                                const struct profile_sample *sample)
 {
-    uint64_t key = table_key(sample->stack, sample->stop_reason != 0);
+    uint64_t key = table_key(sample->stack, sample->is_truncated);
     uint32_t index = table_get(&dictionary->known_stacks, key);
     if (index)
         return index;

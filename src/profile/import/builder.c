@@ -71,7 +71,8 @@ uint32_t import_frame(struct profile *profile, enum frame_kind kind, uint32_t mo
     return frame;
 }
 
-uint32_t import_stop_reason(struct profile *profile)
+void import_mark_truncated(struct profile *profile, struct profile_sample *sample)
 {
-    return profile_string(profile, "marked_truncated");
+    struct profile_context context = {.stop_reason = profile_string(profile, "marked_truncated")};
+    profile_set_context(profile, sample, context);
 }

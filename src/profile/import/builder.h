@@ -30,5 +30,5 @@ MUST_USE struct error *import_sample(struct import_builder *builder,
 /* A new frame for code whose address is unknown. `module` is a string, and may be 0. */
 uint32_t import_frame(struct profile *profile, enum frame_kind kind, uint32_t module,
                       const struct profile_name *names, size_t name_count);
-/* The stop reason of a stack that begins with PROFILE_TRUNCATED. */
-uint32_t import_stop_reason(struct profile *profile);
+/* For a sample whose stack began with PROFILE_TRUNCATED. */
+void import_mark_truncated(struct profile *profile, struct profile_sample *sample);

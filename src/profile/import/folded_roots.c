@@ -100,7 +100,7 @@ static void cut_roots(struct profile *profile, bool are_threads)
             sample->thread = profile_thread(
                 profile, &(struct profile_thread){.name = function_of(profile, root)});
         else if (root)
-            sample->stop_reason = import_stop_reason(profile);
+            import_mark_truncated(profile, sample);
         if (sample->stack == root)
             sample->stack = 0;
     }

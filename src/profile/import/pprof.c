@@ -175,7 +175,7 @@ static struct error *find_stack(struct reader *reader, struct profile_sample *sa
                              text_count(IMPORT_MAX_STACK_BYTES).text);
 
         if (!sample->stack && is_mark(profile, frame, PROFILE_TRUNCATED))
-            sample->stop_reason = import_stop_reason(profile);
+            import_mark_truncated(profile, sample);
         else if (sample->stack || !is_mark(profile, frame, PROFILE_NO_FRAMES))
             sample->stack = import_stack(&reader->builder, sample->thread, sample->stack, frame);
     }

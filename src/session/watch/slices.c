@@ -96,7 +96,7 @@ static void count_copied(struct collector *collector, size_t first, uint64_t los
 {
     for (size_t i = first; i < collector->profile->samples.count; i++) {
         collector->samples++;
-        collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].stop_reason;
+        collector->stops[UNWIND_COMPLETE] += !collector->profile->samples.items[i].is_truncated;
     }
     collector->lost_earlier += lost;
 }

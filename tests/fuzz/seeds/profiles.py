@@ -67,6 +67,7 @@ def reported(profile, *options):
 
 def hwk():
     seeds = {name: described(profile) for name, profile in examples().items()}
+    seeds["causes"] = described(writer.woken())
     return seeds | {"file": writer.pack(heap().chunks() + [(99, b"later"), (writer.END, b"")])}
 
 

@@ -97,6 +97,23 @@ static inline void add_stack(struct profile *profile, const struct draw *draw)
     profile_stack(profile, draw->any[3] % profile->stacks.count, frame);
 }
 
+/* Each of the CPU, the task and the cause is there in half of the draws. */
+static inline struct profile_context random_context(struct profile *profile,
+                                                    const struct draw *draw)
+{
+    const uint32_t *text = draw->strings;
+    struct profile_context context = {.stop_reason = text[0]};
+    if (draw->size & 1)
+        context.cpu = 1 + draw->small[0] % PROFILE_MAX_CPUS;
+    if (draw->size & 2)
+        context.task = profile_task(profile, &(struct profile_task){draw->any[2], text[1]});
+    if (draw->size & 4)
+        context.cause = profile_cause(
+            profile, &(struct profile_cause){draw->any[3], text[1], text[2], text[3],
+                                             draw->small[2] % (profile->threads.count + 1)});
+    return context;
+}
+
 static inline void add_samples(struct profile *profile, const struct draw *draw)
 {
     const uint64_t *positive = draw->positive;
@@ -106,17 +123,19 @@ static inline void add_samples(struct profile *profile, const struct draw *draw)
                                     draw->any[0],
                                     small[0] % profile->series.count,
                                     small[1] % profile->threads.count,
-                                    small[2] % profile->stacks.count,
-                                    draw->strings[0]};
+                                    .stack = small[2] % profile->stacks.count};
+    profile_set_context(profile, &sample, random_context(profile, draw));
     vector_push(&profile->samples, sample);
 
     /* Few sites, so that levels replace one another, and some return to nothing. */
     bool is_empty = draw->size == 1;
-    vector_push(&profile->levels, (struct profile_sample){.time_ns = positive[2],
-                                                          .count = is_empty ? 0 : small[0],
-                                                          .value = is_empty ? 0 : draw->any[1],
-                                                          .stack = sample.stack % 3,
-                                                          .stop_reason = sample.stop_reason % 2});
+    struct profile_sample level = {.time_ns = positive[2],
+                                   .count = is_empty ? 0 : small[0],
+                                   .value = is_empty ? 0 : draw->any[1],
+                                   .stack = sample.stack % 3};
+    profile_set_context(profile, &level,
+                        (struct profile_context){.stop_reason = draw->strings[0] % 2});
+    vector_push(&profile->levels, level);
     vector_push(&profile->heap_timeline, (struct profile_heap_point){positive[3], positive[4]});
 
     struct profile_pressure_point point = {.time_ns = positive[5]};
@@ -209,7 +228,14 @@ static inline void spell_profile(struct buffer *out, const struct profile *profi
     spell_items(out, &profile->series);
     spell_items(out, &profile->threads);
     spell_items(out, &profile->stacks);
-    spell_items(out, &profile->samples);
+    spell_items(out, &profile->tasks);
+    spell_items(out, &profile->causes);
+    vector_for_each (sample, &profile->samples) {
+        struct profile_context context = profile_context_of(profile, sample);
+        spell_numbers(out, sample->time_ns, sample->count, sample->value, sample->series,
+                      sample->thread, sample->stack, sample->is_truncated);
+        spell_bytes(out, &context, sizeof(context));
+    }
     spell_items(out, &profile->heap_timeline);
     spell_bytes(out, &profile->totals, sizeof(profile->totals));
     vector_for_each (point, &profile->pressure_timeline) {

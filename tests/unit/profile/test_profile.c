@@ -280,6 +280,69 @@ TEST(test_copy_takes_only_what_is_used_and_mixes_up_nothing)
     recorder_deinit(&into);
 }
 
+/* Thread 0 waits on CPU 3 in a task, until thread 77 wakes it. */
+static void add_wait(struct profile *profile)
+{
+    struct profile_task task = {UINT64_MAX, profile_string(profile, "handler")};
+    struct profile_thread waker = {.tid = 77, .name = profile_string(profile, "waker")};
+    struct profile_cause cause = {.address = 4096, .waker = 1 + profile_thread(profile, &waker)};
+    cause.kind = profile_string(profile, "pipe");
+    cause.name = profile_string(profile, "pipe:[5]");
+    cause.ended_by = profile_string(profile, "thread");
+
+    struct profile_sample sample = {.count = 1};
+    profile_set_context(profile, &sample,
+                        (struct profile_context){profile_string(profile, "too_deep"), 1 + 3,
+                                                 profile_task(profile, &task),
+                                                 profile_cause(profile, &cause)});
+    vector_push(&profile->samples, sample);
+}
+
+static void assert_is_wait(const struct profile *profile, const struct profile_sample *sample)
+{
+    struct profile_context context = profile_context_of(profile, sample);
+    assert_true(sample->is_truncated);
+    assert_string_equal(profile_text(profile, context.stop_reason), "too_deep");
+    assert_int_equal(context.cpu, 1 + 3);
+    assert_int_equal(profile->tasks.items[context.task].id, UINT64_MAX);
+    assert_string_equal(profile_text(profile, profile->tasks.items[context.task].name), "handler");
+
+    const struct profile_cause *cause = &profile->causes.items[context.cause];
+    assert_int_equal(cause->address, 4096);
+    assert_string_equal(profile_text(profile, cause->kind), "pipe");
+    assert_string_equal(profile_text(profile, cause->name), "pipe:[5]");
+    assert_string_equal(profile_text(profile, cause->ended_by), "thread");
+    const struct profile_thread *waker = &profile->threads.items[cause->waker - 1];
+    assert_int_equal(waker->tid, 77);
+    assert_int_equal(waker->process, profile->threads.items[sample->thread].process);
+}
+
+TEST(test_cpu_task_and_cause_survive_a_copy_and_a_merge)
+{
+    struct recorder from;
+    struct recorder into;
+    recorder_init(&from);
+    recorder_init(&into);
+    add_wait(&from.profile);
+
+    /* So that no id is the same in both. */
+    struct profile *profile = &into.profile;
+    uint32_t other = profile_string(profile, "other");
+    profile_thread(profile, &(struct profile_thread){.name = other});
+    profile_task(profile, &(struct profile_task){.name = other});
+    profile_cause(profile, &(struct profile_cause){.name = other});
+    profile_set_context(profile, &(struct profile_sample){0}, (struct profile_context){.cpu = 1});
+
+    profile_copy(profile, &from.profile,
+                 &(struct profile_copy_options){from.profile.samples.items, .sample_count = 1});
+    profile_merge(profile, &from.profile);
+    assert_int_equal(profile->samples.count, 2);
+    vector_for_each (sample, &profile->samples)
+        assert_is_wait(profile, sample);
+    recorder_deinit(&from);
+    recorder_deinit(&into);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +354,7 @@ int main(void)
         cmocka_unit_test(test_writer_stays_failed_after_a_full_disk),
         cmocka_unit_test(test_merge_keeps_kernels_and_processes_apart),
         cmocka_unit_test(test_copy_takes_only_what_is_used_and_mixes_up_nothing),
+        cmocka_unit_test(test_cpu_task_and_cause_survive_a_copy_and_a_merge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

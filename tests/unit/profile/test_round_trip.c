@@ -10,7 +10,7 @@ enum {
 static bool is_same_site(const struct profile_sample *a, const struct profile_sample *b)
 {
     return a->series == b->series && a->thread == b->thread && a->stack == b->stack &&
-           a->stop_reason == b->stop_reason;
+           a->context == b->context;
 }
 
 /* The last level of each site becomes a sample, in the order in which the sites first appear. */
