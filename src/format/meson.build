@@ -28,6 +28,7 @@ sources += files(
   'otlp/frame_type.c',
   'otlp/otlp.c',
   'pprof.c',
+  'resource.c',
   'sample_types.c',
   'speedscope.c',
   'svg/data.c',

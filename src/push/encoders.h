@@ -4,12 +4,13 @@
 #include "format/sample_types.h"
 #include "push/protocol.h"
 
-typedef void push_event_encoder(const struct profile *profile, const struct push_resource *resource,
-                                const char *event, push_requests *requests);
+typedef void push_event_encoder(const struct profile *profile,
+                                const struct resource_options *resource, const char *event,
+                                push_requests *requests);
 
 /* Calls `encode` for each event, with the stacks that a report would show. */
 void push_each_event(push_event_encoder *encode, const struct profile *profile,
-                     const struct push_resource *resource, push_requests *requests);
+                     const struct resource_options *resource, push_requests *requests);
 
 /* Makes requests of samples. */
 struct push_splitter {
@@ -24,11 +25,11 @@ struct push_splitter {
 void push_split(const struct push_splitter *splitter, struct sample_range samples,
                 push_requests *requests);
 
-void push_otlp_encode(const struct profile *profile, const struct push_resource *resource,
+void push_otlp_encode(const struct profile *profile, const struct resource_options *resource,
                       push_requests *requests);
 bool push_otlp_is_retryable(long status);
 void push_otlp_read_reply(struct bytes reply, struct push_remark *remark);
 
-void push_pyroscope_encode(const struct profile *profile, const struct push_resource *resource,
+void push_pyroscope_encode(const struct profile *profile, const struct resource_options *resource,
                            push_requests *requests);
 bool push_pyroscope_is_retryable(long status);

@@ -2,7 +2,6 @@ sources += files(
   'address.c',
   'curl.c',
   'http.c',
-  'labels.c',
   'otlp.c',
   'protocol.c',
   'pyroscope.c',

@@ -30,7 +30,7 @@ static bool encode_part(void *context, struct sample_range samples, size_t max_d
     return request->body.size <= MAX_REQUEST_BYTES;
 }
 
-static void encode_event(const struct profile *profile, const struct push_resource *resource,
+static void encode_event(const struct profile *profile, const struct resource_options *resource,
                          const char *event, push_requests *requests)
 {
     AUTO_VECTOR sample_types types = {0};
@@ -50,7 +50,7 @@ static void encode_event(const struct profile *profile, const struct push_resour
                (struct sample_range){samples.items, samples.count}, requests);
 }
 
-void push_otlp_encode(const struct profile *profile, const struct push_resource *resource,
+void push_otlp_encode(const struct profile *profile, const struct resource_options *resource,
                       push_requests *requests)
 {
     push_each_event(encode_event, profile, resource, requests);

@@ -21,7 +21,7 @@ void push_request_deinit(struct push_request *request)
 }
 
 void push_each_event(push_event_encoder *encode, const struct profile *profile,
-                     const struct push_resource *resource, push_requests *requests)
+                     const struct resource_options *resource, push_requests *requests)
 {
     AUTO_PROFILE struct profile shown;
     profile_init(&shown);

@@ -3,20 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "profile/profile.h"
-
-struct push_label {
-    char *key;
-    char *value;
-};
-
-typedef VECTOR(struct push_label) push_labels;
-
-/* What the user has said about all profiles. Host, process and container come from the profile. */
-struct push_resource {
-    const char *service; /* NULL names each service after its systemd unit, or else its process */
-    push_labels labels;  /* they win over those from the profile */
-};
+#include "format/resource.h"
 
 /* One POST. It owns its members. */
 struct push_request {
@@ -41,7 +28,7 @@ struct push_protocol {
     const char *name; /* as in --push NAME=URL; NULL ends the table */
     bool takes_gzip;  /* the sender may compress the body, and say so in Content-Encoding */
     /* Appends requests that carry all of the profile, each within the store's default limits. */
-    void (*encode)(const struct profile *profile, const struct push_resource *resource,
+    void (*encode)(const struct profile *profile, const struct resource_options *resource,
                    push_requests *requests);
     /* Whether a request that got this HTTP status should be sent again. */
     bool (*is_retryable)(long status);

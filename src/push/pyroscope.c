@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/gzip.h"
 #include "format/pprof.h"
+#include "format/resource.h"
 #include "push/encoders.h"
-#include "push/labels.h"
 #include "push/pyroscope_name.h"
 
 enum {
@@ -82,15 +82,15 @@ static char *period_name(const struct sample_type *period)
 }
 
 /* Puts the index of a name in each sample's `thread`, so that equal stacks of a name add up. */
-static void name_samples(const struct profile *profile, const struct push_resource *resource,
+static void name_samples(const struct profile *profile, const struct resource_options *resource,
                          sample_list *samples, struct intern *names)
 {
     AUTO_TABLE struct table known = {0};
     vector_for_each (sample, samples) {
         if (!table_get(&known, sample->thread)) {
-            CLEANUP(push_labels_release) push_labels labels = {0};
-            push_labels_of_thread(profile, &profile->threads.items[sample->thread], resource,
-                                  &labels);
+            CLEANUP(resource_labels_release) resource_labels labels = {0};
+            resource_labels_of_thread(profile, &profile->threads.items[sample->thread], resource,
+                                      &labels);
             AUTO_BUFFER struct buffer name = {0};
             pyroscope_name(&labels, &name);
             table_set(&known, sample->thread, intern_add(names, name.data, name.size) + 1);
@@ -100,7 +100,7 @@ static void name_samples(const struct profile *profile, const struct push_resour
     vector_sort(samples, sample_compare);
 }
 
-static void encode_event(const struct profile *profile, const struct push_resource *resource,
+static void encode_event(const struct profile *profile, const struct resource_options *resource,
                          const char *event, push_requests *requests)
 {
     AUTO_VECTOR sample_types all = {0};
@@ -131,7 +131,7 @@ static void encode_event(const struct profile *profile, const struct push_resour
     }
 }
 
-void push_pyroscope_encode(const struct profile *profile, const struct push_resource *resource,
+void push_pyroscope_encode(const struct profile *profile, const struct resource_options *resource,
                            push_requests *requests)
 {
     push_each_event(encode_event, profile, resource, requests);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "push/labels.h"
+#include "format/resource.h"
 
 enum {
     MAX_KEY_BYTES = 1024,
@@ -50,14 +50,14 @@ static void append_encoded(struct buffer *out, const char *text)
     }
 }
 
-void pyroscope_name(const push_labels *labels, struct buffer *out)
+void pyroscope_name(const resource_labels *labels, struct buffer *out)
 {
-    CLEANUP(push_labels_release) push_labels legal = {0};
+    CLEANUP(resource_labels_release) resource_labels legal = {0};
     vector_for_each (label, labels) {
         AUTO_FREE char *key = legal_key(label->key);
         AUTO_FREE char *value = legal_value(label->value);
-        if (legal.count < PYROSCOPE_MAX_LABELS || push_labels_find(&legal, key))
-            push_labels_put(&legal, key, value);
+        if (legal.count < PYROSCOPE_MAX_LABELS || resource_labels_find(&legal, key))
+            resource_labels_put(&legal, key, value);
     }
 
     /* The label is what counts, and may hold more than the name before the brace. */

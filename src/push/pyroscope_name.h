@@ -8,4 +8,4 @@ enum {
 };
 
 /* Appends it percent-encoded, with the labels made legal. The first label is the service's. */
-void pyroscope_name(const push_labels *labels, struct buffer *out);
+void pyroscope_name(const resource_labels *labels, struct buffer *out);

@@ -261,7 +261,7 @@ static void enqueue(struct sender *sender, struct parcel *parcel)
 }
 
 void sender_submit(struct sender *sender, const struct profile *profile,
-                   const struct push_resource *resource)
+                   const struct resource_options *resource)
 {
     const struct store *store = sender->store;
     AUTO_VECTOR push_requests requests = {0};

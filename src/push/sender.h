@@ -40,7 +40,7 @@ void sender_free(struct sender *sender);
 
 /* Encodes on the calling thread. The oldest requests give way if the queue is full. */
 void sender_submit(struct sender *sender, const struct profile *profile,
-                   const struct push_resource *resource);
+                   const struct resource_options *resource);
 /* From now on it waits only briefly between attempts, unless the store asks for more. */
 void sender_hurry(struct sender *sender);
 /* Whether something is queued that may be sent before the monotonic clock reaches `deadline_ns`. */

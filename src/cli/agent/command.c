@@ -10,7 +10,7 @@
 #include "cli/last_resort.h"
 #include "cli/messages.h"
 #include "cli/report.h"
-#include "push/labels.h"
+#include "format/resource.h"
 #include "session/archive.h"
 #include "session/lifetime.h"
 #include "session/stop_signals.h"
@@ -44,7 +44,8 @@ static void warn_of_limits(const struct agent_options *options)
 {
     vector_for_each (store, &options->stores) {
         size_t limit = store->protocol->max_labels;
-        AUTO_FREE char *key = limit ? push_labels_first_beyond(&options->resource, limit) : NULL;
+        AUTO_FREE char *key =
+            limit ? resource_labels_first_beyond(&options->resource, limit) : NULL;
         if (key)
             message_warning("%s takes %zu labels, hotwick's own included, so those from '%s' on "
                             "may be left out; give fewer",

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/messages.h"
-#include "push/labels.h"
+#include "format/resource.h"
 
 #define GENERAL_PREFIX "OTEL_EXPORTER_OTLP_"
 #define PROFILES_PREFIX GENERAL_PREFIX "PROFILES_"
@@ -35,7 +35,7 @@ static char *decode(struct agent_options *options, const char *text)
 
 /* "key=value,key=value", percent-encoded. */
 static struct error *parse_pairs(struct agent_options *options, const char *text,
-                                 push_labels *pairs)
+                                 resource_labels *pairs)
 {
     AUTO_FREE char *copy = xstrdup(text);
     size_t number = 0;
@@ -48,7 +48,7 @@ static struct error *parse_pairs(struct agent_options *options, const char *text
             return error_new("entry %zu is not KEY=VALUE; write a comma in a value as %%2C",
                              number);
 
-        struct push_label pair = {decode(options, key), decode(options, entry)};
+        struct resource_label pair = {decode(options, key), decode(options, entry)};
         if (!pair.key || !pair.value)
             return error_new("entry %zu has a bad escape; write '%%' as %%25", number);
         if (!*pair.key)
@@ -68,8 +68,8 @@ static void ignore(struct variable variable, struct error *error)
 /* The service is no label among the others. */
 static void take_service_label(struct agent_options *options)
 {
-    push_labels *labels = &options->resource.labels;
-    struct push_label *label = push_labels_find(labels, PUSH_LABEL_SERVICE);
+    resource_labels *labels = &options->resource.labels;
+    struct resource_label *label = resource_labels_find(labels, RESOURCE_LABEL_SERVICE);
     if (!label)
         return;
     if (!options->resource.service && *label->value)
@@ -84,10 +84,10 @@ void agent_environment_read_resource(struct agent_options *options)
         options->resource.service = read_variable(options, "OTEL_", "SERVICE_NAME").value;
 
     struct variable attributes = read_variable(options, "OTEL_", "RESOURCE_ATTRIBUTES");
-    AUTO_VECTOR push_labels pairs = {0};
+    AUTO_VECTOR resource_labels pairs = {0};
     struct error *error = attributes.value ? parse_pairs(options, attributes.value, &pairs) : NULL;
     for (size_t i = pairs.count; !error && i--;) {
-        if (!push_labels_find(&options->resource.labels, pairs.items[i].key))
+        if (!resource_labels_find(&options->resource.labels, pairs.items[i].key))
             vector_push(&options->resource.labels, pairs.items[i]);
     }
     ignore(attributes, error);
@@ -119,7 +119,7 @@ struct error *agent_environment_read_endpoint(struct agent_options *options,
 static struct error *read_headers(struct agent_options *options, const char *text,
                                   struct store *store)
 {
-    AUTO_VECTOR push_labels pairs = {0};
+    AUTO_VECTOR resource_labels pairs = {0};
     TRY(parse_pairs(options, text, &pairs));
     vector_for_each (pair, &pairs)
         TRY(store_set_header(store, pair->key, pair->value));

@@ -4,7 +4,7 @@
 #include "cli/agent/environment.h"
 #include "cli/agent/stores.h"
 #include "cli/messages.h"
-#include "push/labels.h"
+#include "format/resource.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 19,
@@ -51,11 +51,11 @@ static struct error *parse_label(const char *text, void *field)
         message_warning("the label %s has the value '%s'; for several labels, repeat --label", key,
                         value);
 
-    struct push_label *earlier = push_labels_find(&options->resource.labels, key);
+    struct resource_label *earlier = resource_labels_find(&options->resource.labels, key);
     if (earlier)
         earlier->value = value;
     else
-        vector_push(&options->resource.labels, (struct push_label){key, value});
+        vector_push(&options->resource.labels, (struct resource_label){key, value});
     return NULL;
 }
 

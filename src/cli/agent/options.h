@@ -12,7 +12,7 @@ struct agent_options {
     uint64_t interval_ns;
     uint64_t flush_timeout_ns;
     struct metrics_address metrics; /* its host is NULL without --metrics */
-    struct push_resource resource;
+    struct resource_options resource;
     VECTOR(struct store) stores;
     bool helped;
 

@@ -8,7 +8,6 @@
 #include "base/protobuf.h"
 #include "format/format.h"
 #include "format/otlp/dictionary.h"
-#include "push/labels.h"
 
 /* Field numbers of profiles.proto, resource.proto and common.proto, in OTLP 1.11. */
 enum {
@@ -106,13 +105,14 @@ static void put_key_value(struct buffer *out, const char *key, struct otlp_value
 
 static void put_resource(struct encoder *encoder, const struct profile_thread *thread)
 {
-    CLEANUP(push_labels_release) push_labels labels = {0};
-    push_labels_of_thread(encoder->contents->profile, thread, encoder->contents->resource, &labels);
+    CLEANUP(resource_labels_release) resource_labels labels = {0};
+    resource_labels_of_thread(encoder->contents->profile, thread, encoder->contents->resource,
+                              &labels);
 
     size_t message = protobuf_begin(encoder->out, RESOURCE_PROFILES_RESOURCE);
     vector_for_each (label, &labels)
         put_key_value(encoder->out, label->key, (struct otlp_value){.text = label->value});
-    if (!push_labels_find(&labels, ATTRIBUTE_PID))
+    if (!resource_labels_find(&labels, ATTRIBUTE_PID))
         put_key_value(encoder->out, ATTRIBUTE_PID, (struct otlp_value){.number = thread->pid});
     protobuf_end(encoder->out, message);
 }
@@ -305,7 +305,7 @@ void format_otlp(struct sink *sink, const struct selection *selection,
 
     struct otlp_contents contents = {
         .profile = selection->profile,
-        .resource = &(struct push_resource){0},
+        .resource = &(struct resource_options){0},
         .samples = {samples.items, samples.count},
         .type = type,
         .period_type = sample_types_period(&types),

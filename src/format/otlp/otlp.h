@@ -1,12 +1,12 @@
 /* OpenTelemetry's ProfilesData message, which is also the body of an export request. */
 #pragma once
 
+#include "format/resource.h"
 #include "format/sample_types.h"
-#include "push/protocol.h"
 
 struct otlp_contents {
     const struct profile *profile;
-    const struct push_resource *resource;
+    const struct resource_options *resource;
     struct sample_range samples; /* as otlp_prepare() leaves them */
     const struct sample_type *type;
     const struct sample_type *period_type; /* or NULL */

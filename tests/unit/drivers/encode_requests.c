@@ -8,8 +8,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "format/resource.h"
 #include "profile/reader.h"
-#include "push/labels.h"
 
 static void print_request(const struct push_request *request)
 {
@@ -36,10 +36,10 @@ int main(int argc, char **argv)
         return STATUS_FAILURE;
     }
 
-    struct push_resource resource = {0};
+    struct resource_options resource = {0};
     for (int i = 3; i < argc; i++) {
         const char *key = strsep(&argv[i], "=");
-        push_labels_put(&resource.labels, key, argv[i] ?: "");
+        resource_labels_put(&resource.labels, key, argv[i] ?: "");
     }
 
     AUTO_VECTOR push_requests requests = {0};
@@ -48,6 +48,6 @@ int main(int argc, char **argv)
         print_request(request);
         push_request_deinit(request);
     }
-    push_labels_release(&resource.labels);
+    resource_labels_release(&resource.labels);
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "push/labels.h"
+#include "format/resource.h"
 
 #include <ctype.h>
 
@@ -7,11 +7,11 @@
 #define SERVICE_SUFFIX ".service"
 
 static const char *const own_keys[] = {
-    PUSH_LABEL_SERVICE, "host.name",   "process.executable.name",
-    "container.id",     "k8s.pod.uid", "systemd.unit.name",
+    RESOURCE_LABEL_SERVICE, "host.name",   "process.executable.name",
+    "container.id",         "k8s.pod.uid", "systemd.unit.name",
 };
 
-void push_labels_release(push_labels *labels)
+void resource_labels_release(resource_labels *labels)
 {
     vector_for_each (label, labels) {
         free(label->key);
@@ -20,7 +20,7 @@ void push_labels_release(push_labels *labels)
     vector_deinit(labels);
 }
 
-struct push_label *push_labels_find(const push_labels *labels, const char *key)
+struct resource_label *resource_labels_find(const resource_labels *labels, const char *key)
 {
     vector_for_each (label, labels) {
         if (!strcmp(label->key, key))
@@ -29,12 +29,12 @@ struct push_label *push_labels_find(const push_labels *labels, const char *key)
     return NULL;
 }
 
-void push_labels_put(push_labels *labels, const char *key, const char *value)
+void resource_labels_put(resource_labels *labels, const char *key, const char *value)
 {
-    struct push_label *label = push_labels_find(labels, key);
+    struct resource_label *label = resource_labels_find(labels, key);
     if (!label) {
         if (*value)
-            vector_push(labels, (struct push_label){xstrdup(key), xstrdup(value)});
+            vector_push(labels, (struct resource_label){xstrdup(key), xstrdup(value)});
         return;
     }
 
@@ -116,8 +116,8 @@ static char *default_service(const struct profile *profile, const struct profile
     return xstrdup(labels_thread_name(profile_text(profile, thread->process_name)));
 }
 
-void push_labels_of_thread(const struct profile *profile, const struct profile_thread *thread,
-                           const struct push_resource *resource, push_labels *labels)
+void resource_labels_of_thread(const struct profile *profile, const struct profile_thread *thread,
+                               const struct resource_options *resource, resource_labels *labels)
 {
     const char *cgroup = profile_text(profile, thread->cgroup);
     size_t unit_length = 0;
@@ -135,22 +135,22 @@ void push_labels_of_thread(const struct profile *profile, const struct profile_t
         unit,
     };
     for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
-        push_labels_put(labels, own_keys[i], values[i]);
+        resource_labels_put(labels, own_keys[i], values[i]);
 
     vector_for_each (label, &resource->labels) {
-        if (*label->value || strcmp(label->key, PUSH_LABEL_SERVICE) != 0)
-            push_labels_put(labels, label->key, label->value);
+        if (*label->value || strcmp(label->key, RESOURCE_LABEL_SERVICE) != 0)
+            resource_labels_put(labels, label->key, label->value);
     }
     if (resource->service && *resource->service)
-        push_labels_put(labels, PUSH_LABEL_SERVICE, resource->service);
+        resource_labels_put(labels, RESOURCE_LABEL_SERVICE, resource->service);
 }
 
-char *push_labels_first_beyond(const struct push_resource *resource, size_t limit)
+char *resource_labels_first_beyond(const struct resource_options *resource, size_t limit)
 {
-    CLEANUP(push_labels_release) push_labels most = {0};
+    CLEANUP(resource_labels_release) resource_labels most = {0};
     for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
-        push_labels_put(&most, own_keys[i], "any");
+        resource_labels_put(&most, own_keys[i], "any");
     vector_for_each (label, &resource->labels)
-        push_labels_put(&most, label->key, label->value);
+        resource_labels_put(&most, label->key, label->value);
     return most.count > limit ? xstrdup(most.items[limit].key) : NULL;
 }
