@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <setjmp.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,8 +10,22 @@ enum {
     GRACE_US = 900000
 };
 
+static _Thread_local jmp_buf *attempt;
+
+void memory_attempt(void (*run)(void *context), void *context)
+{
+    jmp_buf escape;
+    attempt = &escape;
+    if (!setjmp(escape))
+        run(context);
+    attempt = NULL;
+}
+
 void memory_exhausted(void)
 {
+    if (attempt)
+        longjmp(*attempt, 1);
+
     /* The main thread may still have enough to write out the samples and names that it holds. */
     if (gettid() != getpid())
         usleep(GRACE_US);

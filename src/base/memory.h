@@ -39,7 +39,10 @@ static inline void memory_release(void *pointer)
     free(*(void **)pointer);
 }
 
+/* Says so, runs the at_quick_exit() handlers on the calling thread, and exits with status 1. */
 _Noreturn void memory_exhausted(void);
+/* For those handlers: if `run` finds no memory either, it is abandoned there, without cleanup. */
+void memory_attempt(void (*run)(void *context), void *context);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);

@@ -7,11 +7,9 @@
 
 #include "base/near_names.h"
 #include "cli/commands.h"
-#include "cli/last_resort.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "process/time_namespace.h"
-#include "session/lifetime.h"
 
 struct command {
     const char *name;
@@ -82,8 +80,6 @@ static struct error *run(int argc, char **argv, int *status)
         *status = STATUS_USAGE;
     } else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
         puts("hotwick " HOTWICK_VERSION);
-    } else if (!strcmp(argv[1], LAST_RESORT_ARGUMENT)) {
-        return lifetime_resume(argc - 1, argv + 1, status);
     } else if (!asks_for_help(argv[1])) {
         return run_command(argc - 1, argv + 1, status);
     } else if (argc > 2 && !asks_for_help(argv[2])) {
@@ -122,7 +118,6 @@ static void prepare_for_writing(void)
 
 int main(int argc, char **argv)
 {
-    last_resort_install();
     prepare_for_writing();
     time_namespace_set_clock();
 

@@ -14,7 +14,6 @@ sources += files(
   'doctor.c',
   'heap.c',
   'info.c',
-  'last_resort.c',
   'list.c',
   'messages.c',
   'options.c',

@@ -1,7 +1,10 @@
 #include "cli/messages.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "base/ansi.h"
@@ -133,10 +136,27 @@ void message_progress_end(void)
         error_free(file_write_all(STDERR_FILENO, ERASE_TO_END, strlen(ERASE_TO_END)));
 }
 
+/* Nothing can be allocated for text_printable(), so this blanks ASCII's control characters only. */
+PRINTF_LIKE(1, 2) static void bare_note(const char *format, ...)
+{
+    char line[PIPE_BUF] = "hotwick: ";
+    size_t size = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + size, sizeof(line) - size, format, arguments);
+    va_end(arguments);
+
+    for (; line[size]; size++)
+        line[size] = iscntrl((uint8_t)line[size]) ? '?' : line[size];
+    line[size++] = '\n';
+    TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, size));
+}
+
 const struct notices message_notices = {
     .error = message_error,
     .warning = message_warning,
     .note = message_note,
+    .bare_note = bare_note,
     .progress = message_progress,
     .progress_end = message_progress_end,
 };

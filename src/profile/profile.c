@@ -219,8 +219,8 @@ void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t functi
     struct profile_frame *named = &profile->frames.items[frame];
     name_count = MIN(name_count, PROFILE_MAX_NAMES);
     if (name_count > named->name_count) {
-        named->first_name = profile->names.count;
         vector_resize(&profile->names, profile->names.count + name_count);
+        named->first_name = profile->names.count - name_count;
     }
 
     for (size_t i = 0; i < name_count; i++)

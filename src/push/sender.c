@@ -300,8 +300,3 @@ struct sender_counts sender_count(struct sender *sender)
     pthread_mutex_unlock(&sender->lock);
     return counts;
 }
-
-uint64_t sender_peek_delivered_samples(const struct sender *sender)
-{
-    return sender->counts.delivered_samples;
-}

@@ -46,5 +46,3 @@ void sender_hurry(struct sender *sender);
 /* Whether something is queued that may be sent before the monotonic clock reaches `deadline_ns`. */
 bool sender_has_work(struct sender *sender, uint64_t deadline_ns);
 struct sender_counts sender_count(struct sender *sender);
-/* Without the lock, which a thread that ran out of memory may hold for good. */
-uint64_t sender_peek_delivered_samples(const struct sender *sender);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/last_resort.h"
 #include "format/format.h"
 #include "profile/reader.h"
 
@@ -27,8 +26,6 @@ struct error *destination_open(struct destination *destination, const char *path
 
 void destination_deinit(struct destination *destination)
 {
-    if (destination->recording.path)
-        last_resort_set_recording(NULL);
     output_file_deinit(&destination->report);
     output_file_deinit(&destination->recording);
 }
@@ -42,9 +39,7 @@ struct error *destination_begin(struct destination *destination, struct profile_
                                 const struct profile *profile)
 {
     TRY(destination_blame(destination, profile_writer_begin(writer, profile)));
-    TRY(output_file_show(&destination->recording));
-    last_resort_set_recording(destination->recording.part_path);
-    return NULL;
+    return output_file_show(&destination->recording);
 }
 
 static struct error *deliver(const struct destination *destination, struct profile_writer *writer)

@@ -1,8 +1,13 @@
-/* What begins and ends a recording command: the command that it launches, and the stop signals. */
+/*
+ * The start and the end of every recording command: the command that it launches, and the stop
+ * signals. If memory runs out in between, hotwick flushes the recording, lets go of the target,
+ * waits for the command and exits with status 1. A process has one lifetime.
+ */
 #pragma once
 
 #include "capture/target/launch.h"
-#include "session/settings.h"
+#include "session/destination.h"
+#include "session/session.h"
 
 #define LIFETIME_SAMPLING_NOTE "sampling in BPF, where every call still costs a probe: "
 
@@ -11,6 +16,10 @@ struct lifetime {
     struct library library;
     struct launch launch; /* its pid is 0 unless the target is a command */
     int signal_fd;        /* for stop_signals_take(); set it to -1 beforehand */
+
+    /* What to flush and to name if memory runs out. Each may be NULL, or all zeros for now. */
+    struct session *session;
+    const struct destination *destination;
 };
 
 /*
@@ -25,6 +34,4 @@ int lifetime_wait(struct lifetime *lifetime);
  * command is waited for, and `*status` is the error's or else the command's.
  */
 MUST_USE struct error *lifetime_end(struct lifetime *lifetime, struct error *error, int *status);
-/* The command behind LAST_RESORT_ARGUMENT. */
-MUST_USE struct error *lifetime_resume(int argc, char **argv, int *status);
 void lifetime_deinit(struct lifetime *lifetime);

@@ -1,6 +1,7 @@
 sources += files(
   'archive.c',
   'destination.c',
+  'detach.c',
   'leftovers.c',
   'lifetime.c',
   'loss.c',

@@ -11,6 +11,8 @@ struct notices {
     void (*error)(const struct error *error);
     void (*warning)(const char *format, ...) PRINTF_LIKE(1, 2);
     void (*note)(const char *format, ...) PRINTF_LIKE(1, 2);
+    /* The same as `note`, for when memory has run out: it neither allocates nor takes a lock. */
+    void (*bare_note)(const char *format, ...) PRINTF_LIKE(1, 2);
     /* A status line, which replaces the previous one until progress_end(). */
     void (*progress)(const char *format, ...) PRINTF_LIKE(1, 2);
     void (*progress_end)(void);

@@ -67,7 +67,11 @@ static struct error *record(struct run *run, recording_summarizer *summarize)
 struct error *recording_run(struct session_settings *settings, recording_summarizer *summarize,
                             int *status)
 {
-    CLEANUP(run_deinit) struct run run = {.settings = settings, .lifetime.signal_fd = -1};
+    CLEANUP(run_deinit)
+    struct run run = {
+        .settings = settings,
+        .lifetime = {.signal_fd = -1, .session = &run.session, .destination = &run.destination},
+    };
     TRY(start(&run));
     struct error *error = record(&run, summarize);
     session_deinit(&run.session);

@@ -2,14 +2,12 @@
 
 #include <malloc.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "broker/client.h"
-#include "cli/last_resort.h"
 
 /* Names come a tick after their frames, so all that is a second old is on disk with its names. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -131,9 +129,8 @@ void session_deinit(struct session *session)
 {
     if (!session->settings)
         return;
-    if (session->writer)
-        last_resort_set_loss(NULL, NULL);
-    recorder_free(session->recorder);
+    session->may_flush = false;
+    recorder_free(TAKE(session->recorder));
     jit_namer_free(session->jit_namer);
     namer_free(session->namer);
     pool_free(session->pool);
@@ -169,18 +166,9 @@ uint64_t session_samples(const struct session *session)
     return recorder_collector(session->recorder)->samples;
 }
 
-static void tell_loss(const void *context)
-{
-    const struct session *session = context;
-    struct progress written = session->written;
-    if (session_samples(session))
-        fprintf(stderr, "hotwick: %s\n", loss_describe(written, session_samples(session)).text);
-}
-
 void session_write_to(struct session *session, int fd)
 {
     session->writer = profile_writer_new_queued(fd);
-    last_resort_set_loss(tell_loss, session);
 }
 
 static struct error *note_write(struct session *session, struct error *error)
@@ -194,7 +182,22 @@ static struct error *note_write(struct session *session, struct error *error)
 
 static struct error *flush(struct session *session)
 {
-    return note_write(session, profile_writer_flush(session->writer, &session->profile));
+    session->may_flush = false;
+    TRY(note_write(session, profile_writer_flush(session->writer, &session->profile)));
+    session->may_flush = true;
+    return NULL;
+}
+
+static void flush_quietly(void *session)
+{
+    error_free(flush(session));
+}
+
+void session_salvage(struct session *session)
+{
+    /* The main thread owns the profile. Another has given it time for a regular flush. */
+    if (gettid() == getpid() && session->may_flush)
+        memory_attempt(flush_quietly, session);
 }
 
 struct error *session_count_unwritten(const struct session *session, struct error *error)
@@ -234,6 +237,7 @@ static struct error *tick(struct session *session)
 
 struct error *session_step(struct session *session, int other_fd, bool *done)
 {
+    session->may_flush = true;
     uint64_t duration_ns = session->settings->duration_ns;
     uint64_t end_ns = duration_ns ? session->start_ns + duration_ns : UINT64_MAX;
     TRY(recorder_step(session->recorder, other_fd, MIN(end_ns, session->next_tick_ns)));
@@ -288,5 +292,6 @@ struct error *session_finish(struct session *session)
     pass_on_warnings(session);
     if (!session->writer)
         return NULL;
+    session->may_flush = false;
     return note_write(session, profile_writer_finish(session->writer, &session->profile));
 }

@@ -22,6 +22,7 @@ struct session {
     uint64_t ticks;
     struct progress written;
     bool has_write_error;
+    bool may_flush; /* the file is begun and not finished, and no write is under way */
 };
 
 /*
@@ -53,5 +54,7 @@ void session_update_names(struct session *session);
 uint64_t session_samples(const struct session *session);
 /* After a write error, says in `error`, which it returns, how much of the recording is missing. */
 MUST_USE struct error *session_count_unwritten(const struct session *session, struct error *error);
+/* When memory has run out: tries to write what is not in the file yet, and leaves it unfinished. */
+void session_salvage(struct session *session);
 /* Stops sampling, and completes the file. */
 MUST_USE struct error *session_finish(struct session *session);

@@ -113,11 +113,6 @@ bool stream_is_naming(const struct stream *stream)
     return namer_is_busy(stream->session.namer, now_ns - MIN(now_ns, STREAM_NAMES_PATIENCE_NS));
 }
 
-uint64_t stream_samples(const struct stream *stream)
-{
-    return session_samples(&stream->session);
-}
-
 /* Goes on recording meanwhile. A kernel frame cannot get its name from a later slice. */
 static struct error *await_names(struct stream *stream)
 {

@@ -25,7 +25,6 @@ MUST_USE struct error *stream_step(struct stream *stream, int other_fd, uint64_t
 
 /* Whether a slice with `has_late_names` would otherwise still wait. */
 bool stream_is_naming(const struct stream *stream);
-uint64_t stream_samples(const struct stream *stream);
 
 /*
  * Fills a freshly initialised profile with all that came since the last slice: a finished profile

@@ -11,6 +11,7 @@ import unicodedata
 
 import pytest
 
+from support.faults import take_memory_away
 from support.host import TIMEOUT_S, require, wait_until
 from support.runner import FREQUENCY_HZ
 
@@ -204,6 +205,17 @@ def test_ctrl_z_gives_the_shell_its_terminal(tmux, phases):
     tmux.until("q quit")
     tmux.press("q")
     tmux.until(r"since the start(.|\n)* shared$(.|\n)*^bash")
+
+
+@pytest.mark.root
+def test_memory_that_runs_out_restores_the_terminal_and_waits_for_the_command(hotwick, folder):
+    script = 'while [ ! -e stop ]; do /usr/bin/perl -e "1 for 1..1e5"; done; echo last'
+    terminal = Terminal(hotwick, "--", "sh", "-c", script)
+    terminal.until("q quit")
+    take_memory_away(terminal.process.pid)
+    terminal.until("waiting for")
+    (folder / "stop").touch()
+    assert "out of memory" in terminal.finish(1).split(LEAVE_SCREEN)[-1]
 
 
 @pytest.mark.parametrize("way, status", [

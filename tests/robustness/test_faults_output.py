@@ -12,18 +12,14 @@ import pytest
 
 from support import hwk
 from support.chains import CHAIN, assert_chain
-from support.faults import (EARLIER, WHOLE_RUN, has_python_names, parts_in, patient, read_until,
-                            start_patient)
+from support.faults import (EARLIER, WHOLE_RUN, has_python_names, limited, parts_in, patient,
+                            read_until, start_patient, take_memory_away)
 from support.host import require, wait_until
 from support.processes import ENDLESS_MS, wait_for_cpu_time
 from support.runner import FAILURE
 
 PAGE = os.sysconf("SC_PAGESIZE")
 MB = 1 << 20
-
-
-def limited(kind, value):
-    return lambda: resource.setrlimit(kind, (value, resource.RLIM_INFINITY))
 
 
 def counts_in(message, pattern):
@@ -34,13 +30,15 @@ def assert_loss_is_counted(message, recording):
     lost, total = counts_in(message, r"([\d,]+) of its ([\d,]+) samples are lost")
     assert not recording.info["finished"]
     assert 0 < total - lost <= recording.info["samples"]
-    # Other threads may record on for a moment after one has run out of memory.
-    assert recording.info["samples"] <= total or "out of memory" in message
+    assert recording.info["samples"] <= total
 
 
-def take_memory_away(pid):
-    data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
-    resource.prlimit(pid, resource.RLIMIT_DATA, (int(data_kb) * 1024 // 8, resource.RLIM_INFINITY))
+def assert_has_let_go(pid):
+    """An event or a probe lasts while a descriptor or a mapping refers to it."""
+    held = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir() if int(path.name) > 2]
+    assert sorted(re.sub(r"\W", "", name) for name in held) == [
+        "anon_inodepidfd", "anon_inodesignalfd"]
+    assert "anon_inode:" not in Path(f"/proc/{pid}/maps").read_text()
 
 
 class Disk:
@@ -283,6 +281,7 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
     recorder.stdin.close()
     recorder.stdin = None
     message = read_until(recorder.stderr, "waiting for")
+    assert_has_let_go(recorder.pid)
     (folder / "stop").touch()
 
     assert "out of memory" in message and f"is in {part.name}" in message
@@ -293,7 +292,44 @@ def test_memory_that_runs_out_keeps_the_named_part_and_waits_for_the_command(hot
 
 
 @pytest.mark.root
-def test_agent_that_runs_out_of_memory_counts_what_its_store_lacks(hotwick, store):
+@pytest.mark.parametrize("mode", [
+    ("record", "--engine", "perf"), ("record", "-e", "uprobe:libc:malloc"), ("heap",),
+], ids=["perf", "uprobe", "heap"])
+def test_command_runs_on_as_usual_when_memory_has_run_out(hotwick, folder, mode):
+    script = ('echo started; read go; while [ ! -e stop ]; do /usr/bin/perl -e "1 for 1..1e5"; '
+              'done; grep -c uprobes /proc/self/maps; /bin/echo last; exit 7')
+    recorder = hotwick.start(*mode, "--", "sh", "-c", script, stdin=subprocess.PIPE,
+                             preexec_fn=limited(resource.RLIMIT_DATA, 1024 * MB))
+    read_until(recorder.stdout, "started\n")
+    take_memory_away(recorder.pid)
+    recorder.stdin.close()
+    recorder.stdin = None
+    assert "out of memory" in read_until(recorder.stderr, "waiting for")
+    assert_has_let_go(recorder.pid)
+    (folder / "stop").touch()
+
+    result = hotwick.finish(recorder, FAILURE)
+    assert result.stdout == "0\nlast\n"
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert not hotwick.info(*parts_in(folder))["finished"]
+
+
+def test_memory_that_runs_out_on_another_thread_ends_the_same_way(hotwick, folder, build):
+    library = build("starve_threads.c", flags=["-shared", "-fPIC"], name="libstarve.so")
+    script = '"$0" 100; touch starve; /usr/bin/perl -e "1 for 1..1e7"; read go; echo last'
+    recorder = hotwick.start("record", "--", "sh", "-c", script, build("chain.c"),
+                             stdin=subprocess.PIPE, env=os.environ | {"LD_PRELOAD": str(library)})
+    message = read_until(recorder.stderr, "waiting for")
+    assert_has_let_go(recorder.pid)
+
+    assert hotwick.finish(recorder, FAILURE, input="").stdout.endswith("last\n")
+    (part,) = parts_in(folder)
+    assert "out of memory" in message and f"is in {part.name}" in message
+    assert_loss_is_counted(message, hotwick.read(part))
+
+
+@pytest.mark.root
+def test_agent_that_runs_out_of_memory_says_so_and_passes_signals_on(hotwick, store):
     otlp = store(up=False)
     script = '"$@"; while :; do /usr/bin/perl -e "1 for 1..1e5"; done'
     agent = hotwick.start("agent", "--push", f"otlp={otlp.url}", "-F", 999, "--interval", "100ms",
@@ -304,11 +340,11 @@ def test_agent_that_runs_out_of_memory_counts_what_its_store_lacks(hotwick, stor
     agent.stdin.close()
     agent.stdin = None
     message = read_until(agent.stderr, "waiting for")
+    assert_has_let_go(agent.pid)
     agent.terminate()
     hotwick.finish(agent, FAILURE)
 
-    lost, total = counts_in(message, r"(\S+) of (\S+) samples were not delivered")
-    assert "out of memory" in message and lost == total > 0
+    assert "out of memory" in message and "not passed on yet are lost" in message
 
 
 @pytest.mark.parametrize("kind, sizes_mb", [

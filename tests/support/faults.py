@@ -1,6 +1,7 @@
 """A command that shows whether it was harmed, and the ways to record it."""
 
 import os
+import re
 import resource
 import subprocess
 from pathlib import Path
@@ -47,3 +48,12 @@ def descriptor_limits(soft, hard=None):
 def enough_descriptors():
     """The perf engine takes four for each CPU."""
     return 64 + 4 * os.sysconf("SC_NPROCESSORS_CONF")
+
+
+def limited(kind, value):
+    return lambda: resource.setrlimit(kind, (value, resource.RLIM_INFINITY))
+
+
+def take_memory_away(pid):
+    data_kb = re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    resource.prlimit(pid, resource.RLIMIT_DATA, (int(data_kb) * 1024 // 8, resource.RLIM_INFINITY))

@@ -1,5 +1,4 @@
 /* hotwick agent */
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -7,7 +6,6 @@
 #include "cli/agent/metrics.h"
 #include "cli/agent/outlets.h"
 #include "cli/commands.h"
-#include "cli/last_resort.h"
 #include "cli/messages.h"
 #include "cli/report.h"
 #include "format/resource.h"
@@ -30,7 +28,6 @@ struct agent {
 
 static void agent_deinit(struct agent *agent)
 {
-    last_resort_set_loss(NULL, NULL);
     if (agent->stream)
         stream_free(agent->stream);
     archive_deinit(&agent->archive);
@@ -68,19 +65,6 @@ static void announce(const struct agent *agent)
         message_note("metrics are at %s", metrics_server_url(agent->metrics));
 }
 
-static void tell_loss(const void *context)
-{
-    const struct agent *agent = context;
-    for (size_t i = 0; i < agent->outlets.senders.count; i++) {
-        const struct store *store = &agent->options.stores.items[i];
-        uint64_t delivered = sender_peek_delivered_samples(agent->outlets.senders.items[i]);
-        uint64_t samples = agent->stream ? stream_samples(agent->stream) : agent->outlets.samples;
-        fprintf(stderr, "hotwick: %s at %s: %s of %s samples were not delivered\n",
-                store->protocol->name, store->address.origin,
-                text_count(samples - MIN(samples, delivered)).text, text_count(samples).text);
-    }
-}
-
 static struct error *start(struct agent *agent)
 {
     struct agent_options *options = &agent->options;
@@ -98,7 +82,6 @@ static struct error *start(struct agent *agent)
     settings->last_names_patience_ns = MAX(options->flush_timeout_ns, STREAM_NAMES_PATIENCE_NS);
     settings->has_late_names = agent->archive.is_open;
     TRY(stream_open(settings, &agent->stream));
-    last_resort_set_loss(tell_loss, agent);
     announce(agent);
     return settings->command ? launch_release(&agent->lifetime.launch) : NULL;
 }
@@ -181,7 +164,8 @@ static int run(struct agent *agent)
 
 struct error *command_agent(int argc, char **argv, int *status)
 {
-    CLEANUP(agent_deinit) struct agent agent = {.lifetime.signal_fd = -1};
+    CLEANUP(agent_deinit)
+    struct agent agent = {.lifetime = {.signal_fd = -1, .destination = &agent.archive.destination}};
     TRY(agent_options_parse(&agent.options, argc, argv));
     if (agent.options.helped)
         return NULL;

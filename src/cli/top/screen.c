@@ -93,6 +93,7 @@ struct error *screen_begin(struct screen *screen, struct lifetime *lifetime,
     fcntl(screen->messages.write_fd, F_SETFL, O_NONBLOCK);
     dup2(screen->messages.write_fd, STDERR_FILENO);
     screen->terminal.last_words_fd = screen->messages.read_fd;
+    screen->terminal.stderr_fd = screen->messages.destination_fd;
 
     watch(screen, EPOLL_CTL_ADD, lifetime->signal_fd);
     watch(screen, EPOLL_CTL_ADD, screen->terminal.signal_fd);

@@ -55,6 +55,7 @@ static void rescue(void)
         words[size] = '\0';
         put(words);
     }
+    dup2(terminal->stderr_fd, STDERR_FILENO);
 }
 
 static void rescue_and_die(int number)
@@ -65,7 +66,8 @@ static void rescue_and_die(int number)
 
 bool terminal_open(struct terminal *terminal)
 {
-    *terminal = (struct terminal){.keys_fd = -1, .signal_fd = -1, .last_words_fd = -1};
+    *terminal =
+        (struct terminal){.keys_fd = -1, .signal_fd = -1, .last_words_fd = -1, .stderr_fd = -1};
     const char *kind = getenv("TERM");
     if (!isatty(STDOUT_FILENO) || (kind && !strcmp(kind, "dumb")))
         return false;

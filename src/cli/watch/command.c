@@ -120,7 +120,13 @@ static struct error *keep_watch(struct watch *watch)
 
 struct error *command_watch(int argc, char **argv, int *status)
 {
-    CLEANUP(watch_deinit) struct watch watch = {.lifetime.signal_fd = -1, .target_fd = -1};
+    CLEANUP(watch_deinit)
+    struct watch watch = {
+        .lifetime = {.signal_fd = -1,
+                     .session = &watch.burst.session,
+                     .destination = &watch.burst.destination},
+        .target_fd = -1,
+    };
     bool helped = false;
     TRY(watch_options_parse(&watch.options, argc, argv, &helped));
     if (helped)
