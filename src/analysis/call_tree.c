@@ -220,10 +220,8 @@ static void arrange(struct call_tree *tree, bool heaviest_first)
 void call_tree_init(struct call_tree *tree, const struct selection *selection,
                     const struct call_tree_options *options)
 {
-    /* Folded text names no modules, and its functions are to add up with a recording's. */
-    bool by_module = options->by_module && selection->profile->origin != ORIGIN_MIXED;
     *tree = (struct call_tree){.labels = {.profile = selection->profile,
-                                          .by_module = by_module,
+                                          .by_module = options->by_module,
                                           .is_brief = options->is_brief,
                                           .by_line = selection->lines}};
     uint32_t all = labels_add(&tree->labels, LABEL_THREAD, "all", "");

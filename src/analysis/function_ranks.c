@@ -1,7 +1,6 @@
 #include "analysis/function_ranks.h"
 
-#include "analysis/heap_owners.h"
-#include "analysis/waiters.h"
+#include "analysis/owners.h"
 
 static int compare_functions(const void *a, const void *b)
 {
@@ -18,9 +17,7 @@ static int compare_functions(const void *a, const void *b)
 struct function_rank *function_ranks_of(struct call_tree *tree, const struct selection *selection,
                                         size_t *count)
 {
-    AUTO_FREE struct heap_owner *owners = selection->is_heap         ? heap_owners_find(tree)
-                                          : waiters_apply(selection) ? waiters_find(tree)
-                                                                     : NULL;
+    AUTO_FREE struct owner *owners = owners_of_tree(tree, owner_rule_of(selection));
     uint32_t no_frames = labels_add(&tree->labels, LABEL_UNKNOWN, LABEL_NO_FRAMES, "");
     *count = tree->labels.list.count;
     struct function_rank *functions = xcalloc(*count, sizeof(*functions));
@@ -31,10 +28,7 @@ struct function_rank *function_ranks_of(struct call_tree *tree, const struct sel
         const struct call_node *node = &tree->nodes.items[i];
         bool is_thread = node->depth == 1;
         struct function_rank *function = &functions[is_thread ? no_frames : node->label];
-        if (owners && !is_thread)
-            functions[tree->nodes.items[owners[i].node].label].self += node->self;
-        else
-            function->self += node->self;
+        functions[is_thread ? no_frames : owners[i].label].self += node->self;
         if (is_thread) {
             function->total += node->self;
         } else if (i >= function->counted_until) {

@@ -1,6 +1,6 @@
 #include "analysis/heap_sites.h"
 
-#include "analysis/heap_owners.h"
+#include "analysis/owners.h"
 #include "base/text.h"
 #include "profile/heap.h"
 
@@ -38,8 +38,7 @@ static bool is_start_up(const struct label *callee, const struct label *caller)
  * The next node of a chain. A stripped library's unnamed callers are passed over where a function
  * of that library with a name comes after them, since they would fill the chain and say nothing.
  */
-static uint32_t caller_of(const struct call_tree *tree, const struct heap_owner *owners,
-                          uint32_t callee)
+static uint32_t caller_of(const struct call_tree *tree, const struct owner *owners, uint32_t callee)
 {
     const struct call_node *nodes = tree->nodes.items;
     const char *module = call_tree_label(tree, &nodes[callee])->module;
@@ -57,7 +56,7 @@ static uint32_t caller_of(const struct call_tree *tree, const struct heap_owner 
 }
 
 static struct heap_site site_of(struct heap_sites *sites, const struct call_tree *tree,
-                                uint32_t *copies, const struct heap_owner *owners, uint32_t leaf)
+                                uint32_t *copies, const struct owner *owners, uint32_t leaf)
 {
     const struct call_node *nodes = tree->nodes.items;
     struct heap_site site = {.through = copy_label(sites, tree, copies, owners[leaf].through)};
@@ -84,7 +83,7 @@ static void add_amount(struct heap_sites *sites, struct intern *chains,
     AUTO_CALL_TREE struct call_tree tree;
     call_tree_init(&tree, &weighed,
                    &(struct call_tree_options){.by_module = true, .is_brief = true});
-    AUTO_FREE struct heap_owner *owners = heap_owners_find(&tree);
+    AUTO_FREE struct owner *owners = owners_of_tree(&tree, OWNER_ALLOCATING);
     AUTO_FREE uint32_t *copies = xcalloc(tree.labels.list.count, sizeof(*copies));
 
     uint32_t thread = 0;

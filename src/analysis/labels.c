@@ -103,6 +103,12 @@ static uint32_t add_printable(struct labels *labels, const char *text)
     return intern_add(&labels->strings, labels->scratch.data, labels->scratch.size);
 }
 
+/* Folded text names no modules, and its functions are to add up with a recording's. */
+static bool keeps_modules_apart(const struct labels *labels)
+{
+    return labels->by_module && !(labels->profile && labels->profile->origin == ORIGIN_MIXED);
+}
+
 uint32_t labels_copy(struct labels *labels, const struct label *original)
 {
     uint32_t text_id = add_printable(labels, original->text);
@@ -110,7 +116,8 @@ uint32_t labels_copy(struct labels *labels, const struct label *original)
     struct label label = {original->kind, intern_string(&labels->strings, text_id),
                           intern_string(&labels->strings, module_id), original->language};
 
-    uint32_t key[] = {label.kind, label.language, text_id, labels->by_module ? module_id : 0};
+    uint32_t key[] = {label.kind, label.language, text_id,
+                      keeps_modules_apart(labels) ? module_id : 0};
     uint32_t id = intern_add(&labels->keys, key, sizeof(key));
     if (id == labels->list.count)
         vector_push(&labels->list, label);

@@ -29,7 +29,7 @@ struct label {
 /* Set the first four members and leave the rest zero. */
 struct labels {
     const struct profile *profile;
-    bool by_module; /* equal names in different modules are different labels */
+    bool by_module; /* modules keep equal names apart, unless formats were merged */
     bool by_line;   /* a label ends in its source line, where that is known */
     bool is_brief;  /* C++ names lose their types */
 

@@ -9,6 +9,8 @@
  * @property {string} module or ''
  * @property {Kind} kind
  * @property {Language | null} language of a runtime's frame
+ * @property {number} function the label of its row in the table: its own, but in a diff an
+ *   inlined function shares the row of the plain one
  *
  * @typedef {object} Language A row of the table in src/language.
  * @property {number} id
@@ -89,7 +91,7 @@
  * @property {Float64Array | null} totalBefore
  * @property {number} depth of the deepest node
  *
- * @typedef {object} FunctionRow Recursion counts once in `total`.
+ * @typedef {object} FunctionRow Recursion counts once in `total`, and `self` is what it owns.
  * @property {number} label
  * @property {number} self
  * @property {number} total

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/waiters.h"
+#include "analysis/owners.h"
 
 #define INLINED_MARK "_[i]"
 
@@ -19,46 +19,41 @@ static uint32_t function_of(struct diff_functions *functions, const struct label
     return id;
 }
 
+uint32_t *diff_functions_of_labels(struct diff_functions *functions, const struct labels *labels)
+{
+    uint32_t *ids = xcalloc(labels->list.count, sizeof(*ids));
+    function_of(functions, &(struct label){LABEL_UNKNOWN, LABEL_NO_FRAMES, "", LANGUAGE_NONE});
+    for (size_t i = 0; i < labels->list.count; i++) {
+        if (labels->list.items[i].kind != LABEL_THREAD)
+            ids[i] = function_of(functions, &labels->list.items[i]);
+    }
+    return ids;
+}
+
 static void add(uint64_t sums[DIFF_SIDES], const uint64_t amounts[DIFF_SIDES])
 {
     sums[DIFF_BEFORE] += amounts[DIFF_BEFORE];
     sums[DIFF_AFTER] += amounts[DIFF_AFTER];
 }
 
-/* As in `top`, memory and waiting time are the own cost of the function that asked. */
-static struct heap_owner *find_owners(const struct diff *diff)
-{
-    const struct selection *selection = diff->selections[DIFF_AFTER];
-    if (selection->is_heap)
-        return heap_owners_find(&diff->tree);
-    return waiters_apply(selection) ? waiters_find(&diff->tree) : NULL;
-}
-
 static void add_up(struct diff_functions *functions, const struct diff *diff)
 {
     const struct call_tree *tree = &diff->tree;
-    uint32_t no_frames =
-        function_of(functions, &(struct label){LABEL_UNKNOWN, LABEL_NO_FRAMES, "", LANGUAGE_NONE});
-    AUTO_FREE uint32_t *ids = xcalloc(tree->labels.list.count, sizeof(*ids));
-    for (size_t i = 0; i < tree->labels.list.count; i++) {
-        if (tree->labels.list.items[i].kind != LABEL_THREAD)
-            ids[i] = function_of(functions, &tree->labels.list.items[i]);
-    }
-
-    AUTO_FREE struct heap_owner *owners = find_owners(diff);
+    AUTO_FREE uint32_t *ids = diff_functions_of_labels(functions, &tree->labels);
+    AUTO_FREE struct owner *owners =
+        owners_of_tree(tree, owner_rule_of(diff->selections[DIFF_AFTER]));
     AUTO_FREE size_t *counted_until = xcalloc(functions->list.count, sizeof(*counted_until));
     struct diff_function *list = functions->list.items;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         const struct diff_amounts *amounts = &diff->amounts.items[i];
         if (node->depth == 1) {
-            add(list[no_frames].amounts.self, amounts->self);
-            add(list[no_frames].amounts.total, amounts->self);
+            add(list[ids[node->label]].amounts.self, amounts->self);
+            add(list[ids[node->label]].amounts.total, amounts->self);
             continue;
         }
 
-        const struct call_node *owner = owners ? &tree->nodes.items[owners[i].node] : node;
-        add(list[ids[owner->label]].amounts.self, amounts->self);
+        add(list[ids[owners[i].label]].amounts.self, amounts->self);
         /* A recursive call lies inside a subtree that was counted already. */
         uint32_t id = ids[node->label];
         if (i >= counted_until[id]) {

@@ -20,5 +20,11 @@ void diff_functions_init(struct diff_functions *functions, const struct diff *di
 void diff_functions_deinit(struct diff_functions *functions);
 #define AUTO_DIFF_FUNCTIONS CLEANUP(diff_functions_deinit)
 
+/*
+ * Decides which labels are one function. Fills `functions`, which is all zeros, with those alone,
+ * and returns each label's index among them, for the caller to free. A thread's is "[no frames]".
+ */
+uint32_t *diff_functions_of_labels(struct diff_functions *functions, const struct labels *labels);
+
 /* "new", "gone" or "". */
 const char *diff_presence(const struct diff_amounts *amounts);

@@ -1,6 +1,6 @@
 #include "analysis/live/sum.h"
 
-#include "analysis/waiters.h"
+#include "analysis/owners.h"
 
 void live_sum_init(struct live_sum *sum)
 {
@@ -54,13 +54,13 @@ static uint32_t add_node(struct live_sum *sum, uint32_t parent, uint32_t label,
     return id;
 }
 
-static void credit_waiters(struct call_tree *tree)
+static void credit_owners(struct call_tree *tree, enum owner_rule rule)
 {
-    AUTO_FREE struct heap_owner *owners = waiters_find(tree);
+    AUTO_FREE struct owner *owners = owners_of_tree(tree, rule);
     for (size_t i = 1; i < tree->nodes.count; i++) {
         uint64_t self = tree->nodes.items[i].self;
         tree->nodes.items[i].self = 0;
-        tree->nodes.items[owners[i].node].self += self;
+        tree->nodes.items[owners[i].node ?: i].self += self;
     }
 }
 
@@ -98,8 +98,7 @@ void live_sum_add_selection(struct live_sum *sum, const struct selection *select
 {
     AUTO_CALL_TREE struct call_tree tree;
     call_tree_init(&tree, selection, &(struct call_tree_options){.by_module = true});
-    if (waiters_apply(selection))
-        credit_waiters(&tree);
+    credit_owners(&tree, owner_rule_of(selection));
     add_tree(sum, &tree);
 
     const struct profile_totals *totals = &selection->profile->totals;

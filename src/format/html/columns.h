@@ -12,6 +12,11 @@ enum html_column {
     /* A node is a site that was reached from another node. Node 0, the root, is not stored. */
     COLUMN_NODE_PARENT, /* how far back it is */
     COLUMN_NODE_SITE,
+    /*
+     * Bit N is set if, by enum owner_rule N, its self time belongs to its parent's owner. The
+     * column is empty if no measure needs it.
+     */
+    COLUMN_NODE_PASSES,
     /* An entry is a stack in one thread. */
     COLUMN_ENTRY_THREAD,
     COLUMN_ENTRY_NODE,      /* signed; the change from the entry before */

@@ -19,9 +19,21 @@ static json_t *new_page(const char *title)
     return page;
 }
 
+/* A bit for each enum owner_rule that one of the page's measures has. */
+static unsigned owner_rules_of(const json_t *page)
+{
+    const json_t *measures = json_object_get(page, "measures");
+    unsigned rules = 0;
+    for (size_t i = 0; i < json_array_size(measures); i++)
+        rules |=
+            1U << json_integer_value(json_object_get(json_array_get(measures, i), "ownerRule"));
+    return rules;
+}
+
 static void write_page(struct sink *sink, const struct html_samples *samples)
 {
     html_set(samples->page, "hasInternals", json_boolean(samples->has_internals));
+    html_stacks_mark_owners(&samples->stacks, owner_rules_of(samples->page));
     html_stacks_describe(&samples->stacks, samples->page);
     html_write_document(sink, samples->page, samples->stacks.columns);
 }

@@ -1,5 +1,6 @@
 #include "format/html/measures.h"
 
+#include "analysis/owners.h"
 #include "analysis/waiters.h"
 #include "format/html/notices.h"
 
@@ -41,6 +42,7 @@ json_t *html_measure(const struct selection *selection, const struct html_run *r
     html_set(measure, "truncated", json_value_number(selection->truncated));
     html_set(measure, "emptyReason", json_string(empty_reason ? empty_reason : ""));
     html_set(measure, "total", json_value_number(selection->total));
+    html_set(measure, "ownerRule", json_value_number(owner_rule_of(selection)));
     html_set(measure, "parts", parts);
     return measure;
 }

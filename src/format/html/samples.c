@@ -8,7 +8,7 @@ void html_samples_init(struct html_samples *samples, json_t *page, struct html_c
                        bool is_diff)
 {
     *samples = (struct html_samples){.page = page, .is_diff = is_diff};
-    html_stacks_init(&samples->stacks, columns, !is_diff);
+    html_stacks_init(&samples->stacks, columns, is_diff);
     html_set(page, "processes", json_array());
     html_set(page, "threads", json_array());
 }

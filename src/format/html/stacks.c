@@ -1,5 +1,6 @@
 #include "format/html/stacks.h"
 
+#include "analysis/diff/functions.h"
 #include "analysis/short_name.h"
 
 static const struct {
@@ -19,12 +20,15 @@ static uint32_t site_of(struct html_stacks *stacks, uint32_t label, const char *
     uint32_t site = intern_add(&stacks->sites, key, sizeof(key));
     for (size_t i = 0; site == known && i < ARRAY_SIZE(key); i++)
         buffer_uleb(&stacks->columns->of[COLUMN_SITE_LABEL + i], key[i]);
+    if (site == known)
+        vector_push(&stacks->site_labels, label);
     return site;
 }
 
-void html_stacks_init(struct html_stacks *stacks, struct html_columns *columns, bool by_module)
+void html_stacks_init(struct html_stacks *stacks, struct html_columns *columns, bool is_diff)
 {
-    *stacks = (struct html_stacks){.columns = columns, .labels.by_module = by_module};
+    *stacks =
+        (struct html_stacks){.is_diff = is_diff, .columns = columns, .labels.by_module = !is_diff};
 
     /* web/viewer/model/labels.js knows these by their place. */
     labels_add(&stacks->labels, LABEL_THREAD, "all", "");
@@ -51,6 +55,8 @@ void html_stacks_deinit(struct html_stacks *stacks)
     intern_deinit(&stacks->files);
     intern_deinit(&stacks->sites);
     table_deinit(&stacks->children);
+    vector_deinit(&stacks->site_labels);
+    vector_deinit(&stacks->tree);
     vector_deinit(&stacks->path);
 }
 
@@ -97,6 +103,7 @@ static uint32_t child_of(struct html_stacks *stacks, uint32_t parent, uint32_t s
     table_set(&stacks->children, table_key(parent, site), child);
     buffer_uleb(&stacks->columns->of[COLUMN_NODE_PARENT], child - parent);
     buffer_uleb(&stacks->columns->of[COLUMN_NODE_SITE], site);
+    vector_push(&stacks->tree, (struct html_node){parent, stacks->site_labels.items[site]});
     return child;
 }
 
@@ -128,6 +135,53 @@ uint32_t html_stacks_node(struct html_stacks *stacks, uint32_t stack, bool is_tr
     return node;
 }
 
+void html_stacks_mark_owners(const struct html_stacks *stacks, unsigned rules)
+{
+    if (!(rules & ~(1U << OWNER_INNERMOST)))
+        return;
+
+    AUTO_FREE uint8_t *passes = xcalloc(stacks->tree.count + 1, sizeof(*passes));
+    for (enum owner_rule rule = OWNER_INNERMOST + 1; rule < OWNER_RULE_COUNT; rule++) {
+        if (!(rules & 1U << rule))
+            continue;
+        CLEANUP(owners_deinit) struct owners owners;
+        owners_init(&owners, &stacks->labels, rule);
+        for (size_t i = 0; i < stacks->tree.count; i++) {
+            const struct html_node *node = &stacks->tree.items[i];
+            if (owners_add(&owners, node->parent, node->label).node != i + 1)
+                passes[i] |= 1U << rule;
+        }
+    }
+    for (size_t i = 0; i < stacks->tree.count; i++)
+        buffer_uleb(&stacks->columns->of[COLUMN_NODE_PASSES], passes[i]);
+}
+
+/* For each label, the one that stands for its function in the table. The caller frees the array. */
+static uint32_t *find_functions(const struct html_stacks *stacks)
+{
+    const struct label *labels = stacks->labels.list.items;
+    size_t count = stacks->labels.list.count;
+    uint32_t *functions = xcalloc(count, sizeof(*functions));
+    for (size_t i = 0; i < count; i++)
+        functions[i] = i;
+    if (!stacks->is_diff)
+        return functions;
+
+    AUTO_DIFF_FUNCTIONS struct diff_functions merged = {0};
+    AUTO_FREE uint32_t *ids = diff_functions_of_labels(&merged, &stacks->labels);
+    AUTO_FREE uint32_t *chosen = xcalloc(merged.list.count, sizeof(*chosen));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *label = &chosen[ids[i]];
+        if (labels[i].kind != LABEL_THREAD && (!*label || labels[*label].kind == LABEL_INLINED))
+            *label = i;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (labels[i].kind != LABEL_THREAD)
+            functions[i] = chosen[ids[i]];
+    }
+    return functions;
+}
+
 static void put_brief(struct buffer *out, enum label_kind kind, const char *text)
 {
     const char *path = kind == LABEL_RUNTIME ? strstr(text, " (") : NULL;
@@ -140,7 +194,7 @@ static void put_brief(struct buffer *out, enum label_kind kind, const char *text
 }
 
 /* The brief text is left empty where it is the same. */
-static json_t *describe_label(const struct label *label)
+static json_t *describe_label(const struct label *label, uint32_t function)
 {
     size_t length = strlen(label->text);
     AUTO_FREE char *text =
@@ -148,16 +202,18 @@ static json_t *describe_label(const struct label *label)
     AUTO_BUFFER struct buffer brief = {0};
     put_brief(&brief, label->kind, text);
     return json_pack(
-        "[ooosi]", json_value_printable(text),
+        "[ooosio]", json_value_printable(text),
         json_value_printable(strcmp(buffer_string(&brief), text) ? buffer_string(&brief) : ""),
-        json_value_printable(label->module), kinds[label->kind].name, (int)label->language);
+        json_value_printable(label->module), kinds[label->kind].name, (int)label->language,
+        json_value_number(function));
 }
 
 void html_stacks_describe(const struct html_stacks *stacks, json_t *page)
 {
     html_set(page, "labels", json_array());
-    vector_for_each (label, &stacks->labels.list)
-        html_add(page, "labels", describe_label(label));
+    AUTO_FREE uint32_t *functions = find_functions(stacks);
+    for (size_t i = 0; i < stacks->labels.list.count; i++)
+        html_add(page, "labels", describe_label(&stacks->labels.list.items[i], functions[i]));
 
     html_set(page, "languages", json_array());
     for (enum language language = LANGUAGE_NONE; language < LANGUAGE_COUNT; language++) {

@@ -155,6 +155,8 @@ export class Painter {
   drawBatch(scene, paint, rectangles) {
     const { context } = this;
     const { tree, state, matches } = scene;
+    const { labels } = scene.model.recording;
+    const selected = labels[state.selected]?.function;
     context.fillStyle = paint.fill;
     for (const { x, y, width, height } of rectangles) context.fillRect(x, y, width, height);
 
@@ -163,7 +165,7 @@ export class Painter {
     for (const { box, x, y, width, height } of rectangles) {
       if (width >= (box.isRest ? MIN_NOTE_WIDTH : MIN_TEXT_WIDTH))
         this.drawText(scene, box, y + TEXT_BASELINE);
-      if (!box.isRest && box.node && tree.label[box.node] === state.selected)
+      if (!box.isRest && box.node && labels[tree.label[box.node]].function === selected)
         context.strokeRect(x + 0.5, y + 0.5, Math.max(0, width - 1), height - 1);
     }
 

@@ -91,7 +91,7 @@ export const functionDetails = (view, select) => {
   const heading = [element("h2", {}, label.text), paneNote(origin)];
   if (label.kind === "thread") return heading;
 
-  const own = model.functions(state).find((row) => row.label === state.selected);
+  const own = model.functions(state).find((row) => row.label === label.function);
   if (!own) return [...heading, paneNote("It is in no stack that the filters keep.")];
 
   const sections = neighbourSections(view, own, select);

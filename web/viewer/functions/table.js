@@ -101,7 +101,8 @@ export class FunctionTable {
     const previous = this.view.state;
     this.view = { model: this.view.model, state };
     const hasNewRows = this.refreshRows();
-    this.selectedIndex = this.rows.findIndex((row) => row.label === state.selected);
+    const selected = this.view.model.recording.labels[state.selected]?.function;
+    this.selectedIndex = this.rows.findIndex((row) => row.label === selected);
 
     if (hasNewRows) this.list.element.scrollTop = 0;
     // Whoever sorts wants to see the new first rows, not the selected one.

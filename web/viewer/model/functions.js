@@ -57,15 +57,15 @@ class Sums {
 
 /**
  * @param {Weighed} weighed
- * @param {number} labelCount
+ * @param {Uint32Array} functionOf each label's
  */
-export function functionRows(weighed, labelCount) {
+export function functionRows(weighed, functionOf) {
   const { after, before } = weighed;
   const { label, end } = weighed.stacks;
-  const sums = new Sums(weighed, labelCount);
+  const sums = new Sums(weighed, functionOf.length);
   for (let node = 1; node < label.length; ) {
     const hasWeight = after.total[node] || before?.total[node];
-    if (hasWeight) sums.add(label[node], node);
+    if (hasWeight) sums.add(functionOf[label[node]], node);
     node = hasWeight ? node + 1 : end[node];
   }
   return sums.rows();
@@ -73,17 +73,19 @@ export function functionRows(weighed, labelCount) {
 
 /**
  * @param {Weighed} weighed
- * @param {number} labelCount
+ * @param {Uint32Array} functionOf each label's
  * @param {number} selected
  */
-export function neighbourRows(weighed, labelCount, selected) {
+export function neighbourRows(weighed, functionOf, selected) {
   const { label, parent } = weighed.stacks;
-  const callers = new Sums(weighed, labelCount);
-  const callees = new Sums(weighed, labelCount);
+  const callers = new Sums(weighed, functionOf.length);
+  const callees = new Sums(weighed, functionOf.length);
   for (let node = 1; node < label.length; node++) {
     if (!parent[node]) continue;
-    if (label[node] === selected) callers.add(label[parent[node]], node);
-    if (label[parent[node]] === selected) callees.add(label[node], node);
+    const callee = functionOf[label[node]];
+    const caller = functionOf[label[parent[node]]];
+    if (callee === functionOf[selected]) callers.add(caller, node);
+    if (caller === functionOf[selected]) callees.add(callee, node);
   }
   return { callers: callers.rows(), callees: callees.rows() };
 }

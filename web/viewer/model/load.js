@@ -5,6 +5,7 @@ import { hiddenLabels, matchingLabels } from "./labels.js";
 import { hasLines, lineRows, passOverHidden } from "./lines.js";
 import { changeBetween } from "./noise.js";
 import { outlineByThread, outlineInverted } from "./outline.js";
+import { creditOwners, ownerNodes } from "./owners.js";
 import { readPayload } from "./payload.js";
 import { activity, filteredWeights, threadTotals } from "./samples.js";
 import { Scale } from "./scale.js";
@@ -55,8 +56,10 @@ function sum(values) {
  */
 function recordingOf(description) {
   const languages = description.languages.map((language, id) => ({ id, ...language }));
-  const labels = description.labels.map(([text, brief, module, kind, language]) =>
-    ({ text, brief: brief || text, module, kind, language: language ? languages[language] : null }));
+  const labels = description.labels.map(([text, brief, module, kind, language, row]) => ({
+    text, brief: brief || text, module, kind, function: row,
+    language: language ? languages[language] : null,
+  }));
   return {
     ...description,
     labels,
@@ -92,14 +95,27 @@ function stepsOf(payload, labels) {
   };
   const builder = cached(OUTLINE_KEYS, (state) => new TreeBuilder(outline(state), isDiff));
 
+  const owners = cached(["measure", "allFrames"], (state) =>
+    ownerNodes(nodes, entryNodes(state), description.measures[state.measure].ownerRule));
+  const shownOwners = cached(["measure", ...FRAME_KEYS], (state) => {
+    const { place, leaf } = stacks(state);
+    return owners(state)?.map((node, entry) => place[node] || leaf[entry]);
+  });
   const stackScale = cached(FRAME_KEYS, (state) => new Scale(stacks(state), isDiff));
-  const weighed = cached(FILTER_KEYS, (state) =>
-    ({ stacks: stacks(state), ...stackScale(state).weigh(weights(state)) }));
+  const weighed = cached(FILTER_KEYS, (state) => {
+    const [ofEntries, owner] = [weights(state), shownOwners(state)];
+    const { after, before } = stackScale(state).weigh(ofEntries);
+    if (owner) creditOwners(after, owner, ofEntries.after);
+    if (owner && before && ofEntries.before) creditOwners(before, owner, ofEntries.before);
+    return { stacks: stacks(state), after, before };
+  });
 
   const siteScale = cached(["allFrames"], (state) =>
     new Scale({ parent: nodes.parent, leaf: entryNodes(state) }, false));
   const siteWeights = cached(FILTER_KEYS, (state) => {
     const { after } = siteScale(state).weigh(weights(state));
+    const owner = owners(state);
+    if (owner) creditOwners(after, owner, weights(state).after);
     return passOverHidden(payload, after, hiddenLabels(labels, state));
   });
   return { threadLabels, weights, stacks, builder, weighed, siteWeights };
@@ -113,6 +129,7 @@ export async function loadModel() {
   const { labels } = recording;
   const { threadLabels, weights, stacks, builder, weighed, siteWeights } = stepsOf(payload, labels);
 
+  const functionOf = Uint32Array.from(labels, (label) => label.function);
   const totals = cached(SAMPLE_KEYS, (state) => ({
     all: measures[state.measure].total,
     kept: sum(weights(state).after),
@@ -123,9 +140,9 @@ export async function loadModel() {
     totals,
     tree: cached([...SAMPLE_KEYS, ...OUTLINE_KEYS], (state) =>
       builder(state).build(weights(state))),
-    functions: cached(FILTER_KEYS, (state) => functionRows(weighed(state), labels.length)),
+    functions: cached(FILTER_KEYS, (state) => functionRows(weighed(state), functionOf)),
     neighbours: cached([...FILTER_KEYS, "selected"], (state) =>
-      neighbourRows(weighed(state), labels.length, state.selected)),
+      neighbourRows(weighed(state), functionOf, state.selected)),
     lines: cached([...FILTER_KEYS, "selected"], (state) => {
       if (!hasLines(payload, state.selected)) return [];
       return lineRows(payload, siteWeights(state), state.selected);

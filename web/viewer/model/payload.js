@@ -14,10 +14,11 @@
  * @property {number | null} [effectiveSamples] in a diff; null where every event was counted
  *
  * @typedef {object} Stored The members that differ from a recording's.
- * @property {[string, string, string, import('../types.js').Kind, number][]} labels
+ * @property {[string, string, string, import('../types.js').Kind, number, number][]} labels
  * @property {{name: string, light: string, dark: string}[]} languages
  * @property {string[]} files
- * @property {(import('../types.js').Measure & Side & {before?: Side})[]} measures
+ * @property {(import('../types.js').Measure & Side & {before?: Side, ownerRule: number})[]}
+ *   measures
  * @property {{label: number, tid: number, process: number, container: string}[]} threads
  * @property {{title: string, unit: 'bytes' | 'percent', timesNs: number[], values: number[]}[]}
  *   curves
@@ -27,13 +28,14 @@
  * @typedef {object} Payload
  * @property {Description} description
  * @property {{label: Uint32Array, file: Uint32Array, line: Uint32Array}} sites
- * @property {{parent: Uint32Array, site: Uint32Array}} nodes a parent comes before its children
+ * @property {{parent: Uint32Array, site: Uint32Array, passes: Uint8Array}} nodes a parent comes
+ *   before its children
  * @property {{thread: Uint32Array, node: Uint32Array, fullNode: Uint32Array}} entries
  * @property {{entry: Uint32Array, timeNs: Float64Array, count: Float64Array, value: Float64Array}}
  *   samples
  */
 
-const PART_COUNT = 13;
+const PART_COUNT = 14;
 const NS_PER_TICK = 1000;
 const MORE = 0x80;
 const SIGN = 0x40;
@@ -97,13 +99,15 @@ function runningSums(bytes, unit) {
 }
 
 /** @param {Uint8Array[]} columns */
-function readNodes([distances, sites]) {
+function readNodes([distances, sites, flags]) {
   const distance = ids(distances);
   const parent = new Uint32Array(distance.length + 1);
   for (let node = 1; node < parent.length; node++) parent[node] = node - distance[node - 1];
   const site = new Uint32Array(parent.length);
   site.set(ids(sites), 1);
-  return { parent, site };
+  const passes = new Uint8Array(parent.length);
+  passes.set(ids(flags), 1);
+  return { parent, site, passes };
 }
 
 /** @param {Uint8Array[]} columns */
@@ -140,7 +144,7 @@ export async function readPayload() {
   return {
     description,
     sites: { label, file, line },
-    nodes: readNodes(parts.splice(0, 2)),
+    nodes: readNodes(parts.splice(0, 3)),
     entries: readEntries(parts.splice(0, 3)),
     samples: readSamples(parts),
   };

@@ -9,6 +9,7 @@ import { Trie, inPreOrder } from "./trie.js";
  * @property {Uint32Array} label
  * @property {Uint32Array} end the node after the subtree
  * @property {Uint32Array} leaf the node of each entry, which is never the root
+ * @property {Uint32Array} place for each recorded node: its own, its nearest shown caller's, or 0
  */
 
 /**
@@ -37,5 +38,6 @@ export function shapeStacks(nodes, entryNodes, siteLabels, hidden) {
 
   const grown = trie.finish();
   const { position, ...tree } = inPreOrder(grown.parent, grown.label);
-  return { ...tree, leaf: leaf.map((node) => position[node]) };
+  const place = merged.map((node) => position[node]);
+  return { ...tree, leaf: leaf.map((node) => position[node]), place };
 }

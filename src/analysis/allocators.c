@@ -1,4 +1,4 @@
-#include "analysis/heap_owners.h"
+#include "analysis/allocators.h"
 
 #include <fnmatch.h>
 
@@ -119,7 +119,7 @@ static bool is_wrapper(const struct label *label, const struct intern *interpret
     return is_wrapper_name(label->text);
 }
 
-static bool *find_wrappers(const struct labels *labels)
+bool *allocators_find(const struct labels *labels)
 {
     const struct profile *profile = labels->profile;
     AUTO_INTERN struct intern interpreters = {0};
@@ -132,27 +132,4 @@ static bool *find_wrappers(const struct labels *labels)
     for (size_t i = 0; i < labels->list.count; i++)
         found[i] = is_wrapper(&labels->list.items[i], &interpreters);
     return found;
-}
-
-struct heap_owner *heap_owners_find(const struct call_tree *tree)
-{
-    AUTO_FREE bool *wraps = find_wrappers(&tree->labels);
-    struct heap_owner *owners = xcalloc(tree->nodes.count, sizeof(*owners));
-    for (uint32_t id = 1; id < tree->nodes.count; id++) {
-        const struct call_node *node = &tree->nodes.items[id];
-        const struct label *label = call_tree_label(tree, node);
-        if (label->kind == LABEL_THREAD)
-            continue;
-
-        struct heap_owner owner = owners[node->parent];
-        bool is_runtime = label->kind == LABEL_RUNTIME;
-        bool is_under_runtime =
-            call_tree_label(tree, &tree->nodes.items[owner.node])->kind == LABEL_RUNTIME;
-        if (!owner.node || (!wraps[node->label] && (is_runtime || !is_under_runtime)))
-            owner = (struct heap_owner){.node = id};
-        else if (!wraps[node->label] || (!owner.through && !label_is_unnamed(label)))
-            owner.through = id;
-        owners[id] = owner;
-    }
-    return owners;
 }

@@ -1,0 +1,87 @@
+#include "analysis/owners.h"
+
+#include "analysis/allocators.h"
+#include "analysis/waiters.h"
+#include "base/text.h"
+
+enum owner_rule owner_rule_of(const struct selection *selection)
+{
+    if (selection->is_heap)
+        return OWNER_ALLOCATING;
+    return waiters_apply(selection) ? OWNER_WAITING : OWNER_INNERMOST;
+}
+
+void owners_init(struct owners *owners, const struct labels *labels, enum owner_rule rule)
+{
+    *owners = (struct owners){.labels = labels, .rule = rule};
+    if (rule == OWNER_ALLOCATING)
+        owners->is_allocator = allocators_find(labels);
+    vector_push(&owners->list, (struct owner){0});
+}
+
+void owners_deinit(struct owners *owners)
+{
+    free(owners->is_allocator);
+    vector_deinit(&owners->list);
+}
+
+static struct owner allocating_owner(const struct owners *owners, struct owner outer,
+                                     struct owner self)
+{
+    const struct label *label = &owners->labels->list.items[self.label];
+    bool is_under_runtime = owners->labels->list.items[outer.label].kind == LABEL_RUNTIME;
+    bool is_allocator = owners->is_allocator[self.label];
+    if (!is_allocator && (label->kind == LABEL_RUNTIME || !is_under_runtime))
+        return self;
+    if (!is_allocator || (!outer.through && !label_is_unnamed(label)))
+        outer.through = self.node;
+    return outer;
+}
+
+static bool is_system(const struct label *label)
+{
+    static const char *const prefixes[] = {"libc.so", "libc-", "libpthread", "libstdc++",
+                                           "libc++",  "ld-",   "[vdso]"};
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+        if (text_has_prefix(label->module, prefixes[i]))
+            return true;
+    }
+    return label->kind == LABEL_KERNEL;
+}
+
+static struct owner waiting_owner(const struct owners *owners, struct owner outer,
+                                  struct owner self)
+{
+    const struct label *label = &owners->labels->list.items[self.label];
+    const struct label *caller = &owners->labels->list.items[outer.label];
+    /* A mark such as "[waiting for CPU]" owns its time. */
+    if (label->kind == LABEL_RUNTIME || label->kind == LABEL_UNKNOWN)
+        return self;
+    if (caller->kind == LABEL_RUNTIME)
+        return outer;
+    return is_system(label) && !is_system(caller) && caller->kind != LABEL_UNKNOWN ? outer : self;
+}
+
+struct owner owners_add(struct owners *owners, uint32_t parent, uint32_t label)
+{
+    struct owner outer = owners->list.items[parent];
+    struct owner owner = {.node = owners->list.count, .label = label};
+    if (owners->labels->list.items[label].kind == LABEL_THREAD)
+        owner = (struct owner){0};
+    else if (outer.node && owners->rule == OWNER_ALLOCATING)
+        owner = allocating_owner(owners, outer, owner);
+    else if (outer.node && owners->rule == OWNER_WAITING)
+        owner = waiting_owner(owners, outer, owner);
+    vector_push(&owners->list, owner);
+    return owner;
+}
+
+struct owner *owners_of_tree(const struct call_tree *tree, enum owner_rule rule)
+{
+    CLEANUP(owners_deinit) struct owners owners;
+    owners_init(&owners, &tree->labels, rule);
+    vector_reserve(&owners.list, tree->nodes.count);
+    for (size_t id = 1; id < tree->nodes.count; id++)
+        owners_add(&owners, tree->nodes.items[id].parent, tree->nodes.items[id].label);
+    return TAKE(owners.list.items);
+}
