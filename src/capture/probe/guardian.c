@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread.h"
 #include "capture/engine/priority.h"
 #include "capture/kernel/access.h"
 
@@ -101,10 +103,60 @@ static void serve(const struct guardian *guardian, struct repair_table *table, b
     __atomic_store_n(&waits->guardian_is_stuck, false, __ATOMIC_RELAXED);
 }
 
-void guardian_stand_in(const struct guardian *guardian)
+/* A thread of hotwick that serves beside one of the processes, on the same CPUs. */
+struct stand_in {
+    const struct guardian *guardian;
+    struct repair_table *table;
+    pthread_t thread;
+    int epoll_fd;
+    int stop_fd;
+};
+
+static void *run_stand_in(void *context)
 {
-    if (guardian->has_stand_in && guardian->table)
-        serve(guardian, guardian->table, true, false);
+    const struct stand_in *stand_in = context;
+    priority_raise_to_real_time();
+    for (struct epoll_event event = {0}; !event.data.u32;) {
+        epoll_wait(stand_in->epoll_fd, &event, 1, -1);
+        serve(stand_in->guardian, stand_in->table, true, false);
+    }
+    return NULL;
+}
+
+static void free_stand_in(struct stand_in *stand_in)
+{
+    file_close(&stand_in->epoll_fd);
+    file_close(&stand_in->stop_fd);
+    free(stand_in);
+}
+
+static struct error *start_stand_in(const struct post *post, struct stand_in **stand_in)
+{
+    struct stand_in *started = xmalloc(sizeof(*started));
+    *started =
+        (struct stand_in){post->guardian, post->table, .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+                          .stop_fd = eventfd(0, EFD_CLOEXEC)};
+    struct epoll_event stop = {.events = EPOLLIN, .data.u32 = true};
+    bool is_ready = started->epoll_fd >= 0 && started->stop_fd >= 0 &&
+                    !epoll_ctl(started->epoll_fd, EPOLL_CTL_ADD, started->stop_fd, &stop) &&
+                    doorbell_listen(post->guardian->programs, started->epoll_fd);
+    int code = is_ready ? thread_start(&started->thread, run_stand_in, started) : errno;
+    if (code) {
+        free_stand_in(started);
+        return file_error(code);
+    }
+    pthread_setaffinity_np(started->thread, sizeof(post->cpus), &post->cpus);
+    *stand_in = started;
+    return NULL;
+}
+
+static void stop_stand_in(struct stand_in *stand_in)
+{
+    if (!stand_in)
+        return;
+    eventfd_write(stand_in->stop_fd, 1);
+    pthread_join(stand_in->thread, NULL);
+    free_stand_in(stand_in);
 }
 
 static void do_nothing(int number)
@@ -173,7 +225,7 @@ static _Noreturn void guard(const struct post *post)
         if (epoll_wait(epoll_fd, &event, 1, (int)(LINGER_NS / NS_PER_MS)) == 1 && event.data.u32)
             end_ns = clock_now_ns() + LINGER_NS;
         doorbell_clear(post->guardian->doorbell);
-        serve(post->guardian, post->table, !post->guardian->has_stand_in, keeps_cpu);
+        serve(post->guardian, post->table, !post->guardian->has_stand_ins, keeps_cpu);
     }
     _exit(0);
 }
@@ -232,6 +284,8 @@ static struct error *start_processes(struct guardian *guardian, struct repair_ta
                 CPU_SET(cpu, &post.cpus);
         }
         TRY(start_process(guardian, &post, i));
+        if (guardian->has_stand_ins)
+            TRY(start_stand_in(&post, &guardian->stand_ins[i]));
     }
     return NULL;
 }
@@ -242,6 +296,7 @@ static void stop_processes(struct guardian *guardian)
         if (guardian->pids[i] && !kill(guardian->pids[i], SIGKILL))
             waitpid(guardian->pids[i], NULL, 0);
         guardian->pids[i] = 0;
+        stop_stand_in(TAKE(guardian->stand_ins[i]));
     }
     perf_events_close(&guardian->fds);
 }

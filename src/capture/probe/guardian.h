@@ -24,12 +24,14 @@ struct guardian {
     const struct bpf_programs *programs;
     const struct doorbell *doorbell;
     pthread_mutex_t lock;
-    bool has_stand_in; /* a thread calls guardian_stand_in() at each ring of the doorbell */
+    /* Threads of hotwick serve too. Under Yama, only they may write to an unprivileged command. */
+    bool has_stand_ins;
 
     struct repair_table *_Atomic table; /* NULL until it has started */
     struct table files;                 /* the plans that are in the table */
     int_vector fds;                     /* the tracepoints, and a pipe that closes with hotwick */
     pid_t pids[GUARDIAN_PROCESSES];
+    struct stand_in *stand_ins[GUARDIAN_PROCESSES];
 };
 
 /* After all probes are off. */
@@ -44,9 +46,3 @@ void guardian_count_process(struct guardian *guardian, pid_t pid, int change);
 /* Between these, a thread of the process that maps a probed file waits for the probes as well. */
 atomic_int *guardian_begin_attach(struct guardian *guardian, pid_t pid);
 void guardian_end_attach(atomic_int *slot);
-
-/*
- * Serves the waiting requests in hotwick's own process. Under Yama, only hotwick may write to an
- * unprivileged command's memory, and the guardians may not. It takes no lock.
- */
-void guardian_stand_in(const struct guardian *guardian);

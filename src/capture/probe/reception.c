@@ -114,7 +114,6 @@ static void *run(void *context)
     for (struct epoll_event event = {0}; !event.data.u32;) {
         epoll_wait(reception->epoll_fd, &event, 1, -1);
         receive_all(reception);
-        guardian_stand_in(&reception->probing->guardian);
     }
     return NULL;
 }
