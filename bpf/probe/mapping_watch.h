@@ -21,6 +21,7 @@ enum {
     MAPPING_MAX_ERRNO = 4095,
     MAPPING_ANCESTORS = 4,
     MAPPING_MAX_SPINS = 1 << 23,
+    MAPPING_MAX_GAP_NS = 100000,
     MAPPING_THREADS = 4096,
     MAPPING_MAX_PIECES = 16,
 };
@@ -216,10 +217,29 @@ GLOBAL int mapping_watch_enter(uint64_t saved_registers, int64_t number)
 }
 
 struct mapping_wait {
-    uint64_t deadline_ns;
+    uint64_t deadline_ns; /* by the clock */
+    uint64_t spun_ns;     /* for how long the thread has really run */
+    uint64_t last_ns;
     uint64_t posted;
     uint64_t slot;
 };
+
+/*
+ * A hypervisor may stop the machine's CPUs for longer than a thread may hold one, and the guardian
+ * gains nothing from that time. So a long gap between two spins counts as a short one.
+ */
+UNWIND_INLINE bool mapping_wait_is_over(struct mapping_wait *wait)
+{
+    uint64_t now_ns = bpf_ktime_get_ns();
+    if (!settings.tracepoints_yield) {
+        uint64_t gap_ns = now_ns - wait->last_ns;
+        wait->spun_ns += gap_ns < MAPPING_MAX_GAP_NS ? gap_ns : MAPPING_MAX_GAP_NS;
+        wait->last_ns = now_ns;
+        if (wait->spun_ns > BPF_REPAIR_SPIN_NS)
+            return true;
+    }
+    return now_ns > wait->deadline_ns;
+}
 
 static long mapping_spin(__attribute__((unused)) uint32_t index, struct mapping_wait *wait)
 {
@@ -229,7 +249,7 @@ static long mapping_spin(__attribute__((unused)) uint32_t index, struct mapping_
     if (settings.tracepoints_yield)
         wait_yield(bpf_get_current_task_btf()->mm->start_stack);
     return !state || READ_ONCE(state->waits.repairs[slot % BPF_REPAIRS].state) != wait->posted ||
-                   bpf_ktime_get_ns() > wait->deadline_ns
+                   mapping_wait_is_over(wait)
                ? 1
                : 0;
 }
@@ -254,10 +274,9 @@ GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
     request->range = *range;
     bool is_last = __sync_fetch_and_add(&waits->spinning_threads, 1) + 1 >= waits->cpu_count;
     bool may_spin = (settings.tracepoints_yield || !is_last) && !waits->guardian_is_stuck;
-    uint64_t timeout_ns =
-        settings.tracepoints_yield ? BPF_SLEEPING_REPAIR_TIMEOUT_NS : BPF_MAX_REPAIR_TIMEOUT_NS;
     uint64_t posted = post_send(request);
-    struct mapping_wait wait = {bpf_ktime_get_ns() + timeout_ns, posted, slot};
+    uint64_t now_ns = bpf_ktime_get_ns();
+    struct mapping_wait wait = {now_ns + BPF_REPAIR_TIMEOUT_NS, 0, now_ns, posted, slot};
     if (may_spin)
         bpf_loop(MAPPING_MAX_SPINS, mapping_spin, &wait, 0);
     __sync_fetch_and_sub(&waits->spinning_threads, 1);

@@ -7,9 +7,9 @@ enum {
     BPF_QUESTIONS = 256,
     BPF_REPAIRS = 64,
     BPF_FILTER_SLOTS = 1 << 16,
-    BPF_DOORBELL_RECORD_BYTES = 16,       /* with its header */
-    BPF_MAX_REPAIR_TIMEOUT_NS = 50000000, /* for a thread that holds its CPU meanwhile */
-    BPF_SLEEPING_REPAIR_TIMEOUT_NS = 1000000000,
+    BPF_DOORBELL_RECORD_BYTES = 16, /* with its header */
+    BPF_REPAIR_TIMEOUT_NS = 1000000000,
+    BPF_REPAIR_SPIN_NS = 50000000, /* of CPU time, for a thread that cannot sleep while it waits */
 };
 
 /* A request's `state` is one of these, under a number that tells it from the slot's earlier ones.

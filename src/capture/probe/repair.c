@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "object/probe/breakpoint.h"
 
-#define SEARCH_NS (BPF_MAX_REPAIR_TIMEOUT_NS / 2)
+#define SEARCH_NS (BPF_REPAIR_SPIN_NS / 2)
 
 enum {
     SEARCH_CHUNK_BYTES = 1 << 16
