@@ -25,7 +25,9 @@ static inline uint64_t clock_read_ns(clockid_t clock)
 uint64_t clock_now_ns(void);
 /* A time of clock_now_ns(), as an absolute timeout on hotwick's own CLOCK_MONOTONIC. */
 struct timespec clock_deadline(uint64_t time_ns);
-/* Says how far hotwick's time namespace is ahead of the kernel. Call it before there are threads.
+/*
+ * Sets how far hotwick's time namespace is ahead of the kernel's clock. Call it before any thread
+ * starts.
  */
 void clock_set_offset(int64_t ahead_ns);
 

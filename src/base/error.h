@@ -9,7 +9,7 @@
 struct error {
     char *message; /* the thing, the cause and, where there is one, the next step */
     int code;      /* the errno behind it, or 0 */
-    int status;    /* the exit status that it should lead to */
+    int status;    /* hotwick's exit status if this error ends the run */
 };
 
 enum {

@@ -6,13 +6,14 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* An error that has only the text of `code`. */
+/* An error whose message is strerror(`code`). */
 NEW_ERROR struct error *file_error(int code);
 
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void file_close(int *fd);
 #define AUTO_CLOSE CLEANUP(file_close)
 
+/* Returns `*fd` and sets it to -1, so that AUTO_CLOSE leaves the descriptor open. */
 static inline int file_take(int *fd)
 {
     int taken = *fd;
@@ -32,9 +33,9 @@ MUST_USE struct error *file_read(const char *path, size_t limit, struct buffer *
 /* The number in a /proc or /sys file, or `fallback`. */
 long file_read_number(const char *path, long fallback);
 
-/* Whether it is a pipe or a socket, whose reader can hold a writer up. */
+/* Whether `fd` is a pipe or a socket, so that a slow reader can block a write. */
 bool file_has_reader(int fd);
-/* Whether PIPE_BUF bytes can be written at once, or would fail at once. */
+/* Whether a write of PIPE_BUF bytes would return without blocking. */
 bool file_has_room(int fd);
 /* Gives up on a reader that takes nothing for 3 s while a blocked SIGINT or SIGTERM is pending. */
 MUST_USE struct error *file_write_all(int fd, const void *bytes, size_t size);

@@ -1,7 +1,7 @@
 /*
- * A file in memory that someone else may truncate or write over. One that was written lately, and
- * so may be again, is copied if it is small. Any other is mapped: pages past a new end then read as
- * zeros instead of raising SIGBUS, and mapped_file_has_changed() tells not to trust what was read.
+ * A read-only file in memory that survives being truncated or overwritten. A small file that was
+ * modified recently is copied. Any other is mapped: pages past a new end read as zeros instead of
+ * raising SIGBUS, and mapped_file_has_changed() says that the bytes cannot be trusted.
  */
 #pragma once
 
@@ -21,10 +21,10 @@ struct mapped_file {
 
 /* The descriptor may be closed afterwards. */
 MUST_USE struct error *mapped_file_init(struct mapped_file *file, int fd);
-/* Also takes an all-zero struct. */
+/* Safe on an all-zero struct. */
 void mapped_file_deinit(struct mapped_file *file);
 bool mapped_file_has_changed(const struct mapped_file *file);
 /* Takes the pages that were read out of hotwick's resident memory. The bytes stay readable. */
 void mapped_file_drop_pages(const struct mapped_file *file);
-/* Sets how much memory the copies of the whole process may take. */
+/* Sets the total size that all copied files may have; beyond it, files are mapped. */
 void mapped_file_limit_copies(size_t bytes);

@@ -15,7 +15,7 @@ struct near_names {
     size_t distances[MAX_NEAR_NAMES];
 };
 
-/* Keeps `name` if it is a few typing errors away, or contains what is wanted. */
+/* Keeps `name` as a suggestion if it is a few typing errors from `wanted`, or contains it. */
 void near_names_offer(struct near_names *near, const char *name);
 /* Adds "did you mean A, B or C?" to the error; without a near name, `otherwise`. */
 MUST_USE struct error *near_names_advise(const struct near_names *near, struct error *error,

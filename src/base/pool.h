@@ -20,11 +20,11 @@ struct pool *pool_new(unsigned threads);
 void pool_free(struct pool *pool);
 
 void pool_submit(struct pool *pool, struct job *job);
-/* Gives the job a thread of its own if it still waits for a worker. It finishes as any other. */
+/* If the job is still queued, starts an extra thread for it. `finish` runs as for any job. */
 void pool_hurry(struct pool *pool, struct job *job);
-/* A descriptor, the pool's own, that is readable when pool_collect() has work; -1 on failure. */
+/* A descriptor that is readable when pool_collect() has work; -1 on failure. The pool owns it. */
 int pool_event_fd(struct pool *pool);
-/* Finishes the jobs that have run, without waiting. */
+/* Calls `finish` for the jobs that have run, without waiting for others. */
 void pool_collect(struct pool *pool);
 /* Returns when every job has finished, those submitted meanwhile too. */
 void pool_wait(struct pool *pool);

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-/* These three leave out a zero or an empty text, as a reader takes that for granted. */
+/* These three write nothing for 0 or "", which are a field's default values. */
 void protobuf_number(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_fixed64(struct buffer *out, uint32_t field, uint64_t value);
 /* `text` must be valid UTF-8. */
@@ -13,7 +13,10 @@ void protobuf_text(struct buffer *out, uint32_t field, const char *text);
 void protobuf_present_number(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_bytes(struct buffer *out, uint32_t field, struct bytes bytes);
 
-/* What is appended between the two calls becomes a message or a packed list. They nest. */
+/*
+ * Bytes appended between these two calls become the field's value: a message or a packed list. Pass
+ * protobuf_begin()'s result as `begun`. Pairs may nest.
+ */
 size_t protobuf_begin(struct buffer *out, uint32_t field);
 void protobuf_end(struct buffer *out, size_t begun);
 /* An item of a packed list of fixed64. Other numbers are packed with buffer_uleb(). */
@@ -21,9 +24,9 @@ void protobuf_packed_fixed64(struct buffer *out, uint64_t value);
 
 struct protobuf_field {
     uint64_t number;
-    uint64_t value;     /* 0 unless it is a number */
-    struct bytes bytes; /* empty unless it has a length */
+    uint64_t value;     /* of a varint or fixed-width field; else 0 */
+    struct bytes bytes; /* of a length-delimited field; else empty */
 };
 
-/* False at the end, and at damage, which also fails the cursor. */
+/* Reads the next field. False at the end, or on malformed input, which also fails the cursor. */
 bool protobuf_next(struct cursor *cursor, struct protobuf_field *field);

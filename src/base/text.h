@@ -1,14 +1,14 @@
-/* Turns untrusted bytes and numbers into text for people. Every function appends to `out`. */
+/* Turns untrusted bytes and numbers into text for people. A function with `out` appends to it. */
 #pragma once
 
 #include "base/buffer.h"
 
 /*
  * Valid UTF-8 on one line that no terminal acts on: control characters, direction overrides and
- * bytes that are no UTF-8 become \xNN.
+ * bytes that are not UTF-8 become \xNN.
  */
 void text_printable(struct buffer *out, const char *text);
-/* The same text, but only what is no UTF-8 is changed: for formats that have their own escapes. */
+/* Escapes only the bytes that are not UTF-8, for formats that have their own escapes. */
 void text_utf8(struct buffer *out, const char *text);
 /* Printable, and safe in XML's and HTML's content and quoted attributes. */
 void text_markup(struct buffer *out, const char *text);
@@ -23,11 +23,11 @@ size_t text_width(const char *text);
 size_t text_fit(struct buffer *out, const char *text, size_t width);
 
 bool text_has_prefix(const char *text, const char *prefix);
-/* Whether it begins like `shape`, in which each 0 stands for a character that `is_digit` takes. */
+/* Whether `text` starts with the pattern `shape`, in which a 0 matches any `is_digit` character. */
 bool text_has_shape(const char *text, const char *shape, int (*is_digit)(int));
-/* Letter case does not matter. */
+/* Ignores letter case, unlike text_has_prefix(). */
 bool text_has_suffix(const char *text, const char *suffix);
-/* Insertions, deletions, changes and swaps between two names, letter case apart. */
+/* The edit distance, ignoring letter case. Swapping two neighbours counts as one edit. */
 size_t text_distance(const char *a, const char *b);
 
 /* Short text by value, for use as an argument: printf("%s", text_count(n).text). */

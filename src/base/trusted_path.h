@@ -1,4 +1,4 @@
-/* Paths that other users may have tampered with, to make root write where they cannot. */
+/* Protects root from symbolic links that another user planted to redirect its writes. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,8 @@
 MUST_USE struct error *trusted_path_open(const char *path, int *fd);
 
 /*
- * For root, before a library uses `path` by name: checks that no other user can change what it
- * leads to. It need not exist, but is made a folder where another user could make it first.
+ * Checks that no other user can change what `path` leads to. Root calls it before giving the path
+ * to a library. A missing path is fine, but where another user could create it first, it is created
+ * here as a folder.
  */
 MUST_USE struct error *trusted_path_check(const char *path);

@@ -1,6 +1,7 @@
 /*
  * Collects what went wrong without stopping the work, for src/cli to print and for the recording to
- * keep. Safe to use from any thread. Equal messages count once; past a limit, one says so.
+ * keep. Safe to use from any thread. A repeated message is kept once. Past a limit, one last
+ * message says that there were more.
  */
 #pragma once
 
@@ -23,5 +24,5 @@ void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF_LIK
 void warnings_add_error(struct warnings *warnings, struct error *error);
 /* The oldest message not taken yet, or NULL. It lives until warnings_make_room(). */
 const char *warnings_take(struct warnings *warnings);
-/* If the limit is reached and all are taken, forgets them, so that new ones count again. */
+/* If the list is full and every message was taken, empties it to make room for new ones. */
 void warnings_make_room(struct warnings *warnings);

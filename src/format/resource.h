@@ -1,4 +1,4 @@
-/* What a store is told about a process, under the keys of OpenTelemetry's conventions. */
+/* The labels that describe a process to a store, with OpenTelemetry's attribute names as keys. */
 #pragma once
 
 #include "profile/profile.h"
@@ -12,21 +12,27 @@ struct resource_label {
 
 typedef VECTOR(struct resource_label) resource_labels;
 
-/* What the user has said about all profiles. Host, process and container come from the profile. */
+/* The user's service name and labels. Machine, process and container come from the profile. */
 struct resource_options {
     const char *service; /* NULL names each service after its systemd unit, or else its process */
-    resource_labels labels; /* they win over those from the profile */
+    resource_labels labels; /* they override those from the profile */
 };
 
 /* Frees the keys and values too. */
 void resource_labels_release(resource_labels *labels);
 /* The label with that key, or NULL. */
 struct resource_label *resource_labels_find(const resource_labels *labels, const char *key);
-/* Copies both, in place of an earlier label with that key. An empty value removes the label. */
+/* Adds or replaces a label, copying `key` and `value`. An empty value removes the label. */
 void resource_labels_put(resource_labels *labels, const char *key, const char *value);
 
-/* The service first, then the rest of what the profile knows, then the user's. All untrusted. */
+/*
+ * Adds the thread's labels: the service, the others from the profile, then the user's. All are
+ * untrusted text.
+ */
 void resource_labels_of_thread(const struct profile *profile, const struct profile_thread *thread,
                                const struct resource_options *resource, resource_labels *labels);
-/* The key of the first label past `limit` where a thread has them all, to be freed; or NULL. */
+/*
+ * The key of the first label that a store with a `limit` on labels would drop, for a thread that
+ * has every built-in label; NULL if all fit. The caller frees it.
+ */
 char *resource_labels_first_beyond(const struct resource_options *resource, size_t limit);

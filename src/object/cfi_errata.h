@@ -4,7 +4,9 @@
 #include "object/object.h"
 #include "unwind/row.h"
 
-/* Takes the row at `address`, and returns it, or else `storage` with a corrected copy. */
+/*
+ * Returns `row`, the row at `address`; if that is known to be wrong, a corrected copy in `storage`.
+ */
 const struct unwind_row *cfi_errata_correct(const struct object *object, uint64_t address,
                                             const struct unwind_row *row,
                                             struct unwind_row *storage);

@@ -1,16 +1,18 @@
-/* What machine code says about the stack where CFI is silent. One folder per architecture. */
+/* Infers unwind rules from machine code that has no CFI. One folder per architecture. */
 #pragma once
 
 #include "object/object.h"
 #include "unwind/rule.h"
 
-/* Whether the file's code is of the kind that this build can unwind. */
+/* Whether the file is for the architecture that hotwick was built for. */
 bool code_is_native(const struct object *object);
 
 /* Whether `address` starts the trampoline to which makecontext() makes a fiber return. */
 bool code_is_fiber_start(const struct object *object, uint64_t address);
 
-/* Whether `address` follows a clone system call, before parent and child part ways. */
+/*
+ * Whether `address` follows a clone system call, before the branch that separates parent and child.
+ */
 bool code_is_after_clone(const struct object *object, uint64_t address);
 
 /*
@@ -26,21 +28,21 @@ uint64_t code_veneer_at(const struct object *object, uint64_t address, uint64_t 
 union unwind_rule code_infer_rule(const struct object *object, uint64_t address, bool after_call);
 
 enum code_verdict {
-    CODE_SILENT = 1,
+    CODE_SILENT = 1, /* the code proves nothing either way */
     CODE_CONFIRMS,
     CODE_CONTRADICTS,
 };
 
 /*
- * Whether the machine code has its return address where `rule`, from the CFI of the function that
- * starts at `function`, says that it is at `address`.
+ * Checks `rule`, the CFI's rule at `address` in the function that starts at `function`: does the
+ * machine code keep its return address in the same place?
  */
 enum code_verdict code_judge_rule(const struct object *object, uint64_t function, uint64_t address,
                                   bool after_call, union unwind_rule rule);
 
 /*
- * For code without CFI: gives, in order, the parts of the range that lie in functions which begin
- * by setting up a frame pointer. It gives none unless that is the rule there, as in Chromium.
+ * For code without CFI: visits, in order, the parts of the range that lie in functions which begin
+ * by setting up a frame pointer. It visits none unless most functions there do so, as in Chromium.
  */
 void code_visit_framed(const struct object *object, uint64_t start, uint64_t end,
                        void (*visit)(void *context, uint64_t start, uint64_t end), void *context);

@@ -1,6 +1,6 @@
 /*
- * The way to the files in which one run of one program describes its JIT code. It stays open after
- * the process has ended. src/process fills it in, and src/symbol reads the files, on one thread.
+ * What is needed to open the perf map and jitdump of one run of one program, even after its process
+ * has ended. src/process fills it in, and src/symbol reads the files, on one thread.
  */
 #pragma once
 
@@ -15,9 +15,9 @@ struct jit_files {
     size_t references;
     char *owner; /* "node (pid 12)", for messages */
 
-    int root_fd;      /* -1 if the process could not be looked at */
-    int namespace_fd; /* keeps what is mounted below the root in place */
-    pid_t inner_pid;  /* as the process itself knows it */
+    int root_fd;      /* -1 if the process's root could not be opened */
+    int namespace_fd; /* keeps its mount namespace alive */
+    pid_t inner_pid;  /* its pid in its own pid namespace */
     uid_t user;
     const char *advice; /* from jit_advice_for_file(), or NULL */
     char *dump_path;    /* NULL unless it has mapped a jitdump */
@@ -26,7 +26,7 @@ struct jit_files {
 
     /* On the monotonic clock. Files written outside this span are another program's. */
     uint64_t start_ns;
-    uint64_t exec_ns; /* 0 while no other program has taken the process over */
+    uint64_t exec_ns; /* when the next exec replaced the program, or 0 */
 
     /* Whose code it inherited through fork(), and when. */
     struct jit_files *parent;
@@ -37,6 +37,8 @@ struct jit_files *jit_files_retain(struct jit_files *files);
 /* Sets `*files`, which may be NULL, to NULL. */
 void jit_files_release(struct jit_files **files);
 
-/* Opens a regular file under the root, if it is no link and belongs to the process's user or to
- * root. */
+/*
+ * Opens a regular file under `root_fd`, if it is not a link and belongs to the process's user or to
+ * root.
+ */
 MUST_USE struct error *jit_files_open(const struct jit_files *files, const char *path, int *fd);

@@ -41,5 +41,7 @@ typedef VECTOR(struct jump) jump_list;
 MUST_USE struct error *jumps_leaving(struct code_reader reader, struct code_range range,
                                      jump_list *jumps);
 
-/* Whether `code`, which is at `address`, has a far call or jump to one of the table's keys. */
+/*
+ * Whether `code`, which is at `address`, may hold a direct call or long jump to a key of `targets`.
+ */
 bool jumps_reach_any(struct bytes code, uint64_t address, const struct table *targets);

@@ -8,7 +8,7 @@
 #include "object/object.h"
 
 enum {
-    LOOP_MAX_CODE_BYTES = 4 << 20, /* decoded in all */
+    LOOP_MAX_CODE_BYTES = 4 << 20, /* the total that is decoded */
     LOOP_MAX_TARGETS = 64,         /* places outside the known parts that are examined */
 };
 

@@ -70,7 +70,7 @@ struct object *object_retain(struct object *object);
 void object_release(struct object **object);
 #define AUTO_OBJECT CLEANUP(object_release)
 
-/* The first of its kind, or NULL. */
+/* The first with that name or type, or NULL. */
 const struct section *object_section(const struct object *object, const char *name);
 const struct segment *object_segment(const struct object *object, uint32_t type);
 

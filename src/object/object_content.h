@@ -1,7 +1,7 @@
 /*
  * What identifies a file that has no build id: a hash of what is loaded, which stripping does not
- * change. A large file takes too long to hash for a thread that others wait for, so until someone
- * asks for its hash, its stamp stands for it. Any thread may call these.
+ * change. Hashing a large file would stall sampling, so the file is known by its stamp (see
+ * object.h) until its hash is asked for. Any thread may call these.
  */
 #pragma once
 

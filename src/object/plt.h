@@ -10,7 +10,7 @@
 struct plt *plt_new(const struct object *object, const struct symbols *symbols);
 void plt_free(struct plt *plt);
 
-/* Whether a section of stubs holds `address`. Symbols that linkers put there name no function. */
+/* Whether a section of stubs holds `address`. Ignore the symbols that linkers put there. */
 bool plt_holds(const struct plt *plt, uint64_t address);
 /* The stub at `address`, under the name of its target. Also works without a section table. */
 bool plt_find(struct plt *plt, uint64_t address, struct symbol_match *match);

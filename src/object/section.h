@@ -25,5 +25,8 @@ MUST_USE struct error *section_stream_init(struct section_stream *stream,
                                            const struct object *object,
                                            const struct section *section);
 void section_stream_deinit(struct section_stream *stream);
-/* Makes the first `end` bytes ready, or all. On damage, `size` shrinks to what is ready. */
+/*
+ * Decompresses up to offset `end`, or the section's end. On damage, `size` shrinks to what is
+ * ready.
+ */
 bool section_stream_reach(struct section_stream *stream, uint64_t end);

@@ -12,7 +12,7 @@ struct symbols {
     VECTOR(struct symbol_range) ranges; /* by address, the outer first */
     VECTOR(struct symbol_range) others; /* by address: more names for the same bytes */
     bool may_be_folded;                 /* its linker can fold identical functions */
-    bool has_local_functions;           /* so a function without a symbol is not to be expected */
+    bool has_local_functions;           /* so every function should have a symbol */
     bool lacks_exports;                 /* a library's debug file, without the library */
     bool is_vdso;
     bool is_go;
@@ -25,9 +25,9 @@ struct symbol_match {
 };
 
 /*
- * `separate` is NULL, or a debug file whose .symtab adds to the object's own tables.
- * Both files and `cfi` must outlive the result. An error, which lacks the path, tells of damage:
- * what could be read is still there, and symbols_deinit() is due either way.
+ * `separate` is NULL, or a debug file whose .symtab adds to the object's own tables. Both files and
+ * `cfi` must outlive the result. An error, which lacks the path, tells of damage: what could be
+ * read is still there, and the caller must call symbols_deinit() either way.
  */
 MUST_USE struct error *symbols_init_with(struct symbols *symbols, const struct object *object,
                                          const struct object *separate, struct cfi *cfi);
@@ -40,7 +40,10 @@ MUST_USE static inline struct error *symbols_init(struct symbols *symbols,
 MUST_USE struct error *symbols_init_imports(struct symbols *symbols, const struct object *object);
 void symbols_deinit(struct symbols *symbols);
 
-/* The innermost function that covers `address`, under its most public name. Never a neighbour. */
+/*
+ * The innermost function that covers `address`, under its most public name. False in a gap between
+ * symbols.
+ */
 bool symbols_find(const struct symbols *symbols, uint64_t address, struct symbol_match *match);
 
 /* False for a stripped file without a debug file: its .dynsym names only what it exports. */

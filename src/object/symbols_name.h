@@ -8,14 +8,14 @@ struct bytes symbol_name_unversioned(struct bytes name);
 /* Whether it ends in "@VERSION", which is how .symtab spells a version that is not the default. */
 bool symbol_name_is_old_version(struct bytes name);
 
-/* As C++ or Rust. */
+/* Whether it is mangled as C++ or Rust. */
 bool symbol_name_is_mangled(struct bytes name);
 /* Whether it looks like a C library's own name for `public_name`: "__libc_malloc", "_IO_puts". */
 bool symbol_name_is_internal_form(struct bytes name, struct bytes public_name);
 
 struct symbol_alias {
     struct bytes name;
-    unsigned standing; /* the higher wins, whatever the names are */
+    unsigned standing; /* a rank from its binding, version and type; the higher wins */
     bool is_weak;
 };
 

@@ -27,8 +27,7 @@ struct symbol_table {
 struct symbol {
     uint64_t address; /* for STT_GNU_IFUNC, the resolver's */
     uint64_t size;
-    uint32_t
-        name_at; /* reading names costs page faults, so symbol_table_name() does it on demand */
+    uint32_t name_at; /* an offset; symbol_table_name() reads the name */
     uint16_t section;
     uint8_t type;
     uint8_t binding;
@@ -46,7 +45,10 @@ MUST_USE struct error *symbol_table_init(struct symbol_table *table, const struc
 bool symbol_table_read(const struct symbol_table *table, uint32_t index, struct symbol *symbol);
 /* Not NUL-terminated, and with any "@VERSION" that is stored. Empty if it cannot be read. */
 struct bytes symbol_table_name(const struct symbol_table *table, const struct symbol *symbol);
-/* Only its start, for work on every symbol: all of them could share one huge name. */
+/*
+ * At most SYMBOL_NAME_HEAD_BYTES of it, for loops over all symbols, which could share one huge
+ * name.
+ */
 struct bytes symbol_table_name_head(const struct symbol_table *table, const struct symbol *symbol);
 
 /*
@@ -55,7 +57,7 @@ struct bytes symbol_table_name_head(const struct symbol_table *table, const stru
  */
 bool symbol_table_next_function(const struct symbol_table *table, uint32_t *index,
                                 struct symbol *symbol);
-/* The same for the symbols that it leaves to other files. */
+/* The same for its undefined symbols. */
 bool symbol_table_next_import(const struct symbol_table *table, uint32_t *index,
                               struct symbol *symbol);
 /* The bytes from the symbol to the end of its executable section or segment; 0 if it is in none. */

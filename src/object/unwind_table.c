@@ -42,7 +42,7 @@ struct page_builder {
 
 static uint8_t rule_index(struct page_builder *builder, union unwind_rule rule)
 {
-    /* The last place is kept for the rule that sends a page's excess rules to the host. */
+    /* The last place is kept for the rule that sends a page's excess rules to user space. */
     for (;; rule = (union unwind_rule){.kind = UNWIND_COMPLEX}) {
         size_t slot = rule.bits * 0x9e3779b97f4a7c15 >> (64 - RULE_HASH_BITS);
         for (; builder->rule_slots[slot]; slot = (slot + 1) % ARRAY_SIZE(builder->rule_slots)) {

@@ -8,7 +8,7 @@
 #include "unwind/page.h"
 #include "unwind/row.h"
 
-/* A native file, or one for i386, of which only unwind_table_row() may be asked. */
+/* True for this build's architecture, and for i386, where only unwind_table_row() may be called. */
 bool unwind_table_supports(const struct object *object);
 
 struct unwind_table *unwind_table_new(struct object *object);

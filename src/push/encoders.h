@@ -1,4 +1,4 @@
-/* What the protocols' files share with their table. */
+/* Each protocol's entry points for the table in protocol.c, and the helpers that they share. */
 #pragma once
 
 #include "format/sample_types.h"
@@ -12,9 +12,11 @@ typedef void push_event_encoder(const struct profile *profile,
 void push_each_event(push_event_encoder *encode, const struct profile *profile,
                      const struct resource_options *resource, push_requests *requests);
 
-/* Makes requests of samples. */
+/* Splits samples into requests that fit a store's size limits. */
 struct push_splitter {
-    /* Fills in all but the count of samples, and tells whether the store would take that much. */
+    /*
+     * Encodes `samples` into `request`, except for its `samples` member. False if it is too large.
+     */
     bool (*encode)(void *context, struct sample_range samples, size_t max_depth,
                    struct push_request *request);
     void *context;

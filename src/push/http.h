@@ -1,4 +1,4 @@
-/* POST requests to one store, over a connection that is kept. One thread uses it at a time. */
+/* POST requests to one store, over a persistent connection. One thread uses it at a time. */
 #pragma once
 
 #include "push/curl.h"
@@ -13,7 +13,7 @@ struct http_reply {
     char *failure; /* why no status and headers came, in words that hold no secret; or NULL */
     long status;
     uint64_t retry_after_ns; /* 0 if the store names no time */
-    struct buffer body;      /* its start; untrusted */
+    struct buffer body;      /* untrusted; only its first part is kept */
     bool is_cut;             /* the body ended early */
     bool is_too_large;
     bool is_web_page;

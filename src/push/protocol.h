@@ -1,4 +1,4 @@
-/* How a profile store wants its profiles. A new one is a file, and a row in protocol.c. */
+/* The upload protocols of profile stores. A new one is a file, and a row in protocol.c. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,14 +11,14 @@ struct push_request {
     char *query; /* percent-encoded and without the "?", or NULL */
     char *content_type;
     struct buffer body;
-    uint64_t samples; /* how many it carries, for the count of what is dropped */
+    uint64_t samples; /* in this request, for the delivery counters */
 };
 
 typedef VECTOR(struct push_request) push_requests;
 
 void push_request_deinit(struct push_request *request);
 
-/* What a store's "200" may still say. */
+/* Rejections and warnings in a successful reply, such as OTLP's partial success. */
 struct push_remark {
     uint64_t rejected_profiles;
     char *message; /* untrusted, or NULL; the caller frees it */
@@ -32,7 +32,7 @@ struct push_protocol {
                    push_requests *requests);
     /* Whether a request that got this HTTP status should be sent again. */
     bool (*is_retryable)(long status);
-    /* May be NULL. `reply` is untrusted. */
+    /* Parses the untrusted body of a successful reply. May be NULL. */
     void (*read_reply)(struct bytes reply, struct push_remark *remark);
     size_t max_labels; /* later ones are left out; 0 for no limit */
 };

@@ -1,4 +1,4 @@
-/* Text that must not be shown, and the means to take it out of other text. All zeros is empty. */
+/* Passwords and tokens, and their masking in text that is logged. All zeros is empty. */
 #pragma once
 
 #include "base/vector.h"
@@ -13,5 +13,5 @@ void secrets_deinit(struct secrets *secrets);
 void secrets_add(struct secrets *secrets, const char *text);
 /* For the "USER:PASSWORD" of a URL: also as it is decoded, and as basic authentication sends it. */
 void secrets_add_login(struct secrets *secrets, const char *login);
-/* Puts stars over each secret and each longer piece of one, in any letter case. */
+/* Overwrites with '*' each secret and each 6-byte piece of one, ignoring letter case. */
 void secrets_mask(const struct secrets *secrets, char *text);

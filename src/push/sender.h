@@ -7,7 +7,7 @@
 #include "push/curl.h"
 #include "push/store.h"
 
-/* Each sample that was submitted is in just one of the first four. */
+/* Each submitted sample is counted in exactly one of the first four members. */
 struct sender_counts {
     uint64_t delivered_samples;
     uint64_t queued_samples;
@@ -26,7 +26,7 @@ struct sender_counts {
     uint64_t last_delivery_unix_seconds;
 };
 
-/* Is called on any thread. A lasting trouble is told once a minute. */
+/* May be called on any thread. A problem that persists is logged once a minute. */
 typedef void sender_log(bool is_warning, const char *text);
 
 struct sender;
@@ -38,10 +38,10 @@ MUST_USE struct error *sender_start(const struct curl_library *curl, const struc
 void sender_stop(struct sender *sender);
 void sender_free(struct sender *sender);
 
-/* Encodes on the calling thread. The oldest requests give way if the queue is full. */
+/* Encodes on the calling thread. If the queue is full, the oldest requests are dropped. */
 void sender_submit(struct sender *sender, const struct profile *profile,
                    const struct resource_options *resource);
-/* From now on it waits only briefly between attempts, unless the store asks for more. */
+/* Shortens the back-off between attempts, for the flush at exit. Retry-After still holds. */
 void sender_hurry(struct sender *sender);
 /* Whether something is queued that may be sent before the monotonic clock reaches `deadline_ns`. */
 bool sender_has_work(struct sender *sender, uint64_t deadline_ns);

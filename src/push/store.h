@@ -1,4 +1,4 @@
-/* Where one store is, and how to speak to it. Errors quote no part of a URL or a header. */
+/* One profile store's URL, protocol and settings. Errors quote no part of a URL or a header. */
 #pragma once
 
 #include "push/address.h"
@@ -20,12 +20,12 @@ struct store {
     uint64_t timeout_ns;            /* for one request; 0 for none */
     uint64_t queue_bytes;
     bool compresses;
-    bool shows_replies; /* quote the store's words even if they could echo a secret */
+    bool shows_replies; /* log the text of replies even if it could echo a secret */
 };
 
 void store_deinit(struct store *store);
 
-/* Replaces an earlier header of that name. Neither part has spaces around it. */
+/* Replaces an earlier header of that name. The caller has trimmed `name` and `value`. */
 MUST_USE struct error *store_set_header(struct store *store, const char *name, const char *value);
-/* Adds all that requests to this store may carry, and nobody should read. */
+/* Adds the credentials that requests to this store may carry to `secrets`. */
 void store_list_secrets(const struct store *store, struct secrets *secrets);

@@ -1,4 +1,7 @@
-/* What a store's reply means for the request, and how to say so without giving a secret away. */
+/*
+ * Classifies a store's reply as delivered, to be retried or refused, with a reason that holds no
+ * secret.
+ */
 #pragma once
 
 #include "push/http.h"
@@ -13,7 +16,7 @@ struct verdict {
     enum verdict_kind kind;
     uint64_t retry_after_ns;
     uint64_t rejected_profiles; /* of a request that was delivered */
-    bool may_blame_request;     /* the store may well take others */
+    bool may_blame_request;     /* this request may be the cause, and not an outage */
     char *reason;               /* NULL for a plain success; the caller frees it */
 };
 

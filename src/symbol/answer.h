@@ -1,4 +1,4 @@
-/* Carries what a source answered into the profile. */
+/* Stores a name source's answers (see source.h) in the profile's frames. */
 #pragma once
 
 #include "profile/profile.h"
@@ -7,6 +7,6 @@
 /* Replaces the frame's names, unless the answer is empty. */
 void answer_store(struct profile *profile, const struct name_batch *batch,
                   const struct name_query *query);
-/* Whether the answer says more than the frame has: first a function, then inlines and lines. */
+/* Whether the answer improves the frame: a function name counts first, then inlines and lines. */
 bool answer_is_richer(const struct profile *profile, const struct name_batch *batch,
                       const struct name_query *query);

@@ -11,7 +11,7 @@ enum {
     DEMANGLE_MAX_OUTPUT_BYTES = 64 * 1024
 };
 
-/* For one batch of names: it holds a timer, so one thread makes all calls, new and free too. */
+/* A demangler holds a per-thread timer, so one thread must create, use and free it. */
 struct demangler *demangler_new(void);
 void demangler_free(struct demangler *demangler);
 

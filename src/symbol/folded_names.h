@@ -1,4 +1,6 @@
-/* One name for code that several functions share: "audit [or] render". */
+/*
+ * The name of code that several functions share after identical code folding: "audit [or] render".
+ */
 #pragma once
 
 #include "object/symbols.h"

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 
-/* Some time between these two, on the monotonic clock. */
+/* Bounds on a moment that is not known exactly, on the monotonic clock. */
 struct jit_span {
     uint64_t earliest_ns;
     uint64_t latest_ns;
@@ -19,11 +19,11 @@ struct jit_line {
 struct jit_code {
     uint64_t start;
     uint32_t size;
-    const char *name; /* from jit_index_string(), so equal names are equal pointers */
-    struct jit_span arrival;
-    uint32_t first_line; /* in the index's `lines`, in order of offset */
+    const char *name;        /* from jit_index_string(), so equal names are equal pointers */
+    struct jit_span arrival; /* when the runtime put the code there */
+    uint32_t first_line;     /* in the index's `lines`, in order of offset */
     uint32_t line_count;
-    uint32_t older[2]; /* the index's own links */
+    uint32_t older[2]; /* private: the previous code in each of its buckets */
 };
 
 struct jit_index {
@@ -46,13 +46,14 @@ struct jit_match {
 
 void jit_index_deinit(struct jit_index *index);
 
+/* Interns `text`; the index owns the result. */
 const char *jit_index_string(struct jit_index *index, struct bytes text);
 /* The same for a terminated string, or NULL. */
 const char *jit_index_text(struct jit_index *index, const char *text);
 /* Add in order of arrival. Code of no size is left out. Fails when the index is full. */
 MUST_USE struct error *jit_index_add(struct jit_index *index, struct jit_code code);
 
-/* Roughly. */
+/* An estimate of its memory. */
 size_t jit_index_bytes(const struct jit_index *index);
 /*
  * Forgets the code that was wholly overwritten by `time_ns`; answers for later times stay the same.

@@ -11,16 +11,16 @@ struct jitdump {
     bool has_foreign_clock;
     int64_t clock_offset_ns; /* the caller sets it: how far the writer's clock is ahead */
     bool is_v8;
-    struct buffer lines; /* the last record of lines, which comes ahead of its code */
+    struct buffer lines; /* a JIT_CODE_DEBUG_INFO that waits for its JIT_CODE_LOAD */
     struct v8_scripts scripts;
 };
 
-/* Leaves it at the start of a file. */
+/* Leaves it all zeros. */
 void jitdump_deinit(struct jitdump *dump);
 
 /*
- * Takes the whole records from `input`. `written` stands in for timestamps that are not on the
- * monotonic clock. After an error, the file is not worth reading on.
+ * Consumes the complete records of `input`. `written` stands in for timestamps that are not on the
+ * monotonic clock. An error ends the reading.
  */
 MUST_USE struct error *jitdump_parse(struct jitdump *dump, struct cursor *input,
                                      struct jit_span written, struct jit_index *index);

@@ -17,13 +17,13 @@ struct kallsyms {
 void kallsyms_deinit(struct kallsyms *kallsyms);
 
 /*
- * Each fills an empty table, and skips lines that are no symbols. Getting no function at all is an
+ * Each fills an empty table, and skips lines that are not symbols. Getting no function at all is an
  * error, which does not repeat the path.
  */
 MUST_USE struct error *kallsyms_parse(struct kallsyms *kallsyms, struct bytes text);
 MUST_USE struct error *kallsyms_read_fd(struct kallsyms *kallsyms, int fd);
 
-/* Whether the name, which is not empty, labels a section or padding and no function. */
+/* Whether the name, which is not empty, labels a section or padding and not a function. */
 bool kallsyms_is_marker(struct bytes name);
 
 /* The name, still mangled, of the function at `address`, and its start; or NULL. */

@@ -17,7 +17,7 @@ struct kernel_lookup {
     char text[KERNEL_LOOKUP_TEXT_BYTES];
 };
 
-/* False, with nothing to release, where BPF is not to be had. */
+/* False, with nothing to release, if the BPF program cannot be loaded. */
 bool kernel_lookup_init(struct kernel_lookup *lookup);
 void kernel_lookup_deinit(struct kernel_lookup *lookup);
 

@@ -1,7 +1,7 @@
 /*
  * LLVM's C++ demangler, from libc++abi. It reads what libiberty cannot, such as the constraints of
- * C++20. Its memory comes from one block of the caller's, so that a run which is broken off leaks
- * nothing, and a name that stands for gigabytes of text ends early.
+ * C++20. It allocates from one fixed block, so an aborted run leaks nothing, and a name that would
+ * expand to gigabytes fails early.
  */
 #pragma once
 

@@ -15,11 +15,11 @@ struct name_cache {
 void name_cache_deinit(struct name_cache *cache);
 
 /*
- * The demangled `symbol` followed by `suffix`; it lives as long as the cache. `key` stands for
- * both. The thread that called this must end its batch before another uses the cache.
+ * The demangled `symbol` followed by `suffix`; it lives as long as the cache. `key` must identify
+ * that pair. Call name_cache_end_batch() before another thread uses the cache.
  */
 const char *name_cache_get(struct name_cache *cache, uint64_t key, struct bytes symbol,
                            const char *suffix);
-/* The same for a name that stays where it is, so that its place is the key. NULL if it is empty. */
+/* The same, keyed by the pointer in `symbol`, whose bytes must not move. NULL if it is empty. */
 const char *name_cache_symbol(struct name_cache *cache, struct bytes symbol, bool is_stub);
 void name_cache_end_batch(struct name_cache *cache);

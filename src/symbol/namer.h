@@ -23,7 +23,7 @@ struct namer_options {
     struct kernel_names kernel_names; /* if it has `find`, in place of kallsyms */
     bool is_frugal;                   /* a file's pages leave resident memory after each batch */
     bool skips_packed_dwarf; /* compressed DWARF, which has to be inflated in memory, is not read */
-    bool no_symbols;         /* of native frames, find only where their functions start */
+    bool no_symbols;         /* for native frames, find only the functions' starts */
 };
 
 struct namer *namer_new(const struct namer_options *options);
@@ -31,11 +31,12 @@ struct namer *namer_new(const struct namer_options *options);
 void namer_free(struct namer *namer);
 
 /*
- * Says which file is the profile's object `id`, and retains it. Its frames wait until then. A file
- * that is known only by its stamp gets its content hash together with its first names.
+ * Gives the file for the profile's object `id`, and retains it. That object's frames are not named
+ * before this call. A file known only by its stamp (see object.h) is hashed along with its first
+ * names.
  */
 void namer_add_object(struct namer *namer, uint32_t id, struct object *object);
-/* Lets go of the file once the frames that the profile has now are named. It may be added again. */
+/* Releases the file once the frames that the profile has now are named. It may be added again. */
 void namer_drop_object(struct namer *namer, uint32_t id);
 
 /* Starts naming the frames that are new since the last call. Never waits; cheap if none are. */
@@ -46,15 +47,17 @@ void namer_update(struct namer *namer);
  */
 void namer_hurry(struct namer *namer);
 bool namer_is_busy_with_kernel(const struct namer *namer);
-/* Whether names are still to come from a source that began its present work after `since_ns`. */
+/* Whether a naming job that started after `since_ns` is unfinished. */
 bool namer_is_busy(const struct namer *namer, uint64_t since_ns);
 /*
- * Gives back caches, and the DWARF of the files that `patience` calls in a row found unused. A file
- * in constant use loses it after NAMER_PATIENCES_UNTIL_STALE times as many, or all would gather.
+ * Frees caches; call it periodically. A file's DWARF is freed once it was unused for `patience`
+ * calls in a row, and in any case every `patience` * NAMER_PATIENCES_UNTIL_STALE calls.
  */
 void namer_rest(struct namer *namer, uint32_t patience);
-/* The profile has been started anew. Symbols that were read stay, and unnamed frames are asked for
- * again. */
+/*
+ * Call it after the profile was compacted. Loaded symbols stay, and unnamed frames are queued
+ * again.
+ */
 void namer_compact(struct namer *namer, struct transfer *transfer);
 /* Names all that is left, and waits for it. */
 void namer_finish(struct namer *namer);

@@ -1,4 +1,4 @@
-/* Names the frames of one ELF file, from everything that describes it. */
+/* Names the frames of one ELF file from its symbols, DWARF, Go table and debug files. */
 #pragma once
 
 #include "object/debug/file.h"

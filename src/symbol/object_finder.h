@@ -5,8 +5,7 @@
 #include "profile/profile.h"
 
 struct object_finder {
-    int root_fd; /* the folder that stands for the recorded machine's "/", or -1 for hotwick's own
-                  */
+    int root_fd;           /* the recorded machine's "/", or -1 for hotwick's own root */
     const char *root_path; /* for messages; "" for hotwick's own */
     struct debug_search *search;
     struct warnings *warnings;
@@ -28,8 +27,9 @@ struct wanted_object object_finder_describe(const struct profile *profile, uint3
 bool object_finder_is_in_place(const struct object_finder *finder,
                                const struct wanted_object *wanted);
 /*
- * The program or library itself if it can be had, and otherwise its debug file. A path alone is no
- * match. The error tells which files were refused, and why. Any thread may call it.
+ * The program or library itself if it is found, and otherwise its debug file. A file must match by
+ * build id or hash, not just by path. The error tells which files were refused, and why. Any thread
+ * may call it.
  */
 MUST_USE struct error *object_finder_open(const struct object_finder *finder,
                                           const struct wanted_object *wanted,

@@ -14,6 +14,6 @@ struct perf_map {
 /* Leaves it all zeros. */
 void perf_map_deinit(struct perf_map *map);
 
-/* Takes all of `input`; an unfinished line waits for more. An error ends the reading. */
+/* Consumes all of `input`; an unfinished line waits for more. An error ends the reading. */
 MUST_USE struct error *perf_map_parse(struct perf_map *map, struct cursor *input,
                                       struct jit_span written, struct jit_index *index);

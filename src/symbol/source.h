@@ -1,6 +1,7 @@
 /*
- * Something that can name frames: one ELF file, or the kernel. It reads nothing until it is first
- * asked, never sees the profile, and is used by one thread at a time.
+ * A name source turns addresses into function names and lines, for one ELF file or the kernel. It
+ * reads nothing until it is first asked, never sees the profile, and is used by one thread at a
+ * time.
  */
 #pragma once
 
@@ -43,12 +44,15 @@ static inline void name_batch_add(struct name_batch *batch, struct name_query *q
 struct name_source {
     void (*answer)(struct name_source *source, struct name_batch *batch);
     void (*free)(struct name_source *source);
-    /* May be NULL. Frees memory that is cheap to fill again; with `is_cold`, the rest too. */
+    /* May be NULL. Frees caches that are cheap to refill; with `is_cold`, the DWARF too. */
     void (*rest)(struct name_source *source, bool is_cold);
     bool has_symbols; /* known after the first answer */
 };
 
-/* Somebody else who knows the kernel's functions. `find` appends a mangled name. */
+/*
+ * A lookup of kernel functions that replaces kallsyms, such as the broker's. `find` appends a
+ * mangled name.
+ */
 struct kernel_names {
     void *context;
     bool (*find)(void *context, uint64_t address, struct buffer *name);

@@ -14,8 +14,8 @@ struct v8_scripts {
 };
 
 void v8_scripts_deinit(struct v8_scripts *scripts);
-/* Remembers the script that the name of some code ends in. */
+/* Remembers the script path at the end of `code_name`. */
 void v8_scripts_learn(struct v8_scripts *scripts, const char *code_name);
-/* The name that `written` stands for, in a line of that code. Empty if there is any doubt. */
+/* The true path for the damaged file name `written` in that code's lines. Empty if it is unsure. */
 struct bytes v8_scripts_repair(const struct v8_scripts *scripts, const char *code_name,
                                struct bytes written);

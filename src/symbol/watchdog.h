@@ -1,5 +1,5 @@
 /*
- * Breaks off a computation that takes more than a few hundredths of a second of CPU time. The
+ * Aborts a computation that takes more than a few hundredths of a second of CPU time. The
  * computation must hold no lock or resource of its own. All zeros is ready for use; one thread
  * makes all calls. Only the first run makes system calls.
  */
@@ -30,5 +30,5 @@ void watchdog_deinit(struct watchdog *watchdog);
 
 enum watchdog_outcome watchdog_run(struct watchdog *watchdog, void (*compute)(void *context),
                                    void *context);
-/* Lets the computation end its own run. */
+/* Called by the computation to abort itself; watchdog_run() returns WATCHDOG_ABANDONED. */
 _Noreturn void watchdog_abandon(struct watchdog *watchdog);

@@ -49,7 +49,7 @@ struct error *debug_candidate_open(int root_fd, const char *path, struct object 
     if (root_fd < 0)
         return NULL;
 
-    /* Without its root, the file's own links would be looked up on the host. */
+    /* Without its root, the file's own links would be looked up under hotwick's own root. */
     (*object)->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
     if ((*object)->root_fd >= 0)
         return NULL;

@@ -1,10 +1,10 @@
-/* Opens files that may or may not exist, and may or may not be the one that is wanted. */
+/* Opens a possible debug file or copy of a program, and checks that it is the one wanted. */
 #pragma once
 
 #include "base/warnings.h"
 #include "object/object.h"
 
-/* In order of worth, so that sets of them can be compared. */
+/* A more useful content has a higher bit, so the better of two sets is the larger number. */
 enum debug_content {
     DEBUG_HAS_SYMBOLS = 1 << 0,
     DEBUG_HAS_DWARF = 1 << 1,
@@ -23,7 +23,10 @@ struct debug_identity {
  * has that name, `*object` stays NULL and there is no error. Errors do not repeat the path.
  */
 MUST_USE struct error *debug_candidate_open(int root_fd, const char *path, struct object **object);
-/* Says how `candidate` differs. An identity with neither a build id nor a CRC accepts any file. */
+/*
+ * NULL if `candidate` matches, or else an error that says how it differs. An identity with neither
+ * a build id nor a CRC accepts any file.
+ */
 MUST_USE struct error *debug_candidate_check(const struct object *candidate,
                                              const struct debug_identity *identity);
 /* A set of enum debug_content. */

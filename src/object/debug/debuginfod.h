@@ -22,6 +22,6 @@ struct debuginfod {
 void debuginfod_init(struct debuginfod *debuginfod);
 void debuginfod_deinit(struct debuginfod *debuginfod);
 
-/* A file that has this build id, or NULL. That no server has one is not worth a warning. */
+/* A file that has this build id, or NULL. There is no warning if no server has it. */
 struct object *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_kind kind,
                                 const char *build_id, struct warnings *warnings);

@@ -4,7 +4,7 @@
 #include "base/warnings.h"
 #include "object/object.h"
 
-/* Where to look, besides beside the object and in /usr/lib/debug. Any thread may use it. */
+/* Where to look, other than the object's folder and /usr/lib/debug. Any thread may use it. */
 struct debug_search;
 
 /*
@@ -16,7 +16,7 @@ struct debug_search;
 struct object *debug_file_find(struct debug_search *search, const struct object *object,
                                struct warnings *warnings);
 
-/* What is known of a program or library that is not at hand. */
+/* What a recording knows of a program or library whose file is missing. */
 struct debug_absentee {
     int root_fd;
     const char *path;
@@ -30,7 +30,7 @@ struct object *debug_file_of_absentee(struct debug_search *search,
                                       struct warnings *warnings);
 /* The ELF file inside .gnu_debugdata, whose .symtab lists what .dynsym lacks. */
 struct object *debug_file_embedded(const struct object *object, struct warnings *warnings);
-/* What `debug`'s .gnu_debugaltlink or .debug_sup refers to. */
+/* The supplementary file (of dwz) that `debug`'s .gnu_debugaltlink or .debug_sup refers to. */
 struct object *debug_file_supplement(struct debug_search *search, const struct object *debug,
                                      struct warnings *warnings);
 /* The .dwo of a skeleton unit of `object`, or its .dwp. The caller checks the unit's id. */

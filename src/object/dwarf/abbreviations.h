@@ -1,14 +1,14 @@
-/* The layouts of debugging entries, from .debug_abbrev, read only as far as they are needed. */
+/* The abbreviations (layouts of DIEs) in .debug_abbrev, read only as far as they are needed. */
 #pragma once
 
 #include "object/dwarf/file.h"
 
-/* The attributes that matter here. Those of a unit's root entry alone come last. */
+/* The attributes that hotwick reads. Those that only a unit's root entry has come last. */
 enum dwarf_attribute {
     DWARF_IGNORED,
     DWARF_NAME,
     DWARF_LINKAGE_NAME,
-    DWARF_ORIGIN, /* the entry that this one is an instance or the definition of */
+    DWARF_ORIGIN, /* DW_AT_abstract_origin or DW_AT_specification */
     DWARF_LOW_PC,
     DWARF_HIGH_PC,
     DWARF_RANGE_LIST,

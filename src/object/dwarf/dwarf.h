@@ -21,7 +21,7 @@ struct dwarf_options {
 };
 
 bool dwarf_is_in(const struct object *object);
-/* Whether it is there, and compressed. */
+/* Whether the file has DWARF that is compressed. */
 bool dwarf_is_packed(const struct object *object);
 struct dwarf *dwarf_open(const struct dwarf_options *options);
 void dwarf_close(struct dwarf *dwarf);

@@ -40,19 +40,20 @@ struct dwarf_file {
     VECTOR(uint64_t) unit_ends; /* of the first units */
 };
 
-/* Both retain or release `object`. The tables' contents are unit.h's to free. */
+/* Init retains `object`, and deinit releases it. The caller frees the units and abbreviations. */
 void dwarf_file_init(struct dwarf_file *file, struct object *object, struct warnings *warnings);
 void dwarf_file_deinit(struct dwarf_file *file);
 
 /* The section under any of its names; NULL if the file lacks its bytes. */
 const struct section *dwarf_find_section(const struct object *object, enum dwarf_section id);
 
-/* Warns, unless the file has been warned of. Returns false. */
+/* Warns that the section is damaged, once for each file. Returns false. */
 bool dwarf_file_damaged(struct dwarf_file *file, enum dwarf_section id);
 
 /*
- * Damaged references can make one table be read any number of times. So each loop pays for its
- * steps, from an allowance that follows the file's size, and ends when this returns false.
+ * Bounds the work on a damaged file, whose references can make one table be read any number of
+ * times. Each loop deducts its steps from a budget in proportion to the file's size, and stops when
+ * this returns false.
  */
 static inline bool dwarf_file_spend(struct dwarf_file *file, enum dwarf_section id, uint64_t steps)
 {
@@ -60,7 +61,7 @@ static inline bool dwarf_file_spend(struct dwarf_file *file, enum dwarf_section 
     return file->steps_left || dwarf_file_damaged(file, id);
 }
 
-/* Pays for memory that is kept. A step stands for about one row of a table. */
+/* Deducts allocated memory from the same budget. A step stands for about one row of a table. */
 static inline bool dwarf_file_spend_memory(struct dwarf_file *file, enum dwarf_section id,
                                            size_t bytes)
 {

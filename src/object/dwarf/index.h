@@ -1,6 +1,7 @@
 /*
  * Finds the unit that describes an address. .debug_aranges does so without reading any unit, but
- * clang writes none: the first address that it lacks has the other units' root entries read.
+ * clang does not write it. At the first address that it lacks, the root entries of all unlisted
+ * units are read.
  */
 #pragma once
 

@@ -14,7 +14,10 @@ struct dwarf_line_list {
     VECTOR(struct dwarf_line_file) all;
 };
 
-/* Both lists are indexed as the table's version counts. All zeros is empty. */
+/*
+ * Both lists take the line table's own indexes: from 1 before DWARF 5, and from 0 since. All zeros
+ * is empty.
+ */
 struct dwarf_line_files {
     struct dwarf_line_list folders;
     struct dwarf_line_list files;
@@ -24,6 +27,6 @@ struct dwarf_line_files {
 void dwarf_line_files_read(struct dwarf_line_files *lists, struct dwarf_file *file,
                            const struct dwarf_encoding *encoding, struct cursor *cursor);
 void dwarf_line_files_deinit(struct dwarf_line_files *lists);
-/* As the compiler saw it, kept in `paths`; NULL if there is no such file. */
+/* The file's path as the compiler saw it, interned in `paths`; NULL if there is no such file. */
 const char *dwarf_line_files_path(struct dwarf_line_files *lists, struct dwarf_unit *unit,
                                   uint64_t index, struct intern *paths);

@@ -11,5 +11,5 @@ struct dwarf_names {
 };
 
 void dwarf_names_deinit(struct dwarf_names *names);
-/* The mangled name, or else the plain one after those of its scopes; empty if there is none. */
+/* The mangled name, or else the qualified one, "scope::name"; empty if there is none. */
 struct bytes dwarf_names_get(struct dwarf_names *names, struct dwarf_unit *unit, uint64_t offset);

@@ -1,4 +1,6 @@
-/* What one pass over a unit's entries finds: its functions by address, and what is inside what. */
+/*
+ * A unit's functions and inlined calls by address, and their nesting, from one pass over its DIEs.
+ */
 #pragma once
 
 #include "object/dwarf/spans.h"
@@ -15,7 +17,8 @@ struct dwarf_scope {
 struct dwarf_scopes {
     VECTOR(struct dwarf_scope) all; /* a caller comes before what is inlined in it */
     struct dwarf_spans code;        /* address → index */
-    struct dwarf_spans containers;  /* an entry's offset → those of the namespaces and so on */
+    /* A DIE's offset → its enclosing namespace, class or function. */
+    struct dwarf_spans containers;
 };
 
 /* Reads them on first use; the unit keeps them. After damage, holds what came before it. */

@@ -24,7 +24,7 @@ static inline void dwarf_spans_add(struct dwarf_spans *spans, uint64_t start, ui
         vector_push(&spans->all, (struct dwarf_span){.start = start, .end = end, .value = value});
 }
 
-/* Due after adding and before searching. */
+/* Call it after adding and before searching. */
 void dwarf_spans_sort(struct dwarf_spans *spans);
 /* Of the spans that hold `point`, the one with the lowest or the highest value; or NULL. */
 const struct dwarf_span *dwarf_spans_lowest(const struct dwarf_spans *spans, uint64_t point);

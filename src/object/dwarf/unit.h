@@ -8,7 +8,7 @@ struct dwarf_entry {
     uint64_t offset;
     uint32_t tag; /* 0 ends a list of children */
     bool has_children;
-    /* Read only for a unit's root, and for functions and what can name their scope. */
+    /* Filled in only for a unit's root, functions, and the tags of dwarf_tag_names_a_scope(). */
     struct dwarf_value values[DWARF_ATTRIBUTES];
 };
 
@@ -23,14 +23,13 @@ struct dwarf_unit {
     uint64_t str_offsets_base;
     uint64_t rnglists_base;
 
-    struct dwarf_unit
-        *skeleton;           /* has the addresses and lines: this unit, unless it is split off */
-    struct dwarf_unit *full; /* has the entries; NULL until it has been looked for */
+    struct dwarf_unit *skeleton; /* has the addresses and lines; itself unless split */
+    struct dwarf_unit *full;     /* has the entries; NULL until it has been looked for */
     struct dwarf_scopes *scopes; /* NULL until needed */
     struct dwarf_lines *lines;   /* NULL until needed */
 };
 
-/* Where a split unit's share of each section starts. All zeros, except in a .dwp. */
+/* Where a split unit's contribution to each section starts. All zeros, except in a .dwp. */
 struct dwarf_split_place {
     uint64_t offsets[DWARF_SECTIONS];
 };

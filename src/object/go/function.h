@@ -15,11 +15,11 @@ struct pclntab {
     enum pclntab_format format;
     uint8_t instruction_unit;
     uint32_t function_count;
-    uint64_t text_start;     /* what functions' starts count from */
-    uint64_t funcdata_start; /* what the places of their extra data count from */
+    uint64_t text_start;     /* the base of functions' start offsets */
+    uint64_t funcdata_start; /* the base of their funcdata offsets */
     bool has_inline_trees;   /* `funcdata_start` is known, and the trees there make sense */
     struct bytes names;
-    struct bytes units; /* for each compilation unit and file number, a place in `files` */
+    struct bytes units; /* for each compilation unit and file number, an offset in `files` */
     struct bytes files;
     struct bytes values;
     struct bytes functions; /* a sorted index, then the records */
@@ -35,8 +35,8 @@ struct go_function {
     bool writes_sp; /* in ways that `frame_sizes` does not follow */
     uint32_t first_file;
     uint32_t start_line;
-    uint64_t inline_tree; /* its place after `funcdata_start`, or GO_NO_INLINE_TREE */
-    /* Places in the table's `values`, or 0. */
+    uint64_t inline_tree; /* its offset from `funcdata_start`, or GO_NO_INLINE_TREE */
+    /* The offsets of its pc-value tables in the pclntab's `values`, or 0. */
     uint32_t frame_sizes;
     uint32_t file_numbers;
     uint32_t lines;
@@ -52,7 +52,10 @@ bool go_function_at(const struct pclntab *table, uint64_t address, struct go_fun
 /* NULL if there is no string of a sane length at that place. */
 const char *go_string_at(struct bytes strings, uint64_t place);
 
-/* `value` holds from the last run's end, or the function's start, up to `end`. */
+/*
+ * An iterator over a pc-value table. `value` holds from the last run's end, or the function's
+ * start, up to `end`.
+ */
 struct go_run {
     struct cursor cursor;
     uint8_t instruction_unit;
@@ -61,6 +64,7 @@ struct go_run {
     uint64_t end;
 };
 
+/* An iterator that stands before the first run of the table at offset `place`. */
 struct go_run go_run_before(const struct pclntab *table, const struct go_function *function,
                             uint32_t place);
 /* False after the last run, and after more runs than any real function has. */

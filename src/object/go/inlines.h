@@ -13,5 +13,5 @@ struct go_inlined_call {
 bool go_inlined_call_read(const struct pclntab *table, const struct go_function *function,
                           uint32_t index, struct go_inlined_call *call);
 
-/* Whether a sample of the functions have sensible trees, counting from `funcdata_start`. */
+/* Tests a guess of `funcdata_start`: whether a sample of the functions have valid trees with it. */
 bool go_inline_trees_fit(const struct pclntab *table);

@@ -1,6 +1,7 @@
 /*
- * Finds the Go runtime's description of its own file. It leads to the pclntab, which an external
- * linker may have merged into another section, and holds the bases of that table's offsets.
+ * Finds runtime.moduledata, the Go runtime's description of its own file. It leads to the pclntab,
+ * which an external linker may have merged into another section, and holds the bases of that
+ * table's offsets.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * The table of functions that Go's linker leaves in every program, stripped or not: 64-bit files
- * from Go 1.16 on. It never changes once open. All places are ELF addresses.
+ * from Go 1.16 on. It never changes once open. All addresses are ELF virtual addresses.
  */
 #pragma once
 
@@ -11,8 +11,8 @@ enum {
 };
 
 /*
- * NULL if the object has no table, or one whose layout is unknown or at odds with the runtime's
- * description of it. The object must outlive the result.
+ * NULL if the object has no table, or one whose layout is unknown or that contradicts
+ * runtime.moduledata. The object must outlive the result.
  */
 struct pclntab *pclntab_open(const struct object *object);
 /* Takes NULL. */
@@ -20,7 +20,10 @@ void pclntab_close(struct pclntab *table);
 
 /* Whether Go's linker made the file, so that it should have a table. */
 bool pclntab_is_expected(const struct object *object);
-/* False if their layout is unknown. Inlined code then has only its real function's name. */
+/*
+ * False if the inline trees' layout is unknown. Inlined code then has only its real function's
+ * name.
+ */
 bool pclntab_has_inlined_calls(const struct pclntab *table);
 
 /* The strings are terminated, and point into the object. `file` may be NULL, and `line` 0. */

@@ -1,4 +1,6 @@
-/* The functions of Go's runtime whose callers a frame's size does not lead to. */
+/*
+ * The functions of Go's runtime that need special unwind rules, such as those that switch stacks.
+ */
 #pragma once
 
 #include "object/go/function.h"

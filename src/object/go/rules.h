@@ -4,7 +4,7 @@
 #include "object/go/function.h"
 #include "unwind/rule.h"
 
-/* `rule` holds from the last call's `end`, or the function's start, up to `end`. */
+/* `rule` holds from the previous callback's `end`, or the function's start, up to `end`. */
 typedef void go_rule_visitor(void *context, uint64_t end, union unwind_rule rule);
 
 /* Stops where the function's code does, which is before any padding. */

@@ -1,10 +1,13 @@
-/* The addresses that each register may hold in an IFUNC's resolver. */
+/*
+ * Finds an IFUNC's implementations by tracking which addresses each register of its resolver may
+ * hold.
+ */
 #pragma once
 
 #include "object/probe/step.h"
 
 enum {
-    RESOLVER_REGISTERS = 32, /* numbered by the architecture, so that the first has the result */
+    RESOLVER_REGISTERS = 32, /* register 0 is the one that holds the return value */
     RESOLVER_MAX_CONSTANTS = 63
 };
 
@@ -29,6 +32,6 @@ uint64_t resolver_constant(struct resolver *resolver, uint64_t value);
 /* The set for what the loader puts into a GOT slot. */
 uint64_t resolver_slot(struct resolver *resolver, uint64_t slot);
 
-/* The architecture's: turns the state before an instruction into the one after it. */
+/* Defined for each architecture. Turns the state before an instruction into the one after it. */
 void resolver_apply(struct resolver *resolver, const struct step *step,
                     struct resolver_state *state);

@@ -12,7 +12,7 @@
 
 struct probe_file {
     struct object *object;
-    struct table entries; /* the addresses of the functions that get probes, as the caller's keys */
+    struct table entries; /* the caller's set of the addresses of probed functions */
 
     /* Read when first needed. */
     struct cfi *cfi;
@@ -22,7 +22,7 @@ struct probe_file {
     uint8_t *far_targets; /* a bit for each offset in the file to which a long jump may lead */
 };
 
-/* All zeros but `object`, which must outlive it, is a valid start. */
+/* To start one, set `object`, which must outlive it, and leave the rest zero. */
 void probe_file_deinit(struct probe_file *file);
 #define AUTO_PROBE_FILE CLEANUP(probe_file_deinit)
 
@@ -52,34 +52,41 @@ enum {
     PROBE_ALL_ARGUMENTS = (1 << PROBE_ARGUMENT_COUNT) - 1
 };
 
-/* What must be at the site as it was at the entry. Memory outside the stack always is. */
+/*
+ * What a probe needs unchanged between the function's entry and the probe's site. Memory outside
+ * the stack must always be unchanged.
+ */
 struct probe_needs {
     uint8_t arguments; /* bit n for argument n */
-    uint8_t stand_ins; /* bit n if a copy in argument n's register will do as well */
+    uint8_t stand_ins; /* bit n if an argument may be read from a copy in argument n's register */
     bool may_move_sp;  /* never with a return probe */
 };
 
 struct probe_site {
     uint64_t address;
-    uint8_t arguments[PROBE_ARGUMENT_COUNT]; /* as which argument to read each needed one there */
-    const char *instruction; /* the emulated one that is there, or NULL if the kernel must step */
-    const char *obstacle;    /* without one: what keeps the probe at the entry */
+    uint8_t arguments[PROBE_ARGUMENT_COUNT]; /* which argument register holds each one there */
+    const char *instruction;                 /* its mnemonic if the kernel emulates it; else NULL */
+    const char *obstacle;                    /* if that is NULL, why the probe stays at the entry */
 };
 
-/* The first instruction that the kernel emulates, if each call reaches it once; else the entry. */
+/*
+ * Moves an entry probe to the first instruction that the kernel emulates, which is much cheaper
+ * than single-stepping. It stays at the entry unless each call reaches that instruction exactly
+ * once, with `needs` met.
+ */
 struct probe_site probe_site_slide(struct probe_file *file, struct probe_function function,
                                    struct probe_needs needs);
 
 /*
  * Appends every return instruction of the function, of its cold parts, and of what it jumps to in
- * this file, short of other `entries`. An error means that it may also return elsewhere.
+ * this file, stopping at other `entries`. An error means that it may also return elsewhere.
  */
 MUST_USE struct error *probe_site_exits(struct probe_file *file, struct probe_function function,
                                         probe_address_list *exits);
 
 enum probe_condition {
     PROBE_ALWAYS,
-    PROBE_IF_ZERO, /* the flag */
+    PROBE_IF_ZERO, /* the CPU's zero flag */
     PROBE_UNLESS_ZERO,
 };
 
@@ -97,21 +104,22 @@ struct probe_early_exit {
     uint64_t address;
     enum probe_condition condition;
     uint8_t result;      /* the word of struct pt_regs that is returned, or PROBE_NULL_RESULT */
-    uint8_t frame_words; /* by how much sp rises on the way */
+    uint8_t frame_words; /* words popped between the jump and the return */
 };
 
 typedef VECTOR(struct probe_early_exit) probe_early_exit_list;
 
 /*
- * Where the kernel must single-step the return instruction at `address`, fills an empty list with
- * jumps that it emulates, of which each call passes one on its way there. Else leaves it empty.
+ * Finds cheaper sites for a return instruction at `address` that the kernel must single-step. Fills
+ * the empty list with emulated jumps, such that each call passes one of them on its way there.
+ * Leaves it empty if there is no such set or no need.
  */
 void probe_site_early_exits(struct probe_file *file, struct probe_function function,
                             uint64_t address, probe_early_exit_list *exits);
 
 /*
- * Appends places of which each call passes exactly one, once, and says in `reason` which they are.
- * The function must be among `entries`. After an error, nothing was appended.
+ * Appends sites that together fire exactly once for each call, and describes them in `reason`. The
+ * function must be among `entries`. After an error, nothing was appended.
  */
 MUST_USE struct error *probe_site_once(struct probe_file *file, struct probe_function function,
                                        probe_address_list *places, struct buffer *reason);
@@ -130,8 +138,7 @@ struct probe_callee {
     struct bytes name; /* if it goes through the GOT; else empty */
 };
 
-/* A direct jump into another file, or to an IFUNC's implementation, from which a function returns.
- */
+/* A tail call: a direct jump into another file, or to an IFUNC's implementation. */
 struct probe_tail_call {
     uint64_t address;
     struct bytes name; /* of the callee; empty for an IFUNC of this file */
@@ -139,18 +146,18 @@ struct probe_tail_call {
 
 typedef VECTOR(struct probe_tail_call) probe_tail_call_list;
 
-/* Appends those of the function, and of the code that probe_site_exits() covers. */
+/* Appends the tail calls of the function, and of the code that probe_site_exits() covers. */
 void probe_site_tail_calls(struct probe_file *file, struct probe_function function,
                            probe_tail_call_list *calls);
 
 struct probe_forwarding {
-    /* Whether this is a function that does the work. */
+    /* Whether a call of `callee` counts as forwarding. */
     bool (*accepts)(void *context, struct probe_callee callee);
     void *context;
     bool ignores_null; /* a path that only a null first argument takes does not count */
 };
 
-/* Whether the function cannot return without calling, or jumping to, one that is accepted. */
+/* Whether it is a mere wrapper: every path to a return calls or jumps to an accepted function. */
 bool probe_site_forwards(struct probe_file *file, struct probe_function function,
                          const struct probe_forwarding *forwarding);
 

@@ -1,4 +1,4 @@
-/* What site.c and an architecture's decoder need of each other. */
+/* The private interface between site.c and each architecture's decoder. */
 #pragma once
 
 #include "object/probe/site.h"
@@ -17,7 +17,10 @@ bool probe_file_slot(struct probe_file *file, uint64_t slot, struct probe_callee
 typedef void probe_target_marker(struct bytes code, uint64_t offset, uint8_t *marks);
 bool probe_file_is_far_target(struct probe_file *file, uint64_t address, probe_target_marker *mark);
 
-/* The architecture's: whether code outside the function may jump past its entry, up to `site`. */
+/*
+ * Defined for each architecture. Whether code outside the function may jump past its entry, up to
+ * `site`.
+ */
 bool probe_file_has_intruder(struct probe_file *file, struct probe_function function,
                              uint64_t site);
 

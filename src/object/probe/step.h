@@ -34,24 +34,26 @@ struct step_effects {
     bool writes_stack;
     bool writes_other_memory;
     uint8_t written;     /* the argument registers that it overwrites */
-    uint8_t copied_from; /* the one whose whole value they get, if any */
+    uint8_t copied_from; /* the one that is copied whole into them, if any */
 };
 
 bool step_decode(const struct object *object, uint64_t address, struct step *step);
 struct step_effects step_effects(const struct step *step);
 
-/* Looks through PLT stubs and GOT slots. False if only the running program knows. */
+/* Looks through PLT stubs and GOT slots. False if the target is known only at run time. */
 bool step_callee(struct probe_file *file, const struct step *step, struct probe_callee *callee);
 
 /* For a STEP_JUMP without a target. `previous` is the instruction before it, or all zeros. */
 bool step_is_table_jump(const struct step *step, const struct step *previous);
 bool step_jumps_through_slot(const struct step *step);
 
-/* Where a function that opens with a test for NULL goes on with any other argument. */
+/* For a function that starts by testing its argument for NULL, where the non-NULL path begins. */
 uint64_t step_past_null_test(const struct object *object, uint64_t entry);
 
 /* The mnemonic, if Linux 6.1 emulates the instruction under a probe; NULL if it must step it. */
 const char *step_emulated_name(const struct step *step);
 
-/* NULL if the kernel takes a probe here, and the program still does the same. */
+/*
+ * NULL if the kernel accepts a probe here, and the probe does not change the program's behaviour.
+ */
 MUST_USE struct error *step_check_probe(const struct object *object, uint64_t address);

@@ -1,4 +1,6 @@
-/* What is in a function, its cold parts, and the functions that it ends by jumping to. */
+/*
+ * The returns and jumps of a function, of its cold parts, and of the functions that it tail-calls.
+ */
 #pragma once
 
 #include "object/probe/step.h"

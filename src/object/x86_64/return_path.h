@@ -11,8 +11,8 @@ bool return_path_find(const struct object *object, uint64_t address, bool after_
                       union unwind_rule *rule);
 
 /*
- * The other way round: whether the code from the start of `function` to `address` builds the frame
- * that `rule`, of the kind UNWIND_SP or UNWIND_FP, describes.
+ * Checks a rule against the prologue: whether the code from the start of `function` to `address`
+ * builds the frame that `rule`, of the kind UNWIND_SP or UNWIND_FP, describes.
  */
 bool return_path_fits_entry(const struct object *object, uint64_t function, uint64_t address,
                             union unwind_rule rule);

@@ -1,4 +1,4 @@
-/* What the readers share: frames that have only a name, and stacks and samples within limits. */
+/* Builds a profile for the importers of folded text and pprof, and enforces their size limits. */
 #pragma once
 
 #include "base/error.h"
@@ -21,7 +21,10 @@ struct import_builder {
 
 void import_builder_deinit(struct import_builder *builder);
 
-/* Threads share no stacks, so that the limit on calls holds for a report's tree too. */
+/*
+ * Returns the stack `parent` + `frame`, adding it if it is new. Threads share no stacks, so that
+ * the limit on calls holds for a report's tree too.
+ */
 uint32_t import_stack(struct import_builder *builder, uint32_t thread, uint32_t parent,
                       uint32_t frame);
 MUST_USE struct error *import_sample(struct import_builder *builder,

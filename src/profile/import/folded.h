@@ -6,5 +6,5 @@
 
 #define FOLDED_PERF_ADVICE "fold it with 'perf script | stackcollapse-perf.pl'"
 
-/* Fills a freshly initialised profile. Remarks go to its warnings, and errors name no file. */
+/* Fills a freshly initialised profile. Warnings go into the profile, and errors name no file. */
 MUST_USE struct error *folded_read(struct profile *profile, struct input *input);

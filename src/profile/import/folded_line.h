@@ -9,10 +9,10 @@ struct folded_line {
     bool is_blank; /* or a comment */
     struct bytes stack;
     long double count;   /* holds every 64-bit integer */
-    bool has_two_counts; /* or the last name ends in a number */
+    bool has_two_counts; /* a differential line, or a last name that ends in a number */
 };
 
-/* `text` has no line end. An error reads on from "line N". */
+/* `text` has no line end. An error's message is worded to follow "line N". */
 MUST_USE struct error *folded_line_parse(struct bytes text, struct folded_line *line);
 /* An error that names the format if `text` looks like the first line of another one, or NULL. */
 MUST_USE struct error *folded_line_recognize(struct bytes text);

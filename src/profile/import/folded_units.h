@@ -12,7 +12,7 @@
 
 /* Adds the series, and gives each sample its entry of `counts`. */
 MUST_USE struct error *folded_units_choose(struct profile *profile, const long double *counts);
-/* Renames the series; NULL keeps a name. Fractions keep their metric. */
+/* Renames the series; NULL keeps a name. `metric` is ignored if the counts have fractions. */
 void folded_units_name(struct profile *profile, const char *event, const char *metric);
-/* Makes the unit as fine as that of `decimals`, if that is finer and the counts still fit. */
+/* Rescales the counts to `decimals` decimal places, if they have fewer and do not overflow. */
 void folded_units_refine(struct profile *profile, unsigned decimals);

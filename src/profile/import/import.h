@@ -4,6 +4,9 @@
 #include "base/warnings.h"
 #include "profile/profile.h"
 
-/* Like profile_read(), but for all three. Only a recording is read in part if it is damaged. */
+/*
+ * Like profile_read(), for any of the three. A damaged recording is read up to the damage; the
+ * other two are refused.
+ */
 MUST_USE struct error *import_read(struct profile *profile, int fd, const char *name,
                                    struct warnings *warnings);

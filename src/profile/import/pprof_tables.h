@@ -24,7 +24,7 @@ struct pprof_tables {
     struct pprof_table locations;
 };
 
-/* The numbers in a message, by field. A field that is absent is 0. */
+/* A message's numeric fields, indexed by field number. A field that is absent is 0. */
 struct pprof_numbers {
     uint64_t of[PROFILE_LAST_FIELD + 1];
 };
@@ -33,9 +33,10 @@ struct pprof_numbers {
 MUST_USE struct error *pprof_tables_load(struct pprof_tables *tables, struct bytes message);
 void pprof_tables_deinit(struct pprof_tables *tables);
 
+/* Turns an index into pprof's string table into the profile's string id. */
 MUST_USE struct error *pprof_string(const struct pprof_tables *tables, uint64_t index,
                                     uint32_t *string);
-/* `noun` is for the error. */
+/* Finds the message with this id. `noun` names the table in the error. */
 MUST_USE struct error *pprof_find(const struct pprof_table *table, const char *noun, uint64_t id,
                                   struct bytes *message);
 MUST_USE struct error *pprof_numbers(struct bytes message, struct pprof_numbers *numbers);

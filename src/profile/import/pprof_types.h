@@ -23,7 +23,10 @@ struct pprof_types {
     size_t column_count; /* with the types that were left out */
 };
 
-/* Also adds the profile's series. `negative_columns` has a bit for each with a negative value. */
+/*
+ * Also adds the profile's series. Bit n of `negative_columns` is set if column n has a negative
+ * value.
+ */
 MUST_USE struct error *pprof_types_load(struct pprof_types *types,
                                         const struct pprof_tables *tables, struct bytes message,
                                         uint64_t negative_columns);
