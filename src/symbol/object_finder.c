@@ -121,9 +121,9 @@ struct error *object_finder_open(const struct object_finder *finder,
         *object = debuginfod_fetch(&finder->search->debuginfod, DEBUGINFOD_EXECUTABLE,
                                    wanted->build_id, finder->warnings);
     if (!*object) {
-        struct debug_absentee absentee = {finder->root_fd, wanted->path, wanted->build_id,
-                                          wanted->link_name, wanted->link_crc};
-        *object = debug_file_of_absentee(finder->search, &absentee, finder->warnings);
+        struct debug_missing_object missing = {finder->root_fd, wanted->path, wanted->build_id,
+                                               wanted->link_name, wanted->link_crc};
+        *object = debug_file_of_missing(finder->search, &missing, finder->warnings);
     }
     return *object ? NULL : explain(finder, wanted, refusal);
 }

@@ -159,16 +159,16 @@ struct object *debug_file_find(struct debug_search *search, const struct object 
     return lookup.found;
 }
 
-struct object *debug_file_of_absentee(struct debug_search *search,
-                                      const struct debug_absentee *absentee,
-                                      struct warnings *warnings)
+struct object *debug_file_of_missing(struct debug_search *search,
+                                     const struct debug_missing_object *missing,
+                                     struct warnings *warnings)
 {
-    struct object stand_in = {.path = (char *)absentee->path, .root_fd = absentee->root_fd};
-    struct lookup lookup = {search, &stand_in, warnings, .identity.build_id = absentee->build_id,
+    struct object stand_in = {.path = (char *)missing->path, .root_fd = missing->root_fd};
+    struct lookup lookup = {search, &stand_in, warnings, .identity.build_id = missing->build_id,
                             .wanted = SYMBOLS_AND_DWARF};
     try_build_id(&lookup);
-    if (*absentee->link_name)
-        try_link(&lookup, absentee->link_name, absentee->link_crc);
+    if (*missing->link_name)
+        try_link(&lookup, missing->link_name, missing->link_crc);
     try_servers(&lookup);
     return lookup.found;
 }

@@ -17,7 +17,7 @@ struct object *debug_file_find(struct debug_search *search, const struct object 
                                struct warnings *warnings);
 
 /* What a recording knows of a program or library whose file is missing. */
-struct debug_absentee {
+struct debug_missing_object {
     int root_fd;
     const char *path;
     const char *build_id;  /* or "" */
@@ -25,9 +25,9 @@ struct debug_absentee {
     uint32_t link_crc;
 };
 
-struct object *debug_file_of_absentee(struct debug_search *search,
-                                      const struct debug_absentee *absentee,
-                                      struct warnings *warnings);
+struct object *debug_file_of_missing(struct debug_search *search,
+                                     const struct debug_missing_object *missing,
+                                     struct warnings *warnings);
 /* The ELF file inside .gnu_debugdata, whose .symtab lists what .dynsym lacks. */
 struct object *debug_file_embedded(const struct object *object, struct warnings *warnings);
 /* The supplementary file (of dwz) that `debug`'s .gnu_debugaltlink or .debug_sup refers to. */
