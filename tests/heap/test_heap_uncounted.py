@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from support.builder import source_path
 from support.heap import Figures, Heap, heap_program
-from support.host import require
+from support.host import output
 from support.python.interpreters import CONDA
 
 pytestmark = pytest.mark.root
@@ -56,8 +57,9 @@ def test_objects_of_a_free_threaded_python_get_a_warning(hotwick, name, is_count
     assert "inlined" not in stderr
 
 
-def test_go_program_without_an_allocator_is_told_what_to_use(hotwick):
-    stderr = Heap.record(hotwick, require("go"), "version", status=1).result.stderr
+def test_go_program_without_an_allocator_is_told_what_to_use(hotwick, folder):
+    output("go", "build", "-o", folder / "pure", source_path("goroutines.go"))
+    stderr = Heap.record(hotwick, folder / "pure", "compute", 1, status=1).result.stderr
     assert "is written in Go, whose own heap is not counted; for that, write a heap" in stderr
 
 

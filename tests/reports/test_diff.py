@@ -123,6 +123,7 @@ def test_folded_has_each_stack_of_both_sides_once(folded):
         for stack in sides[0] | sides[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [lambda: ["perl", flamegraph_pl()],
                                      lambda: [inferno_flamegraph()]],
                          ids=["flamegraph.pl", "inferno"])

@@ -8,7 +8,7 @@ import pytest
 from support.builder import SOURCES
 from support.chains import assert_all, assert_chain, sampled
 from support.elf import sections
-from support.host import require
+from support.host import require, unavailable
 from support.symbolizers import code_addresses, hotwick_names
 from support.toolchains import CGO, PURE_GO
 
@@ -22,6 +22,7 @@ BUILDS = {
 
 # Words of runtime.moduledata. `gofunc` is the base of the inline trees.
 TEXT, GOFUNC_1_20, GOFUNC_1_27 = 22, 40, 43
+MAGIC_1_20 = 0xf1  # the first byte of the pclntab
 
 
 @pytest.fixture(scope="session")
@@ -123,14 +124,22 @@ def layout(go_program, folder):
     return Layout(go_program("stripped"), folder)
 
 
+@pytest.fixture
+def format_1_20(layout):
+    if layout.image[layout.table.offset] != MAGIC_1_20:
+        unavailable("needs Go 1.20 or later")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("word", [GOFUNC_1_20, GOFUNC_1_27])
-def test_inlined_calls_are_found_in_each_layout(layout, word):
+def test_inlined_calls_are_found_in_each_layout(layout, format_1_20, word):
     for filler in (0, layout.gofunc - 16, layout.words[37]):
         layout.move_gofunc(word, filler)
         assert layout.names() == (layout.true_names, "")
 
 
-def test_unknown_layout_gives_real_functions_and_one_warning(layout):
+@pytest.mark.slow
+def test_unknown_layout_gives_real_functions_and_one_warning(layout, format_1_20):
     for filler in (0, layout.gofunc + 4, layout.gofunc - 16, *layout.words[22:38]):
         layout.move_gofunc(46, filler)
         names, warnings = layout.names()
