@@ -50,6 +50,7 @@ def program_without_libc(public_folder):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parent", [(), ("sh", "-c", '"$0"; exit $?')], ids=["command", "child"])
 def test_program_with_an_interpreter_but_no_c_library_runs(hotwick, program_without_libc, parent):
     job = Job(hotwick, [*parent, program_without_libc], MODES["heap"])

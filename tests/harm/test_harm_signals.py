@@ -90,7 +90,7 @@ def test_children_that_are_just_starting_print_nothing(hotwick, build, sleep_up_
 
 
 @pytest.mark.statistical
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, slow(1)])
 @launched_and_attached
 @every_intrusive_mode
 def test_stopped_hotwick_pauses_the_program_for_a_moment_at_most(

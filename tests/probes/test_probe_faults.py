@@ -54,6 +54,7 @@ def is_traced(pid):
     return "\nTracerPid:\t0\n" not in Path(f"/proc/{pid}/status").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode, user", [("heap", None), ("heap", "nobody"), ("uprobe", None)])
 def test_kill_at_any_moment_leaves_the_target_running_and_clean(hotwick, breeder, mode, user):
     lent = ("--broker", Broker(hotwick, "--allow-user", user).path) if user else ()

@@ -57,6 +57,7 @@ def test_the_copy_of_the_help_is_the_binarys(hotwick_binary, monkeypatch):
         "run packaging/manual/help_text.py build/hotwick, and commit help.txt")
 
 
+@pytest.mark.slow
 def test_link_time_optimisation_in_cflags_spares_the_preloaded_library(scratch):
     markers = "preload/libpreload.so.p/markers.c.o"
     run("ninja", "-C", scratch / "build", markers)

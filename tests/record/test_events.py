@@ -137,6 +137,7 @@ def test_counter_period_weighs_each_sample(hotwick, hits, engine):
     assert events.through("in_main").total == pytest.approx(HITS["in_main"], rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.statistical
 def test_counter_frequency_samples_fewer_than_all(hotwick, hasty_hits, engine):
     options = ["-e", "page-faults", "-F", 4999]

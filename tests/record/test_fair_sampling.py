@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.host import wait_until
+from support.host import slow, wait_until
 
 pytestmark = pytest.mark.statistical
 
@@ -31,7 +31,7 @@ def record(hotwick, command, options, attached):
 
 
 @pytest.mark.parametrize("frequency, period_ns, attached", [
-    (999, 1001001, False), (1000, 1000000, True), (2000, 250000, False),
+    (999, 1001001, False), slow(1000, 1000000, True), slow(2000, 250000, False),
 ])
 def test_periodic_work_is_not_sampled_in_step(hotwick, build, engine, frequency, period_ns,
                                               attached):
@@ -43,6 +43,7 @@ def test_periodic_work_is_not_sampled_in_step(hotwick, build, engine, frequency,
     assert stacks.total == pytest.approx(1.5 * frequency, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.root
 @pytest.mark.parametrize("attached", [False, True], ids=["launched", "attached"])
 def test_threads_shorter_than_a_period_get_their_share(hotwick, build, attached):

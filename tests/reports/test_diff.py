@@ -267,6 +267,7 @@ def draw(dice, weights, samples):
     return profile_of({f"group{index % 50};f{index}": count for index, count in counts.items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("samples", [(20_000, 20_000), (500, 20_000)])
 def test_noise_rarely_raises_a_false_alarm_among_thousands_of_functions(functions, samples):
     dice = random.Random(8)

@@ -261,6 +261,7 @@ def test_unpacked_size_of_pprof(hotwick, folder, excess):
     assert "limit of 256 MiB" in result.stderr if excess else result.stdout == "f 1\n"
 
 
+@pytest.mark.slow
 @both_sides
 def test_unpacked_size_of_folded_text(hotwick, folder, excess):
     (folder / "in").write_bytes(gzip.compress(b"f 1\n" + b"#" * (MIB - 5 + excess) + b"\n")

@@ -406,6 +406,7 @@ def test_maps_that_a_client_keeps_hold_its_connection(broker):
     broker.assert_all_released()
 
 
+@pytest.mark.slow
 def test_requests_past_the_rate_wait(broker):
     connection = broker.connect()
     started = time.monotonic()

@@ -33,6 +33,7 @@ def test_interpreters_with_colliding_pids_keep_their_frames(hotwick, pids):
     assert recording.info["fast_path"] >= 0.8 * recording.info["samples"] > 400
 
 
+@pytest.mark.slow
 @pytest.mark.statistical
 def test_hundreds_of_interpreters_that_start_at_once_have_their_frames(hotwick):
     script = f"for i in $(seq 200); do {PYTHON} -S -c 'for i in range(100000): pass' & done; wait"

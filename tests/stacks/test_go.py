@@ -8,7 +8,7 @@ import pytest
 from support.builder import SOURCES
 from support.chains import assert_all, assert_chain, sampled
 from support.elf import sections
-from support.host import require, unavailable
+from support.host import require, slow, slow_but, unavailable
 from support.symbolizers import code_addresses, hotwick_names
 from support.toolchains import CGO, PURE_GO
 
@@ -37,7 +37,7 @@ def go_program(public_folder):
     return build
 
 
-@pytest.mark.parametrize("variant", BUILDS)
+@pytest.mark.parametrize("variant", slow_but(["plain", "stripped", "cgo"], BUILDS))
 def test_goroutine_is_whole_with_its_inlined_calls(hotwick, go_program, engine, variant):
     stacks = hotwick.record(go_program(variant), "compute", 200, engine=engine).stacks
 
@@ -79,7 +79,7 @@ def test_stack_is_whole_or_marked(hotwick, go_program, engine, mode, leaf):
 
 @pytest.mark.statistical
 @pytest.mark.root
-@pytest.mark.parametrize("variant", ["cgo", "cgo-pie-stripped"])
+@pytest.mark.parametrize("variant", ["cgo", slow("cgo-pie-stripped")])
 @pytest.mark.parametrize("mode, switch", [("grow", "runtime.morestack"),
                                           ("collect", "runtime.systemstack")])
 def test_system_stack_leads_back_to_its_goroutine(hotwick, go_program, variant, mode, switch):

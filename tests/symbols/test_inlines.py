@@ -146,6 +146,7 @@ def compile_split(folder, compiler, *flags):
     return folder / "split"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler, version, packer", [
     ("g++", 4, "dwp"), ("g++", 5, None), ("clang++", 4, "llvm-dwp"), ("clang++", 5, "llvm-dwp"),
 ])
