@@ -164,3 +164,16 @@ def test_without_sudo_the_tests_run_as_the_user_but_not_in_ci(
     result = dev_test(system, tmp_path, "", {"CI": ci}, **scripts)
     assert result.returncode == status and "need root are skipped" in result.stderr
     assert ("not slow" in result.stdout) == (status == 0)
+
+
+@in_ci_or_not
+def test_arm64_is_done_without_where_the_archive_lacks_it(system, tmp_path, ci, status):
+    """As on Ubuntu, whose arm64 packages are on another server."""
+    result = system(
+        'root=.; for name in install arm64 test; do . "tools/$name.sh"; done; PATH=$PATH:/usr/bin\n'
+        'build() { :; }; configure() { :; }; unit_tests() { echo "$1"; }; test_other_builds',
+        {"CI": ci}, uname="echo x86_64",
+        **{"aarch64-linux-gnu-gcc": "", "apt-get": "exit 100", "apt-cache": "exit 100"})
+    assert (result.returncode, result.stdout) == (status, "build-sanitize\n")
+    assert "no arm64 packages" in result.stderr and "its tests are skipped" in result.stderr
+    assert not (tmp_path / ".cache" / "hotwick-dev" / "arm64").exists()
