@@ -18,6 +18,7 @@
 #define TIDY_INTERVAL_NS (250 * NS_PER_MS)
 /* However often the kernel calls, the reader runs at most this often. */
 #define MIN_STEP_INTERVAL_NS (NS_PER_MS / 2)
+#define HURRIED_INTERVAL_NS (20 * NS_PER_MS)
 #define AWAITED_INTERVAL_NS (NS_PER_MS / 20)
 
 enum {
@@ -295,6 +296,8 @@ struct error *recorder_step(struct recorder *recorder, int other_fd, uint64_t de
 
     uint64_t now_ns = begin_drain(recorder);
     recorder->next_drain_ns = now_ns + drain(recorder, now_ns, now_ns);
+    if (now_ns < recorder->collector->processes.hurry_until_ns)
+        recorder->next_drain_ns = MIN(recorder->next_drain_ns, now_ns + HURRIED_INTERVAL_NS);
     if (recorder->is_sampling)
         cpu_timers_update(&recorder->timers);
     if (now_ns >= recorder->next_tidy_ns)

@@ -94,6 +94,7 @@ bool mappings_add(struct mappings *mappings, const struct mapping_record *record
 {
     struct mapping added = {
         .start = record->start, .end = record->end, .offset = record->offset, .module = module};
+    added.is_writable = record->is_writable;
     added.kernel_page = kernel_page_of(record->path);
     const struct mapping *items = mappings->list.items;
     const struct mapping *outer = mappings_find(mappings, added.start);

@@ -17,7 +17,8 @@ struct mapping {
     uint64_t offset;
     struct module *module; /* NULL for anonymous memory, which is taken to hold JIT code */
     enum kernel_page kernel_page;
-    bool is_gone; /* /proc no longer lists it; it stays for the samples under way */
+    bool is_writable; /* kept up to date only in struct moved_code */
+    bool is_gone;     /* /proc no longer lists it; it stays for the samples under way */
     /* The list's version, and the time, at which it took the place of other code; else 0. */
     uint32_t replaced_version;
     uint64_t replaced_ns;

@@ -58,6 +58,8 @@ static enum likeness compare(const struct mapping *original, const struct moved_
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         struct iovec remote = {(void *)(original->start + at), local.iov_len};
         ssize_t got = process_vm_readv(reader->tid, &local, 1, &remote, 1, 0);
+        if (got < 0 && errno == ESRCH)
+            got = process_vm_readv(reader->pid, &local, 1, &remote, 1, 0);
         if (got < 0 && errno == EPERM && reader->warnings)
             warnings_add(reader->warnings,
                          "anonymous memory has taken the place of code of %s, and counts as JIT "
@@ -81,7 +83,8 @@ static struct mapping_record part_of(const struct mapping *mapping,
     return (struct mapping_record){.start = start,
                                    .end = MIN(mapping->end, range->end),
                                    .offset = mapping_offset_of(mapping, start),
-                                   .time_ns = range->time_ns};
+                                   .time_ns = range->time_ns,
+                                   .is_writable = range->is_writable};
 }
 
 /* Notes the part of `code` in `range`, less the padding before and after the file's code. */
@@ -107,6 +110,7 @@ void moved_code_copy(struct moved_code *to, const struct moved_code *from)
     mappings_copy(&to->originals, &from->originals);
     to->since_ns = from->since_ns;
     to->due_ns = from->due_ns;
+    to->compared_ns = 0;
 }
 
 void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
@@ -130,6 +134,8 @@ void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
         struct mapping_record copy = part_of(original, record);
         if (!original->module || copy.start >= copy.end)
             continue;
+        bool is_covered = copy.start == original->start && copy.end == original->end;
+        original->is_writable = record->is_writable || (original->is_writable && !is_covered);
         moved->since_ns = moved->due_ns = clock_now_ns();
         if (compare(original, reader) != SAME)
             continue;
@@ -144,13 +150,25 @@ void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
         reader->map(reader->context, &rest, NULL);
 }
 
-void moved_code_check(struct moved_code *moved, const struct moved_code_reader *reader)
+bool moved_code_is_writable(const struct moved_code *moved)
+{
+    vector_for_each (original, &moved->originals.list) {
+        if (original->module && original->is_writable)
+            return true;
+    }
+    return false;
+}
+
+void moved_code_check(struct moved_code *moved, const struct moved_code_reader *reader,
+                      uint64_t sample_ns)
 {
     if (!moved->originals.list.count)
         return;
     uint64_t now_ns = clock_now_ns();
-    if (now_ns < moved->due_ns)
+    bool is_unconfirmed = sample_ns > moved->compared_ns && moved_code_is_writable(moved);
+    if (now_ns < moved->due_ns && !is_unconfirmed)
         return;
+    moved->compared_ns = now_ns;
     uint64_t age_ns = now_ns - moved->since_ns;
     moved->due_ns = now_ns + MIN(age_ns / 4, MAX_CHECK_INTERVAL_NS);
 
@@ -158,7 +176,8 @@ void moved_code_check(struct moved_code *moved, const struct moved_code_reader *
         enum likeness likeness = original->module ? compare(original, reader) : UNREADABLE;
         struct mapping_record whole = {original->start, original->end, original->offset,
                                        .time_ns = now_ns};
-        if (likeness != UNREADABLE)
+        /* If the process has ended, nothing tells what writable memory held at the last. */
+        if (likeness != UNREADABLE || (original->module && original->is_writable))
             reader->map(reader->context, &whole, likeness == SAME ? original->module : NULL);
         original->is_gone = likeness != SAME && age_ns > PATIENCE_NS;
     }
@@ -217,6 +236,8 @@ void moved_code_find(struct moved_code *moved, const struct mappings *present,
 
         struct mapping_record run = {.start = all.items[first].start,
                                      .end = all.items[end - 1].end};
+        for (size_t i = first; i < end; i++)
+            run.is_writable |= all.items[i].is_writable;
         size_t sides[] = {first - 1, end};
         for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
             const struct mapping_record *side = sides[i] < all.count ? &all.items[sides[i]] : NULL;
@@ -232,5 +253,5 @@ void moved_code_find(struct moved_code *moved, const struct mappings *present,
         free((char *)record->path);
 
     moved->since_ns = moved->due_ns = clock_now_ns();
-    moved_code_check(moved, reader);
+    moved_code_check(moved, reader, 0);
 }

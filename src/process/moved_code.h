@@ -1,6 +1,9 @@
 /*
  * To run from huge pages, a program copies its code to anonymous memory at the same address. Such
  * memory counts as the file's for as long as it holds the file's bytes, and else as JIT code.
+ *
+ * A read-only copy changes only with a mapping record. A writable one can change at any moment, so
+ * it gives a sample the file's names only if it still matched after that sample was taken.
  */
 #pragma once
 
@@ -11,10 +14,12 @@ struct moved_code {
     struct mappings originals; /* the code of files, where anonymous memory is now */
     uint64_t since_ns;         /* when that memory last changed, by the kernel's records */
     uint64_t due_ns;           /* for the next comparison */
+    uint64_t compared_ns;      /* when the last comparison of all originals began */
 };
 
-/* The process's memory is read through the thread `tid`, and `map` gets each result. */
+/* The process's memory is read through `tid`, or `pid` once that has ended. `map` gets results. */
 struct moved_code_reader {
+    pid_t pid;
     pid_t tid;
     void (*map)(void *context, const struct mapping_record *record, struct module *module);
     void *context;
@@ -32,5 +37,7 @@ void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
 void moved_code_find(struct moved_code *moved, const struct mappings *present,
                      struct modules *modules, const struct moved_code_reader *reader);
 
-/* Writable code changes without a record, so this compares again when it is due. */
-void moved_code_check(struct moved_code *moved, const struct moved_code_reader *reader);
+/* Call it before each sample, with its time. It compares again if that is needed or due. */
+void moved_code_check(struct moved_code *moved, const struct moved_code_reader *reader,
+                      uint64_t sample_ns);
+bool moved_code_is_writable(const struct moved_code *moved);

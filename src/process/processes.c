@@ -5,6 +5,7 @@
 #include "base/clock.h"
 
 #define EXIT_GRACE_NS (500 * NS_PER_MS)
+#define HURRY_NS NS_PER_SECOND
 #define UNKNOWN_NAME "[unknown]"
 
 static void set_name(char name[THREAD_NAME_SIZE], const char *text)
@@ -148,8 +149,14 @@ static void place_mapping(void *context, const struct mapping_record *record, st
 
 static struct moved_code_reader reader_of(struct map_target *target)
 {
-    return (struct moved_code_reader){target->tid, place_mapping, target,
+    return (struct moved_code_reader){target->process->pid, target->tid, place_mapping, target,
                                       target->processes->modules.warnings};
+}
+
+static void note_writable_copy(struct processes *processes, const struct process *process)
+{
+    if (moved_code_is_writable(&process->moved))
+        processes->hurry_until_ns = clock_now_ns() + HURRY_NS;
 }
 
 static void add_mapping(void *context, const struct mapping_record *record)
@@ -169,6 +176,7 @@ static void add_mapping(void *context, const struct mapping_record *record)
     module = process_jit_on_map(target->process, record, module);
     struct moved_code_reader reader = reader_of(target);
     moved_code_on_map(&target->process->moved, &target->process->mappings, record, module, &reader);
+    note_writable_copy(processes, target->process);
     announce(processes, target->process, PROCESS_MAPPED);
 }
 
@@ -254,12 +262,19 @@ struct thread *processes_thread(struct processes *processes, struct task_id id)
         process->runtime = (struct process_runtime){0};
         error_free(processes_load(processes, id.pid));
         vector_push(&processes->changed, id.pid);
-    } else if (process && process->moved.originals.list.count) {
-        struct map_target target = {processes, process, id.tid};
-        struct moved_code_reader reader = reader_of(&target);
-        moved_code_check(&process->moved, &reader);
     }
     return obtain_thread(processes, id);
+}
+
+void processes_on_sample(struct processes *processes, const struct thread *thread, uint64_t time_ns)
+{
+    struct process *process = thread->process;
+    if (!process->moved.originals.list.count)
+        return;
+    struct map_target target = {processes, process, thread->tid};
+    struct moved_code_reader reader = reader_of(&target);
+    moved_code_check(&process->moved, &reader, time_ns);
+    note_writable_copy(processes, process);
 }
 
 void processes_on_fork(struct processes *processes, struct task_id parent, struct task_id child)

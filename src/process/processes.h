@@ -95,7 +95,9 @@ struct processes {
     uint32_t seen; /* how many processes there have been */
     uint64_t losses;
     uint64_t lossy_until_ns; /* up to this time, other records may be missing too */
-    bool needs_sweep;        /* threads may have ended without a record; processes_expire() looks */
+    /* Until then, read samples promptly: a writable copy of code has names only while it lives. */
+    uint64_t hurry_until_ns;
+    bool needs_sweep; /* threads may have ended without a record; processes_expire() looks */
     bool ignores_children;
     /* Processes whose runtime changed, or whose code was replaced, until someone empties this. */
     pid_vector changed;
@@ -128,6 +130,10 @@ void processes_on_loss(struct processes *processes, uint64_t until_ns);
 
 /* Never NULL: an unknown thread is looked up in /proc, or at worst has no name and no mappings. */
 struct thread *processes_thread(struct processes *processes, struct task_id id);
+
+/* Call it before the sample's addresses are looked up. It may change the mappings: moved_code.h. */
+void processes_on_sample(struct processes *processes, const struct thread *thread,
+                         uint64_t time_ns);
 
 /* Frees the threads that ended well before `now_ns`; a sample may follow an exit record. */
 void processes_expire(struct processes *processes, uint64_t now_ns);

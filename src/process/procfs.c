@@ -144,6 +144,7 @@ static bool parse_mapping(char *line, struct mapping_record *record)
     if (strnlen(line, 5) < 5)
         return false;
 
+    record->is_writable = line[2] == 'w';
     record->is_data = line[3] != 'x';
     record->is_shared = line[4] != 'p';
     record->is_private_and_read_only = line[2] != 'w' && line[4] == 'p';

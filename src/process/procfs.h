@@ -23,6 +23,7 @@ struct mapping_record {
     uint64_t inode;
     uint64_t generation; /* 0 if unknown */
     uint64_t time_ns;    /* when it was mapped; 0 if it comes from /proc */
+    bool is_writable;
     /* Only procfs_visit_all_mappings() gives others than executable ones. */
     bool is_data;
     bool is_shared;

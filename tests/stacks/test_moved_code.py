@@ -1,8 +1,12 @@
 """Code that a program has copied to anonymous memory, as is done for huge pages."""
 
+import signal
+
 import pytest
 
-from support.host import require
+from support.faults import parts_in
+from support.host import require, wait_until
+from support.processes import only_child, wait_for_cpu_time, wait_for_zombie
 
 JIT = "[unknown]_[j]"
 
@@ -47,6 +51,22 @@ def test_copy_loses_its_names_when_it_is_overwritten(hotwick, program):
     stacks = hotwick.record(program, "late-jit", 200).stacks
     assert stacks.share("victim") == pytest.approx(0.5, abs=0.1), stacks
     assert stacks.share(JIT) == pytest.approx(0.5, abs=0.1), stacks
+
+
+@pytest.mark.statistical
+def test_late_reader_gives_overwritten_code_no_names_of_the_file(hotwick, folder, program):
+    """The copy is last compared while it is true. The rest is read after the program's end."""
+    recorder = hotwick.start("record", "-F", 199, "--", program, "late-jit", 800)
+    wait_until(lambda: parts_in(folder), "the recording has begun")
+    child = only_child(recorder)
+    wait_for_cpu_time(child, 500)
+    recorder.send_signal(signal.SIGSTOP)
+    wait_for_zombie(child)
+    recorder.send_signal(signal.SIGCONT)
+    hotwick.finish(recorder)
+
+    stacks = hotwick.read(folder / "hotwick.hwk").stacks
+    assert 0 < stacks.share("victim") < 0.55 and stacks.share(JIT) > 0.45, stacks
 
 
 @pytest.mark.statistical

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -126,7 +127,8 @@ static void on_mmap(struct processes *processes, struct perf_record *record)
         mapping.inode = cursor_u64(body);
         mapping.generation = cursor_u64(body);
     }
-    cursor_skip(body, 2 * sizeof(uint32_t)); /* protection and flags */
+    mapping.is_writable = cursor_u32(body) & PROT_WRITE;
+    cursor_skip(body, sizeof(uint32_t)); /* flags */
     mapping.path = cursor_string(body);
 
     if (mapping.path && id.pid > 0)

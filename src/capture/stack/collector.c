@@ -180,6 +180,7 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
     struct thread *thread = processes_thread(&collector->processes, sample->task);
     if (is_duplicate(thread, sample))
         return NULL;
+    processes_on_sample(&collector->processes, thread, sample->time_ns);
 
     if (sample->heap_event > HEAP_MAPPED) {
         sample_listener->on_sample(sample_listener->context, sample, thread->process, NULL);
