@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "capture/event/sleepers_proc.h"
 #include "capture/kernel/sleepers.h"
 #include "capture/stack/registers.h"
 

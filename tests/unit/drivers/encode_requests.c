@@ -10,6 +10,7 @@
 
 #include "format/resource.h"
 #include "profile/reader.h"
+#include "push/protocol.h"
 
 static void print_request(const struct push_request *request)
 {
