@@ -26,6 +26,12 @@ UNWIND_INLINE struct unwind_state registers_state(const struct registers *regist
         .pc = registers->ip, .sp = registers->sp, .fp = registers->fp, .lr = registers->lr};
 }
 
+/* By DWARF number, which is their order. */
+UNWIND_INLINE __u64 registers_numbered(const struct registers *all, unsigned number)
+{
+    return ((const __u64 *)all)[number];
+}
+
 UNWIND_INLINE struct system_call_arguments registers_of_system_call(const struct registers *saved)
 {
     struct system_call_arguments arguments = {0};

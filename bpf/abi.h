@@ -26,7 +26,7 @@ enum {
     BPF_RUNTIME_SET_BITS = 10,
     BPF_RUNTIME_FILE_SET_BITS = 5,
     BPF_RUNTIME_LAYOUTS = 64,
-    BPF_RUNTIME_LAYOUT_WORDS = 16,
+    BPF_RUNTIME_OF_STEPS = RUNTIME_MAX_IDS, /* in place of an id: any runtime may have stepped */
     BPF_MAX_RUNTIME_ENTRIES = 2560,
     BPF_HINT_SET_BITS = 9,
     BPF_SENT_CODE_SET_BITS = 12,
@@ -49,6 +49,7 @@ struct bpf_settings {
     uint64_t hit_period;     /* one probe hit in that many; 0 for all */
     uint64_t signature_bits; /* of a return address, with pointer authentication */
     uint32_t membership;
+    uint32_t runtimes;   /* a bit for the id of each walker that is enabled */
     uint32_t arena_mask; /* the arena's size, a power of two, less 8 */
     uint32_t ring_bytes;
     uint32_t scratch_count;
@@ -58,7 +59,6 @@ struct bpf_settings {
     bool is_lent; /* by the broker, to the client with those ids; see guard.h and tokens.h */
     bool want_user;
     bool want_kernel;
-    bool want_runtimes;
     bool want_source;
     bool want_run_delay;
     bool follows_children;
@@ -89,18 +89,24 @@ struct bpf_cached_rule {
 /* A process's language runtime. User space checks a sample's `anchor`, so a stale one is harmless.
  */
 struct bpf_runtime {
-    uint32_t pid;
-    uint16_t layout;
-    uint16_t walker;
+    uint32_t key;    /* 0 while the entry is being written */
+    uint16_t layout; /* an index into `runtime_layouts` */
+    uint16_t id;
     uint64_t anchor;
     uint64_t code_start;
     uint64_t code_size;
 };
 
 struct bpf_runtime_set {
-    struct bpf_set pids; /* a value is 1 while its entry is in use */
+    struct bpf_set keys; /* a value is 1 while its entry is in use */
     struct bpf_runtime entries[BPF_WAYS];
 };
+
+/* A process's runtimes share the set that its pid picks. */
+UNWIND_INLINE uint32_t bpf_runtime_key(uint32_t pid, uint32_t id)
+{
+    return pid + id * BPF_MAX_PIDS;
+}
 
 /* Tells a mapping of an interpreter's code. An overlay changes a file's inode, but not its size. */
 UNWIND_INLINE uint32_t bpf_runtime_file_key(uint64_t file_size, uint64_t first_page)
@@ -138,9 +144,9 @@ struct bpf_shared {
     struct bpf_set mapping_tables[1 << BPF_MAPPING_TABLE_SET_BITS];
 
     struct bpf_runtime_set runtimes[1 << BPF_RUNTIME_SET_BITS];
-    /* With bpf_runtime_file_key() for a pid, and addresses that count from the mapping's start. */
+    /* By bpf_runtime_file_key(), with addresses that count from the mapping's start. */
     struct bpf_runtime_set runtime_files[1 << BPF_RUNTIME_FILE_SET_BITS];
-    uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][BPF_RUNTIME_LAYOUT_WORDS];
+    uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][RUNTIME_LAYOUT_WORDS];
     struct bpf_hint_set thread_hints[1 << BPF_HINT_SET_BITS];
     /* Keys that user space has been sent the names for. */
     uint64_t sent_codes[1 << BPF_SENT_CODE_SET_BITS][BPF_WAYS];
@@ -164,8 +170,18 @@ struct bpf_page_block {
 struct bpf_mapping {
     uint64_t start;
     uint64_t size;
-    uint64_t code_address; /* of `start`; 0 for JIT code */
+    /*
+     * Of `start`. It also tells who unwinds the mapping: a file's tables from UNWIND_PAGE_BYTES on.
+     * Below that the code is generated: 0 if nothing is known of it, else bpf_stepped_code().
+     */
+    uint64_t code_address;
 };
+
+/* The `code_address` of a mapping that the runtime `id` unwinds with its `step`. */
+UNWIND_INLINE uint64_t bpf_stepped_code(uint32_t id)
+{
+    return id + 1;
+}
 
 /* One program in one process: the next holder of a pid, or an exec, changes it at once. */
 struct bpf_identity {
@@ -191,7 +207,7 @@ enum bpf_record_kind {
     BPF_RECORD_SAMPLE,
     BPF_RECORD_REGISTERS,
     BPF_RECORD_STACK,
-    /* Before a sample that `has_runtime`: */
+    /* Before a sample that has `runtime_lists`: */
     BPF_RECORD_CODE,
     BPF_RECORD_RUNTIME,
     BPF_RECORD_STACK_POINTERS, /* one follows for each user frame */
@@ -233,10 +249,12 @@ struct bpf_code_record {
     uint8_t bytes[BPF_CODE_PIECE_BYTES];
 };
 
+/* A list of entries: one runtime's walk, or the steps of the native walk. */
 struct bpf_runtime_record {
     struct bpf_record record;
     uint64_t anchor;
-    uint16_t layout;
+    uint8_t runtime; /* its id, or BPF_RUNTIME_OF_STEPS */
+    uint8_t number;  /* among the sample's lists */
     uint16_t stop;
     uint32_t count;
     /* The entries follow. */
@@ -261,8 +279,8 @@ struct bpf_sample_record {
     uint32_t mapping_table_version;
     uint8_t series;
     uint8_t heap_event;
-    uint8_t stop; /* UNWIND_NEEDS_USER_SPACE on the slow path */
-    bool has_runtime;
+    uint8_t stop;          /* UNWIND_NEEDS_USER_SPACE on the slow path */
+    uint8_t runtime_lists; /* how many BPF_RECORD_RUNTIME came before it */
     uint16_t kernel_count;
     uint16_t user_count;
     /* The kernel's frames follow, then the user's; each innermost first. */

@@ -3,7 +3,7 @@
 
 #include "bpf/abi.h"
 #include "bpf/arch.h"
-#include "bpf/runtime/cpython/state.h"
+#include "bpf/runtime/scratch.h"
 #include "bpf/unwind/switch_stack_state.h"
 
 enum {
@@ -44,20 +44,16 @@ struct scratch {
     uint64_t frame_cache_tag;
     uint64_t frame_cache_epoch;
 
-    struct bpf_runtime known_runtime;
-    uint64_t is_in_runtime; /* whether any native frame is */
-    uint64_t code_seed;
-    struct bpf_code_header code;
+    struct runtime_presence runtimes;
 
     /* Records, each followed by its array. */
     struct bpf_sample_record sample;
     uint64_t frames[MAX_FRAMES];
     struct bpf_record pointers;
     uint64_t stack_pointers[UNWIND_MAX_FRAMES];
-    struct bpf_runtime_record runtime;
-    struct runtime_entry runtime_entries[BPF_MAX_RUNTIME_ENTRIES];
 
-    struct cpython_walk cpython;
+    struct runtime_scratch runtime;
+    union runtime_state walker;
     struct switch_stacks switch_stacks;
 };
 
@@ -124,10 +120,10 @@ UNWIND_INLINE bool scratch_add_frame(struct scratch *scratch, uint64_t address, 
         return false;
     scratch->frames[index] = frame;
 
-    if (scratch->known_runtime.code_size) {
+    if (scratch->runtimes.code_size) {
         scratch->stack_pointers[count] = scratch->state.sp;
-        if (address - scratch->known_runtime.code_start < scratch->known_runtime.code_size)
-            scratch->is_in_runtime = true;
+        if (address - scratch->runtimes.code_start < scratch->runtimes.code_size)
+            scratch->runtimes.is_in_stack = true;
     }
     return true;
 }

@@ -91,8 +91,7 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
         return true;
 
     scratch->sample.stop = UNWIND_NEEDS_USER_SPACE;
-    scratch->is_in_runtime = false;
-    if (settings.want_runtimes)
+    if (settings.runtimes)
         runtimes_find(scratch, scratch->sample.identity.pid);
     scratch->fixups.is_after_breakpoint =
         in_kernel && return_probes_is_after_breakpoint(&scratch->registers);
@@ -100,10 +99,7 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
         walk_stack(scratch);
     if (scratch->sample.stop == UNWIND_NEEDS_USER_SPACE && !copy_for_user_space(scratch))
         return false;
-    if (settings.want_runtimes &&
-        (scratch->is_in_runtime || scratch->sample.stop == UNWIND_NEEDS_USER_SPACE))
-        runtimes_send(scratch);
-    return true;
+    return !runtimes_are_due(scratch) || runtimes_send(scratch);
 }
 
 /* A wakeup costs the sampled thread an interrupt, so the reader mostly comes by itself. */
@@ -145,7 +141,7 @@ UNWIND_INLINE void sample_touch_pages(const struct scratch *scratch)
     TOUCH(scratch->window.bytes[0]);
     TOUCH(tables->arena_generation);
     TOUCH(tables->mapping_tables[bpf_hash(pid, BPF_MAPPING_TABLE_SET_BITS)].keys[0]);
-    TOUCH(tables->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)].pids.keys[0]);
+    TOUCH(tables->runtimes[bpf_hash(pid, BPF_RUNTIME_SET_BITS)].keys.keys[0]);
 }
 
 /* Adds the thread and its user stack, sends the sample, and gives the scratch back. */

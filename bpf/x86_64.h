@@ -21,6 +21,15 @@ UNWIND_INLINE struct unwind_state registers_state(const struct registers *regist
     return (struct unwind_state){.pc = registers->ip, .sp = registers->sp, .fp = registers->bp};
 }
 
+/* By DWARF number, which must be a constant. */
+UNWIND_INLINE __u64 registers_numbered(const struct registers *all, unsigned number)
+{
+    const __u64 *places[] = {&all->ax,  &all->dx,  &all->cx,  &all->bx, &all->si,  &all->di,
+                             &all->bp,  &all->sp,  &all->r8,  &all->r9, &all->r10, &all->r11,
+                             &all->r12, &all->r13, &all->r14, &all->r15};
+    return *places[number];
+}
+
 /* From the registers that the kernel saved on entry; negative after an interrupt or a fault. */
 UNWIND_INLINE __s64 registers_system_call(const struct registers *saved)
 {

@@ -1,15 +1,79 @@
-/* What every runtime's walker needs: a list of frames, and a way to send a function's names. */
+/*
+ * What a runtime's walker is, and what it may call. Walkers compile for BPF and for user space,
+ * where capture/stack/remote_helpers.h stands in for the maps and the kernel's helpers.
+ */
 #pragma once
 
-/* User space runs the walkers too, and brings its own maps and helpers: see remote_helpers.h. */
 #ifdef __bpf__
-#include "bpf/maps.h"
+#include "bpf/runtime/kernel_side.h"
 #endif
+
+/*
+ * A row of table.h. It needs `describe`, and `walk`, `step` or both. Declare them UNWIND_INLINE.
+ * Under `walk` calls may nest four deep, under `step` and `describe` two.
+ */
+struct runtime_walker {
+    /*
+     * After the native walk: adds the current thread's frames, with the entries that place them
+     * among the native ones. Leaves its stop reason in `scratch->runtime.record.stop`.
+     */
+    void (*walk)(struct scratch *scratch);
+    /*
+     * Within the native walk: unwinds the frame of generated code in `scratch->state`. Adds a
+     * RUNTIME_FRAME for each function in it, inlined ones first, or none for a stub. Then it ends
+     * with runtime_return(), or with another stop reason and the state unchanged. If
+     * runtime_register() fails, that reason is UNWIND_NEEDS_USER_SPACE. In user space the process
+     * has run on since the sample, so only runtime_read_stack() gives the memory of that moment.
+     */
+    int (*step)(struct scratch *scratch);
+    /* Optional. May change the rule for generated code that no runtime steps. It is cached. */
+    void (*find_rule)(struct scratch *scratch, union unwind_rule *rule);
+    /*
+     * Calls runtime_set_source() for each part of a function that was given to runtime_queue(), and
+     * sets `scratch->runtime.code.first_line`. Returns UNWIND_CONTINUE, or why it has no name.
+     */
+    int (*describe)(struct scratch *scratch, uint64_t address);
+};
+
+/* A constant at load. */
+UNWIND_INLINE bool runtime_is_enabled(unsigned id)
+{
+    return settings.runtimes & 1U << id;
+}
+
+/*
+ * The layout from the runtime's `attach`. NULL if the walker is not enabled: each of its global
+ * functions starts with this, because Linux 6.1 verifies even those that nothing calls.
+ */
+UNWIND_INLINE const void *runtime_layout(const struct scratch *scratch, unsigned id)
+{
+    const struct bpf_shared *tables = runtime_is_enabled(id) ? only_value(&shared) : NULL;
+    if (!scratch || !tables)
+        return NULL;
+    uint64_t index = scratch->runtimes.known[id].layout;
+    OPAQUE(index);
+    return tables->runtime_layouts[index % BPF_RUNTIME_LAYOUTS];
+}
+
+UNWIND_INLINE uint64_t runtime_anchor(const struct scratch *scratch, unsigned id)
+{
+    return scratch->runtimes.known[id].anchor;
+}
 
 UNWIND_INLINE uint64_t runtime_mix(uint64_t hash, uint64_t value)
 {
     hash = (hash ^ value) * BPF_HASH;
     return hash ^ hash >> 32;
+}
+
+/*
+ * The key of the function at `address`; never 0. `version` must differ for the next function that
+ * gets the same address: a serial number, or a hash of its names.
+ */
+UNWIND_INLINE uint64_t runtime_key(const struct scratch *scratch, uint64_t address,
+                                   uint64_t version)
+{
+    return runtime_mix(runtime_mix(scratch->runtime.key_seed, address), version) | 1;
 }
 
 /* 0 if it cannot be read. */
@@ -35,7 +99,7 @@ UNWIND_INLINE struct bpf_thread_hint *runtime_thread_hint(const struct scratch *
 }
 
 /* Whether user space has been sent the function with this key. */
-UNWIND_INLINE bool runtime_code_is_sent(const struct bpf_shared *tables, uint64_t key)
+UNWIND_INLINE bool runtime_is_named(const struct bpf_shared *tables, uint64_t key)
 {
     const uint64_t *set = tables->sent_codes[key >> (64 - BPF_SENT_CODE_SET_BITS)];
     for (int way = 0; way < BPF_WAYS; way++) {
@@ -45,68 +109,66 @@ UNWIND_INLINE bool runtime_code_is_sent(const struct bpf_shared *tables, uint64_
     return false;
 }
 
-UNWIND_INLINE void runtime_note_code_sent(const struct scratch *scratch, struct bpf_shared *tables,
-                                          uint64_t key)
+UNWIND_INLINE void runtime_note_named(const struct scratch *scratch, struct bpf_shared *tables,
+                                      uint64_t key)
 {
     uint64_t way = bpf_set_victim(scratch->sample.time_ns ^ key);
     tables->sent_codes[key >> (64 - BPF_SENT_CODE_SET_BITS)][way] = key;
 }
 
-/* False if the list is full. */
-UNWIND_INLINE bool runtime_add(struct scratch *scratch, uint64_t kind, uint64_t value,
+/* Appends an entry of the runtime `id`. False if the list is full. */
+UNWIND_INLINE bool runtime_add(struct scratch *scratch, unsigned id, uint64_t kind, uint64_t value,
                                uint64_t position)
 {
-    uint64_t index = scratch->runtime.count;
+    struct runtime_scratch *list = &scratch->runtime;
+    uint64_t index = list->record.count;
     OPAQUE(index);
     if (index >= BPF_MAX_RUNTIME_ENTRIES)
         return false;
-    scratch->runtime_entries[index] = (struct runtime_entry){value, (int32_t)position, kind};
-    scratch->runtime.count = index + 1;
+    list->entries[index] = (struct runtime_entry){value, (int32_t)position, kind, id};
+    list->record.count = index + 1;
     return true;
 }
 
-/* Sends the next piece of `scratch->code`'s part. Returns 1 after the last, or a failure. */
-GLOBAL int runtime_send_piece(struct scratch *scratch)
+/*
+ * Call this before adding a frame with `key`. If user space lacks the function's names, `describe`
+ * gets `address` after the walk, within the same sample and so while the function still exists.
+ */
+UNWIND_INLINE void runtime_queue(struct scratch *scratch, uint64_t key, uint64_t address)
 {
-    if (!scratch)
-        return 1;
-    struct bpf_code_record *piece = bpf_ringbuf_reserve(&ring, sizeof(*piece), 0);
-    if (!piece)
-        return 1;
+    const struct bpf_shared *tables = only_value(&shared);
+    if (!tables || runtime_is_named(tables, key))
+        return;
 
-    uint64_t size = scratch->copy_left;
-    OPAQUE(size);
-    if (size > sizeof(piece->bytes))
-        size = sizeof(piece->bytes);
-    if (bpf_probe_read_user(piece->bytes, size, (const void *)scratch->copy_address)) {
-        bpf_ringbuf_discard(piece, BPF_RB_NO_WAKEUP);
-        return 1;
-    }
-
-    piece->header = scratch->code;
-    piece->header.size = size;
-    bpf_ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
-    scratch->code.at += size;
-    scratch->copy_address += size;
-    scratch->copy_left -= size;
-    return !scratch->copy_left;
+    struct runtime_scratch *list = &scratch->runtime;
+    uint64_t place = list->unnamed_count;
+    OPAQUE(place);
+    if (place >= BPF_MAX_RUNTIME_ENTRIES)
+        return;
+    list->unnamed_addresses[place] = address;
+    list->unnamed_entries[place] = list->record.count;
+    list->unnamed_count = place + 1;
 }
 
-static long runtime_send_loop(__attribute__((unused)) uint32_t index, struct loop *loop)
+/* For `describe`: where a part lies, and its size in bytes. False if it is too long. */
+UNWIND_INLINE bool runtime_set_source(struct scratch *scratch, uint64_t part, uint64_t address,
+                                      uint64_t size, uint8_t character_bytes)
 {
-    return runtime_send_piece(loop->scratch) ? 1 : 0;
+    OPAQUE(part);
+    if (part >= RUNTIME_PART_COUNT ||
+        size > (part == RUNTIME_LINES ? RUNTIME_MAX_LINE_TABLE_BYTES : RUNTIME_MAX_TEXT_BYTES))
+        return false;
+    scratch->runtime.sources[part] = (struct runtime_source){address, size, character_bytes, true};
+    return true;
 }
 
-/* Sends one part of the function whose key is in `scratch->code`. */
-UNWIND_INLINE int runtime_send_part(struct scratch *scratch, uint64_t part, uint64_t address,
-                                    uint64_t size)
+/* For `step`: moves on to the caller, from the return address as the stack holds it. */
+UNWIND_INLINE int runtime_return(struct scratch *scratch, uint64_t return_address, uint64_t sp,
+                                 uint64_t fp)
 {
-    scratch->code.record = (struct bpf_record){BPF_RECORD_CODE, scratch->sample.record.scratch};
-    scratch->code.part = part;
-    scratch->code.at = 0;
-    scratch->code.total = size;
-    scratch->copy_address = address;
-    scratch->copy_left = size;
-    bpf_loop(size / BPF_CODE_PIECE_BYTES + 1, runtime_send_loop, &(struct loop){scratch}, 0);
-    return !scratch->copy_left;
+    uint64_t pc = unwind_return_address(return_address);
+    if (!pc)
+        return UNWIND_BAD_RUNTIME_FRAME;
+    scratch->state = (struct unwind_state){.pc = pc, .sp = sp, .fp = fp, .after_call = 1};
+    return UNWIND_CONTINUE;
 }

@@ -1,9 +1,9 @@
 /* The fast path: unwinds the user's stack in the kernel. */
 #pragma once
 
+#include "bpf/runtime/runtimes.h"
 #include "bpf/unwind/frame_cache.h"
 #include "bpf/unwind/return_probes.h"
-#include "runtime/cpython/trampoline.h"
 
 enum {
     MAPPING_SEARCH_STEPS = 11
@@ -74,20 +74,6 @@ GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t
     return true;
 }
 
-/* Generated code has no tables. Only in an interpreter's process is it worth a look at the code. */
-GLOBAL int walk_generated_rule(struct scratch *scratch, union unwind_rule *rule)
-{
-    if (UNWIND_HAS_LINK_REGISTER || !scratch || !rule || !scratch->known_runtime.code_size)
-        return true;
-
-    uint64_t code;
-    bpf_probe_read_user(&code, sizeof(code), (const void *)scratch->state.pc);
-    int32_t frame_bytes = cpython_trampoline_frame_bytes(code);
-    if (frame_bytes)
-        *rule = cpython_trampoline_rule(frame_bytes);
-    return true;
-}
-
 UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *tables,
                                   uint64_t address, union unwind_rule *rule)
 {
@@ -96,8 +82,8 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
         return false;
 
     *rule = (union unwind_rule){.kind = UNWIND_FRAME_POINTER};
-    if (!scratch->mapping.code_address)
-        return walk_generated_rule(scratch, rule);
+    if (scratch->mapping.code_address < UNWIND_PAGE_BYTES)
+        return runtimes_find_rule(scratch, rule);
     uint64_t code_address = address - scratch->mapping.start + scratch->mapping.code_address;
     if (!scratch->state.after_call)
         return walk_search_rule(code_address, scratch->arena_generation, false, rule);
@@ -128,7 +114,10 @@ UNWIND_INLINE int walk_frame(struct scratch *scratch, struct bpf_shared *tables)
     if (!scratch_add_frame(scratch, address, unwind_frame_address(&scratch->state, rule)))
         return UNWIND_TOO_DEEP;
 
-    int stop = unwind_step(&scratch->state, rule, &scratch->window);
+    /* The frame cache only says whose code this is. What a step finds is never kept. */
+    int stop = walkers_can_step() && rule.kind == UNWIND_RUNTIME
+                   ? runtimes_step(scratch, rule.extra)
+                   : unwind_step(&scratch->state, rule, &scratch->window);
     if (scratch->fixups.count && scratch->state.pc == scratch->fixups.trampoline)
         return_probes_fix_pc(scratch);
     scratch->sample.user_count += stop != UNWIND_NEEDS_USER_SPACE;

@@ -1,7 +1,7 @@
 /* The slow path: sends the registers and the stack, for user space to finish the walk. */
 #pragma once
 
-#include "bpf/maps.h"
+#include "bpf/runtime/runtimes.h"
 
 enum {
     COPY_MAX_BYTES = 1 << 20,
@@ -104,13 +104,15 @@ GLOBAL int copy_for_user_space(struct scratch *scratch)
     /*
      * The kernel tracks three registers, and a complex rule may need any. So user space starts
      * again from the top, unless the frames so far would be much to copy, or lie on another stack.
+     * Frames that a runtime has unwound are kept too: its metadata is not in the copy.
      */
     uint64_t first_sp = registers_state(&scratch->registers).sp;
     const struct task_struct *task = bpf_get_current_task_btf();
     /* Go's signal stacks lie among its goroutines' stacks. */
     bool has_left_signal_stack =
         is_on_signal_stack(task, first_sp) && !is_on_signal_stack(task, scratch->state.sp);
-    if (scratch->state.sp - first_sp <= COPY_BLIND_BYTES && !has_left_signal_stack)
+    if (scratch->state.sp - first_sp <= COPY_BLIND_BYTES && !has_left_signal_stack &&
+        !runtimes_have_stepped(scratch))
         scratch->sample.user_count = 0;
     if (!scratch->sample.user_count)
         scratch->state.after_call = scratch->starts_after_call;

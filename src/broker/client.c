@@ -110,7 +110,7 @@ static struct error *load_programs(struct bpf_programs *programs, const struct b
     request.load = (struct broker_load){
         .flags = flag_if(settings->want_user, LOAD_USER) |
                  flag_if(settings->want_kernel, LOAD_KERNEL) |
-                 flag_if(settings->want_runtimes, LOAD_RUNTIMES) |
+                 flag_if(settings->runtimes, LOAD_RUNTIMES) |
                  flag_if(settings->want_source, LOAD_SOURCE) |
                  flag_if(settings->want_run_delay, LOAD_RUN_DELAY) |
                  flag_if(settings->follows_children, LOAD_CHILDREN) |

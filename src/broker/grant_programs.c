@@ -30,7 +30,7 @@ static struct error *load_for_client(struct worker *worker, const struct broker_
         .membership = load->membership,
         .want_user = load->flags & LOAD_USER,
         .want_kernel = load->flags & LOAD_KERNEL,
-        .want_runtimes = load->flags & LOAD_RUNTIMES,
+        .runtimes = load->flags & LOAD_RUNTIMES ? RUNTIMES_ALL : 0,
         .want_source = load->flags & LOAD_SOURCE,
         .want_run_delay = load->flags & LOAD_RUN_DELAY,
         .follows_children = load->flags & LOAD_CHILDREN,

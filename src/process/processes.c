@@ -41,6 +41,7 @@ static void remove_thread(struct processes *processes, struct thread *thread)
     mappings_deinit(&process->mappings);
     mappings_deinit(&process->moved.originals);
     jit_files_release(&process->jit.files);
+    vector_deinit(&process->runtimes);
     free(process);
 }
 
@@ -138,13 +139,21 @@ struct map_target {
     pid_t tid;
 };
 
+static void attach_runtimes(struct processes *processes, struct process *process, pid_t tid)
+{
+    if (process_runtimes_attach(&process->runtimes, &process->mappings, tid,
+                                processes->modules.warnings))
+        vector_push(&processes->changed, process->pid);
+}
+
 static void place_mapping(void *context, const struct mapping_record *record, struct module *module)
 {
     const struct map_target *target = context;
     struct process *process = target->process;
-    bool has_new_runtime = process_runtime_on_map(&process->runtime, record, module);
+    bool has_new_runtime = process_runtimes_on_map(&process->runtimes, record, module);
     if (mappings_add(&process->mappings, record, module) || has_new_runtime)
         vector_push(&target->processes->changed, process->pid);
+    attach_runtimes(target->processes, process, target->tid);
 }
 
 static struct moved_code_reader reader_of(struct map_target *target)
@@ -259,10 +268,12 @@ struct thread *processes_thread(struct processes *processes, struct task_id id)
         process->trusted_since = processes->losses;
         mappings_clear(&process->mappings);
         mappings_clear(&process->moved.originals);
-        process->runtime = (struct process_runtime){0};
+        process->runtimes.count = 0;
         error_free(processes_load(processes, id.pid));
         vector_push(&processes->changed, id.pid);
     }
+    if (process && process->runtimes.count)
+        attach_runtimes(processes, process, id.tid);
     return obtain_thread(processes, id);
 }
 
@@ -295,8 +306,9 @@ void processes_on_fork(struct processes *processes, struct task_id parent, struc
     mappings_copy(&process->mappings, &creator->process->mappings);
     moved_code_copy(&process->moved, &creator->process->moved);
     process_jit_on_fork(process, creator->process);
-    process->runtime = creator->process->runtime;
-    if (process->runtime.module)
+    vector_for_each (runtime, &creator->process->runtimes)
+        vector_push(&process->runtimes, *runtime);
+    if (process->runtimes.count)
         vector_push(&processes->changed, child.pid);
     process->was_forked = true;
     announce(processes, process, PROCESS_MAPPED);
@@ -334,9 +346,9 @@ void processes_on_name(struct processes *processes, struct task_id id, const cha
     process->in_exec = true;
     announce(processes, process, PROCESS_REPLACED);
     process_jit_on_exec(process);
-    if (process->runtime.module)
+    if (process->runtimes.count)
         vector_push(&processes->changed, id.pid);
-    process->runtime = (struct process_runtime){0};
+    process->runtimes.count = 0;
 }
 
 void processes_on_map(struct processes *processes, struct task_id id,

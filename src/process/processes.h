@@ -25,7 +25,7 @@ struct process {
     size_t swept_mapping_count; /* for unmapped_sweep() */
     struct moved_code moved;
     struct process_jit jit;
-    struct process_runtime runtime;
+    process_runtimes runtimes;
     struct thread *threads;
     size_t living_count;    /* of those that have not ended */
     uint64_t trusted_since; /* the value of `losses` when the mappings were last known whole */
@@ -99,7 +99,7 @@ struct processes {
     uint64_t hurry_until_ns;
     bool needs_sweep; /* threads may have ended without a record; processes_expire() looks */
     bool ignores_children;
-    /* Processes whose runtime changed, or whose code was replaced, until someone empties this. */
+    /* Processes whose runtimes changed, or whose code was replaced, until someone empties this. */
     pid_vector changed;
 };
 

@@ -1,6 +1,13 @@
 #include "process/runtime.h"
 
 #include <elf.h>
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+
+#define FIRST_PAUSE_NS NS_PER_MS
+#define LONGEST_PAUSE_NS NS_PER_SECOND
 
 static struct process_runtime locate(const struct mapping_record *record, struct module *module)
 {
@@ -22,17 +29,110 @@ static struct process_runtime locate(const struct mapping_record *record, struct
     return found;
 }
 
-bool process_runtime_on_map(struct process_runtime *runtime, const struct mapping_record *record,
-                            struct module *module)
+bool process_runtimes_on_map(process_runtimes *runtimes, const struct mapping_record *record,
+                             struct module *module)
 {
-    bool is_replaced = runtime->module && runtime->module != module &&
-                       record->start < runtime->code_end && record->end > runtime->code_start;
-    if (is_replaced)
-        *runtime = (struct process_runtime){0};
+    size_t kept = 0;
+    vector_for_each (runtime, runtimes) {
+        if (runtime->module == module || record->start >= runtime->code_end ||
+            record->end <= runtime->code_start)
+            runtimes->items[kept++] = *runtime;
+    }
+    bool has_lost_one = kept < runtimes->count;
+    runtimes->count = kept;
 
     /* A program that has one built in uses that, though an extension may pull in a library too. */
-    if (runtime->module || !module || !module->runtime || !module->runtime->is_supported)
-        return is_replaced;
-    *runtime = locate(record, module);
+    if (!module || !module->runtime || !module->runtime->is_supported ||
+        process_runtimes_find(runtimes, module->runtime->type->id))
+        return has_lost_one;
+
+    struct process_runtime found = locate(record, module);
+    if (found.module)
+        vector_push(runtimes, found);
+    return has_lost_one || found.module;
+}
+
+struct live_process {
+    struct runtime_process process;
+    const struct module *module;
+    pid_t tid;
+    bool was_read;
+};
+
+static bool read_live(struct runtime_process *process, uint64_t address, void *out, size_t size)
+{
+    struct live_process *live = (struct live_process *)process;
+    live->was_read = true;
+    ssize_t copied = process_vm_readv(live->tid, &(struct iovec){out, size}, 1,
+                                      &(struct iovec){(void *)address, size}, 1, 0);
+    if (copied < 0 && errno != EFAULT && errno != ESRCH)
+        warnings_add_error(
+            process->warnings,
+            error_advise(error_errno(errno, "%s gets native frames only: cannot read its memory",
+                                     live->module->path),
+                         "run with sudo, or give hotwick CAP_SYS_PTRACE"));
+    return copied == (ssize_t)size;
+}
+
+static bool attach(struct process_runtime *runtime, pid_t tid, struct warnings *warnings)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < runtime->retry_ns)
+        return false;
+
+    const struct runtime *file = runtime->module->runtime;
+    struct live_process live = {{runtime->bias, warnings, read_live}, runtime->module, tid, false};
+    struct runtime_attachment attachment = {0};
+    if (!file->type->attach(file, &live.process, &attachment)) {
+        runtime->pause_ns = MIN(2 * runtime->pause_ns + FIRST_PAUSE_NS, LONGEST_PAUSE_NS);
+        runtime->retry_ns = now_ns + runtime->pause_ns;
+        return false;
+    }
+    runtime->attachment = attachment;
+    runtime->is_attached = true;
+    runtime->is_from_file = !live.was_read;
     return true;
+}
+
+bool process_runtimes_attach(process_runtimes *runtimes, struct mappings *mappings, pid_t tid,
+                             struct warnings *warnings)
+{
+    bool has_attached = false;
+    vector_for_each (runtime, runtimes) {
+        if (runtime->is_attached || !attach(runtime, tid, warnings))
+            continue;
+        has_attached = true;
+        mappings->version += process_runtime_steps(runtime);
+    }
+    return has_attached;
+}
+
+const struct process_runtime *process_runtimes_find(const process_runtimes *runtimes,
+                                                    enum runtime_id id)
+{
+    vector_for_each (runtime, runtimes) {
+        if (process_runtime_id(runtime) == id)
+            return runtime;
+    }
+    return NULL;
+}
+
+/* One runtime may know where its code lies, while another can only claim all memory. */
+const struct process_runtime *process_runtimes_stepper(const process_runtimes *runtimes,
+                                                       const struct mapping *mapping)
+{
+    if (mapping->module || mapping->kernel_page)
+        return NULL;
+
+    const struct process_runtime *narrowest = NULL;
+    uint64_t least_size = 0;
+    vector_for_each (runtime, runtimes) {
+        struct runtime_range range = runtime->attachment.stepped;
+        if (range.start < mapping->end && mapping->start < range.end &&
+            (!narrowest || range.end - range.start < least_size)) {
+            narrowest = runtime;
+            least_size = range.end - range.start;
+        }
+    }
+    return narrowest;
 }

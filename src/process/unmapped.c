@@ -26,7 +26,9 @@ static size_t mark_gone(struct process *process)
 
     size_t count = 0;
     vector_for_each (mapping, &process->mappings.list) {
-        bool is_runtime = mapping->module && mapping->module == process->runtime.module;
+        bool is_runtime = false;
+        vector_for_each (runtime, &process->runtimes)
+            is_runtime |= mapping->module == runtime->module;
         mapping->is_gone = !is_runtime && !mappings_overlap(&present, mapping->start, mapping->end);
         count += mapping->is_gone;
     }

@@ -1,10 +1,7 @@
 #include "runtime/runtime.h"
 
-#include "runtime/cpython/cpython.h"
-
-static const struct runtime_type *const types[] = {
-    &cpython_runtime,
-};
+#define ADDRESS_OF_ROW(id, type) &(type),
+static const struct runtime_type *const types[] = {RUNTIME_TABLE(ADDRESS_OF_ROW)};
 
 struct runtime *runtime_detect(struct object *object, struct warnings *warnings)
 {

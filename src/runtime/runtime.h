@@ -1,6 +1,6 @@
 /*
- * A language runtime whose frames BPF can walk. Each kind is a folder here, a row in runtime.c's
- * table, and a walker in bpf/. All addresses are ELF addresses of the file that holds it.
+ * A language runtime whose frames hotwick can walk. Each type is a folder here, a folder in
+ * bpf/runtime, and a row in table.h: see docs/internals/adding-a-runtime.md.
  */
 #pragma once
 
@@ -9,22 +9,37 @@
 #include "language/language.h"
 #include "object/object.h"
 #include "runtime/frames.h"
+#include "unwind/rule.h"
 
 struct runtime_range {
     uint64_t start;
     uint64_t end;
 };
 
-/* Embedded as the first member of each kind's own struct. It never changes once it is made. */
+/* A runtime's file. The first member of its type's own struct; it never changes once it is made. */
 struct runtime {
     const struct runtime_type *type;
-    char version[32]; /* "3.11.2", or "3.14.0t" for a free-threaded build */
-    /* The interpreter loop, with the parts that the compiler moved out of it; by address. */
+    char version[32];  /* as shown to the user, such as "3.11.2" */
+    bool is_supported; /* if not, a warning has said why, and it is never attached */
+    /* The interpreter loop, with the parts that the compiler moved out of it: sorted ELF addresses.
+     */
     VECTOR(struct runtime_range) ranges;
+};
 
-    bool is_supported;   /* if not, a warning has said why, and the rest is unset */
-    uint64_t anchor;     /* the global from which the walker finds a thread's frames */
-    struct bytes layout; /* for the walker */
+/* A live process that has mapped a runtime's file. */
+struct runtime_process {
+    uint64_t bias; /* from the file's ELF addresses to the process's */
+    struct warnings *warnings;
+    /* False unless all of it could be read. */
+    bool (*read)(struct runtime_process *process, uint64_t address, void *out, size_t size);
+};
+
+/* What a walker needs to know of one process. Its addresses are the process's. */
+struct runtime_attachment {
+    uint64_t anchor; /* the global from which the walker starts; not 0 */
+    /* The walker's `step` unwinds the anonymous mappings that overlap this. All zeros for none. */
+    struct runtime_range stepped;
+    uint64_t layout[RUNTIME_LAYOUT_WORDS]; /* the type's own struct of offsets; no addresses */
 };
 
 /* Text as the walker found it in the runtime's memory. */
@@ -34,12 +49,21 @@ struct runtime_text {
 };
 
 struct runtime_type {
-    const char *kind; /* "cpython" */
+    enum runtime_id id;
+    const char *kind; /* its name in recordings */
     enum language language;
-    enum runtime_walker walker;
-    /* By what the file contains. NULL for any other file, which must cost next to nothing. */
+
+    /* Recognises the runtime by the file's contents. It sees every file, so NULL must come quickly.
+     */
     struct runtime *(*detect)(struct object *object, struct warnings *warnings);
     void (*free)(struct runtime *runtime);
+    /*
+     * Fills `attachment`, which starts as zeros. It is first called as the file is mapped, when the
+     * runtime may not have set itself up: return false then, and it is called again later.
+     */
+    bool (*attach)(const struct runtime *runtime, struct runtime_process *process,
+                   struct runtime_attachment *attachment);
+
     /* Appends it as UTF-8 with no NUL; false if it cannot be such a runtime's text. */
     bool (*decode_text)(const struct runtime *runtime, struct runtime_text text,
                         struct buffer *out);
@@ -49,10 +73,19 @@ struct runtime_type {
     uint32_t (*line_at)(const struct runtime *runtime, struct bytes line_table, uint32_t first_line,
                         int32_t position);
 
+    /*
+     * Optional: the walker's `find_rule`, for user space, which has no copy of generated code.
+     * `calls_loop` says whether the frame's callee is the interpreter loop.
+     */
+    void (*find_rule)(const struct unwind_state *state, bool calls_loop, union unwind_rule *rule);
+
     /* Optional, and asked of every file: see the runtime_ functions of the same names. */
     const char *(*fiber_root)(const struct object *object);
     bool (*check_heap)(const struct object *object, struct warnings *warnings);
 };
+
+#define RUNTIME_TYPE_OF_ROW(id, type) extern const struct runtime_type type;
+RUNTIME_TABLE(RUNTIME_TYPE_OF_ROW)
 
 /* NULL if the file holds none. */
 struct runtime *runtime_detect(struct object *object, struct warnings *warnings);

@@ -36,6 +36,7 @@ enum unwind_rule_kind {
     UNWIND_FRAME_AT_CALLS, /* only in pages: see unwind_page_rule() */
     UNWIND_PLANTED,        /* no call precedes this return address, and its code never returns */
     UNWIND_PARENT_STACK,   /* CFA = **(sp + cfa_offset) + extra, as at the top of an OCaml fiber */
+    UNWIND_RUNTIME,        /* generated code: the language runtime with the id `extra` unwinds it */
 };
 
 union unwind_rule {

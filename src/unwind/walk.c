@@ -23,10 +23,21 @@ static bool find_row(const struct walk *walk, union unwind_rule rule, struct unw
             rule.kind == UNWIND_COMPLEX);
 }
 
-static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
+static enum unwind_stop follow_rule(struct walk *walk, union unwind_rule rule, size_t depth)
+{
+    if (rule.kind != UNWIND_RUNTIME)
+        return unwind_step(&walk->state, rule, walk->memory);
+
+    struct unwind_registers registers =
+        walk->all_registers ? *walk->all_registers : unwind_registers_of(&walk->state);
+    struct unwind_frame frame = {rule, depth, &registers, walk->memory};
+    return walk->code->step(walk->code->context, &frame, &walk->state);
+}
+
+static enum unwind_stop step(struct walk *walk, union unwind_rule rule, size_t depth)
 {
     if (!walk->all_registers)
-        return unwind_step(&walk->state, rule, walk->memory);
+        return follow_rule(walk, rule, depth);
 
     enum unwind_stop stop;
     struct unwind_row row;
@@ -35,7 +46,7 @@ static enum unwind_stop step(struct walk *walk, union unwind_rule rule)
         stop = unwind_row_step(&row, walk->all_registers, walk->memory);
         walk->state = unwind_state_of(walk->all_registers);
     } else {
-        stop = unwind_step(&walk->state, rule, walk->memory);
+        stop = follow_rule(walk, rule, depth);
         *walk->all_registers = unwind_registers_of(&walk->state);
     }
     walk->all_registers->vector_granules = vector_granules;
@@ -69,7 +80,7 @@ static enum unwind_stop run(struct walk *walk, struct unwind_stack *stack)
         if (found == UNWIND_UNKNOWN_MAPPING)
             return found;
 
-        enum unwind_stop stop = step(walk, rule);
+        enum unwind_stop stop = step(walk, rule, stack->count - 1);
         if (stop != UNWIND_CONTINUE)
             return found == UNWIND_CONTINUE || stop == UNWIND_NEEDS_USER_SPACE ? stop : found;
         apply_fixup(walk);

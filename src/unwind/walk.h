@@ -3,6 +3,14 @@
 
 #include "unwind/row.h"
 
+/* A frame whose rule is of the kind UNWIND_RUNTIME. */
+struct unwind_frame {
+    union unwind_rule rule;
+    size_t depth; /* its index in the stack */
+    const struct unwind_registers *registers;
+    struct unwind_memory *memory;
+};
+
 /* How the walk learns about the code at an address. */
 struct unwind_code {
     void *context;
@@ -10,6 +18,12 @@ struct unwind_code {
     enum unwind_stop (*find_rule)(void *context, const struct unwind_state *state,
                                   union unwind_rule *rule);
     bool (*find_row)(void *context, uint64_t address, struct unwind_row *row);
+    /*
+     * Finds the frame's caller; needed only if `find_rule` gives such rules. If it returns
+     * UNWIND_NEEDS_USER_SPACE, the walk starts again, and tracks every register that it can.
+     */
+    enum unwind_stop (*step)(void *context, const struct unwind_frame *frame,
+                             struct unwind_state *caller);
 };
 
 /* Innermost first. */

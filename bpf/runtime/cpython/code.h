@@ -18,12 +18,13 @@ enum {
 
 UNWIND_INLINE const struct cpython_layout *cpython_layout(const struct scratch *scratch)
 {
-    const struct bpf_shared *tables = only_value(&shared);
-    if (!scratch || !tables)
-        return NULL;
-    uint64_t index = scratch->runtime.layout;
-    OPAQUE(index);
-    return (const void *)tables->runtime_layouts[index % BPF_RUNTIME_LAYOUTS];
+    return runtime_layout(scratch, RUNTIME_CPYTHON);
+}
+
+UNWIND_INLINE bool cpython_add(struct scratch *scratch, uint64_t kind, uint64_t value,
+                               uint64_t position)
+{
+    return runtime_add(scratch, RUNTIME_CPYTHON, kind, value, position);
 }
 
 /* The buffers have room for a word at any offset that this lets through. */
@@ -44,7 +45,7 @@ UNWIND_INLINE bool cpython_read(uint8_t *buffer, uint64_t size, uint64_t address
 /* The name is in read-only data, which a forked child may not have paged in: that passes. */
 GLOBAL int cpython_is_code_type(uint64_t name_field)
 {
-    uint64_t name_at = runtime_read_word(name_field);
+    uint64_t name_at = runtime_is_enabled(RUNTIME_CPYTHON) ? runtime_read_word(name_field) : 0;
     uint64_t name;
     if (!name_at)
         return false;
@@ -59,7 +60,7 @@ GLOBAL uint64_t cpython_hash_text(struct scratch *scratch)
     if (!layout)
         return 0;
 
-    uint8_t *text = scratch->cpython.text;
+    uint8_t *text = scratch->walker.cpython.text;
     uint64_t length = CPYTHON_FIELD(uint64_t, text, layout->text_length);
     uint32_t state = CPYTHON_FIELD(uint32_t, text, layout->text_state) >> (layout->kind_shift & 31);
     uint64_t data = state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->compact_data;
@@ -79,7 +80,7 @@ UNWIND_INLINE uint64_t cpython_text_print(struct scratch *scratch,
                                           const struct cpython_layout *layout, uint64_t address)
 {
     /* A short text may end too near to its last page's end for the first try. */
-    uint8_t *text = scratch->cpython.text;
+    uint8_t *text = scratch->walker.cpython.text;
     if (!cpython_read(text, layout->compact_data + CPYTHON_HASHED_WORDS * 8, address) &&
         !cpython_read(text, MIN_PAGE_BYTES - address % MIN_PAGE_BYTES, address))
         return 0;
@@ -88,13 +89,14 @@ UNWIND_INLINE uint64_t cpython_text_print(struct scratch *scratch,
     return hash != UINT64_MAX ? hash : cpython_hash_text(scratch);
 }
 
-GLOBAL int cpython_send_text(struct scratch *scratch, uint64_t part, uint64_t address)
+/* Sets the source of `part` to the characters of the str at `address`. False if it is no str. */
+GLOBAL int cpython_describe_text(struct scratch *scratch, uint64_t part, uint64_t address)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
     if (!layout)
         return false;
 
-    uint8_t *text = scratch->cpython.text;
+    uint8_t *text = scratch->walker.cpython.text;
     if (!cpython_read(text, layout->ascii_data, address) ||
         !(runtime_read_word(CPYTHON_FIELD(uint64_t, text, layout->object_type) +
                             layout->type_flags) &
@@ -104,34 +106,28 @@ GLOBAL int cpython_send_text(struct scratch *scratch, uint64_t part, uint64_t ad
     uint32_t state = CPYTHON_FIELD(uint32_t, text, layout->text_state) >> (layout->kind_shift & 31);
     uint64_t length = CPYTHON_FIELD(uint64_t, text, layout->text_length);
     uint64_t size = length * (state & CPYTHON_TEXT_KIND);
-    if (length > RUNTIME_MAX_TEXT_BYTES || size > RUNTIME_MAX_TEXT_BYTES)
-        return false;
-
-    scratch->code.character_bytes = state & CPYTHON_TEXT_KIND;
     if (state & CPYTHON_TEXT_COMPACT)
         address += state & CPYTHON_TEXT_ASCII ? layout->ascii_data : layout->compact_data;
     else
         address = runtime_read_word(address + layout->compact_data);
-    return !length || runtime_send_part(scratch, part, address, size);
+    return !length || (length <= RUNTIME_MAX_TEXT_BYTES &&
+                       runtime_set_source(scratch, part, address, size, state & CPYTHON_TEXT_KIND));
 }
 
-/* Sends the code object that is in `cpython.code`. Returns a stop reason. */
-UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
+UNWIND_INLINE int cpython_describe(struct scratch *scratch, uint64_t address)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
-    if (!layout)
-        return UNWIND_BAD_RUNTIME_FRAME;
-
-    const uint8_t *code = scratch->cpython.code;
-    if (!cpython_is_code_type(CPYTHON_FIELD(uint64_t, code, layout->object_type) +
+    uint8_t *code = scratch->walker.cpython.code;
+    if (!layout || !cpython_read(code, layout->code_size, address) ||
+        !cpython_is_code_type(CPYTHON_FIELD(uint64_t, code, layout->object_type) +
                               layout->type_name))
         return UNWIND_BAD_RUNTIME_FRAME;
 
-    scratch->code.key = key;
-    scratch->code.first_line = CPYTHON_FIELD(uint32_t, code, layout->code_first_line);
-    if (!cpython_send_text(scratch, RUNTIME_FILE,
-                           CPYTHON_FIELD(uint64_t, code, layout->code_file)) ||
-        !cpython_send_text(scratch, RUNTIME_NAME, CPYTHON_FIELD(uint64_t, code, layout->code_name)))
+    scratch->runtime.code.first_line = CPYTHON_FIELD(uint32_t, code, layout->code_first_line);
+    if (!cpython_describe_text(scratch, RUNTIME_FILE,
+                               CPYTHON_FIELD(uint64_t, code, layout->code_file)) ||
+        !cpython_describe_text(scratch, RUNTIME_NAME,
+                               CPYTHON_FIELD(uint64_t, code, layout->code_name)))
         return UNWIND_BAD_RUNTIME_NAME;
 
     /*
@@ -139,11 +135,10 @@ UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
      * it means that all the code is on the first line, which a missing one does not.
      */
     uint64_t lines = CPYTHON_FIELD(uint64_t, code, layout->code_lines);
-    if (!cpython_read(scratch->cpython.text, sizeof(uint64_t), lines + layout->bytes_size))
-        return UNWIND_CONTINUE;
-    uint64_t size = CPYTHON_FIELD(uint64_t, scratch->cpython.text, 0);
-    if (size <= RUNTIME_MAX_LINE_TABLE_BYTES)
-        runtime_send_part(scratch, RUNTIME_LINES, lines + layout->bytes_data, size);
+    uint8_t *size = scratch->walker.cpython.text;
+    if (cpython_read(size, sizeof(uint64_t), lines + layout->bytes_size))
+        runtime_set_source(scratch, RUNTIME_LINES, lines + layout->bytes_data,
+                           CPYTHON_FIELD(uint64_t, size, 0), 0);
     return UNWIND_CONTINUE;
 }
 
@@ -154,24 +149,24 @@ UNWIND_INLINE int cpython_send_code(struct scratch *scratch, uint64_t key)
 UNWIND_INLINE uint64_t cpython_code_key(struct scratch *scratch,
                                         const struct cpython_layout *layout, uint64_t address)
 {
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t name = CPYTHON_FIELD(uint64_t, walk->code, layout->code_name);
     uint64_t file = CPYTHON_FIELD(uint64_t, walk->code, layout->code_file);
-    uint64_t key = runtime_mix(runtime_mix(runtime_mix(scratch->code_seed, address), name), file);
+    uint64_t key = runtime_mix(runtime_mix(0, name), file);
     key = runtime_mix(key, CPYTHON_FIELD(uint64_t, walk->code, layout->object_type));
     key = runtime_mix(key, CPYTHON_FIELD(uint64_t, walk->code, layout->code_lines));
     key = runtime_mix(key, CPYTHON_FIELD(uint32_t, walk->code, layout->code_first_line));
 
     uint32_t version = CPYTHON_FIELD(uint32_t, walk->code, layout->code_version);
     if (layout->code_version && version)
-        return runtime_mix(key, version) | 1;
+        return runtime_key(scratch, address, key ^ version);
 
     if (file != walk->last_file) {
         walk->last_file = file;
         walk->last_file_print = cpython_text_print(scratch, layout, file);
     }
     key = runtime_mix(key, walk->last_file_print);
-    return runtime_mix(key, cpython_text_print(scratch, layout, name)) | 1;
+    return runtime_key(scratch, address, key ^ cpython_text_print(scratch, layout, name));
 }
 
 UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const uint8_t *object,
@@ -186,15 +181,14 @@ UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const u
     return !words[0] || words[0] - address + CPYTHON_POOL_REACH < 2 * CPYTHON_POOL_REACH;
 }
 
-/* Loads the object into `cpython.code` and `cpython.key`, and sees that user space knows it. */
+/* Loads the object into `cpython.code` and `cpython.key`, and queues it if it has no name yet. */
 GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
-    struct bpf_shared *tables = only_value(&shared);
-    if (!layout || !tables)
+    if (!layout)
         return UNWIND_BAD_RUNTIME_FRAME;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     if (!cpython_read(walk->code, layout->code_size, address))
         return UNWIND_BAD_RUNTIME_FRAME;
 
@@ -203,11 +197,6 @@ GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
 
     walk->last_code = address;
     walk->key = cpython_code_key(scratch, layout, address);
-    if (runtime_code_is_sent(tables, walk->key))
-        return UNWIND_CONTINUE;
-
-    int stop = cpython_send_code(scratch, walk->key);
-    if (stop == UNWIND_CONTINUE)
-        runtime_note_code_sent(scratch, tables, walk->key);
-    return stop;
+    runtime_queue(scratch, walk->key, address);
+    return UNWIND_CONTINUE;
 }

@@ -20,7 +20,7 @@ GLOBAL int cpython_climb_step(struct scratch *scratch)
     if (!layout)
         return 1;
 
-    struct cpython_resumer *search = &scratch->cpython.resumer;
+    struct cpython_resumer *search = &scratch->walker.cpython.resumer;
     if (search->cursor >= search->goal)
         return 1;
     uint64_t code = runtime_read_word(search->cursor + layout->frame_code);
@@ -39,7 +39,7 @@ static long cpython_climb_loop(__attribute__((unused)) uint32_t index, struct lo
 UNWIND_INLINE bool cpython_find_newest_call(struct scratch *scratch,
                                             const struct cpython_layout *layout)
 {
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     struct cpython_resumer *search = &walk->resumer;
     uint64_t chunk = runtime_read_word(walk->state + layout->thread_chunk);
     search->goal = runtime_read_word(walk->state + layout->thread_chunk_top);
@@ -61,7 +61,7 @@ GLOBAL int cpython_depth_step(struct scratch *scratch)
     if (!layout)
         return 1;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     struct cpython_resumer *search = &walk->resumer;
     if (!cpython_read(walk->object, layout->frame_size, search->cursor))
         return 1;
@@ -80,14 +80,14 @@ static long cpython_depth_loop(__attribute__((unused)) uint32_t index, struct lo
 }
 
 /* How deep `frame` is in the C call that `outer` made: 0 if outside it, or CPYTHON_UNPROVED. */
-GLOBAL int cpython_depth_in_call(struct scratch *scratch, uint64_t frame, uint64_t outer)
+UNWIND_INLINE int cpython_depth_in_call(struct scratch *scratch, uint64_t frame, uint64_t outer)
 {
-    if (!scratch || !frame)
+    if (!frame)
         return 0;
-    scratch->cpython.resumer =
+    scratch->walker.cpython.resumer =
         (struct cpython_resumer){.cursor = frame, .goal = outer, .depth = CPYTHON_UNPROVED};
     bpf_loop(BPF_MAX_RUNTIME_ENTRIES, cpython_depth_loop, &(struct loop){scratch}, 0);
-    return scratch->cpython.resumer.depth;
+    return scratch->walker.cpython.resumer.depth;
 }
 
 /* Points the walk, which has just passed the generator's frame, at its resumer. A stop reason. */
@@ -98,7 +98,7 @@ GLOBAL int cpython_find_resumer(struct scratch *scratch)
         return UNWIND_BAD_RUNTIME_FRAME;
 
     /* Running generators are listed by their exception states. The last is the thread's own. */
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t call = walk->resumer.passed;
     uint64_t item = runtime_read_word(walk->state + layout->thread_exceptions);
     if (item + layout->exceptions_to_frame == walk->callee)
@@ -121,6 +121,6 @@ GLOBAL int cpython_find_resumer(struct scratch *scratch)
     }
     /* C resumed it. The _PyCFrame lies in the same native frame as the shim, and stands for it. */
     walk->frame = outer;
-    return runtime_add(scratch, RUNTIME_CALL_END, walk->cframe, 0) ? UNWIND_CONTINUE
+    return cpython_add(scratch, RUNTIME_CALL_END, walk->cframe, 0) ? UNWIND_CONTINUE
                                                                    : UNWIND_TOO_DEEP;
 }

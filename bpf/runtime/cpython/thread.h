@@ -52,7 +52,7 @@ GLOBAL int cpython_enter_state(struct scratch *scratch, uint64_t state)
     if (!layout)
         return false;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t owner;
     uint64_t frame =
         cpython_read_pair(walk, state, layout->thread_frame, layout->thread_id, &owner);
@@ -75,7 +75,7 @@ GLOBAL int cpython_search_step(struct scratch *scratch)
     if (!layout)
         return 1;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     if (!walk->candidate) {
         if (!walk->interpreter)
             return 1;
@@ -111,8 +111,9 @@ UNWIND_INLINE void cpython_find_states(struct scratch *scratch)
     if (!layout || !tables)
         return;
 
-    struct cpython_walk *walk = &scratch->cpython;
-    uint64_t newest = runtime_read_word(scratch->runtime.anchor + layout->first_interpreter);
+    struct cpython_walk *walk = &scratch->walker.cpython;
+    uint64_t newest =
+        runtime_read_word(runtime_anchor(scratch, RUNTIME_CPYTHON) + layout->first_interpreter);
     walk->thread_pointer = task_thread_pointer(bpf_get_current_task_btf());
     walk->is_only_thread = task_thread_pointer_may_lag();
     walk->state_count = walk->next_state = walk->frame = 0;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "bpf/runtime/cpython/resumer.h"
+#include "runtime/cpython/trampoline.h"
 
 enum {
     CPYTHON_POINTER_TAGS = 7,
     CPYTHON_NEIGHBOUR_BYTES = 1024,
+    /* In place of a stop reason. The search starts from the loop, where it nests less deep. */
+    CPYTHON_LACKS_RESUMER = UNWIND_STOP_COUNT,
     /* More would save calls in a sample, and cost the verifier time at every start. */
     CPYTHON_FRAMES_A_STEP = 16
 };
@@ -52,7 +55,7 @@ GLOBAL int cpython_position(struct scratch *scratch, uint64_t at)
     if (!layout)
         return -1;
 
-    const struct cpython_walk *walk = &scratch->cpython;
+    const struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t position = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_position);
     if (layout->frame_style == CPYTHON_FRAME_OBJECTS)
         return (int32_t)position * layout->position_scale;
@@ -68,8 +71,8 @@ GLOBAL int cpython_position(struct scratch *scratch, uint64_t at)
 /* In 3.11, ends the frames of one C call. The loop links its _PyCFrame before it fills it in. */
 UNWIND_INLINE int cpython_leave_cframe(struct scratch *scratch, const struct cpython_layout *layout)
 {
-    struct cpython_walk *walk = &scratch->cpython;
-    if (!runtime_add(scratch, RUNTIME_CALL_END, walk->cframe, 0))
+    struct cpython_walk *walk = &scratch->walker.cpython;
+    if (!cpython_add(scratch, RUNTIME_CALL_END, walk->cframe, 0))
         return UNWIND_TOO_DEEP;
     return cpython_enter_cframe(walk, layout, walk->outer_cframe) == walk->frame
                ? UNWIND_CONTINUE
@@ -101,7 +104,7 @@ GLOBAL int cpython_is_thrown_through(struct scratch *scratch, uint64_t at)
     if (!layout)
         return false;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t generator = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_generator);
     if (layout->frame_style == CPYTHON_ENTRY_FLAGS)
         return (uint8_t)generator == layout->generator_owner && walk->frame &&
@@ -119,7 +122,7 @@ GLOBAL int cpython_is_thrown_through(struct scratch *scratch, uint64_t at)
 /* Adds the walk's frame, whatever its kind. */
 UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_layout *layout)
 {
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     bool is_innermost = !walk->callee;
     uint64_t at = cpython_load_frame(walk, layout);
     if (at >= CPYTHON_FRAMES_BYTES)
@@ -128,7 +131,7 @@ UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_la
 
     uint8_t entry = CPYTHON_FRAME_FIELD(uint8_t, walk, at, layout->frame_entry);
     if (layout->frame_style == CPYTHON_ENTRY_SHIMS && entry >= layout->first_shim_owner)
-        return runtime_add(scratch, RUNTIME_CALL_END, walk->callee, 0) ? UNWIND_CONTINUE
+        return cpython_add(scratch, RUNTIME_CALL_END, walk->callee, 0) ? UNWIND_CONTINUE
                                                                        : UNWIND_TOO_DEEP;
 
     uint64_t code = cpython_code_of(walk, layout, at);
@@ -139,11 +142,11 @@ UNWIND_INLINE int cpython_frame(struct scratch *scratch, const struct cpython_la
     bool is_run = !layout->frame_generator || !cpython_is_thrown_through(scratch, at);
     uint64_t kind =
         layout->frame_style == CPYTHON_FRAME_OBJECTS && is_run ? RUNTIME_LONE_FRAME : RUNTIME_FRAME;
-    if (!runtime_add(scratch, kind, walk->key, cpython_position(scratch, at)))
+    if (!cpython_add(scratch, kind, walk->key, cpython_position(scratch, at)))
         return UNWIND_TOO_DEEP;
     if (layout->thread_exceptions && is_innermost && !walk->frame &&
         entry == layout->generator_owner)
-        return cpython_find_resumer(scratch);
+        return CPYTHON_LACKS_RESUMER;
     return layout->frame_style == CPYTHON_ENTRY_FLAGS && entry && is_run
                ? cpython_leave_cframe(scratch, layout)
                : UNWIND_CONTINUE;
@@ -159,7 +162,7 @@ GLOBAL int cpython_plain_frames(struct scratch *scratch)
     if (!layout || layout->frame_tlbc_index)
         return UNWIND_CONTINUE;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     uint64_t first_mark = layout->first_shim_owner + (layout->frame_style == CPYTHON_ENTRY_FLAGS);
     OPAQUE(first_mark);
     for (int i = 0; i < CPYTHON_FRAMES_A_STEP; i++) {
@@ -174,7 +177,7 @@ GLOBAL int cpython_plain_frames(struct scratch *scratch)
             return stop;
 
         uint64_t position = CPYTHON_FRAME_FIELD(uint64_t, walk, at, layout->frame_position);
-        if (!runtime_add(scratch, RUNTIME_FRAME, walk->key,
+        if (!cpython_add(scratch, RUNTIME_FRAME, walk->key,
                          position - code - layout->code_instructions))
             return UNWIND_TOO_DEEP;
         cpython_move_to_caller(walk, layout, at);
@@ -188,7 +191,7 @@ GLOBAL int cpython_step(struct scratch *scratch, uint64_t index)
     if (!layout)
         return UNWIND_BAD_RUNTIME_FRAME;
 
-    struct cpython_walk *walk = &scratch->cpython;
+    struct cpython_walk *walk = &scratch->walker.cpython;
     if (!walk->frame) {
         if (walk->next_state >= walk->state_count)
             return UNWIND_COMPLETE;
@@ -209,21 +212,32 @@ GLOBAL int cpython_step(struct scratch *scratch, uint64_t index)
 
 static long cpython_loop(uint32_t index, struct loop *loop)
 {
-    const struct cpython_walk *walk = &loop->scratch->cpython;
+    const struct cpython_walk *walk = &loop->scratch->walker.cpython;
     int stop = cpython_step(loop->scratch, index);
+    if (stop == CPYTHON_LACKS_RESUMER)
+        stop = cpython_find_resumer(loop->scratch);
     if (stop == UNWIND_CONTINUE && walk->frame - walk->window_start < walk->window_reach)
         stop = cpython_plain_frames(loop->scratch);
     if (stop == UNWIND_CONTINUE)
         return 0;
-    loop->scratch->runtime.stop = stop;
+    loop->scratch->runtime.record.stop = stop;
     return 1;
 }
 
-UNWIND_INLINE int cpython_walk(struct scratch *scratch)
+UNWIND_INLINE void cpython_walk(struct scratch *scratch)
 {
-    scratch->cpython.last_code = scratch->cpython.last_file = 1;
-    scratch->cpython.marked_frame = scratch->cpython.window_reach = 0;
+    scratch->walker.cpython.last_code = scratch->walker.cpython.last_file = 1;
+    scratch->walker.cpython.marked_frame = scratch->walker.cpython.window_reach = 0;
     cpython_find_states(scratch);
     bpf_loop(BPF_MAX_RUNTIME_ENTRIES, cpython_loop, &(struct loop){scratch}, 0);
-    return 0;
+}
+
+/* Generated code may be a perf trampoline, which its bytes tell. */
+UNWIND_INLINE void cpython_find_rule(struct scratch *scratch, union unwind_rule *rule)
+{
+    if (UNWIND_HAS_LINK_REGISTER)
+        return;
+    int32_t frame_bytes = cpython_trampoline_frame_bytes(runtime_read_word(scratch->state.pc));
+    if (frame_bytes)
+        *rule = cpython_trampoline_rule(frame_bytes);
 }

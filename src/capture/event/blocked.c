@@ -59,8 +59,8 @@ static void add_user_side(struct snapshot *snapshot, const struct sleeper *sleep
     remote_memory_select(&snapshot->memory, sample->task);
     sample->stop = UNWIND_NEEDS_USER_SPACE;
     sample->memory = remote_stack_copy(&snapshot->stack, &snapshot->memory, sleeper, state.sp);
-    if (snapshot->options.want_runtimes && process->runtime.module)
-        sample->runtime = remote_runtime_walk(snapshot->walker, process, sleeper->thread_pointer);
+    if (snapshot->options.want_runtimes && process->runtimes.count)
+        remote_runtime_walk(snapshot->walker, process, sleeper->thread_pointer, sample);
 }
 
 static void add_sleeper(struct snapshot *snapshot, struct sleeper *sleeper)
@@ -104,8 +104,7 @@ static void begin(struct snapshot *snapshot)
 {
     find_sleepers(&snapshot->options, &snapshot->sleepers);
     vector_sort(&snapshot->sleepers, compare_processes);
-    snapshot->walker = remote_runtime_new(&snapshot->memory, &snapshot->collector->functions,
-                                          snapshot->options.time_ns);
+    snapshot->walker = remote_runtime_new(&snapshot->memory, &snapshot->collector->functions);
 }
 
 static void release(struct snapshot *snapshot)

@@ -12,7 +12,7 @@ struct error *self_test_bpf_engine(void)
     CLEANUP(bpf_programs_deinit) struct bpf_programs programs = {0};
     struct bpf_settings everything = {.want_user = true,
                                       .want_kernel = true,
-                                      .want_runtimes = true,
+                                      .runtimes = RUNTIMES_ALL,
                                       .want_source = true,
                                       .want_run_delay = true,
                                       .follows_children = true,

@@ -26,6 +26,8 @@ void collector_free(struct collector *collector)
     table_deinit(&collector->cgroups);
     functions_deinit(&collector->functions);
     vector_deinit(&collector->spliced);
+    remote_memory_deinit(&collector->memory);
+    free(collector->stepper);
     stack_cache_deinit(&collector->cache);
     free(collector);
 }
@@ -53,6 +55,16 @@ static uint32_t add_spliced_frames(struct collector *collector, uint32_t node, s
     return node;
 }
 
+/* Whether the next runtime frames to add take the place of the native frame `index`. */
+static bool is_stepped(const spliced_frames *left, size_t index)
+{
+    for (size_t i = left->count; i > 0 && left->items[i - 1].native == index; i--) {
+        if (left->items[i - 1].is_stepped)
+            return true;
+    }
+    return false;
+}
+
 static uint32_t add_user_frames(struct collector *collector, const struct thread *thread,
                                 uint64_t time_ns)
 {
@@ -72,6 +84,11 @@ static uint32_t add_user_frames(struct collector *collector, const struct thread
         size_t index = stack->count - 1 - depth;
         uint64_t address = stack->addresses[index];
         bool is_cached = depth < cached->frames.count;
+        if (!is_cached && is_stepped(spliced, index)) {
+            node = add_spliced_frames(collector, node, index);
+            continue;
+        }
+
         uint32_t frame = is_cached ? cached->frames.items[depth].frame
                                    : user_frame(collector, thread->process, address, time_ns);
         node = profile_stack(collector->profile, node, frame);
@@ -88,14 +105,41 @@ static uint32_t add_user_frames(struct collector *collector, const struct thread
     return node;
 }
 
+static bool needs_stepper(const struct collector *collector, const struct raw_sample *sample,
+                          const struct process *process)
+{
+    bool has_steps = false;
+    vector_for_each (runtime, &process->runtimes)
+        has_steps |= process_runtime_steps(runtime);
+    return has_steps && collector->has_runtime_frames && sample->stop == UNWIND_NEEDS_USER_SPACE;
+}
+
+/* Fills `collector->stack` and `collector->steps`. */
+static enum unwind_stop resolve_stack(struct collector *collector, const struct raw_sample *sample,
+                                      struct process *process, const struct rule_listener *listener)
+{
+    collector->steps.count = 0;
+    if (!needs_stepper(collector, sample, process))
+        return user_stack_resolve(sample, process, listener, NULL, &collector->stack);
+
+    if (!collector->stepper)
+        collector->stepper = remote_runtime_new(&collector->memory, &collector->functions);
+    remote_runtime_begin_steps(collector->stepper, process, sample->task);
+    enum unwind_stop stop =
+        user_stack_resolve(sample, process, listener, collector->stepper, &collector->stack);
+    collector->steps = remote_runtime_end_steps(collector->stepper);
+    return stop;
+}
+
 static enum unwind_stop splice(struct collector *collector, const struct raw_sample *sample,
                                const struct process *process, enum unwind_stop stop)
 {
     collector->spliced.count = 0;
-    if (!process->runtime.module || !collector->has_runtime_frames || !collector->stack.count)
+    if (!process->runtimes.count || !collector->has_runtime_frames || !collector->stack.count)
         return stop;
 
     struct splice job = {sample,
+                         &collector->steps,
                          process,
                          &collector->stack,
                          stop == UNWIND_COMPLETE,
@@ -187,8 +231,7 @@ struct process *collector_add(struct collector *collector, const struct raw_samp
         return NULL;
     }
 
-    enum unwind_stop stop =
-        user_stack_resolve(sample, thread->process, listener, &collector->stack);
+    enum unwind_stop stop = resolve_stack(collector, sample, thread->process, listener);
     bool is_own_work =
         collector->preload_frames.build_id &&
         !preload_frames_remove(&collector->preload_frames, thread->process, &collector->stack);

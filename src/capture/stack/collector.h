@@ -52,6 +52,11 @@ struct collector {
     struct stack_cache cache;
     struct unwind_stack stack;
     spliced_frames spliced;
+
+    /* For generated code on the slow path. */
+    struct remote_memory memory;
+    struct remote_runtime *stepper; /* NULL until a sample needs it */
+    struct raw_runtime steps;       /* the current sample's */
 };
 
 struct collector *collector_new(struct profile *profile, struct warnings *warnings,

@@ -63,8 +63,9 @@ static struct function *find(const struct functions *functions, uint64_t key)
     return table_get_pointer(&functions->recent, key) ?: table_get_pointer(&functions->older, key);
 }
 
-void functions_add_piece(struct functions *functions, const struct function_piece *piece)
+void functions_add_piece(struct functions *functions, const struct bpf_code_record *record)
 {
+    const struct bpf_code_header *piece = &record->header;
     if (piece->part >= RUNTIME_PART_COUNT || piece->total > RUNTIME_MAX_LINE_TABLE_BYTES)
         return;
 
@@ -84,24 +85,10 @@ void functions_add_piece(struct functions *functions, const struct function_piec
     }
 
     /* Two CPUs may send the same function at once, and one that was evicted comes again. */
-    if (piece->at == part->size && piece->bytes.size <= part->total - part->size) {
-        memcpy(part->bytes + part->size, piece->bytes.data, piece->bytes.size);
-        part->size += piece->bytes.size;
+    if (piece->at == part->size && piece->size <= part->total - part->size) {
+        memcpy(part->bytes + part->size, record->bytes, piece->size);
+        part->size += piece->size;
     }
-}
-
-void functions_add_record(struct functions *functions, const struct bpf_code_record *record)
-{
-    const struct bpf_code_header *header = &record->header;
-    functions_add_piece(functions, &(struct function_piece){
-                                       .key = header->key,
-                                       .part = header->part,
-                                       .first_line = header->first_line,
-                                       .character_bytes = header->character_bytes,
-                                       .at = header->at,
-                                       .total = header->total,
-                                       .bytes = {record->bytes, header->size},
-                                   });
 }
 
 bool functions_age(struct functions *functions, size_t max_bytes)
@@ -113,6 +100,7 @@ bool functions_age(struct functions *functions, size_t max_bytes)
     functions->older = functions->recent;
     functions->recent = (struct table){0};
     functions->recent_bytes = 0;
+    functions->epoch++;
     return true;
 }
 

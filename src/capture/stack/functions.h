@@ -3,30 +3,18 @@
 
 #include "bpf/abi.h"
 #include "profile/profile.h"
-#include "runtime/frames.h"
 #include "runtime/runtime.h"
-
-struct function_piece {
-    uint64_t key;
-    enum runtime_part part;
-    uint32_t first_line;
-    uint32_t character_bytes;
-    uint32_t at; /* where in the part, which has `total` bytes */
-    uint32_t total;
-    struct bytes bytes;
-};
 
 struct functions {
     struct table recent;
     struct table older;
     size_t recent_bytes;
+    uint64_t epoch;      /* how often functions_age() has forgotten some */
     struct intern names; /* pairs of the profile's strings; an id is a frame's `object` */
 };
 
 void functions_deinit(struct functions *functions);
-void functions_add_piece(struct functions *functions, const struct function_piece *piece);
-/* The same for a piece in the form that a walker sends. */
-void functions_add_record(struct functions *functions, const struct bpf_code_record *record);
+void functions_add_piece(struct functions *functions, const struct bpf_code_record *record);
 
 /*
  * If `max_bytes` have gathered, forgets those from before the last time and returns true. The

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "bpf/abi.h"
-#include "bpf/runtime/cpython/state.h"
-#include "capture/stack/functions.h"
-#include "capture/stack/remote_memory.h"
+#include "bpf/runtime/scratch.h"
+#include "capture/stack/remote_runtime.h"
 
 enum {
     MIN_PAGE_BYTES = 4096
@@ -15,14 +13,12 @@ enum {
 
 /* The members that the walkers use. */
 struct scratch {
-    uint64_t copy_address;
-    uint64_t copy_left;
-    uint64_t code_seed;
-    struct bpf_code_header code;
-    struct cpython_walk cpython;
+    const struct unwind_frame *frame; /* during a step */
+    struct unwind_state state;
     struct bpf_sample_record sample;
-    struct bpf_runtime_record runtime;
-    struct runtime_entry runtime_entries[BPF_MAX_RUNTIME_ENTRIES];
+    struct runtime_presence runtimes;
+    struct runtime_scratch runtime;
+    union runtime_state walker;
 };
 
 struct loop {
@@ -32,15 +28,20 @@ struct loop {
 struct remote_runtime {
     struct remote_memory *memory;
     struct functions *functions;
-    uint64_t seed;
     uint64_t thread_pointer;
     struct bpf_code_record piece;
     struct scratch scratch;
     struct bpf_shared shared;
+
+    /* The results of remote_runtime_walk(). */
+    struct raw_runtime lists[RUNTIME_COUNT];
+    struct runtime_entry entries[RUNTIME_COUNT][BPF_MAX_RUNTIME_ENTRIES];
 };
 
 /* BPF's helpers take no context. This is set only while a walk runs. */
 static _Thread_local struct remote_runtime *walking;
+
+static const struct bpf_settings settings = {.runtimes = RUNTIMES_ALL};
 
 #define GLOBAL static
 #define OPAQUE(variable) ((void)(variable))
@@ -50,7 +51,7 @@ static _Thread_local struct remote_runtime *walking;
 #define task_thread_pointer_may_lag() false
 #define bpf_ringbuf_reserve(ring, size, flags) (&walking->piece)
 #define bpf_ringbuf_discard(piece, flags) ((void)(piece))
-#define bpf_ringbuf_submit(piece, flags) functions_add_record(walking->functions, piece)
+#define bpf_ringbuf_submit(piece, flags) functions_add_piece(walking->functions, piece)
 
 static inline long bpf_probe_read_user(void *out, size_t size, const void *address)
 {
@@ -64,4 +65,15 @@ static inline void bpf_loop(uint32_t count, long (*step)(uint32_t, struct loop *
         if (step(index, loop))
             return;
     }
+}
+
+/* These two are described in bpf/runtime/kernel_side.h. */
+static inline bool runtime_read_stack(struct scratch *scratch, uint64_t address, uint64_t *value)
+{
+    return unwind_read(scratch->frame->memory, address, value);
+}
+
+static inline bool runtime_register(const struct scratch *scratch, unsigned number, uint64_t *value)
+{
+    return unwind_register(scratch->frame->registers, number, value);
 }

@@ -3,37 +3,109 @@
 #include "capture/stack/remote_helpers.h"
 
 /* After the helpers, which it needs. */
-#include "bpf/runtime/cpython/walk.h"
+#include "bpf/runtime/walkers.h"
 
-struct remote_runtime *remote_runtime_new(struct remote_memory *memory, struct functions *functions,
-                                          uint64_t seed)
+struct remote_runtime *remote_runtime_new(struct remote_memory *memory, struct functions *functions)
 {
     struct remote_runtime *walker = xcalloc(1, sizeof(*walker));
     walker->memory = memory;
     walker->functions = functions;
-    walker->seed = seed;
     return walker;
 }
 
-struct raw_runtime remote_runtime_walk(struct remote_runtime *walker, const struct process *process,
-                                       uint64_t thread_pointer)
+/* Gives the walkers the process's runtimes, and starts an empty list. */
+static void begin(struct remote_runtime *walker, const struct process *process)
 {
-    const struct runtime *runtime = process->runtime.module->runtime;
-    if (!thread_pointer || runtime->type->walker != RUNTIME_WALKER_CPYTHON ||
-        runtime->layout.size > sizeof(*walker->shared.runtime_layouts))
-        return (struct raw_runtime){0};
+    struct scratch *scratch = &walker->scratch;
+    scratch->sample.tid = walker->memory->task.tid;
+    scratch->runtimes = (struct runtime_presence){0};
+    vector_for_each (runtime, &process->runtimes) {
+        if (!runtime->is_attached)
+            continue;
+        enum runtime_id id = process_runtime_id(runtime);
+        memcpy(walker->shared.runtime_layouts[id], runtime->attachment.layout,
+               sizeof(runtime->attachment.layout));
+        scratch->runtimes.known[id] = (struct bpf_runtime){
+            .layout = id,
+            .anchor = runtime->attachment.anchor,
+            .code_start = runtime->code_start,
+            .code_size = runtime->code_end - runtime->code_start,
+        };
+    }
+
+    /* An exec keeps the serial, but not the mappings' version. */
+    walkers_begin(scratch, runtime_mix(runtime_mix(~walker->functions->epoch, process->serial),
+                                       process->mappings.version));
+}
+
+void remote_runtime_walk(struct remote_runtime *walker, const struct process *process,
+                         uint64_t thread_pointer, struct raw_sample *sample)
+{
+    if (!thread_pointer)
+        return;
 
     struct scratch *scratch = &walker->scratch;
-    memcpy(walker->shared.runtime_layouts[0], runtime->layout.data, runtime->layout.size);
     walker->thread_pointer = thread_pointer;
-    scratch->sample.tid = walker->memory->task.tid;
-    scratch->code_seed = runtime_mix(walker->seed, process->serial);
-    scratch->runtime = (struct bpf_runtime_record){
-        .anchor = process_runtime_anchor(&process->runtime), .stop = UNWIND_TOO_DEEP};
+    sample->runtimes = walker->lists;
+    sample->runtime_count = 0;
+    walking = walker;
+    vector_for_each (runtime, &process->runtimes) {
+        enum runtime_id id = process_runtime_id(runtime);
+        if (!runtime->is_attached || !runtime_walkers[id].walk)
+            continue;
+        begin(walker, process);
+        walkers_walk(scratch, id);
+
+        struct raw_runtime list = raw_runtime_of(&scratch->runtime.record);
+        list.entries =
+            memcpy(walker->entries[id], list.entries, list.count * sizeof(*list.entries));
+        walker->lists[sample->runtime_count++] = list;
+    }
+    walking = NULL;
+}
+
+void remote_runtime_begin_steps(struct remote_runtime *walker, const struct process *process,
+                                struct task_id task)
+{
+    /* Code is freed and its place reused with no change of the mappings, so keep no page. */
+    remote_memory_deinit(walker->memory);
+    remote_memory_select(walker->memory, task);
+    walker->thread_pointer = 0;
+    begin(walker, process);
+}
+
+static void forget_steps_from(struct runtime_scratch *list, size_t depth)
+{
+    for (; list->record.count; list->record.count--) {
+        const struct runtime_entry *last = &list->entries[list->record.count - 1];
+        if (last->kind == RUNTIME_STEP_END && (size_t)last->position < depth)
+            break;
+    }
+    while (list->unnamed_count &&
+           list->unnamed_entries[list->unnamed_count - 1] >= list->record.count)
+        list->unnamed_count--;
+}
+
+enum unwind_stop remote_runtime_step(struct remote_runtime *walker,
+                                     const struct unwind_frame *frame, struct unwind_state *caller)
+{
+    struct scratch *scratch = &walker->scratch;
+    forget_steps_from(&scratch->runtime, frame->depth);
+    scratch->frame = frame;
+    scratch->state = unwind_state_of(frame->registers);
 
     walking = walker;
-    cpython_walk(scratch);
+    enum unwind_stop stop = walkers_step(scratch, frame->rule.extra, frame->depth);
     walking = NULL;
-    return (struct raw_runtime){scratch->runtime.anchor, scratch->runtime_entries,
-                                scratch->runtime.count, scratch->runtime.stop};
+    scratch->frame = NULL;
+    *caller = scratch->state;
+    return stop;
+}
+
+struct raw_runtime remote_runtime_end_steps(struct remote_runtime *walker)
+{
+    walking = walker;
+    walkers_end_steps(&walker->scratch);
+    walking = NULL;
+    return raw_runtime_of(&walker->scratch.runtime.record);
 }

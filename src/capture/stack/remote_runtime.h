@@ -1,14 +1,27 @@
-/* Walks a sleeping thread's runtime frames from outside, with the walkers that BPF uses. */
+/* Runs BPF's runtime walkers in user space, on the memory of a live process. */
 #pragma once
 
 #include "capture/stack/functions.h"
 #include "capture/stack/remote_memory.h"
 #include "capture/stack/sample.h"
+#include "unwind/walk.h"
 
-/* `seed` keeps the functions' keys apart from those of other walks. Release it with free(). */
-struct remote_runtime *remote_runtime_new(struct remote_memory *memory, struct functions *functions,
-                                          uint64_t seed);
+/* It reads through `memory`, and puts names into `functions`. Release it with free(). */
+struct remote_runtime *remote_runtime_new(struct remote_memory *memory,
+                                          struct functions *functions);
 
-/* The process must have a runtime, and be selected in `memory`. Valid until the next call. */
-struct raw_runtime remote_runtime_walk(struct remote_runtime *walker, const struct process *process,
-                                       uint64_t thread_pointer);
+/*
+ * Walks each runtime of a thread that is asleep and selected in `memory`. Sets `sample->runtimes`,
+ * which is valid until the next call.
+ */
+void remote_runtime_walk(struct remote_runtime *walker, const struct process *process,
+                         uint64_t thread_pointer, struct raw_sample *sample);
+
+/* Starts a stack. The process may have run on since its sample, or have ended. */
+void remote_runtime_begin_steps(struct remote_runtime *walker, const struct process *process,
+                                struct task_id task);
+/* As `step` in struct unwind_code. A walk that starts again at a lower depth replaces its steps. */
+enum unwind_stop remote_runtime_step(struct remote_runtime *walker,
+                                     const struct unwind_frame *frame, struct unwind_state *caller);
+/* The frames that the steps found, valid until the next call. */
+struct raw_runtime remote_runtime_end_steps(struct remote_runtime *walker);

@@ -1,18 +1,25 @@
 /* A sample as an engine delivers it: addresses, and perhaps a stack still to be unwound. */
 #pragma once
 
-#include "bpf/event/heap_event.h"
+#include "bpf/abi.h"
 #include "process/processes.h"
-#include "runtime/frames.h"
 #include "unwind/snapshot.h"
 
-/* The frames of the process's language runtime. */
+/* A list of runtime frames: one runtime's walk, or what was stepped within the native walk. */
 struct raw_runtime {
-    uint64_t anchor; /* from which they were walked; 0 if they were not */
+    uint32_t id;     /* the runtime's, or BPF_RUNTIME_OF_STEPS */
+    uint64_t anchor; /* from which a walk started */
     const struct runtime_entry *entries;
     size_t count;
     enum unwind_stop stop;
 };
+
+/* It borrows the entries, which follow the record. */
+static inline struct raw_runtime raw_runtime_of(const struct bpf_runtime_record *record)
+{
+    return (struct raw_runtime){record->runtime, record->anchor, (const void *)(record + 1),
+                                record->count, record->stop};
+}
 
 struct raw_sample {
     uint64_t time_ns;
@@ -45,7 +52,7 @@ struct raw_sample {
 
     /* What the kernel unwound, with this version of the process's mapping table. */
     const uint64_t *user_frames;
-    const uint64_t *stack_pointers; /* with a runtime */
+    const uint64_t *stack_pointers; /* with a runtime's walk */
     size_t user_count;
     uint32_t mapping_table_version;
     enum unwind_stop stop;
@@ -55,5 +62,6 @@ struct raw_sample {
     struct unwind_memory memory;
     bool is_32_bit;
 
-    struct raw_runtime runtime;
+    const struct raw_runtime *runtimes;
+    size_t runtime_count;
 };

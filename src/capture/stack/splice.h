@@ -8,6 +8,8 @@
 struct spliced_frame {
     uint32_t frame;  /* the profile's */
     uint32_t native; /* the index of its native frame, or their count if it lies beyond them */
+    uint32_t order;  /* in which it was found */
+    bool is_stepped; /* the native frame is its own generated code, and is not shown */
 };
 
 /* Innermost first. */
@@ -15,7 +17,8 @@ typedef VECTOR(struct spliced_frame) spliced_frames;
 
 struct splice {
     const struct raw_sample *sample;
-    const struct process *process; /* which has a runtime */
+    const struct raw_runtime *later_steps; /* those that user space took, after the sample's own */
+    const struct process *process;
     const struct unwind_stack *stack;
     bool reaches_root;
     struct functions *functions;

@@ -3,24 +3,38 @@
 #include "capture/stack/kernel_pages.h"
 #include "capture/stack/registers.h"
 #include "object/code.h"
-#include "runtime/cpython/trampoline.h"
 
 struct code_view {
     const struct mappings *mappings;
     const struct rule_listener *listener;
-    const struct process_runtime *runtime;
+    const process_runtimes *runtimes;
+    struct remote_runtime *stepper; /* or NULL */
     uint64_t callee;          /* the address of the frame before the one that is being looked up */
     uint64_t misdescribed_pc; /* where the code counts and not the CFI, or 0 */
 };
 
-/* Generated code that calls the interpreter loop itself is one: see runtime/cpython/trampoline.h.
- */
-static bool is_in_trampoline(const struct code_view *view, const struct unwind_state *state,
-                             uint64_t callee)
+/* Leaves the rule alone unless one of the process's runtimes knows the code. */
+static void find_generated_rule(const struct code_view *view, const struct mapping *mapping,
+                                const struct unwind_state *state, uint64_t callee,
+                                union unwind_rule *rule)
 {
-    const struct process_runtime *runtime = view->runtime;
-    return state->after_call && runtime->module && !cpython_trampoline_has_record(state) &&
-           runtime_is_in_loop(runtime->module->runtime, callee - runtime->bias);
+    const struct process_runtime *owner = process_runtimes_stepper(view->runtimes, mapping);
+    if (owner && view->stepper) {
+        *rule = (union unwind_rule){.kind = UNWIND_RUNTIME, .extra = process_runtime_id(owner)};
+        return;
+    }
+    vector_for_each (runtime, view->runtimes) {
+        const struct runtime_type *type = runtime->module->runtime->type;
+        if (type->find_rule)
+            type->find_rule(state, process_runtime_is_in_loop(runtime, callee), rule);
+    }
+}
+
+static enum unwind_stop step(void *context, const struct unwind_frame *frame,
+                             struct unwind_state *caller)
+{
+    const struct code_view *view = context;
+    return remote_runtime_step(view->stepper, frame, caller);
 }
 
 static enum unwind_stop find_rule(void *context, const struct unwind_state *state,
@@ -35,8 +49,7 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
     if (!mapping || mapping->kernel_page)
         return UNWIND_UNKNOWN_MAPPING;
     if (!mapping->module) {
-        if (is_in_trampoline(view, state, callee))
-            *rule = cpython_trampoline_rule(CPYTHON_TRAMPOLINE_FRAME_BYTES);
+        find_generated_rule(view, mapping, state, callee, rule);
         return UNWIND_CONTINUE;
     }
 
@@ -105,7 +118,8 @@ static bool cut_at_stale_frame(const struct mappings *mappings, uint32_t mapping
 }
 
 static enum unwind_stop resolve(const struct raw_sample *sample, struct process *process,
-                                const struct rule_listener *listener, struct unwind_stack *stack)
+                                const struct rule_listener *listener,
+                                struct remote_runtime *stepper, struct unwind_stack *stack)
 {
     stack->count = MIN(sample->user_count, UNWIND_MAX_FRAMES);
     if (stack->count)
@@ -133,13 +147,14 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
 
     struct code_view view = {.mappings = &process->mappings,
                              .listener = listener,
-                             .runtime = &process->runtime,
+                             .runtimes = &process->runtimes,
+                             .stepper = stepper,
                              .callee = stack->count ? stack->addresses[stack->count - 1] : 0};
     struct unwind_memory memory = sample->memory;
     registers.vector_granules = registers_vector_granules();
-    struct unwind_code code = {&view, find_rule, find_row};
+    struct unwind_code code = {&view, find_rule, find_row, step};
     if (sample->is_32_bit)
-        code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row};
+        code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row, NULL};
     else
         kernel_pages_leave(&process->mappings, &memory, &registers);
     if (memory.fixups && memory.fixups->is_after_breakpoint && !sample->is_32_bit)
@@ -212,9 +227,9 @@ static bool is_fiber_root(const struct mappings *mappings, const struct unwind_s
 
 enum unwind_stop user_stack_resolve(const struct raw_sample *sample, struct process *process,
                                     const struct rule_listener *listener,
-                                    struct unwind_stack *stack)
+                                    struct remote_runtime *stepper, struct unwind_stack *stack)
 {
-    enum unwind_stop stop = resolve(sample, process, listener, stack);
+    enum unwind_stop stop = resolve(sample, process, listener, stepper, stack);
     if (!is_newborn(&process->mappings, stack, stop))
         return is_fiber_root(&process->mappings, stack, stop) ? UNWIND_COMPLETE : stop;
     stack->count = 1;

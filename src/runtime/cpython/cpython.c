@@ -1,16 +1,21 @@
-#include "runtime/cpython/cpython.h"
-
+/* The runtime_type of CPython. */
 #include "object/loop_ranges.h"
 #include "object/symbol_lookup.h"
 #include "runtime/cpython/lines.h"
 #include "runtime/cpython/table.h"
 #include "runtime/cpython/text.h"
+#include "runtime/cpython/trampoline.h"
+#include "runtime/runtime.h"
 
 struct cpython {
     struct runtime runtime;
     struct cpython_layout layout;
+    uint64_t state_address; /* of _PyRuntime, in the file */
     unsigned minor;
 };
+
+_Static_assert(sizeof(struct cpython_layout) <= RUNTIME_LAYOUT_WORDS * sizeof(uint64_t),
+               "the walker must get all of it");
 
 /* Code objects that the interpreter makes for itself. */
 static const struct {
@@ -33,8 +38,7 @@ static struct error *describe(struct cpython *python, const struct cpython_build
 
     python->minor = build->minor;
     python->runtime.is_supported = true;
-    python->runtime.anchor = state.address;
-    python->runtime.layout = (struct bytes){(uint8_t *)&python->layout, sizeof(python->layout)};
+    python->state_address = state.address;
     return NULL;
 }
 
@@ -79,6 +83,15 @@ static void free_runtime(struct runtime *runtime)
     free(runtime);
 }
 
+static bool attach(const struct runtime *runtime, struct runtime_process *process,
+                   struct runtime_attachment *attachment)
+{
+    const struct cpython *python = (const struct cpython *)runtime;
+    attachment->anchor = process->bias + python->state_address;
+    memcpy(attachment->layout, &python->layout, sizeof(python->layout));
+    return true;
+}
+
 static bool decode_text(const struct runtime *runtime, struct runtime_text text, struct buffer *out)
 {
     (void)runtime;
@@ -100,6 +113,13 @@ static uint32_t line_at(const struct runtime *runtime, struct bytes line_table, 
 {
     const struct cpython *python = (const struct cpython *)runtime;
     return cpython_line_at(python->minor, line_table, first_line, position);
+}
+
+/* Generated code that calls the interpreter loop itself is a perf trampoline. */
+static void find_rule(const struct unwind_state *state, bool calls_loop, union unwind_rule *rule)
+{
+    if (calls_loop && state->after_call && !cpython_trampoline_has_record(state))
+        *rule = cpython_trampoline_rule(CPYTHON_TRAMPOLINE_FRAME_BYTES);
 }
 
 static bool exports(const struct object *object, const char *name)
@@ -131,14 +151,16 @@ static bool check_heap(const struct object *object, struct warnings *warnings)
 }
 
 const struct runtime_type cpython_runtime = {
+    .id = RUNTIME_CPYTHON,
     .kind = "cpython",
     .language = LANGUAGE_PYTHON,
-    .walker = RUNTIME_WALKER_CPYTHON,
     .detect = detect,
     .free = free_runtime,
+    .attach = attach,
     .decode_text = decode_text,
     .is_shim = is_shim,
     .line_at = line_at,
+    .find_rule = find_rule,
     .fiber_root = fiber_root,
     .check_heap = check_heap,
 };

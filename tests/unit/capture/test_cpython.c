@@ -1,5 +1,5 @@
-#include "runtime/cpython/cpython.h"
 #include "runtime/cpython/lines.h"
+#include "runtime/runtime.h"
 #include "unit.h"
 
 #define BYTES_OF(type, ...) \

@@ -11,10 +11,13 @@
 
 static void print_runtime(const struct runtime *runtime)
 {
+    struct runtime_attachment attachment = {0};
+    if (runtime->is_supported)
+        runtime->type->attach(runtime, &(struct runtime_process){0}, &attachment);
     printf("version %s\nsupported %d\nanchor %" PRIu64 "\nlayout ", runtime->version,
-           runtime->is_supported, runtime->anchor);
-    for (size_t i = 0; i < runtime->layout.size; i++)
-        printf("%02x", runtime->layout.data[i]);
+           runtime->is_supported, attachment.anchor);
+    for (size_t i = 0; runtime->is_supported && i < sizeof(attachment.layout); i++)
+        printf("%02x", ((const uint8_t *)attachment.layout)[i]);
     putchar('\n');
     vector_for_each (range, &runtime->ranges)
         printf("range %" PRIu64 " %" PRIu64 "\n", range->start, range->end);

@@ -60,7 +60,7 @@ static enum unwind_stop replay(struct scene *scene)
     struct unwind_registers registers = unwind_registers_of(&state);
     registers.vector_granules = scene->vector_granules;
     return unwind_walk(&registers, &(struct unwind_memory){.regions = &region, .region_count = 1},
-                       &(struct unwind_code){scene, scene_rule, scene_row}, &scene->stack);
+                       &(struct unwind_code){scene, scene_rule, scene_row, NULL}, &scene->stack);
 }
 
 #define assert_walk(scene, stop, ...)                                         \

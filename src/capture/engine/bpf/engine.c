@@ -70,7 +70,7 @@ static struct error *set_up(struct bpf_state *state)
     const struct engine_options *options = &state->engine.options;
     struct bpf_settings settings = {.want_user = options->want_user,
                                     .want_kernel = options->want_kernel,
-                                    .want_runtimes = options->want_runtimes,
+                                    .runtimes = options->want_runtimes ? RUNTIMES_ALL : 0,
                                     .heap_interval = options->heap_interval,
                                     .want_source =
                                         options->want_source || options->counters->count > 1,
@@ -179,8 +179,8 @@ static void on_sample(struct bpf_state *state, const struct bpf_sample_record *r
     if (!process)
         return;
 
-    /* It may have been evicted from a full set. */
-    if (process->runtime.module && !sample->runtime.anchor)
+    /* A runtime that gave no frames may have been evicted from a full set. */
+    if (sample->runtime_count < process->runtimes.count)
         runtimes_share(state->programs.shared, &state->layouts,
                        &engine->options.collector->processes, process->pid);
 

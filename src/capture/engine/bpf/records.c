@@ -48,7 +48,8 @@ void bpf_records_deinit(struct bpf_records *records)
     vector_for_each (parts, &records->parts) {
         vector_deinit(&parts->regions);
         buffer_deinit(&parts->bytes);
-        buffer_deinit(&parts->runtime);
+        for (size_t i = 0; i < ARRAY_SIZE(parts->runtime_records); i++)
+            buffer_deinit(&parts->runtime_records[i]);
         buffer_deinit(&parts->stack_pointers);
     }
     vector_deinit(&records->parts);
@@ -120,12 +121,23 @@ static void keep(struct buffer *buffer, struct bytes record)
     buffer_append(buffer, record.data, record.size);
 }
 
-static void join_runtime(const struct sample_parts *parts, struct raw_sample *sample)
+static void keep_runtime(struct sample_parts *parts, struct bytes record)
 {
-    const struct bpf_runtime_record *record = (const void *)parts->runtime.data;
-    sample->runtime = (struct raw_runtime){record->anchor, (const void *)(record + 1),
-                                           record->count, record->stop};
-    sample->stack_pointers = (const void *)(parts->stack_pointers.data + sizeof(struct bpf_record));
+    size_t number = ((const struct bpf_runtime_record *)record.data)->number;
+    if (number < ARRAY_SIZE(parts->runtime_records))
+        keep(&parts->runtime_records[number], record);
+}
+
+static void join_runtimes(struct sample_parts *parts, size_t count, struct raw_sample *sample)
+{
+    sample->runtimes = parts->runtimes;
+    sample->runtime_count = MIN(count, ARRAY_SIZE(parts->runtimes));
+    for (size_t i = 0; i < sample->runtime_count; i++) {
+        parts->runtimes[i] = raw_runtime_of((const void *)parts->runtime_records[i].data);
+        if (parts->runtimes[i].id != BPF_RUNTIME_OF_STEPS)
+            sample->stack_pointers =
+                (const void *)(parts->stack_pointers.data + sizeof(struct bpf_record));
+    }
 }
 
 static void decode(const struct bpf_sample_record *record, struct raw_sample *sample)
@@ -169,15 +181,14 @@ const struct bpf_sample_record *bpf_records_next(struct bpf_records *records,
         } else if (record->kind == BPF_RECORD_STACK) {
             add_piece(parts, (const void *)record);
         } else if (record->kind == BPF_RECORD_CODE) {
-            functions_add_record(records->functions, (const void *)record);
+            functions_add_piece(records->functions, (const void *)record);
         } else if (record->kind == BPF_RECORD_RUNTIME) {
-            keep(&parts->runtime, bytes);
+            keep_runtime(parts, bytes);
         } else if (record->kind == BPF_RECORD_STACK_POINTERS) {
             keep(&parts->stack_pointers, bytes);
         } else {
             decode((const void *)record, sample);
-            if (((const struct bpf_sample_record *)record)->has_runtime)
-                join_runtime(parts, sample);
+            join_runtimes(parts, ((const struct bpf_sample_record *)record)->runtime_lists, sample);
             if (sample->stop == UNWIND_NEEDS_USER_SPACE)
                 join_parts(parts, sample);
             return (const void *)record;

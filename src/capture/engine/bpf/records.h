@@ -14,7 +14,8 @@ struct sample_parts {
     struct bpf_registers_record header;
     VECTOR(struct unwind_region) regions; /* `data` is set when the sample arrives */
     struct buffer bytes;
-    struct buffer runtime;
+    struct buffer runtime_records[RUNTIME_MAX_IDS + 1]; /* a walk for each, and the steps */
+    struct raw_runtime runtimes[RUNTIME_MAX_IDS + 1];   /* set when the sample arrives */
     struct buffer stack_pointers;
 };
 

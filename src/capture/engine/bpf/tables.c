@@ -74,8 +74,8 @@ static struct bpf_set *mapping_table_set(const struct arena *arena, pid_t pid)
     return &arena->programs->shared->mapping_tables[bpf_hash(pid, BPF_MAPPING_TABLE_SET_BITS)];
 }
 
-static void add_mapping(struct bpf_mapping_table *table, const struct mapping *mapping,
-                        uint64_t time_ns)
+static void add_mapping(struct bpf_mapping_table *table, const process_runtimes *runtimes,
+                        const struct mapping *mapping, uint64_t time_ns)
 {
     if (mapping->is_gone || mapping->kernel_page)
         return;
@@ -88,7 +88,10 @@ static void add_mapping(struct bpf_mapping_table *table, const struct mapping *m
 
     struct bpf_mapping entry = {mapping->start, mapping->end - mapping->start, 0};
     const struct module *module = mapping->module;
-    if (module) {
+    const struct process_runtime *stepper = process_runtimes_stepper(runtimes, mapping);
+    if (stepper) {
+        entry.code_address = bpf_stepped_code(process_runtime_id(stepper));
+    } else if (module) {
         if (mapping->offset >= module->code_size)
             return;
         entry.size = MIN(entry.size, module->code_size - mapping->offset);
@@ -104,9 +107,10 @@ static bool is_in_use(const struct mapping *mapping)
 }
 
 /* Mappings in use come first for the room. Code in those left out takes the slow path. */
-static void fill_mapping_table(struct bpf_mapping_table *table, const struct mappings *mappings,
+static void fill_mapping_table(struct bpf_mapping_table *table, const struct process *process,
                                uint64_t time_ns)
 {
+    const struct mappings *mappings = &process->mappings;
     size_t spare = BPF_MAX_MAPPINGS;
     if (mappings->list.count > BPF_MAX_MAPPINGS) {
         table->refresh_ns = time_ns + CROWDED_REFRESH_NS;
@@ -119,7 +123,7 @@ static void fill_mapping_table(struct bpf_mapping_table *table, const struct map
         if (table->count == BPF_MAX_MAPPINGS || (!in_use && !spare))
             continue;
         spare -= !in_use;
-        add_mapping(table, mapping, time_ns);
+        add_mapping(table, &process->runtimes, mapping, time_ns);
     }
 }
 
@@ -140,7 +144,7 @@ void tables_share_mappings(struct arena *arena, struct process *process,
         arena_allocate(arena, sizeof(*table) + count * sizeof(*table->mappings));
     *table = (struct bpf_mapping_table){
         .identity = *identity, .version = mappings->version, .refresh_ns = UINT64_MAX};
-    fill_mapping_table(table, mappings, time_ns);
+    fill_mapping_table(table, process, time_ns);
     arena_publish(arena, slot, table);
 }
 

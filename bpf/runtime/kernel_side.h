@@ -1,0 +1,18 @@
+/* How a `step` reads the sampled thread in BPF. remote_helpers.h has the same for user space. */
+#pragma once
+
+#include "bpf/maps.h"
+#include "unwind/arch.h"
+
+/* Reads one word of the stack, as it was at the sample. */
+UNWIND_INLINE bool runtime_read_stack(struct scratch *scratch, uint64_t address, uint64_t *value)
+{
+    return unwind_read(&scratch->window, address, value);
+}
+
+/* One of the current frame's registers, by constant DWARF number. False if it is not known. */
+UNWIND_INLINE bool runtime_register(const struct scratch *scratch, unsigned number, uint64_t *value)
+{
+    *value = registers_numbered(&scratch->registers, number);
+    return !scratch->sample.user_count;
+}

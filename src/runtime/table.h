@@ -1,0 +1,7 @@
+/*
+ * The language runtimes, one row each: its id, and its struct runtime_type. BPF's half of a row is
+ * in bpf/runtime/states.h and bpf/runtime/table.h.
+ */
+#pragma once
+
+#define RUNTIME_TABLE(ROW) ROW(RUNTIME_CPYTHON, cpython_runtime)
