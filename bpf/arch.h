@@ -9,6 +9,7 @@ enum {
     CALL_ARGUMENTS = 4
 };
 
+/* The registers that a uprobe's program needs. `result` means something only at a return. */
 struct call_registers {
     __u64 arguments[CALL_ARGUMENTS];
     __u64 result;
@@ -19,7 +20,9 @@ struct system_call_arguments {
     __u64 words[6];
 };
 
-/* Keeps the order of accesses, except of a write before it and a read after it. */
+/*
+ * Orders the memory accesses on its two sides, except that a later read may pass an earlier write.
+ */
 UNWIND_INLINE void memory_barrier(void);
 
 /* Whether a call that began at `entry_sp`, and has got as far as `sp`, returns to `address`. */

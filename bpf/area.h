@@ -1,7 +1,7 @@
 /*
- * Finds a mapping of the current process. bpf_find_vma() fails while another thread holds the lock
- * on the mappings, and that thread may be waiting for this very CPU. Since Linux 6.1 they are in a
- * maple tree, which can be read without the lock.
+ * Finds a mapping (a vm_area_struct) of the current process. bpf_find_vma() fails while another
+ * thread holds the mmap lock, and that thread may be waiting for this very CPU. Since Linux 6.1 the
+ * mappings are in a maple tree, which can be read without the lock.
  */
 #pragma once
 
@@ -34,7 +34,9 @@ struct area_search {
     uint64_t index;
 };
 
-/* A node is its parent's address, the highest address under each slot but the last, and the slots.
+/*
+ * Looks at one slot of a node. A node holds its parent's address, then the pivots (the highest
+ * address under each slot but the last), then the slots.
  */
 static long area_step(__attribute__((unused)) uint32_t count, struct area_search *search)
 {
@@ -101,7 +103,7 @@ UNWIND_INLINE const struct vm_area_struct *area_peek(uint64_t address)
     return area_found(&search);
 }
 
-/* NULL if there is none. Another thread may change it or free it at any time. */
+/* The mapping at `address`, or NULL. Another thread may change it or free it at any time. */
 UNWIND_INLINE const struct vm_area_struct *area_at(uint64_t address)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();

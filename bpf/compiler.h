@@ -11,6 +11,7 @@
  * every chain through the caller. Unlike a global function, it may return a pointer.
  */
 #define OWN_FRAME static __attribute__((noinline))
+/* As in the kernel: one load, which the compiler may not repeat or drop. */
 #define READ_ONCE(place) (*(const volatile __typeof__(place) *)&(place))
 /* Starts a read that will be needed, so that several cache misses are waited for together. */
 #define TOUCH(place) ((void)READ_ONCE(place))

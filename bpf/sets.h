@@ -26,8 +26,9 @@ UNWIND_INLINE uint64_t bpf_hash(uint64_t key, unsigned bits)
 }
 
 /*
- * The way that has the key, or else any. Sets change without locks, so the caller checks in either
- * case that the value leads to what it wanted. No branches, which the verifier would multiply.
+ * The way that holds `key`, or an arbitrary one if none does. Sets change without locks, so the
+ * caller must check in either case that the value leads to what it wanted. There are no branches
+ * here, since each would double the paths that the verifier explores.
  */
 UNWIND_INLINE uint64_t bpf_set_way(const struct bpf_set *set, uint32_t key)
 {

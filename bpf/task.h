@@ -1,9 +1,9 @@
-/* Who is running, and whether it has a user stack. */
+/* The ids of a task, and whether it has a user stack. */
 #pragma once
 
 #include "bpf/maps.h"
 
-/* The number that hotwick's pid namespace has for a `struct pid`; 0 if it has none. */
+/* The pid that a `struct pid` has in hotwick's pid namespace; 0 if it is not visible there. */
 GLOBAL int task_visible_id(uint64_t pid_address)
 {
     const struct pid *pid = (const struct pid *)pid_address;
@@ -34,7 +34,10 @@ UNWIND_INLINE void task_identify(const struct task_struct *task, struct bpf_samp
     }
 }
 
-/* For a sample taken in the kernel. In exec, the registers may not belong to the memory. */
+/*
+ * For a sample taken in the kernel. During an exec, the saved registers may be the old program's
+ * while the memory is the new one's.
+ */
 UNWIND_INLINE bool task_has_user_stack(const struct task_struct *task)
 {
     return !(task->flags & PF_KTHREAD) && task->mm &&

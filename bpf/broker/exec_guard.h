@@ -64,13 +64,13 @@ struct {
     __type(value, uint32_t);
 } probed_pids SEC(".maps");
 
-/* Wakes the broker with a pid. */
+/* Carries the pid of each held process to the broker. */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, HELD_PIDS_BYTES);
 } held_pids SEC(".maps");
 
-/* Tells the held task from a later one with its pid. */
+/* Marks a held task, so that the broker can tell it from a later one with the same pid. */
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -115,8 +115,8 @@ UNWIND_INLINE bool exec_guard_has_default_action(const struct sighand_struct *ha
 }
 
 /*
- * One that will end the process, or 0. Signals of one number merge, so one that is pending, perhaps
- * as another connection's, is of no use.
+ * Returns a signal that would kill the process, or 0 if there is none. Signals of one number merge,
+ * so one that is pending already, perhaps from another client's program, is of no use.
  */
 UNWIND_INLINE uint32_t exec_guard_choose_signal(void)
 {
@@ -140,8 +140,9 @@ UNWIND_INLINE uint32_t exec_guard_choose_signal(void)
 }
 
 /*
- * In this order, the process cannot run whichever step fails. A send succeeds even if the kernel
- * drops the signal, so that is checked.
+ * Stops the process behind a fatal signal, and tells the broker. In this order, the process cannot
+ * run on, whichever step fails. Sending succeeds even if the kernel drops the signal, so this
+ * checks that it is pending.
  */
 UNWIND_INLINE bool exec_guard_hold(uint32_t pid)
 {

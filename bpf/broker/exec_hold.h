@@ -1,4 +1,7 @@
-/* What exec_guard.h and the broker agree on. */
+/*
+ * The signals that exec_guard.h may leave pending in a process it stops. The broker takes them
+ * back.
+ */
 #pragma once
 
 /*

@@ -68,7 +68,7 @@ UNWIND_INLINE bool guard_has_real_uid(const struct cred *ids)
     return READ_AS(uint32_t, ids->uid) == settings.client_uid;
 }
 
-/* Capabilities in a user namespace are no more than its user has. */
+/* Capabilities inside a user namespace are allowed: they give no more rights than the user has. */
 UNWIND_INLINE bool guard_has_only_clients_rights(const struct cred *ids)
 {
     return guard_has_real_uid(ids) && READ_AS(uint32_t, ids->euid) == settings.client_uid &&
@@ -97,7 +97,7 @@ UNWIND_INLINE bool guard_is_dumpable(void)
            (READ_AS(uint64_t, bitmap->flags) & DUMPABLE_MASK) == DUMPABLE_BY_USER;
 }
 
-/* 0 outside the client's pid namespace. */
+/* The current process's pid as the client sees it; 0 outside the client's pid namespace. */
 UNWIND_INLINE uint32_t guard_pid(void)
 {
     const struct task_struct *task = (const void *)bpf_get_current_task();
@@ -111,7 +111,7 @@ GLOBAL int guard_is_clients_task(void)
     return guard_has_only_clients_rights(guard_credentials()) && guard_is_dumpable() && guard_pid();
 }
 
-/* Every program asks this before it does anything else. */
+/* Whether a program may look at the current task. Always true without the broker. */
 UNWIND_INLINE bool guard_allows(void)
 {
     return !settings.is_lent || guard_is_clients_task();

@@ -1,4 +1,7 @@
-/* Hides kernel addresses from the broker's client: each gets a number, in the order first seen. */
+/*
+ * Hides kernel addresses from the broker's client. Each address in a kernel stack is replaced by a
+ * token, which numbers the addresses in the order first seen.
+ */
 #pragma once
 
 #include "bpf/maps.h"
@@ -10,7 +13,10 @@ struct {
     __type(value, uint64_t);
 } tokens SEC(".maps");
 
-/* By number. The first entry counts the numbers given out; 0 stands for any further address. */
+/*
+ * The address of each token, by number. Entry 0 counts the numbers given out. When the map is full,
+ * every new address gets the number 0.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, BPF_MAX_TOKENS);

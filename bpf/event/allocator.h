@@ -1,4 +1,7 @@
-/* How to read a call of an allocator's function. It travels as a probe's cookie. */
+/*
+ * Says what an allocator's function does, and which argument is which. User space passes it to the
+ * BPF program as the uprobe's attach cookie.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -29,21 +32,24 @@ enum allocator_condition {
     ALLOCATOR_UNLESS_ZERO,
 };
 
-/* Arguments count from 0. The bytes asked for are `size` times `count`, if there is one. */
+/*
+ * `pointer`, `size` and `count` are numbers of arguments, from 0, or ALLOCATOR_NO_ARGUMENT. The
+ * call asks for `size` bytes, times `count` if it has that argument.
+ */
 union allocator_call {
     struct {
         uint8_t action;
         uint8_t pointer;
         uint8_t size;
         uint8_t count;
-        uint8_t has_exit_probes; /* in place of a return probe, as ALLOCATOR_NEW always has */
+        uint8_t has_exit_probes; /* uprobes on its exits replace the return probe */
     };
     /* For ALLOCATOR_EARLY_EXIT. */
     struct {
         uint8_t action;
         uint8_t result;      /* the word of struct pt_regs that holds it; no argument for NULL */
         uint8_t condition;   /* an enum allocator_condition */
-        uint8_t frame_words; /* that are popped on the way */
+        uint8_t frame_words; /* popped between the jump and the `ret` */
     } exit;
     uint64_t cookie;
 };

@@ -25,15 +25,16 @@ struct heap_call {
 };
 
 struct heap_thread {
-    struct heap_call call; /* the outermost one that has a return probe */
+    struct heap_call call; /* the outermost call under way that has a return probe */
     /*
-     * Those that have exit probes. One may be left for good by a throw, or for a while by a switch
-     * of fibers, so they never hide the calls inside them, and the oldest makes way for the newest.
+     * Calls under way of functions that have uprobes on their exits instead. A throw may abandon
+     * one for good, and a switch of fibers for a while. So these never hide the calls inside them,
+     * and the oldest makes way for the newest.
      */
     struct heap_call open_calls[HEAP_OPEN_CALLS];
     uint64_t next_open_call;
     uint64_t has_opened_calls;
-    uint64_t last_block;
+    uint64_t last_block; /* the last one allocated, which an outer call must not report again */
     uint64_t last_size;
 };
 
@@ -44,7 +45,7 @@ struct {
     __type(value, struct heap_thread);
 } heap_threads SEC(".maps");
 
-/* An event that needs no stack. */
+/* Sends an event that needs no stack, such as a free. */
 GLOBAL int heap_send(uint64_t event, uint64_t address, uint64_t size)
 {
     struct bpf_sample_record record = {.time_ns = bpf_ktime_get_ns(),
@@ -133,7 +134,10 @@ GLOBAL int heap_is_in_open_call(const struct heap_thread *thread, uint64_t sp)
     return false;
 }
 
-/* A call at the same sp as the one under way is its tail call, and takes its place. */
+/*
+ * Notes the arguments at a function's entry. A call at the same sp as the one under way is its tail
+ * call, and takes its place.
+ */
 UNWIND_INLINE int heap_enter(const struct call_registers *registers, uint64_t cookie)
 {
     struct heap_thread *thread = bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0,
@@ -203,7 +207,11 @@ UNWIND_INLINE struct heap_thread *heap_thread_if_known(void)
     return bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0, 0);
 }
 
-/* These three return a scratch if there is a block to report. */
+/*
+ * Handles the end of a call. Like the functions below that return a scratch, it returns one only if
+ * there is a block to report, and the caller then adds the stack. `may_be_reported` says that a
+ * call inside this one may have reported the block already.
+ */
 UNWIND_INLINE struct scratch *heap_end_call(struct heap_thread *thread,
                                             const struct heap_call *call, uint64_t result,
                                             bool may_be_reported)
@@ -236,7 +244,10 @@ UNWIND_INLINE struct scratch *heap_return(const struct registers *context)
     return heap_end_call(thread, &thread->call, registers.result, false);
 }
 
-/* Leaves in `registers` what a probe on the `ret` would see. False if the jump leads elsewhere. */
+/*
+ * For a probe on a jump towards the function's `ret`: sets `registers` to what a probe on the `ret`
+ * would see. False if the jump leads elsewhere this time.
+ */
 GLOBAL int heap_reach_exit(struct call_registers *registers, uint64_t cookie)
 {
     union allocator_call how = {.cookie = cookie};
@@ -253,7 +264,10 @@ GLOBAL int heap_reach_exit(struct call_registers *registers, uint64_t cookie)
     return true;
 }
 
-/* A probed allocator may get its block from a wrapped one. It then counts once. */
+/*
+ * Handles an event from the preloaded library. An allocator that has uprobes may get its block from
+ * one that the library wraps; the block then counts once.
+ */
 UNWIND_INLINE struct scratch *heap_marker(const struct call_registers *registers)
 {
     uint64_t block = registers->arguments[0];

@@ -1,3 +1,4 @@
+/* What a heap sample reports. For BPF and user space. */
 #pragma once
 
 enum heap_event {
@@ -9,6 +10,6 @@ enum heap_event {
     /* Without: */
     HEAP_FREED,
     HEAP_UNMAPPED,
-    HEAP_SET_ASIDE, /* by a realloc() that has begun */
-    HEAP_RESTORED,  /* by one that failed */
+    HEAP_SET_ASIDE, /* a realloc() of the block has begun, and may free it */
+    HEAP_RESTORED,  /* that realloc() failed, so the block is still live */
 };

@@ -1,13 +1,16 @@
-/* A probe's hit: whether it is the target's, and whether it gets a stack. */
+/*
+ * Decides whether a hit of a probe or tracepoint belongs to the target, and whether to sample it.
+ */
 #pragma once
 
 #include "bpf/sample.h"
 
-/* User space hears of a new process a moment late, and until then its ancestors speak for it. */
+/* User space lists a new process a moment late, so a task also counts if an ancestor is listed. */
 enum {
     HIT_ANCESTORS = 4
 };
 
+/* Whether the pid or tid is in the bitmap of the target's members. */
 GLOBAL int hit_is_listed(uint64_t id)
 {
     const struct bpf_shared *state = only_value(&shared);
@@ -24,7 +27,10 @@ UNWIND_INLINE uint32_t hit_member_id(const struct task_struct *task)
                                   : task->pid;
 }
 
-/* A new process is a member if its parent is, which it may outlive before user space has heard. */
+/*
+ * Lists a new process at its fork if its parent is listed. The parent may exit before user space
+ * has heard of the child.
+ */
 UNWIND_INLINE void hit_note_fork(const struct task_struct *child)
 {
     struct bpf_shared *state = only_value(&shared);
@@ -61,6 +67,7 @@ UNWIND_INLINE bool hit_is_targets(void)
     return false;
 }
 
+/* Begins a sample for one hit in `settings.hit_period`. NULL for the others, or if it is lost. */
 UNWIND_INLINE struct scratch *hit_begin(void *context)
 {
     uint64_t series = bpf_get_attach_cookie(context);

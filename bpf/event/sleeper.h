@@ -1,4 +1,4 @@
-/* What is known of a sleeping thread. For BPF and user space. */
+/* The record that sleepers.bpf.c writes for each sleeping thread. For BPF and user space. */
 #pragma once
 
 #include "bpf/abi.h"

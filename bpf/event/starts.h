@@ -1,6 +1,7 @@
 /*
- * Wakes a reader that only polls when a program starts under a name that was an interpreter's
- * before. Its frames can be walked only once user space has seen its mappings.
+ * Wakes user space when a process execs a program with the name of an interpreter seen before. Its
+ * interpreted frames can be walked only once user space has seen its mappings, and the next poll
+ * could come late.
  */
 #pragma once
 

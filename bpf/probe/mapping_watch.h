@@ -27,8 +27,8 @@ enum {
 };
 
 struct mapping_thread {
-    struct bpf_file_range due;   /* moved code, at the end of the present call */
-    uint64_t touched_address;    /* of what it may split, join or add; 0 for its result */
+    struct bpf_file_range due;   /* moved code to repair when the present call ends */
+    uint64_t touched_address;    /* of the range that the call may change; 0: its result */
     uint64_t touched_length;     /* 0 if no mapping of a probed file is there */
     struct bpf_file_range moved; /* code that the thread has replaced, and may still be copying */
     uint64_t exec_count;
@@ -49,7 +49,7 @@ UNWIND_INLINE bool mapping_watch_concerns(int64_t number)
            number == __NR_pkey_mprotect;
 }
 
-/* A child has its parent's breakpoints. */
+/* Whether the process may have probes. A child inherits its parent's breakpoints. */
 GLOBAL int mapping_watch_has_probes(void)
 {
     const struct bpf_shared *state = only_value(&shared);
@@ -116,7 +116,10 @@ UNWIND_INLINE bool mapping_clip(struct bpf_file_range *range, uint64_t address, 
     return range->file_size && start < end;
 }
 
-/* For a call that takes away what is mapped there. The range may begin before the code does. */
+/*
+ * For a call that unmaps the range: notes any probed code in it. With `looks_inside`, the range may
+ * begin before the code does.
+ */
 GLOBAL int mapping_note_replaced(struct mapping_thread *thread, uint64_t address, uint64_t length,
                                  uint64_t looks_inside)
 {
@@ -255,8 +258,9 @@ static long mapping_spin(__attribute__((unused)) uint32_t index, struct mapping_
 }
 
 /*
- * The guardian needs some microseconds. Where a tracepoint cannot yield its CPU, the last free one
- * does not wait: there the guardian preempts the thread as that leaves the kernel.
+ * Asks the guardian to repair the range, and waits, as a rule for some microseconds. Where a
+ * tracepoint cannot yield its CPU, the thread on the last free CPU does not wait, or the guardian
+ * could not run. There the guardian preempts the thread as that leaves the kernel.
  */
 GLOBAL int mapping_await_repair(const struct bpf_file_range *range)
 {
@@ -299,7 +303,7 @@ GLOBAL int mapping_repair_at(uint64_t address)
                : 0;
 }
 
-/* The mappings in a range, and the one on either side of it. */
+/* Has the mappings in a range repaired, and the one on either side of it. */
 GLOBAL int mapping_repair_range(uint64_t address, uint64_t length)
 {
     const struct bpf_shared *state = only_value(&shared);

@@ -1,9 +1,14 @@
-/* Hands a request to user space, past the backlog of samples in the ring. */
+/*
+ * Hands a request to user space through a slot in shared memory, so that it does not queue behind
+ * the samples in the ring.
+ */
 #pragma once
 
 #include "bpf/task.h"
 
-/* Its records say nothing. They wake whoever serves requests. */
+/*
+ * A ring that only wakes the threads and processes that serve requests. Nobody reads its records.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 1 << 16);
@@ -33,7 +38,7 @@ UNWIND_INLINE struct bpf_request *post_begin(struct bpf_request *slots, uint64_t
     return NULL;
 }
 
-/* Returns the state that the request has until it is served. */
+/* Publishes the request. Returns the value that its `state` keeps until it is served. */
 UNWIND_INLINE uint64_t post_send(struct bpf_request *request)
 {
     uint64_t posted = (bpf_ktime_get_ns() & ~(uint64_t)BPF_REQUEST_PHASE_MASK) | BPF_REQUEST_POSTED;
@@ -42,7 +47,7 @@ UNWIND_INLINE uint64_t post_send(struct bpf_request *request)
     return posted;
 }
 
-/* Returns whether it has been served. */
+/* Ends the wait, and returns whether the request was served. If not, its server frees the slot. */
 UNWIND_INLINE bool post_end(struct bpf_request *request, uint64_t posted)
 {
     uint64_t orphaned = posted - BPF_REQUEST_POSTED + BPF_REQUEST_ORPHANED;

@@ -12,7 +12,9 @@ enum {
     BPF_REPAIR_SPIN_NS = 50000000, /* of CPU time, for a thread that cannot sleep while it waits */
 };
 
-/* A request's `state` is one of these, under a number that tells it from the slot's earlier ones.
+/*
+ * The low bits of a request's `state`. The other bits hold the time of posting, which tells the
+ * request from earlier ones in its slot.
  */
 enum bpf_request_phase {
     BPF_REQUEST_FREE,
@@ -51,12 +53,12 @@ struct bpf_waits {
     uint64_t heartbeat_ns;
     uint32_t follower_priority; /* real-time, or 0 */
     uint32_t page_bytes;
-    uint64_t dead_heartbeat_ns; /* one for which a thread has waited in vain */
-    uint32_t reader_is_stuck;   /* until it reads again */
-    uint32_t guardian_is_stuck; /* likewise */
-    uint32_t cpu_count;         /* that the guardian may use */
-    uint32_t spinning_threads;  /* that wait for it */
-    uint32_t missed_repairs;
+    uint64_t dead_heartbeat_ns; /* a heartbeat that went stale; nobody waits until the next */
+    uint32_t reader_is_stuck; /* a wait for room in the ring timed out, and no read has followed */
+    uint32_t guardian_is_stuck; /* a wait for a repair timed out, and none has followed */
+    uint32_t cpu_count;         /* how many CPUs the guardian may use */
+    uint32_t spinning_threads;  /* how many threads wait for a repair */
+    uint32_t missed_repairs;    /* how often a thread may have run on before its repair */
     uint32_t traced_pid; /* one that a debugger is attaching to, until the follower has seen it */
 
     struct bpf_request questions[BPF_QUESTIONS];

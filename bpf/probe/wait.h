@@ -1,6 +1,7 @@
 /*
  * Lets a sleepable probe wait a moment for user space. BPF cannot sleep on an event, so it yields
- * the CPU in a loop. A hotwick that is dead, stopped or starved is waited for once, briefly.
+ * the CPU in a loop. If hotwick is dead, stopped or starved, one wait times out, and no thread
+ * waits again until hotwick's heartbeat is back.
  */
 #pragma once
 
@@ -76,7 +77,7 @@ static long wait_spin(__attribute__((unused)) uint32_t index, struct wait *wait)
     return now_ns > wait->deadline_ns || wait_is_futile(waits) ? 1 : 0;
 }
 
-/* `priority` is the real-time one of the thread that is waited for, or 0. */
+/* `priority` is the real-time priority of the thread of hotwick that is waited for, or 0. */
 UNWIND_INLINE struct wait wait_begin(uint64_t sp, uint32_t priority)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
@@ -124,8 +125,8 @@ UNWIND_INLINE uint32_t wait_seccomp_filters(void)
 }
 
 /*
- * Keeps a thread of the preloaded library until the follower has seen its question, which takes
- * some microseconds. Any real waiting is done in the library, asleep.
+ * Holds a thread that calls from the preloaded library until the follower has seen its question,
+ * which takes some microseconds. The thread then waits for the answer in the library, asleep.
  */
 UNWIND_INLINE void wait_for_answer(uint64_t sp, uint32_t ticket)
 {

@@ -1,7 +1,7 @@
 /*
- * The rules of this CPU's last frames, by where on the stack they were. A thread's outer frames
- * seldom change, so most steps need neither the mappings nor the tables, whose scattered pages are
- * what a walk costs in a program that keeps the caches cold.
+ * The frame cache: the rules of the frames last unwound on this CPU, indexed by stack pointer. A
+ * thread's outer frames seldom change, so most steps need neither the mapping table nor the unwind
+ * pages. Reading those is most of a walk's cost in a program that keeps the CPU's caches cold.
  */
 #pragma once
 
@@ -9,11 +9,11 @@
 #include "unwind/arch.h"
 
 enum {
-    FRAME_CACHE_RUN = 24, /* each adds to the verifier's time */
+    FRAME_CACHE_RUN = 24, /* steps in one call; each adds to the verifier's time */
     FRAME_CACHE_STACK_ALIGNMENT = 16
 };
 
-/* Entries hold for one version of one program's mappings. */
+/* Sets the tag that ties entries to this version of this process's mapping table. */
 UNWIND_INLINE void frame_cache_begin(struct scratch *scratch, const struct bpf_mapping_table *table)
 {
     uint64_t process = table->identity.start_time ^ (uint64_t)table->identity.pid << 40;
@@ -43,7 +43,10 @@ UNWIND_INLINE void frame_cache_note(struct scratch *scratch, uint64_t address,
         (struct bpf_cached_rule){address ^ scratch->frame_cache_tag ^ rule.bits, rule.bits};
 }
 
-/* Takes the step from the current frame if it is a known one, and needs no call. */
+/*
+ * Unwinds one frame if its rule is cached and plain, and the window holds the words to read.
+ * Otherwise returns false, and the frame is left to walk_frame().
+ */
 UNWIND_INLINE bool frame_cache_step(struct scratch *scratch)
 {
     struct unwind_state *state = &scratch->state;

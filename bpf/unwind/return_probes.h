@@ -1,13 +1,16 @@
 /*
- * Anyone's uprobes change what a stack shows: a return probe swaps a return address for that of the
- * kernel's trampoline, and a probed instruction runs from a copy. The kernel knows the true values.
+ * Undoes what uprobes, hotwick's or another tool's, do to a stack: a return probe replaces a return
+ * address with that of the kernel's trampoline, and a probed instruction runs from a copy. The
+ * kernel keeps the true values.
  */
 #pragma once
 
 #include "bpf/maps.h"
 
-/* For a task that has a `utask`: corrects `scratch->registers`, and lists the return addresses that
- * were swapped. */
+/*
+ * For a task that has a `utask`: corrects the pc in `scratch->registers`, and lists the replaced
+ * return addresses in `scratch->fixups`.
+ */
 GLOBAL int return_probes_find(struct scratch *scratch)
 {
     if (!scratch)
@@ -33,8 +36,9 @@ GLOBAL int return_probes_find(struct scratch *scratch)
 }
 
 /*
- * For a sample in the kernel. A breakpoint leaves the pc a byte into the probed instruction, which
- * for a push is its end. Only user space has the file's byte, to tell whether that push has run.
+ * For a sample in the kernel: whether the thread has just hit a breakpoint. The pc is then one byte
+ * into the probed instruction, which for a one-byte push is also its end. Only user space has the
+ * file's original byte, to tell whether that push has run.
  */
 UNWIND_INLINE bool return_probes_is_after_breakpoint(const struct registers *registers)
 {

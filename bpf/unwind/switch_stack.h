@@ -1,10 +1,13 @@
 /*
- * Threads go to sleep by the same few paths, and the kernel's unwinder takes longer than all the
- * rest of a switch's sample. A return address fixes the size of its frame, so a stack with the same
- * pc, and the same return addresses in the same places, is the same stack.
+ * A cache of kernel stacks at context switches. Threads go to sleep by the same few paths, and the
+ * kernel's unwinder takes longer than all the rest of such a sample. A return address fixes the
+ * size of its frame, so a stack with the same pc, and the same return addresses in the same places,
+ * is the same stack.
  *
- * The unwinder does not tell the places. So every word that equals a frame is a witness, until the
- * same stack is seen without it: it was then left over from an earlier call.
+ * The kernel's unwinder does not say where it found each return address. So an entry starts with
+ * every stack word that equals one of its frames, called its witnesses, and a stack matches if it
+ * has them all. A witness is dropped once the same frames are seen without it: it was left over
+ * from an earlier call.
  */
 #pragma once
 
@@ -23,7 +26,7 @@ UNWIND_INLINE bool switch_stack_bears_out(const struct switch_stacks *stacks,
     return place < stacks->words && stacks->copy[place] == entry->witness_values[witness];
 }
 
-/* If the stack in hand is this entry's, puts its frames into the sample and returns true. */
+/* If the copied stack matches this entry, puts the frames into the sample and returns true. */
 GLOBAL int switch_stack_try(struct scratch *scratch, uint64_t index)
 {
     if (!scratch)
@@ -68,7 +71,7 @@ GLOBAL int switch_stack_recall(struct scratch *scratch, uint64_t pc, uint64_t sp
     return false;
 }
 
-/* Moves a witness that holds to the end of those kept so far. */
+/* If the copied stack has this witness, appends it to those kept so far. */
 GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t witness)
 {
     if (!scratch)
@@ -90,8 +93,9 @@ GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t w
 }
 
 /*
- * The entry holds only if each frame but the outermost has a witness. One has none if a tracer has
- * replaced it, if it is signed, or if it lies beyond a frame of varying size.
+ * Enables the entry only if each frame but the outermost has a witness. A frame has none if a
+ * tracer has replaced its return address, if that is signed, or if it lies beyond a frame of
+ * varying size.
  */
 UNWIND_INLINE void switch_stack_judge(struct scratch *scratch, uint64_t index)
 {
@@ -100,7 +104,7 @@ UNWIND_INLINE void switch_stack_judge(struct scratch *scratch, uint64_t index)
     stacks->keys[index % SWITCH_STACK_COUNT] = is_proved ? stacks->key : 0;
 }
 
-/* If the entry has the sample's frames, drops the witnesses that failed it and returns true. */
+/* If the entry has the sample's frames, drops the witnesses that are absent and returns true. */
 GLOBAL int switch_stack_refine(struct scratch *scratch, uint64_t index)
 {
     if (!scratch)
@@ -170,7 +174,7 @@ GLOBAL int switch_stack_add(struct scratch *scratch, uint64_t index)
     return 0;
 }
 
-/* After switch_stack_recall() has failed, and the kernel has put the frames into the sample. */
+/* Caches the frames that the kernel put into the sample, after switch_stack_recall() failed. */
 GLOBAL int switch_stack_learn(struct scratch *scratch)
 {
     if (!scratch || !scratch->switch_stacks.words || !scratch->sample.kernel_count ||

@@ -15,12 +15,12 @@ struct switch_stack {
     uint64_t frame_count;
     uint64_t witness_count;
     uint64_t frames[SWITCH_STACK_FRAMES];
-    uint8_t witness_places[SWITCH_STACK_WITNESSES]; /* from sp */
+    uint8_t witness_places[SWITCH_STACK_WITNESSES]; /* in words from sp */
     uint64_t witness_values[SWITCH_STACK_WITNESSES];
 };
 
 struct switch_stacks {
-    /* The stack in hand. */
+    /* A copy of the current thread's kernel stack. */
     uint64_t top;
     uint64_t pc;
     uint64_t key; /* never 0 */

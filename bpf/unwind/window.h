@@ -1,4 +1,6 @@
-/* Reads the user's stack through a copy of one piece of it. */
+/*
+ * Reads the user stack through a window: a copy of up to a page, since each read is a costly call.
+ */
 #pragma once
 
 #include "bpf/maps.h"
@@ -15,7 +17,10 @@ UNWIND_INLINE bool window_read(const struct unwind_memory *window, uint64_t addr
     return true;
 }
 
-/* A window ends with its page, since the next may be absent. Whole cache lines copy quickest. */
+/*
+ * Copies from `address` to the end of its page, since the next page may be absent. It starts at a
+ * cache line, because whole lines copy quickest. False if the memory cannot be read.
+ */
 GLOBAL int window_move(struct unwind_memory *window, uint64_t address)
 {
     if (!window)

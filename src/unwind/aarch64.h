@@ -22,7 +22,7 @@ enum {
     UNWIND_SIGNAL_PC_AT = 568,
 
     UNWIND_WORD = 8,
-    /* In `extra`, which otherwise counts the words from lr's slot to fp's: the slot is fp's. */
+    /* `extra` is the distance in words from lr's slot to fp's, or this if only fp is saved. */
     UNWIND_SAVES_ONLY_FP = 0x80,
     /* A register that lies further from sp than this is not taken for a frame pointer. */
     UNWIND_MAX_GUESSED_FRAME = 1 << 20,
@@ -73,14 +73,17 @@ UNWIND_INLINE int64_t unwind_rule_fp_offset(union unwind_rule rule)
     return rule.extra ? (rule.slot + gap) * UNWIND_WORD : 0;
 }
 
-/* The frame pointer chain does not give the caller's stack pointer here, so it has none. */
+/*
+ * Changes no rule. A frame record does not give the caller's sp, so UNWIND_FRAME_POINTER has no
+ * equivalent UNWIND_FP rule here.
+ */
 UNWIND_INLINE union unwind_rule
 unwind_plain_form(__attribute__((unused)) const struct unwind_state *state, union unwind_rule rule)
 {
     return rule;
 }
 
-/* Nearly all steps only read the two words of unwind_plain_places(). */
+/* Whether the step only reads the two words at unwind_plain_places(), as nearly all do. */
 UNWIND_INLINE bool unwind_step_is_plain(const struct unwind_state *state, union unwind_rule rule)
 {
     return (rule.kind == UNWIND_SP || rule.kind == UNWIND_FP) && unwind_rule_lr_offset(rule) &&
@@ -122,7 +125,7 @@ UNWIND_INLINE bool unwind_may_have_record(const struct unwind_state *state)
     return state->fp >= state->sp && state->fp % UNWIND_WORD == 0;
 }
 
-/* For UNWIND_SP and UNWIND_FP. False if it cannot be known. */
+/* Computes the CFA of an UNWIND_SP or UNWIND_FP rule. False if it cannot be known. */
 UNWIND_INLINE bool unwind_find_cfa(const struct unwind_state *state, union unwind_rule rule,
                                    uint64_t *cfa)
 {
@@ -136,7 +139,10 @@ UNWIND_INLINE bool unwind_find_cfa(const struct unwind_state *state, union unwin
     return (int8_t)rule.extra == -1 && *cfa - least <= UNWIND_MAX_GUESSED_FRAME;
 }
 
-/* `*value` holds the register. A slot below sp, which perf's copy lacks, is in it already. */
+/*
+ * Replaces the register in `*value` with its saved value, if it has a slot. An interrupted frame's
+ * slot below sp may be unreadable, as in perf's copy; the register has then been restored already.
+ */
 UNWIND_INLINE bool unwind_restore(const struct unwind_state *state, struct unwind_memory *memory,
                                   uint64_t cfa, int64_t offset, uint64_t *value)
 {
@@ -144,6 +150,7 @@ UNWIND_INLINE bool unwind_restore(const struct unwind_state *state, struct unwin
            (cfa + offset < state->sp && !state->after_call);
 }
 
+/* Turns `state` into the caller's, or returns why the walk ends. */
 UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unwind_rule rule,
                                            struct unwind_memory *memory)
 {

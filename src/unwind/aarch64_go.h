@@ -16,7 +16,9 @@ enum {
     UNWIND_GO_CALL_BYTES = 4,
 };
 
-/* `slot` counts the words up to m.curg. */
+/*
+ * Finds the goroutine that the thread runs, m.curg. The rule's `slot` is its offset in m, in words.
+ */
 UNWIND_INLINE bool unwind_go_running(struct unwind_memory *memory, union unwind_rule rule,
                                      uint64_t *goroutine)
 {

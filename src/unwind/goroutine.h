@@ -1,4 +1,6 @@
-/* What Go's runtime keeps alike on all architectures. Include unwind/arch.h instead of this. */
+/*
+ * The parts of Go's runtime that are the same on all architectures. Include unwind/arch.h instead.
+ */
 #pragma once
 
 /* In a goroutine's `g`. */
@@ -9,8 +11,9 @@ enum {
 };
 
 /*
- * Finds the sp at which Go called C. Go has noted the goroutine, and a depth from the top of its
- * stack, which may move; or no goroutine, and sp itself.
+ * Finds the sp at which Go called C. Go saves two words at that call: the goroutine, and the depth
+ * from the top of its stack, since that stack may move. If the goroutine is 0, the depth is the sp
+ * itself.
  */
 UNWIND_INLINE bool unwind_goroutine_sp(struct unwind_memory *memory, uint64_t goroutine_at,
                                        uint64_t depth_at, uint64_t *sp)

@@ -25,7 +25,7 @@ struct unwind_page_row {
 
 struct unwind_page {
     uint16_t size;     /* in bytes, a multiple of 8 */
-    uint16_t rules_at; /* likewise */
+    uint16_t rules_at; /* the offset of the rules, also a multiple of 8 */
     uint16_t first_row[UNWIND_BUCKETS + 1];
     struct unwind_page_row rows[];
 };
@@ -63,8 +63,9 @@ UNWIND_INLINE union unwind_rule unwind_page_find(const struct unwind_page *page,
 }
 
 /*
- * The rule to follow. A function that sets up a frame pointer has it at each of its calls, but not
- * in its first and last instructions, so nothing is known where it was interrupted.
+ * The rule to follow at `offset`. UNWIND_FRAME_AT_CALLS marks code that sets up a frame pointer.
+ * That is valid at each call, but not in a function's first and last instructions, so there is no
+ * rule for a frame that was interrupted.
  */
 UNWIND_INLINE union unwind_rule unwind_page_rule(const struct unwind_page *page, uint64_t offset,
                                                  bool after_call)

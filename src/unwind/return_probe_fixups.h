@@ -1,4 +1,7 @@
-/* The return addresses that return probes have swapped for the kernel's trampoline. */
+/*
+ * Return-probe fixups: the true return addresses that uretprobes have replaced with the address of
+ * the kernel's trampoline, innermost first.
+ */
 #pragma once
 
 #include "unwind/rule.h"
@@ -10,14 +13,14 @@ enum {
 struct unwind_fixups {
     uint64_t count;
     uint64_t trampoline;
-    uint64_t is_after_breakpoint; /* the thread is in the kernel, and its pc follows one */
+    uint64_t is_after_breakpoint; /* sampled in the kernel, with the pc just past a breakpoint */
     struct unwind_fixup {
         uint64_t sp; /* as the probed function began */
         uint64_t return_address;
     } list[UNWIND_MAX_FIXUPS];
 };
 
-/* After a step that has found the trampoline as the return address. */
+/* Restores the true pc after a step that found the trampoline as the return address. */
 UNWIND_INLINE void unwind_fixups_apply(const struct unwind_fixups *fixups,
                                        struct unwind_state *state)
 {

@@ -33,12 +33,18 @@ struct unwind_row {
 enum unwind_stop unwind_row_step(const struct unwind_row *row, struct unwind_registers *registers,
                                  struct unwind_memory *memory);
 
-/* The row that does for all registers what UNWIND_SIGNAL does. */
+/*
+ * Makes the row that restores every register from a signal frame. UNWIND_SIGNAL restores only those
+ * in struct unwind_state.
+ */
 void unwind_row_of_signal_frame(struct unwind_row *row);
 
 /* The rest is per architecture. */
 
-/* Which register each word from UNWIND_SIGNAL_REGISTERS_AT on holds. */
+/*
+ * The DWARF number of the register that a signal frame saves in word `index` from
+ * UNWIND_SIGNAL_REGISTERS_AT.
+ */
 unsigned unwind_signal_register(unsigned index);
 
 /* The compact rule that does the same for pc, sp and fp, or UNWIND_COMPLEX. */

@@ -15,10 +15,10 @@ enum {
 /* By DWARF number. */
 struct unwind_registers {
     uint64_t values[UNWIND_REGISTER_COUNT];
-    uint64_t known; /* a bit for each */
-    bool after_call;
+    uint64_t known;  /* a bit for each */
+    bool after_call; /* this and the next are as in struct unwind_state */
     bool sp_is_bound;
-    bool are_i386;            /* then they have that architecture's numbers, and the pc has both */
+    bool are_i386;            /* numbered as on i386; the pc is also at UNWIND_REGISTER_PC */
     uint16_t vector_granules; /* the words in an SVE vector, by which frames may grow; or 0 */
 };
 
@@ -48,7 +48,7 @@ UNWIND_INLINE bool unwind_read(struct unwind_memory *memory, uint64_t address, u
     return false;
 }
 
-/* What it leads to is not in a copy of the stack anyway. */
+/* Not known here: the goroutine that it leads to is not in a copy of the stack anyway. */
 UNWIND_INLINE uint64_t unwind_thread_pointer(__attribute__((unused)) struct unwind_memory *memory)
 {
     return 0;

@@ -20,7 +20,10 @@ enum {
     UNWIND_RETURNS_FROM_SAVED_SP = 0x80,
 };
 
-/* `cfa_offset` places g in thread-local storage, and `extra` counts the words up to m.curg. */
+/*
+ * Steps from Go's system stack to the goroutine that switched to it. `cfa_offset` is the offset of
+ * g in thread-local storage, and `extra` that of curg in m, in words.
+ */
 UNWIND_INLINE enum unwind_stop unwind_resume_goroutine(struct unwind_state *state,
                                                        union unwind_rule rule,
                                                        struct unwind_memory *memory)
@@ -46,7 +49,7 @@ UNWIND_INLINE enum unwind_stop unwind_resume_goroutine(struct unwind_state *stat
     return UNWIND_CONTINUE;
 }
 
-/* Nothing signs it here. */
+/* x86-64 does not sign return addresses. */
 UNWIND_INLINE uint64_t unwind_return_address(uint64_t word)
 {
     return word;
@@ -57,7 +60,7 @@ UNWIND_INLINE bool unwind_rule_saves_fp(union unwind_rule rule)
     return rule.fp_offset;
 }
 
-/* A step along the frame pointer chain is a plain one, if that pointer looks right. */
+/* Turns UNWIND_FRAME_POINTER into the equivalent UNWIND_FP rule, if fp is plausible. */
 UNWIND_INLINE union unwind_rule unwind_plain_form(const struct unwind_state *state,
                                                   union unwind_rule rule)
 {
@@ -66,7 +69,7 @@ UNWIND_INLINE union unwind_rule unwind_plain_form(const struct unwind_state *sta
     return (union unwind_rule){.kind = UNWIND_FP, .cfa_offset = 16, .fp_offset = -16};
 }
 
-/* Nearly all steps only read the two words of unwind_plain_places(). */
+/* Whether the step only reads the two words at unwind_plain_places(), as nearly all do. */
 UNWIND_INLINE bool unwind_step_is_plain(__attribute__((unused)) const struct unwind_state *state,
                                         union unwind_rule rule)
 {
@@ -80,7 +83,10 @@ UNWIND_INLINE struct unwind_places unwind_plain_places(const struct unwind_state
     return (struct unwind_places){.sp = cfa, .pc_at = cfa - 8, .fp_at = cfa + rule.fp_offset};
 }
 
-/* Where a rule says that the caller's registers are. An address of 0 stands for the usual. */
+/*
+ * The addresses at which a rule finds the caller's registers. 0 means the default: the computed
+ * CFA, fp as `fp_offset` says, and the pc just below the CFA.
+ */
 struct unwind_sources {
     uint64_t cfa_at; /* if the CFA has to be read first */
     uint64_t fp_at;
@@ -117,7 +123,10 @@ UNWIND_INLINE enum unwind_stop unwind_read_caller(struct unwind_state *state,
     return UNWIND_CONTINUE;
 }
 
-/* The cases only work out where things are, so that BPF gets few copies of the reads. */
+/*
+ * Turns `state` into the caller's, or returns why the walk ends. The cases only compute addresses,
+ * so that the BPF program has few copies of the inlined reads.
+ */
 UNWIND_INLINE enum unwind_stop unwind_step(struct unwind_state *state, union unwind_rule rule,
                                            struct unwind_memory *memory)
 {
