@@ -138,13 +138,13 @@ GLOBAL int heap_is_in_open_call(const struct heap_thread *thread, uint64_t sp)
  * Notes the arguments at a function's entry. A call at the same sp as the one under way is its tail
  * call, and takes its place.
  */
-UNWIND_INLINE int heap_enter(const struct call_registers *registers, uint64_t cookie)
+UNWIND_INLINE void heap_enter(const struct call_registers *registers, uint64_t cookie)
 {
     struct heap_thread *thread = bpf_task_storage_get(&heap_threads, bpf_get_current_task_btf(), 0,
                                                       BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!thread) {
         sample_count_lost();
-        return 0;
+        return;
     }
 
     union allocator_call how = {.cookie = cookie};
@@ -153,7 +153,7 @@ UNWIND_INLINE int heap_enter(const struct call_registers *registers, uint64_t co
                              .pointer = registers_argument(registers, how.pointer),
                              .action = how.action};
     if (call.sp < thread->call.sp && heap_is_under_way(&thread->call, call.sp))
-        return 0;
+        return;
     if (thread->has_opened_calls)
         heap_close_call(thread, call.sp);
 
@@ -170,9 +170,9 @@ UNWIND_INLINE int heap_enter(const struct call_registers *registers, uint64_t co
         heap_send(HEAP_SET_ASIDE, call.pointer, 0);
     }
     if (how.has_exit_probes)
-        return heap_open_call(thread, &call);
-    thread->call = call;
-    return 0;
+        heap_open_call(thread, &call);
+    else
+        thread->call = call;
 }
 
 /* What a call that has returned `result` allocated, or 0. */

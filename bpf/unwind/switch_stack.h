@@ -19,8 +19,8 @@ UNWIND_INLINE struct switch_stack *switch_stack_at(struct scratch *scratch, uint
     return &scratch->switch_stacks.known[index % SWITCH_STACK_COUNT];
 }
 
-UNWIND_INLINE bool switch_stack_bears_out(const struct switch_stacks *stacks,
-                                          const struct switch_stack *entry, int witness)
+UNWIND_INLINE bool switch_stack_has_witness(const struct switch_stacks *stacks,
+                                            const struct switch_stack *entry, int witness)
 {
     uint64_t place = entry->witness_places[witness];
     return place < stacks->words && stacks->copy[place] == entry->witness_values[witness];
@@ -34,7 +34,7 @@ GLOBAL int switch_stack_try(struct scratch *scratch, uint64_t index)
 
     const struct switch_stack *entry = switch_stack_at(scratch, index);
     for (int i = 0; i < SWITCH_STACK_WITNESSES && i < (int)entry->witness_count; i++) {
-        if (!switch_stack_bears_out(&scratch->switch_stacks, entry, i))
+        if (!switch_stack_has_witness(&scratch->switch_stacks, entry, i))
             return false;
     }
     __builtin_memcpy(scratch->frames, entry->frames, sizeof(entry->frames));
@@ -81,7 +81,7 @@ GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t w
     struct switch_stack *entry = switch_stack_at(scratch, index);
     OPAQUE(witness);
     witness %= SWITCH_STACK_WITNESSES;
-    if (!switch_stack_bears_out(stacks, entry, (int)witness))
+    if (!switch_stack_has_witness(stacks, entry, (int)witness))
         return 0;
 
     uint64_t word = entry->witness_values[witness];
@@ -97,7 +97,7 @@ GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t w
  * tracer has replaced its return address, if that is signed, or if it lies beyond a frame of
  * varying size.
  */
-UNWIND_INLINE void switch_stack_judge(struct scratch *scratch, uint64_t index)
+UNWIND_INLINE void switch_stack_enable(struct scratch *scratch, uint64_t index)
 {
     struct switch_stacks *stacks = &scratch->switch_stacks;
     bool is_proved = stacks->found + 1 >= switch_stack_at(scratch, index)->frame_count;
@@ -124,12 +124,12 @@ GLOBAL int switch_stack_refine(struct scratch *scratch, uint64_t index)
     for (uint64_t i = 0; i < SWITCH_STACK_WITNESSES && i < entry->witness_count; i++)
         switch_stack_keep(scratch, index, i);
     entry->witness_count = stacks->kept;
-    switch_stack_judge(scratch, index);
+    switch_stack_enable(scratch, index);
     return true;
 }
 
 /* Takes the word at `place` for a witness if it equals a frame. False if there are too many. */
-GLOBAL int switch_stack_call_witness(struct scratch *scratch, uint64_t index, uint64_t place)
+GLOBAL int switch_stack_add_witness(struct scratch *scratch, uint64_t index, uint64_t place)
 {
     if (!scratch)
         return false;
@@ -167,10 +167,10 @@ GLOBAL int switch_stack_add(struct scratch *scratch, uint64_t index)
     stacks->found = entry->frames[0] == stacks->pc;
     for (uint64_t place = 0; place < SWITCH_STACK_WORDS && place < stacks->words; place++) {
         bool may_be_code = stacks->copy[place] >> 32 == stacks->pc >> 32;
-        if (may_be_code && !switch_stack_call_witness(scratch, index, place))
+        if (may_be_code && !switch_stack_add_witness(scratch, index, place))
             return 0;
     }
-    switch_stack_judge(scratch, index);
+    switch_stack_enable(scratch, index);
     return 0;
 }
 
