@@ -1,4 +1,4 @@
-/* What to change in the next recording. It follows from this one's events and options. */
+/* Advice on what to change in the next recording, based on this one's events and options. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,4 @@
-/* A selection's samples added up by label: the one aggregation behind the formats. */
+/* The call tree of a selection: its samples added up by thread name and by stack of labels. */
 #pragma once
 
 #include "analysis/labels.h"

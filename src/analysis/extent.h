@@ -1,9 +1,15 @@
-/* A small file can stand for a huge report: threads share stacks, and frames share long names. */
+/*
+ * Limits on the size of a report. A small file can expand to a huge one, since threads share stacks
+ * and frames share long names.
+ */
 #pragma once
 
 #include "analysis/selection.h"
 
-/* Refuses a selection whose tree is out of all proportion, before any memory goes into it. */
+/* Refuses a selection whose call tree would be over the limit, before the tree is built. */
 MUST_USE struct error *extent_check(const struct selection *selection);
-/* Likewise a profile whose frames and threads repeat long texts. Filters spell those too. */
+/*
+ * Refuses a profile whose frames and threads repeat long names too often. Call it before filtering,
+ * which spells those names too.
+ */
 MUST_USE struct error *extent_check_text(const struct profile *profile);

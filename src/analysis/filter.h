@@ -1,4 +1,4 @@
-/* Chooses a report's samples. Each kind of term narrows the choice; terms of one kind are "or"s. */
+/* Chooses a report's samples. A sample must match at least one term of each kind that is given. */
 #pragma once
 
 #include "base/buffer.h"
@@ -34,7 +34,7 @@ void filter_deinit(struct filter *filter);
 /* The terms as printable options: "--pid 7 --thread 'pool-*'". */
 void filter_describe(const struct filter *filter, struct buffer *out);
 
-/* A set of kinds. */
+/* A bit for each enum filter_kind. */
 typedef uint8_t filter_kinds;
 
 /* Sets, for each sample, the kinds that reject it. `lines` is whether names carry source lines. */

@@ -1,4 +1,4 @@
-/* Functions by their own share, with the share of everything that they call. */
+/* The table of functions, with the self and total amount of each. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -7,12 +7,12 @@ struct function_rank {
     const struct label *label;
     uint64_t self;
     uint64_t total;
-    size_t counted_until; /* the node that ends the subtree which `total` took in last */
+    size_t counted_until; /* for recursion: `total` already covers the nodes before this one */
 };
 
 /*
- * Returns the functions in order, for the caller to free, and sets `*count` to how many of them
- * were sampled. Memory and waits count as their owner's own, and not as the innermost function's.
+ * Returns the functions by self, the largest first, for the caller to free. Sets `*count` to how
+ * many were sampled. owners.h decides who gets the self amount of a stack.
  */
 struct function_rank *function_ranks_of(struct call_tree *tree, const struct selection *selection,
                                         size_t *count);

@@ -1,4 +1,4 @@
-/* What is said about a heap recording as a whole, in reports and in `info`. */
+/* A heap recording's totals and caveats, for reports and `info`. */
 #pragma once
 
 #include "analysis/selection.h"
@@ -33,6 +33,8 @@ struct heap_caveats {
     size_t count;
 };
 
-/* Why the figures may not be what they seem. None for another event. `selection` may be NULL. */
+/*
+ * Warnings about what the figures miss or estimate; none for other events. `selection` may be NULL.
+ */
 struct heap_caveats heap_caveats_of(const struct profile *profile,
                                     const struct selection *selection);

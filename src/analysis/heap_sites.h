@@ -1,5 +1,7 @@
-/* A heap selection added up by site: an allocation's owner and its nearest callers, with their
- * lines. */
+/*
+ * A heap selection added up by site: an allocation's owner and its nearest callers, with their
+ * source lines.
+ */
 #pragma once
 
 #include "analysis/labels.h"
@@ -20,8 +22,8 @@ struct heap_site {
     uint64_t amounts[SITE_AMOUNT_COUNT];
     /* Labels, from the owner outwards. 0 ends a shorter chain. */
     uint32_t chain[HEAP_SITE_DEPTH];
-    uint32_t through; /* as in struct heap_owner, but a label; 0 unless all its stacks agree */
-    uint32_t thread;  /* likewise */
+    uint32_t through; /* as in struct owner, but a label; 0 unless all its stacks agree */
+    uint32_t thread;  /* a label; 0 if its stacks are in several threads */
 };
 
 struct heap_sites {

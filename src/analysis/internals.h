@@ -1,14 +1,20 @@
-/* Which native frames are an interpreter's own machinery, and which do a program's work. */
+/*
+ * Tells interpreter internals, which reports hide by default, from native frames that do a
+ * program's work. The names come from the table in src/language.
+ */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Only a trampoline, or a frame in an object that has a runtime, is anything but work. */
+/*
+ * A frame is ROLE_WORK unless it is a runtime's trampoline, or lies in a file that has an
+ * interpreter.
+ */
 enum frame_role {
-    /* Work even where the compiler guessed a call's target and inlined it into internals. */
+    /* A built-in function: shown even where the compiler has inlined it into an internal one. */
     ROLE_BUILT_IN = 1,
     ROLE_WORK,
-    /* Work where a stack ends in it, but internals on the way to an interpreted function. */
+    /* Shown where the stack ends in native code, but hidden between two interpreted functions. */
     ROLE_PASSAGE,
     ROLE_INTERNALS,
     ROLE_LOOP,

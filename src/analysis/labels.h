@@ -1,4 +1,4 @@
-/* How reports spell frames. Frames that read the same share a label, and so add up. */
+/* A label is a frame as reports spell it. Frames that read the same share one, and so add up. */
 #pragma once
 
 #include "base/buffer.h"
@@ -26,7 +26,7 @@ struct label {
     enum language language;
 };
 
-/* Set the first four members and leave the rest zero. */
+/* A set of labels. Set the first four members and leave the rest zero. */
 struct labels {
     const struct profile *profile;
     bool by_module; /* modules keep equal names apart, unless formats were merged */
@@ -58,7 +58,9 @@ void labels_spell(struct buffer *out, const struct labels *labels,
 bool label_is_unnamed(const struct label *label);
 /* Appends the text, with a C++ function's name as short_name() gives it. */
 void label_without_types(struct buffer *out, const struct label *label);
-/* The text in at most `width` cells. C++ types and a source file's outer folders go first. */
+/*
+ * Appends the text in at most `width` cells. It drops C++ types and outer folders before it cuts.
+ */
 void label_fit(struct buffer *out, const struct label *label, size_t width);
 
 /* `name`, or what stands for a blank one. */

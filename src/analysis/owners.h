@@ -9,11 +9,9 @@
 enum owner_rule {
     /* For CPU time and counted events: the innermost function. */
     OWNER_INNERMOST,
-    /* For memory: the innermost runtime frame, or else the innermost function that is no allocator.
-     */
+    /* For memory: the innermost runtime frame, or else function that is not an allocator. */
     OWNER_ALLOCATING,
-    /* For waits: the innermost runtime frame, or else the innermost function outside the kernel
-     * and the C library. */
+    /* For waits: the innermost runtime frame, or else function outside the kernel and libc. */
     OWNER_WAITING,
     OWNER_RULE_COUNT,
 };

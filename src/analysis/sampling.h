@@ -1,13 +1,12 @@
-/* What a selection's samples stand for, so that profiles of different rates can be set side by
- * side. */
+/* How much one sample stands for, so that profiles of different rates can be compared. */
 #pragma once
 
 #include "analysis/selection.h"
 
 struct sampling {
-    const char
-        *amount;   /* the selection's metric, or for samples the one that is free of the rate */
-    double period; /* that amount for each sample; 0 unless the selection counts some samples */
+    /* A metric that is independent of the rate: "nanoseconds" in place of "samples". */
+    const char *amount;
+    double period; /* the mean of that metric per sample; 0 unless samples are counted */
 };
 
 struct sampling sampling_of(const struct selection *selection);

@@ -26,7 +26,7 @@ struct selection {
     const char *metric;
     bool is_default_metric; /* none was asked for */
     bool is_heap;
-    bool is_level; /* the metric tells the state of one moment */
+    bool is_level; /* the metric is live or peak memory, which has no time axis */
     bool lines;
     enum selection_field *fields; /* for each series */
     bool *counted;                /* for each series, whether its counts are part of `samples` */
@@ -45,7 +45,10 @@ struct selection {
 /* An event or metric that the profile lacks is an error that lists those it has. */
 MUST_USE struct error *selection_init(struct selection *selection, const struct profile *profile,
                                       const struct selection_options *options);
-/* The same samples in another metric, which the event may lack. Only weights are valid in it. */
+/*
+ * The same samples in another metric; all weights are 0 if the event lacks it. Use it only for
+ * weights: its totals are not filled in.
+ */
 void selection_init_like(struct selection *selection, const struct selection *model,
                          const char *metric);
 /* Another event or metric of the samples that `model`'s filter kept. */
@@ -61,7 +64,7 @@ static inline bool selection_rejects(const struct selection *selection,
     return selection->filter && selection->rejections[sample - selection->profile->samples.items];
 }
 
-/* Whether there were samples, and the filter left none, nor the later part of a wait. */
+/* Whether the filter has removed everything: each sample, and each remaining part of a wait. */
 static inline bool selection_is_filtered_out(const struct selection *selection)
 {
     return selection->unfiltered_samples && !selection->samples &&
@@ -79,9 +82,9 @@ static inline uint64_t selection_weight(const struct selection *selection,
 }
 
 bool selection_is_in_bytes(const struct selection *selection);
-/* An amount of the metric, for people. */
+/* An amount of the metric, formatted with its unit. */
 struct short_text selection_amount(const struct selection *selection, uint64_t amount);
-/* Printable lines for a report's head: what was recorded; how much, and how well. */
+/* Printable lines for a report's head: what was recorded; how many samples, and how complete. */
 void selection_title(const struct selection *selection, struct buffer *out);
 void selection_summary(const struct selection *selection, struct buffer *out);
 /* What the filter kept, as a third such line; nothing if there is no filter. */

@@ -1,4 +1,4 @@
-/* C++ names as people say them. */
+/* Short forms of demangled C++ names. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* The figures and lists that both forms of facts.h show. */
+/* The counts and lists that `hotwick info` shows, as text or as JSON. */
 #pragma once
 
 #include "profile/profile.h"

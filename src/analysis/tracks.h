@@ -12,8 +12,9 @@ struct track {
 };
 
 struct tracks {
-    /* By process and thread id. Viewers refuse an empty list, so an empty selection has a blank
-     * one. */
+    /*
+     * By process and thread id. An empty selection gets one blank track, as viewers need one.
+     */
     VECTOR(struct track) list;
     size_t heaviest;
     uint64_t period_ns; /* of the timer; a millisecond if there was none */

@@ -1,3 +1,4 @@
+/* Folded text, with one line for each stack, for reports and diffs. */
 #pragma once
 
 #include "analysis/call_tree.h"

@@ -4,7 +4,7 @@
 #include "analysis/selection.h"
 #include "format/sink.h"
 
-/* What the formats that are made for reading may leave out or dress up. */
+/* Limits and styling for the text formats. */
 struct format_options {
     size_t max_rows;    /* top; 0 for all */
     size_t max_sites;   /* top, in each list of a heap's overview; 0 for all */
@@ -21,10 +21,10 @@ struct format {
     const char *suffix; /* of the file names that imply it, or NULL */
     const char *summary;
     format_writer *write;
-    bool is_bare; /* it has no room for remarks on its figures */
+    bool is_bare; /* it cannot hold caveats, so the caller prints them */
     bool is_binary;
     const char *other_suffix; /* or NULL */
-    bool has_frame_switch;    /* it wants the selection's `full_stacks` */
+    bool has_frame_switch;    /* it can toggle interpreter internals, and needs `full_stacks` */
 };
 
 /* The first is the default. */
@@ -38,7 +38,7 @@ MUST_USE struct error *format_write(const struct format *format, const struct se
                                     const struct format_options *options, int fd);
 
 format_writer format_top;
-format_writer format_heap_overview; /* top hands over to it */
+format_writer format_heap_overview; /* format_top calls it for a heap's default report */
 format_writer format_tree;
 format_writer format_folded;
 format_writer format_svg;

@@ -11,22 +11,24 @@ struct listing {
     int amount_width;
 };
 
-/* Writes what was recorded, and how well. */
+/* Starts a listing with its head: what was recorded, and how completely. */
 void listing_head(struct listing *listing, struct sink *sink, const struct selection *selection,
                   const struct format_options *options);
-/* The same for a table of the selection's metric. False if the selection is empty, which it then
- * explains. */
+/*
+ * The same for a table of the selection's metric. If the selection is empty, it writes why and
+ * returns false.
+ */
 bool listing_begin(struct listing *listing, struct sink *sink, const struct selection *selection,
                    const struct format_options *options);
 /* Explains truncated stacks and missing names, where they are many. */
 void listing_end(struct listing *listing);
 void listing_headings(struct listing *listing, const char *first, const char *second,
                       const char *rest);
-/* The amount that is shown is `first`. `prefix` stands between the figures and the name. */
+/* Writes the shares of `first` and `second`, the amount `first`, `prefix` and the name. */
 void listing_row(struct listing *listing, uint64_t first, uint64_t second, const char *prefix,
                  const struct label *label);
 
-/* The escape code that a name of this kind starts with, or NULL. */
+/* The ANSI colour for a label's kind or language, or NULL. */
 const char *listing_color(const struct label *label);
 
 /* These write a whole line, cut to the terminal's width. */

@@ -1,6 +1,6 @@
 /*
- * The tables that pprof and OTLP have in common: strings, mappings, functions and locations. They
- * hold each entry once, and only what was asked for. Entry 0 of each is empty.
+ * The tables that pprof and OTLP have in common: strings, mappings, functions and locations. An
+ * entry is added on first use, and only once. Entry 0 of each is empty.
  */
 #pragma once
 

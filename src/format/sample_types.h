@@ -9,7 +9,7 @@ struct sample_type {
     const char *name; /* "cpu", "off_cpu", "inuse_space"; it may be the event's, and so untrusted */
     const char *unit;
     bool is_count; /* it is in a sample's count, and not in its value */
-    bool is_level; /* the state of one moment */
+    bool is_level; /* live or peak memory, which has no time axis */
 };
 
 typedef VECTOR(struct sample_type) sample_types;

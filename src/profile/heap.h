@@ -15,7 +15,7 @@
 #define PROFILE_SAMPLE_BYTES "sample_bytes"   /* set if allocations were sampled */
 #define PROFILE_HEAP_ATTACHED "heap_attached" /* set if the target was already running */
 
-/* Whether its samples tell the state of one moment, and are no events with a time of their own. */
+/* Whether the series is a level: the live or peak memory of a stack, and not a list of events. */
 static inline bool heap_series_is_level(const struct profile *profile, uint32_t series)
 {
     const char *metric = profile_text(profile, profile->series.items[series].value_metric);

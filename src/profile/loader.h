@@ -20,7 +20,10 @@ struct loader {
 void loader_init(struct loader *loader, struct profile *profile);
 void loader_deinit(struct loader *loader);
 
-/* `position` is the chunk's in the file; a limit grows with it. Rows before a damaged one stay. */
+/*
+ * `position` is the chunk's offset in the file, with which the limit on listed text grows. After an
+ * error, the rows before the damaged one stay in the profile.
+ */
 MUST_USE struct error *loader_add(struct loader *loader, const struct chunk *chunk,
                                   uint64_t position);
 /* Call it after the last chunk, or after an error. */

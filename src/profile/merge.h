@@ -1,3 +1,4 @@
+/* Joins the profiles of separate runs. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,6 @@
-/* What a profile says of the stall that made `hotwick watch` record it. */
+/*
+ * The pressure (PSI) stall that made `hotwick watch` record a profile, as kept in its properties.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -25,5 +27,5 @@ double pressure_percent(uint32_t stalled_us);
 void pressure_set_trigger(struct profile *profile, const struct pressure_trigger *trigger);
 /* Of merged recordings, the numbers are the first one's. */
 struct pressure_trigger pressure_trigger_of(const struct profile *profile);
-/* Whether `key` is that of a property which this header describes. */
+/* Whether `key` names one of the trigger's properties, or one of the two above. */
 bool pressure_owns_property(const char *key);

@@ -1,9 +1,8 @@
 /*
  * The data model: what a recording holds, in memory. The recorder adds to it, the writer saves what
- * is new, the reader fills it from a file, and exporters read it. One thread uses it at a time.
- *
+ * is new, the reader fills it from a file, and reports read it. One thread uses it at a time.
  * Tables only grow, and an id is an index. String 0 is "", stack 0 is the empty stack, and task,
- * cause and context 0 are all zeros and stand for none.
+ * cause and context 0 stand for none.
  */
 #pragma once
 
@@ -19,7 +18,10 @@ enum {
     PROFILE_MAX_CPUS = 65536,
 };
 
-/* Turns file offsets into ELF addresses, which a debug file's own headers cannot. */
+/*
+ * An executable segment. It turns file offsets into ELF addresses; a separate debug file has no
+ * usable offsets of its own.
+ */
 struct profile_segment {
     uint64_t offset;
     uint64_t address;
@@ -31,7 +33,7 @@ struct profile_object {
     uint32_t path;         /* as the process saw it; "[vdso]" for the vDSO */
     uint32_t build_id;     /* lower-case hex, or "" */
     uint32_t content_hash; /* lower-case hex, where there is no build id */
-    uint32_t stamp;        /* not saved: what stood in `content_hash` until the file was hashed */
+    uint32_t stamp;        /* not saved: a hash of inode, size and times; the first content hash */
     uint32_t htl_hash;     /* lower-case hex, or ""; see object/htl_hash.h */
     bool has_symbols;
     struct bytes image; /* the whole ELF image, for the vDSO alone; the profile owns it */
@@ -40,7 +42,7 @@ struct profile_object {
     VECTOR(struct profile_segment) segments; /* the executable ones; the profile owns them */
 };
 
-/* ELF addresses, without the end. The object's segments give a frame's. */
+/* A half-open range of ELF addresses. A frame has a file offset; see struct profile_segment. */
 struct profile_range {
     uint64_t start;
     uint64_t end;
@@ -73,7 +75,7 @@ struct profile_name {
 struct profile_frame {
     enum frame_kind kind;
     uint32_t object; /* for FRAME_NATIVE; other kinds use it only to keep frames apart */
-    /* Ready to look up: a return address already has 1 taken off. */
+    /* Ready for a symbol lookup: a return address already has 1 taken off. */
     uint64_t address;
     /* How far before `address` its function starts, so that unnamed frames merge; 0 if unknown. */
     uint32_t function_offset;
@@ -81,7 +83,7 @@ struct profile_frame {
     uint32_t first_name;
     uint32_t name_count;
     uint8_t language; /* an enum language; LANGUAGE_NONE unless the kind is FRAME_RUNTIME */
-    bool is_inlined;  /* it lacks the real function; no recording has such frames */
+    bool is_inlined;  /* its first name is inlined too; only in imports and reports */
 };
 
 /* A node of the prefix tree. Its parent, the caller's stack, has a smaller id. */
@@ -172,7 +174,7 @@ struct profile_pressure_point {
     uint32_t stalled_us[PRESSURE_RESOURCE_COUNT];
 };
 
-/* What became of a function that was to be probed; all strings. */
+/* The result of attaching a probe to one function; all strings. */
 struct profile_probe {
     uint32_t file;
     uint32_t symbol;
@@ -252,7 +254,10 @@ struct profile {
     uint32_t format_version;
     bool finished; /* false if the writer was killed or the file is cut off */
 
-    /* What the reader could not interpret: kept for the writer, or else only noted. */
+    /*
+     * Chunks of unknown kinds, which the writer copies; and whether the reader had to skip anything
+     * else, which saving would lose.
+     */
     VECTOR(struct profile_foreign_chunk) foreign_chunks;
     bool has_unread_data;
 
@@ -260,7 +265,7 @@ struct profile {
     VECTOR(uint32_t) renamed_frames;
     VECTOR(uint32_t) changed_objects;
 
-    /* Indexes behind the interning functions. */
+    /* Hash indexes for the functions that find or add an entry. */
     struct table object_ids;
     struct table frame_ids;
     struct table stack_ids;
@@ -274,7 +279,7 @@ void profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_deinit)
 
-/* These return the id of an equal entry if there is one. */
+/* These add an entry unless an equal one is there, and return its id. */
 uint32_t profile_string(struct profile *profile, const char *text);
 uint32_t profile_frame(struct profile *profile, enum frame_kind kind, uint32_t object,
                        uint64_t address);
@@ -309,7 +314,7 @@ void profile_add_runtime(struct profile *profile, const char *kind, const char *
 /* Always adds an entry. `reason` may be NULL. */
 void profile_add_probe(struct profile *profile, const char *file, const char *symbol,
                        const char *status, const char *reason);
-/* Replaces what the frame was called. `names` must not point into the profile. */
+/* Replaces the frame's names. `names` must not point into the profile. */
 void profile_name_frame(struct profile *profile, uint32_t frame, uint32_t function_offset,
                         const struct profile_name *names, size_t name_count);
 
@@ -322,7 +327,7 @@ static inline bool profile_is_imported(const struct profile *profile)
     return profile->origin != ORIGIN_RECORDING;
 }
 
-/* "folded text" and so on. */
+/* For messages: "a recording", "folded text" and so on. */
 const char *profile_origin_name(const struct profile *profile);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)

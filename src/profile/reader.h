@@ -15,6 +15,6 @@ enum {
  */
 MUST_USE struct error *profile_read(struct profile *profile, int fd, const char *name,
                                     struct warnings *warnings);
-/* The same, when a part of the file's header was `taken` from `fd` already. */
+/* The same, when the caller has read the first bytes from `fd` already: those in `taken`. */
 MUST_USE struct error *profile_read_rest(struct profile *profile, struct bytes taken, int fd,
                                          const char *name, struct warnings *warnings);

@@ -3,7 +3,10 @@
 
 #include "profile/profile.h"
 
-/* `command` is words as a shell would read them. Those without a secret stay as they are. */
+/*
+ * Returns `command` with its secrets replaced, for the caller to free. It is split into words as a
+ * shell would; words without a secret stay as they are.
+ */
 char *redact_command(const char *command);
-/* For a profile from a file, which may hold secrets. They also leave its table of strings. */
+/* Redacts the command of a profile from a file, and erases the original from its strings. */
 void redact_profile(struct profile *profile);

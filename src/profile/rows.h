@@ -51,7 +51,10 @@ struct row_writer {
 
 /* All zeros is an empty writer. */
 void row_writer_deinit(struct row_writer *writer);
-/* Whether the rows so far have to be written before one of `kind` is added. */
+/*
+ * Whether row_writer_emit() must come before a row of `kind`: the chunk is full, or of another
+ * kind.
+ */
 bool row_writer_is_due(const struct row_writer *writer, enum chunk_kind kind);
 void row_writer_add(struct row_writer *writer, enum chunk_kind kind, const struct row *row);
 /* Turns the rows, if there are any, into a chunk. */

@@ -1,13 +1,16 @@
-/* Gives one profile's entries their ids in another, and adds each there on first use. */
+/* Copies entries from one profile to another on first use, and maps their ids. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Set the first members, and leave the rest zero. Neither profile may change by other hands. */
+/*
+ * Set the members up to `context`, and leave the rest zero. Nothing else may change either profile
+ * meanwhile.
+ */
 struct transfer {
     struct profile *into;
     const struct profile *from;
-    /* They come from different runs, so only a name or build id shows that two things are one. */
+    /* The profiles come from different runs, so entries match only by name or build id. */
     bool is_foreign;
     /* Unless NULL, gives the serial number in `into` for the process of a thread of `from`. */
     uint32_t (*process_serial)(void *context, const struct profile_thread *thread);
@@ -37,7 +40,7 @@ uint32_t transfer_frame(struct transfer *transfer, uint32_t id);
 uint32_t transfer_stack(struct transfer *transfer, uint32_t id);
 uint32_t transfer_thread(struct transfer *transfer, uint32_t id);
 uint32_t transfer_series(struct transfer *transfer, uint32_t id);
-/* Returns the entry for the caller to add. Its series is left as it is. */
+/* Returns the sample with the ids of `into`, for the caller to add. Its series is not mapped. */
 struct profile_sample transfer_sample(struct transfer *transfer, struct profile_sample sample);
 /* Adds all series, in their order, and all properties. */
 void transfer_description(struct transfer *transfer);

@@ -7,15 +7,16 @@
 /* The writer does not own `fd`, and only ever appends to it. */
 struct profile_writer *profile_writer_new(int fd);
 /*
- * The same, but it never waits for the reader of a pipe. What that has not taken is the backlog,
- * and profile_writer_deliver() has to follow profile_writer_finish().
+ * The same, but it never blocks on a pipe. Bytes that do not fit wait in a backlog, so call
+ * profile_writer_deliver() after profile_writer_finish().
  */
 struct profile_writer *profile_writer_new_queued(int fd);
 void profile_writer_free(struct profile_writer *writer);
 
 /*
- * Makes the file a readable recording without samples, ahead of the first flush. It fails only if
- * the file takes next to nothing; a later failure is the next flush's.
+ * Writes the header and the profile's description, so that the file is a readable recording before
+ * the first flush. It fails only if not even the first chunk can be written; the next flush reports
+ * any later failure.
  */
 MUST_USE struct error *profile_writer_begin(struct profile_writer *writer,
                                             const struct profile *profile);

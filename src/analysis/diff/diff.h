@@ -17,7 +17,10 @@ struct diff {
     bool absolute;                 /* amounts are compared, and not shares */
 
     struct diff_side sides[DIFF_SIDES];
-    /* The nodes of both sides. A node's own weights are the mean of the sides', in no unit. */
+    /*
+     * The union of both trees. Its weights are the mean of the two sides', and serve only for
+     * layout.
+     */
     struct call_tree tree;
     VECTOR(struct diff_amounts) amounts; /* for each node */
 };
@@ -31,14 +34,19 @@ void diff_build(struct diff *diff);
 void diff_deinit(struct diff *diff);
 #define AUTO_DIFF CLEANUP(diff_deinit)
 
-/* What is compared of an amount: its share of the side, or itself if absolute. */
+/*
+ * The figure that is compared: the amount's share of its side's total, or the amount if absolute.
+ */
 double diff_measure(const struct diff *diff, enum diff_moment side, uint64_t amount);
 struct diff_change diff_change_of(const struct diff *diff, const uint64_t amounts[DIFF_SIDES]);
 
-/* The same two for people. */
+/* The results of those two functions, formatted for display. */
 struct short_text diff_measure_text(const struct diff *diff, enum diff_moment side,
                                     uint64_t amount);
 struct short_text diff_change_text(const struct diff *diff, struct diff_change change);
-/* Printable lines for a report's head: one side; what is compared, and how the whole changed. */
+/*
+ * Printable lines for a report's head. The first describes one side; the second says what is
+ * compared, and how the total changed.
+ */
 void diff_describe_side(const struct diff *diff, enum diff_moment side, struct buffer *out);
 void diff_summary(const struct diff *diff, struct buffer *out);

@@ -11,7 +11,10 @@ struct diff_function {
 };
 
 struct diff_functions {
-    /* Real changes of self, then of total alone, then noise; in each part the largest first. */
+    /*
+     * Significant changes of self come first, then those of total alone, then noise; in each group
+     * the largest first.
+     */
     VECTOR(struct diff_function) list;
     struct intern names;
 };
@@ -21,8 +24,9 @@ void diff_functions_deinit(struct diff_functions *functions);
 #define AUTO_DIFF_FUNCTIONS CLEANUP(diff_functions_deinit)
 
 /*
- * Decides which labels are one function. Fills `functions`, which is all zeros, with those alone,
- * and returns each label's index among them, for the caller to free. A thread's is "[no frames]".
+ * Decides which labels are one function. Adds the functions, without figures, to `functions`, which
+ * starts as all zeros. Returns each label's index among them, for the caller to free. A thread's
+ * label gets that of "[no frames]".
  */
 uint32_t *diff_functions_of_labels(struct diff_functions *functions, const struct labels *labels);
 

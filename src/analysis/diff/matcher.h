@@ -27,7 +27,9 @@ struct matcher {
     struct buffer scratch;
 };
 
-/* Appends what the spellings of one thing have in common, or nothing to leave the name out. */
+/*
+ * Appends a name's key: what all spellings of one thing have in common. An empty key never matches.
+ */
 typedef void match_key(struct buffer *out, struct match_name name, const void *context);
 
 void matcher_deinit(struct matcher *matcher);
@@ -35,9 +37,12 @@ void matcher_deinit(struct matcher *matcher);
 
 /* Returns an index into `entries`, the same for equal names. */
 uint32_t matcher_add(struct matcher *matcher, enum diff_moment side, struct match_name name);
-/* Where a key has just one unmatched name on each side, the earlier takes the later's name. */
+/*
+ * Where a key has exactly one unmatched name on each side, renames that of DIFF_BEFORE to that of
+ * DIFF_AFTER.
+ */
 void matcher_pair(struct matcher *matcher, match_key *key, const void *context);
-/* Where both sides have a key but not in the same spellings, all of them take the key as text. */
+/* Where both sides have a key, but not with the same names, renames all those names to the key. */
 void matcher_merge(struct matcher *matcher, match_key *key, const void *context);
 /* What the entry is to be called on both sides. The strings last as long as the matcher. */
 struct match_name matcher_result(const struct matcher *matcher, uint32_t entry);

@@ -1,3 +1,4 @@
+/* Function names that stay the same from one build to the next. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,6 @@
-/* What a live view knows of each event: the latest slices, and all since the start. */
+/*
+ * The figures that `hotwick top` keeps for each event: of the latest slices, and since the start.
+ */
 #pragma once
 
 #include "analysis/live/sum.h"

@@ -20,10 +20,10 @@ enum live_order {
 };
 
 /*
- * With a `depth` of 0, appends the functions. Otherwise `path` is a function, its caller, that
- * one's caller and so on, and the rows are who called the last of them. Each then has the part of
- * the first function's self and total that came by that way. Of recursive calls to the first
- * function the outermost counts, so that the rows add up.
+ * With a `depth` of 0, appends a row for each function. Otherwise `path` is a function, its caller,
+ * that one's caller and so on, and each row is a caller of the last of them. A row's figures are
+ * the part of the first function's self and total that was reached through that caller. If the
+ * first function recurses, only its outermost call counts, so that the rows add up.
  */
 void live_rows_list(live_rows *rows, const struct live_sum *sum, const struct label *path,
                     size_t depth);

@@ -35,11 +35,11 @@ struct live_sum {
 void live_sum_init(struct live_sum *sum);
 void live_sum_deinit(struct live_sum *sum);
 
-/* Leaves `counts.cpu_ns` to the caller. Waiting time is the waiter's own, as in a report. */
+/* Leaves `counts.cpu_ns` to the caller. Self amounts go to their owners, as in a report. */
 void live_sum_add_selection(struct live_sum *sum, const struct selection *selection);
 void live_sum_add(struct live_sum *sum, const struct live_sum *other);
 /*
- * Past a limit, forgets the lightest stacks or functions until half of it is left. A function that
- * stays keeps its figures, also if some of its stacks go.
+ * If there are more nodes or functions than its limit, drops the lightest until half the limit is
+ * left. A function that stays keeps its figures, even if some of its stacks go.
  */
 void live_sum_trim(struct live_sum *sum, size_t max_nodes, size_t max_functions);

@@ -1,4 +1,4 @@
-/* The rows of firefox_tables.h, with a member for each column that varies. */
+/* The rows of the tables in tables.h, with a member for each column that varies. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* The tables that the threads of a Firefox profile share. They hold only what was asked for. */
+/* The tables that the threads of a Firefox profile share. Entries are added on first use. */
 #pragma once
 
 #include "analysis/labels.h"

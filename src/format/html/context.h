@@ -1,4 +1,4 @@
-/* What the page shows around the samples. */
+/* The page's facts about the recording, and the curves and marks above its timeline. */
 #pragma once
 
 #include "analysis/selection.h"

@@ -1,4 +1,4 @@
-/* The page that holds a recording and its viewer. export.h declares the format itself. */
+/* The HTML page: a recording and its viewer in one file. format.h declares format_html(). */
 #pragma once
 
 #include "analysis/selection.h"

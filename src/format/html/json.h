@@ -1,4 +1,4 @@
-/* Shorthands for the page's description. Each takes over the value that it is given. */
+/* Helpers that build the page's JSON description. Each takes ownership of `value`. */
 #pragma once
 
 #include "format/json_value.h"

@@ -1,4 +1,4 @@
-/* The page's processes, threads, entries and samples, gathered from one profile after another. */
+/* The page's processes, threads, entries and samples (see columns.h), from one profile or two. */
 #pragma once
 
 #include "format/html/stacks.h"
@@ -13,7 +13,7 @@ struct html_run {
 struct html_samples {
     json_t *page;
     struct html_stacks stacks;
-    bool is_diff; /* ids mean nothing from one side to the other, so names alone count */
+    bool is_diff; /* threads then match by name, since their ids differ between the sides */
     bool has_internals;
     uint64_t last_time_ns;
 

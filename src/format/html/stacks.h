@@ -1,4 +1,4 @@
-/* The page's labels, sites and nodes, gathered from one profile after another. */
+/* The page's labels, sites and nodes (see columns.h), from one profile or from both of a diff. */
 #pragma once
 
 #include "analysis/owners.h"
@@ -36,7 +36,7 @@ struct html_stacks {
 void html_stacks_init(struct html_stacks *stacks, struct html_columns *columns, bool is_diff);
 void html_stacks_deinit(struct html_stacks *stacks);
 
-/* Later stacks are those of this selection's profile. */
+/* Makes later calls of html_stacks_node() refer to this selection's profile. */
 void html_stacks_turn_to(struct html_stacks *stacks, const struct selection *selection);
 uint32_t html_stacks_node(struct html_stacks *stacks, uint32_t stack, bool is_truncated);
 

@@ -1,4 +1,4 @@
-/* A flame graph's measures, and which of its nodes are drawn and which are kept for its script. */
+/* A flame graph's dimensions, and which of its nodes are drawn or kept for its script. */
 #pragma once
 
 #include "analysis/heap_figures.h"

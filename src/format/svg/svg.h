@@ -1,4 +1,4 @@
-/* A flame graph of a tree whose colours and figures mean something other than a selection's. */
+/* A flame graph whose colours, tooltips and legend come from the caller, as in a diff. */
 #pragma once
 
 #include "analysis/call_tree.h"

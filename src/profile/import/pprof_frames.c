@@ -71,7 +71,7 @@ static struct error *read_mapping(const struct pprof_tables *tables, uint64_t id
     return pprof_string(tables, mapping.of[MAPPING_BUILD_ID], &location->object.build_id);
 }
 
-/* Reports put the file after an interpreted function, and hotwick's own export has done so. */
+/* hotwick's own pprof files end the name of a runtime frame in " (FILE)". This takes that off. */
 static bool cut_file(struct profile *profile, struct profile_name *name)
 {
     const char *function = profile_text(profile, name->function);

@@ -1,3 +1,4 @@
+/* Turns pprof's locations into frames. */
 #pragma once
 
 #include "profile/import/pprof_tables.h"
