@@ -45,7 +45,7 @@ void labels_deinit(struct labels *labels);
 uint32_t labels_add(struct labels *labels, enum label_kind kind, const char *text,
                     const char *module);
 /* Takes a label from any list. */
-uint32_t labels_copy(struct labels *labels, const struct label *label);
+uint32_t labels_copy(struct labels *labels, const struct label *original);
 uint32_t labels_of_thread(struct labels *labels, uint32_t thread);
 /* Stores a frame's labels, outermost first, and returns how many there are. */
 size_t labels_of_frame(struct labels *labels, uint32_t frame, uint32_t ids[PROFILE_MAX_NAMES]);
