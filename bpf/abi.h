@@ -21,7 +21,7 @@ enum {
     BPF_MAX_PROBED_PIDS = 1 << 14,
     BPF_MAX_PIDS = 1 << 22,
     BPF_MAX_SERIES = 32,
-    BPF_SERIES_OF_COUNTERS = BPF_MAX_SERIES, /* an inherited event has no cookie: see `source` */
+    BPF_SERIES_OF_COUNTERS = BPF_MAX_SERIES, /* a perf counter's sample; `source` says whose */
     BPF_RUNTIME_NAME_BITS = 14,
     BPF_RUNTIME_SET_BITS = 10,
     BPF_RUNTIME_FILE_SET_BITS = 5,
@@ -35,7 +35,7 @@ enum {
     BPF_ARENA_SLACK = UNWIND_PAGE_REACH,
 };
 
-/* Whose hits kprobes and tracepoints take. */
+/* Which tasks count as the target for kprobes and tracepoints, which fire for every task. */
 enum bpf_membership {
     BPF_MEMBERS_ALL,
     BPF_MEMBERS_CGROUP,
@@ -63,10 +63,12 @@ struct bpf_settings {
     bool want_run_delay;
     bool follows_children;
     bool filters_cgroup;
-    bool tracepoints_yield; /* the one at the end of a system call is sleepable */
+    bool tracepoints_yield; /* the program at sys_exit is sleepable */
 };
 
-/* What stands for a kernel address in a lent program's samples. No address looks like one. */
+/*
+ * Replaces a kernel address for the broker's client: see broker/tokens.h. No address looks like it.
+ */
 UNWIND_INLINE uint64_t bpf_token(uint32_t number)
 {
     return 0xffff000000000001 + (uint64_t)number * 2;
@@ -86,7 +88,9 @@ struct bpf_cached_rule {
     uint64_t rule;
 };
 
-/* A process's language runtime. User space checks a sample's `anchor`, so a stale one is harmless.
+/*
+ * A language runtime in a process. `anchor` is the address from which its walker starts. Each
+ * sample repeats it and user space checks it, so a stale entry is harmless.
  */
 struct bpf_runtime {
     uint32_t key;    /* 0 while the entry is being written */
@@ -108,7 +112,10 @@ UNWIND_INLINE uint32_t bpf_runtime_key(uint32_t pid, uint32_t id)
     return pid + id * BPF_MAX_PIDS;
 }
 
-/* Tells a mapping of an interpreter's code. An overlay changes a file's inode, but not its size. */
+/*
+ * Identifies a mapping of an interpreter's code by the file's size and the mapping's offset. The
+ * inode would not do, since overlayfs changes it.
+ */
 UNWIND_INLINE uint32_t bpf_runtime_file_key(uint64_t file_size, uint64_t first_page)
 {
     return bpf_hash(file_size ^ first_page << 40, 32) | 1;
@@ -125,13 +132,16 @@ struct bpf_hint_set {
     struct bpf_thread_hint entries[BPF_WAYS];
 };
 
+/* The memory that the programs and user space both map. `unused` pads to the next cache line. */
 struct bpf_shared {
     uint64_t lost;
     uint64_t wake_wanted; /* the reader is in a long sleep, and a slow sample should end it */
-    uint64_t woken;       /* since it last read the ring */
+    uint64_t woken;       /* the reader has been woken since it last read the ring */
     uint64_t throttles;   /* how often the kernel paused an event until its next tick */
     uint64_t unused[4];
-    /* Goes up before user space overwrites blocks, so a read across a change is void. */
+    /*
+     * Goes up before user space overwrites blocks of the arena. A walk that sees it change is void.
+     */
     uint64_t arena_generation;
     uint64_t code_epoch; /* part of every function's key */
     uint64_t has_runtime_files;
@@ -139,7 +149,10 @@ struct bpf_shared {
     struct bpf_cached_rule rule_cache[1 << BPF_RULE_CACHE_BITS];
     /* User space fills these. */
     struct bpf_cached_rule inferred_rules[1 << BPF_INFERRED_SET_BITS][BPF_WAYS];
-    /* Where in the arena a block may be, by page number or pid; the block itself says if it is. */
+    /*
+     * Offsets in the arena, by page number or by pid. One may be stale, so check the block's own
+     * key.
+     */
     struct bpf_set pages[1 << BPF_PAGE_SET_BITS];
     struct bpf_set mapping_tables[1 << BPF_MAPPING_TABLE_SET_BITS];
 
@@ -148,7 +161,7 @@ struct bpf_shared {
     struct bpf_runtime_set runtime_files[1 << BPF_RUNTIME_FILE_SET_BITS];
     uint64_t runtime_layouts[BPF_RUNTIME_LAYOUTS][RUNTIME_LAYOUT_WORDS];
     struct bpf_hint_set thread_hints[1 << BPF_HINT_SET_BITS];
-    /* Keys that user space has been sent the names for. */
+    /* The keys of the functions whose names have been sent to user space. */
     uint64_t sent_codes[1 << BPF_SENT_CODE_SET_BITS][BPF_WAYS];
 
     struct bpf_waits waits;
@@ -183,7 +196,7 @@ UNWIND_INLINE uint64_t bpf_stepped_code(uint32_t id)
     return id + 1;
 }
 
-/* One program in one process: the next holder of a pid, or an exec, changes it at once. */
+/* Identifies one program in one process. It changes with an exec, and when the pid is reused. */
 struct bpf_identity {
     uint64_t start_time;
     uint32_t pid;
@@ -220,7 +233,10 @@ struct bpf_record {
 
 struct bpf_registers_record {
     struct bpf_record record;
-    /* The walk goes on from `state`. If the sample has no user frames, all registers hold there. */
+    /*
+     * The walk goes on from `state`. `registers` are for that frame only if the sample has no user
+     * frames yet.
+     */
     struct unwind_state state;
     uint64_t registers[BPF_MAX_REGISTERS]; /* struct pt_regs */
     struct unwind_fixups fixups;

@@ -59,7 +59,7 @@ struct scratch {
 
 const volatile struct bpf_settings settings = {0};
 
-/* Nobody maps it; the flag makes it start on a page. */
+/* Nobody maps it. BPF_F_MMAPABLE only makes its memory start on a page boundary. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -98,6 +98,7 @@ struct {
     __uint(max_entries, 4096);
 } ring SEC(".maps");
 
+/* The value of an array with one entry. Never NULL, but the verifier demands a check. */
 UNWIND_INLINE void *only_value(void *map)
 {
     uint32_t zero = 0;

@@ -25,7 +25,10 @@ enum sample_origin {
     SAMPLE_AFTER_CALL, /* at a return probe, where the pc is a return address */
 };
 
-/* Sleepable programs may not use this kind of map, and have no need to: probes have a process. */
+/*
+ * Applies the cgroup filter. Sleepable programs may not use a cgroup array, and need not: each
+ * uprobe is attached to one process.
+ */
 UNWIND_INLINE bool sample_is_in_target(void)
 {
     return !settings.filters_cgroup || bpf_current_task_under_cgroup(&cgroup, 0) == 1;
@@ -38,7 +41,10 @@ UNWIND_INLINE void sample_count_lost(void)
         __sync_fetch_and_add(&counters->lost, 1);
 }
 
-/* One program can interrupt or preempt another, so a CPU's first scratch may be in use. */
+/*
+ * Takes a free scratch for a new sample, or counts the sample as lost and returns NULL. One program
+ * can interrupt or preempt another, so the scratch with this CPU's number may be in use.
+ */
 UNWIND_INLINE struct scratch *sample_begin(void)
 {
     uint32_t cpu = bpf_get_smp_processor_id();
@@ -102,7 +108,10 @@ UNWIND_INLINE int sample_user_stack(struct scratch *scratch, struct task_struct 
     return !runtimes_are_due(scratch) || runtimes_send(scratch);
 }
 
-/* A wakeup costs the sampled thread an interrupt, so the reader mostly comes by itself. */
+/*
+ * The ring buffer's flag for a record. Waking the reader costs the sampled thread an interrupt, so
+ * the reader polls, and is woken only if the ring is filling or it has asked for slow samples.
+ */
 UNWIND_INLINE int sample_wake_flag(uint64_t is_slow)
 {
     struct bpf_shared *counters = only_value(&shared);

@@ -47,7 +47,9 @@ UNWIND_INLINE uint64_t cached_rule(const struct bpf_cached_rule *entry, uint64_t
     return (READ_ONCE(entry->check) ^ rule) == code_address ? rule : 0;
 }
 
-/* Finds the rule in the tables. */
+/*
+ * Looks in the unwind pages, then in the inferred rules. False if user space has not supplied it.
+ */
 GLOBAL int walk_search_rule(uint64_t code_address, uint64_t generation, uint64_t after_call,
                             union unwind_rule *rule)
 {
@@ -100,8 +102,10 @@ UNWIND_INLINE bool walk_find_rule(struct scratch *scratch, struct bpf_shared *ta
     return true;
 }
 
-/* Adds one frame. After UNWIND_NEEDS_USER_SPACE, the state is still that frame's, and it is not
- * added. */
+/*
+ * Adds one frame and steps to its caller. After UNWIND_NEEDS_USER_SPACE, the frame has not been
+ * added and the state is unchanged.
+ */
 UNWIND_INLINE int walk_frame(struct scratch *scratch, struct bpf_shared *tables)
 {
     uint64_t address = unwind_lookup_address(&scratch->state);
@@ -129,7 +133,10 @@ struct walk_context {
     struct bpf_shared *tables;
 };
 
-/* With mitigations, a return costs as much as several steps, so known frames are taken in runs. */
+/*
+ * With Spectre mitigations, returning from a callback costs as much as several steps. So each call
+ * also takes a run of frames from the frame cache.
+ */
 static long walk_loop(__attribute__((unused)) uint32_t index, struct walk_context *loop)
 {
     int stop = walk_frame(loop->scratch, loop->tables);

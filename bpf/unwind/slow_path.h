@@ -9,7 +9,7 @@ enum {
     COPY_BLIND_BYTES = 64 << 10,
 };
 
-/* Returns 1 to end the copy. */
+/* Sends the piece of stack at `scratch->copy_address`, and moves on. Returns 1 to end the copy. */
 GLOBAL int copy_piece(struct scratch *scratch)
 {
     if (!scratch)
@@ -95,7 +95,7 @@ UNWIND_INLINE void copy_stacks(struct scratch *scratch, const struct task_struct
         copy_range(scratch, own_top, own_top - COPY_BLIND_BYTES * 4, false);
 }
 
-/* False if the ring is full. */
+/* Sends the registers and a copy of the stack. False if the ring is full. */
 GLOBAL int copy_for_user_space(struct scratch *scratch)
 {
     if (!scratch)

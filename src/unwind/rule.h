@@ -1,4 +1,6 @@
-/* How to get from a frame to its caller, in 8 bytes, and why a walk ends. For BPF and user space.
+/*
+ * A rule, which says in 8 bytes how to get from a frame to its caller, and the reasons why a walk
+ * ends. For BPF and user space. The CFA is DWARF's canonical frame address: the caller's sp.
  */
 #pragma once
 
@@ -69,10 +71,10 @@ enum unwind_stop {
     UNWIND_BAD_RUNTIME_NAME,
     UNWIND_RUNTIME_FRAME_LOOP,
     UNWIND_RUNTIME_FRAMES_MISSING,
-    /* These two may be a fiber's root, or a wrong rule's find. user_stack.c decides which. */
+    /* These two mean a fiber's root, or else that a rule was wrong. user_stack.c decides which. */
     UNWIND_NULL_RETURN,
     UNWIND_PLANTED_RETURN,
-    UNWIND_NEEDS_USER_SPACE, /* never final: the rule or a table is not at hand in BPF */
+    UNWIND_NEEDS_USER_SPACE, /* never recorded: BPF lacks the rule or a table */
     UNWIND_STOP_COUNT,
 };
 
@@ -101,7 +103,7 @@ UNWIND_INLINE uint64_t unwind_lookup_address(const struct unwind_state *state)
     return state->pc - state->after_call;
 }
 
-/* The address that names the frame. */
+/* The address to record for the frame: inside the call, or the pc itself if no call precedes it. */
 UNWIND_INLINE uint64_t unwind_frame_address(const struct unwind_state *state,
                                             union unwind_rule rule)
 {

@@ -14,7 +14,10 @@ struct unwind_frame {
 /* How the walk learns about the code at an address. */
 struct unwind_code {
     void *context;
-    /* Returns UNWIND_CONTINUE, UNWIND_UNKNOWN_MAPPING, or why the walk can at best guess on. */
+    /*
+     * Returns UNWIND_CONTINUE if it has the rule, and UNWIND_UNKNOWN_MAPPING if no code is there.
+     * Otherwise `*rule` is a guess, and the result is the reason to give if the guess fails.
+     */
     enum unwind_stop (*find_rule)(void *context, const struct unwind_state *state,
                                   union unwind_rule *rule);
     bool (*find_row)(void *context, uint64_t address, struct unwind_row *row);
