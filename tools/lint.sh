@@ -3,7 +3,7 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-LINTERS=(format includes folders flake8 mypy shellcheck eslint tsc tidy)
+LINTERS=(format includes folders depth flake8 mypy shellcheck eslint tsc tidy)
 python=/usr/bin/python3
 
 # Prints the project's files that match the patterns, committed or not, each ended by a NUL.
