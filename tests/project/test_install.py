@@ -134,6 +134,7 @@ def test_commands_and_their_options_are_offered(complete, options):
     ("diff --metric ",
      "samples nanoseconds peak_bytes live_bytes live_count alloc_bytes alloc_count"),
     ("heap --engine ", "auto bpf perf"),
+    ("diff --language py", "python"),
     ("record -d 5 -Ue of", "offcpu"),
     ("record -e minor-", "minor-faults"),
     ("record -e upr", "uprobe:"),
