@@ -126,7 +126,7 @@ static int open_root(pid_t tid)
     return open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static bool try_view(struct search *search, pid_t tid)
+static bool try_root(struct search *search, pid_t tid)
 {
     AUTO_CLOSE int root_fd = open_root(tid);
     return root_fd >= 0 && try_path(search, root_fd, search->path, true);
@@ -157,11 +157,11 @@ static bool try_links(struct search *search, pid_t tid)
     return search->is_over;
 }
 
-/* The root of the first view that is still there, unless that is hotwick's own; else -1. */
-static int foreign_root(const struct file_views *views)
+/* The root of the first thread that is still there, unless that is hotwick's own; else -1. */
+static int foreign_root(const struct file_roots *roots)
 {
-    for (size_t i = 0; i < views->count; i++) {
-        AUTO_CLOSE int root_fd = open_root(views->tids[i]);
+    for (size_t i = 0; i < roots->count; i++) {
+        AUTO_CLOSE int root_fd = open_root(roots->tids[i]);
         struct statx theirs;
         struct statx ours;
         if (root_fd < 0 || statx(root_fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) ||
@@ -174,33 +174,33 @@ static int foreign_root(const struct file_views *views)
     return -1;
 }
 
-static struct error *run_search(struct search *search, const struct file_views *views)
+static struct error *run_search(struct search *search, const struct file_roots *roots)
 {
     const struct mapping_record *record = search->record;
-    AUTO_FREE char *mapped = xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, views->tids[0],
+    AUTO_FREE char *mapped = xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, roots->tids[0],
                                      record->start, record->end);
 
     /* What /proc has just listed still has its place, and its path unless that says otherwise. */
     search->is_certain = !record->time_ns;
     bool found = try_path(search, -1, mapped, false);
     search->is_certain &= !strcmp(search->path, record->path);
-    for (size_t i = 0; !found && i < views->count; i++)
-        found = try_view(search, views->tids[i]);
+    for (size_t i = 0; !found && i < roots->count; i++)
+        found = try_root(search, roots->tids[i]);
 
     search->is_certain = false;
-    if (!found && !try_path(search, -1, search->path, true) && !try_links(search, views->tids[0]))
+    if (!found && !try_path(search, -1, search->path, true) && !try_links(search, roots->tids[0]))
         return search->error;
     error_free(search->error);
     return NULL;
 }
 
 struct error *locate_mapped_file(const struct mapping_record *record,
-                                 const struct file_views *views, struct object **object)
+                                 const struct file_roots *roots, struct object **object)
 {
     AUTO_FREE char *path = locate_clean_path(record->path);
     struct search search = {.record = record, .path = path, .take = take_object};
-    TRY(run_search(&search, views));
-    search.found->root_fd = foreign_root(views);
+    TRY(run_search(&search, roots));
+    search.found->root_fd = foreign_root(roots);
     *object = search.found;
     return NULL;
 }
@@ -209,7 +209,7 @@ struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid
 {
     AUTO_FREE char *path = locate_clean_path(record->path);
     struct search search = {.record = record, .path = path, .take = take_inode};
-    TRY(run_search(&search, &(struct file_views){.tids = {tid}, .count = 1}));
+    TRY(run_search(&search, &(struct file_roots){.tids = {tid}, .count = 1}));
     *fd = search.found_fd;
     return NULL;
 }
@@ -221,6 +221,6 @@ struct error *locate_opened_file(int fd, pid_t tid, struct object **object)
         return error_errno(errno, "cannot find its path");
     AUTO_FREE char *path = locate_clean_path(target);
     TRY(object_open(fd, path, object));
-    (*object)->root_fd = foreign_root(&(struct file_views){.tids = {tid}, .count = 1});
+    (*object)->root_fd = foreign_root(&(struct file_roots){.tids = {tid}, .count = 1});
     return NULL;
 }

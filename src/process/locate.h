@@ -5,18 +5,18 @@
 #include "process/procfs.h"
 
 enum {
-    LOCATE_MAX_VIEWS = 8
+    LOCATE_MAX_ROOTS = 8
 };
 
 /* Threads whose view of the file system may hold the file: the mapper's, then its ancestors'. */
-struct file_views {
-    pid_t tids[LOCATE_MAX_VIEWS];
+struct file_roots {
+    pid_t tids[LOCATE_MAX_ROOTS];
     size_t count;
 };
 
 /* The object has the record's identity. Its path is the record's, less " (deleted)". */
 MUST_USE struct error *locate_mapped_file(const struct mapping_record *record,
-                                          const struct file_views *views, struct object **object);
+                                          const struct file_roots *roots, struct object **object);
 
 /* The same search, for the very inode that the record names, whatever it holds by now. */
 MUST_USE struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid, int *fd);

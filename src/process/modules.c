@@ -86,12 +86,12 @@ static void adopt(struct modules *modules, struct module *module, struct object 
 }
 
 static struct module *open_module(struct modules *modules, const struct mapping_record *record,
-                                  const struct file_views *views, const char *path,
+                                  const struct file_roots *roots, const char *path,
                                   const char *recorded_identity)
 {
     AUTO_OBJECT struct object *object = NULL;
-    struct error *error = !strcmp(path, VDSO_PATH) ? vdso_open(record, views->tids[0], &object)
-                                                   : locate_mapped_file(record, views, &object);
+    struct error *error = !strcmp(path, VDSO_PATH) ? vdso_open(record, roots->tids[0], &object)
+                                                   : locate_mapped_file(record, roots, &object);
     if (error) {
         struct module *module = obtain(modules, recorded_identity, path);
         snprintf(module->build_id, sizeof(module->build_id), "%s", record->build_id);
@@ -118,7 +118,7 @@ static bool is_anonymous(const char *path)
 }
 
 struct module *modules_find(struct modules *modules, const struct mapping_record *record,
-                            const struct file_views *views)
+                            const struct file_roots *roots)
 {
     if (is_anonymous(record->path))
         return NULL;
@@ -127,7 +127,7 @@ struct module *modules_find(struct modules *modules, const struct mapping_record
     if (*record->build_id) {
         struct module *module = obtain(modules, record->build_id, path);
         return module->object ? module
-                              : open_module(modules, record, views, path, record->build_id);
+                              : open_module(modules, record, roots, path, record->build_id);
     }
 
     /*
@@ -139,12 +139,12 @@ struct module *modules_find(struct modules *modules, const struct mapping_record
         xformat("%" PRIx64 ":%" PRIx64 ":%" PRIx64, record->device, record->inode,
                 is_vdso ? vdso_is_32_bit(record) : record->generation);
     if (record->time_ns && !is_vdso)
-        return open_module(modules, record, views, path, inode);
+        return open_module(modules, record, roots, path, inode);
 
     uint64_t key = hash_of(inode) ^ hash_of(path);
     struct module *module = table_get_pointer(&modules->by_proc_identity, key);
     if (!module || !module->object) {
-        module = open_module(modules, record, views, path, inode);
+        module = open_module(modules, record, roots, path, inode);
         table_set_pointer(&modules->by_proc_identity, key, module);
     }
     return module;

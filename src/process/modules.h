@@ -41,7 +41,7 @@ void modules_deinit(struct modules *modules);
 
 /* The module behind a mapping, opened now if it is new; NULL for anonymous memory. */
 struct module *modules_find(struct modules *modules, const struct mapping_record *record,
-                            const struct file_views *views);
+                            const struct file_roots *roots);
 
 /*
  * Frees modules that nothing has mapped for a while, or too many of them: an open file keeps its

@@ -226,7 +226,7 @@ void moved_code_find(struct moved_code *moved, const struct mappings *present,
 {
     AUTO_VECTOR mapping_records all = {0};
     error_free(procfs_visit_all_mappings(reader->tid, keep_record, &all));
-    struct file_views views = {.tids = {reader->tid}, .count = 1};
+    struct file_roots roots = {.tids = {reader->tid}, .count = 1};
 
     for (size_t first = 0, end; first < all.count; first = end + 1) {
         for (end = first; end < all.count && is_anonymous_code(present, &all.items[end]);)
@@ -244,7 +244,7 @@ void moved_code_find(struct moved_code *moved, const struct mappings *present,
             if (!side || !side->inode || side->is_shared ||
                 (i ? side->start - run.end : run.start - side->end) > MAX_SEGMENT_GAP_BYTES)
                 continue;
-            struct module *module = modules_find(modules, side, &views);
+            struct module *module = modules_find(modules, side, &roots);
             if (module && module->object)
                 add_originals_beside(moved, &run, side, module);
         }

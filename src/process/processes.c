@@ -175,13 +175,13 @@ static void add_mapping(void *context, const struct mapping_record *record)
     if (process_jit_take_dump(target->process, record))
         return;
 
-    struct file_views views = {.tids = {target->tid}, .count = 1};
+    struct file_roots roots = {.tids = {target->tid}, .count = 1};
     for (const struct process *up = target->process;
-         up && up->parent && views.count < LOCATE_MAX_VIEWS;
+         up && up->parent && roots.count < LOCATE_MAX_ROOTS;
          up = table_get_pointer(&processes->by_pid, up->parent))
-        views.tids[views.count++] = up->parent;
+        roots.tids[roots.count++] = up->parent;
 
-    struct module *module = modules_find(&processes->modules, record, &views);
+    struct module *module = modules_find(&processes->modules, record, &roots);
     module = process_jit_on_map(target->process, record, module);
     struct moved_code_reader reader = reader_of(target);
     moved_code_on_map(&target->process->moved, &target->process->mappings, record, module, &reader);
@@ -211,18 +211,18 @@ struct error *processes_load(struct processes *processes, pid_t pid)
     struct map_target target = {processes, process, pid};
     AUTO_VECTOR pid_vector tids = {0};
     procfs_list_threads(pid, &tids);
-    bool has_view = false;
+    bool has_living_thread = false;
     vector_for_each (tid, &tids) {
         AUTO_ERROR struct error *gone = procfs_status(*tid, &status);
         if (gone || status.is_dead)
             continue;
         add_thread(processes, process, *tid, status.name);
-        if (!has_view)
+        if (!has_living_thread)
             target.tid = *tid;
-        has_view = true;
+        has_living_thread = true;
     }
     struct thread *first = find_thread(processes, process, pid);
-    if (first && (!has_view || target.tid != pid))
+    if (first && (!has_living_thread || target.tid != pid))
         end_if_gone(processes, first);
     TRY(procfs_visit_mappings(target.tid, add_mapping, &target));
 

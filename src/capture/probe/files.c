@@ -144,7 +144,7 @@ struct error *probed_files_find(struct probed_files *files, const struct mapping
     AUTO_OBJECT struct object *object = NULL;
     if (!*file && stamp)
         error =
-            locate_mapped_file(record, &(struct file_views){.tids = {tid}, .count = 1}, &object);
+            locate_mapped_file(record, &(struct file_roots){.tids = {tid}, .count = 1}, &object);
     if (object)
         *file = remember(files, key, stamp, probed_files_get(files, object, avoids_return_probes));
     return !*file && error && error->code == EMFILE ? TAKE(error) : NULL;

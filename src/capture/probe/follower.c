@@ -150,7 +150,7 @@ static const struct module *keep_library_open(struct modules *modules,
 {
     struct mapping_record record = {.path = library->path, .build_id = library->object->build_id};
     struct module *module =
-        modules_find(modules, &record, &(struct file_views){.tids = {getpid()}, .count = 1});
+        modules_find(modules, &record, &(struct file_roots){.tids = {getpid()}, .count = 1});
     module->mapping_count++;
     return module;
 }
