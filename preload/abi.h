@@ -1,23 +1,30 @@
-/* What hotwick and its preloaded library agree on. */
+/*
+ * The interface between hotwick and its preloaded library.
+ *
+ * Whenever a process may need new uprobes, the library writes a question to the board, which is
+ * shared memory, and waits for hotwick's answer. It signals hotwick by running a marker: a `nop`
+ * that has a uprobe. A keeper is a process that holds the library's file and the board open, so
+ * that new programs can open them through /proc.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #define PRELOAD_VARIABLE "LD_PRELOAD="
-/* Comes and goes with a PRELOAD_VARIABLE that the program did not have: see environment_restore. */
+/* Added together with a new LD_PRELOAD, and removed with it by environment_restore(). */
 #define PRELOAD_PADDING "HOTWICK_PRELOAD=1"
-/* If the library's file is executed with this as its last variable, it runs the program named. */
+/* If the library's file is executed with this as its last variable, it execs the program named. */
 #define PRELOAD_PROGRAM_VARIABLE "HOTWICK_PROGRAM="
 
 /* hotwick finds these parts of the file by their sections' names. */
 #define PRELOAD_SETTINGS_SECTION "hotwick_settings"
 #define PRELOAD_HEAP_MARKER_SECTION "hotwick_heap_marker"
 #define PRELOAD_QUESTION_MARKER_SECTION "hotwick_question_marker"
-/* The code that passes the program's calls on. Any other call from the library is its own work. */
+/* The wrappers, which forward the program's calls. A call from elsewhere is the library's own. */
 #define PRELOAD_WRAPPER_SECTION "hotwick_wrappers"
 
 enum {
-    /* A keeper is a process that holds the library's file open as this descriptor, in /proc. */
+    /* The descriptor of the library's file in a keeper. */
     PRELOAD_KEEPER_FD = 3, /* the board's is always the library's plus one */
     PRELOAD_SLOTS = 512,
     PRELOAD_MAX_WRAPPED_FILES = 8,
@@ -42,7 +49,7 @@ struct preload_settings {
     uint8_t follows_children;
 };
 
-/* The moments at which a process asks hotwick, and waits until it has the probes that are due. */
+/* The moments at which a process asks hotwick for the uprobes that it needs, and waits for them. */
 enum preload_question {
     PRELOAD_STARTED,
     PRELOAD_FORKED,
@@ -54,24 +61,24 @@ enum preload_question {
     PRELOAD_EXEC_FAILED,     /* after PRELOAD_WILL_EXEC_ALONE */
 };
 
-/* What a process says of itself with a question. */
+/* Flags that come with a question. */
 enum preload_fact {
     PRELOAD_WAS_SPAWNED = 1 << 0,  /* by posix_spawn, so it has run none of its parent's own code */
-    PRELOAD_HAS_RUN_ON = 1 << 1,   /* new code has run since its last answer */
+    PRELOAD_HAS_RUN_ON = 1 << 1,   /* it ran on after a question without an answer */
     PRELOAD_NEEDS_PROBES = 1 << 2, /* some calls of the allocator get past the wrappers */
 };
 
-/* A slot's `state` is a ticket, these bits, and one of the phases. */
+/* A slot's `state` holds the question's ticket number, the answer's flags, and one phase. */
 enum preload_state {
     PRELOAD_ASKED,
-    PRELOAD_WORKING, /* sleep on `state` */
+    PRELOAD_WORKING, /* hotwick has seen it; the asker may futex-wait on `state` */
     PRELOAD_ANSWERED,
     PRELOAD_ABANDONED,
     PRELOAD_PHASE_MASK = 3,
 
     PRELOAD_MAY_CALL = 1 << 2,      /* no seccomp filter of the program's forbids system calls */
     PRELOAD_MAY_HAND_OVER = 1 << 3, /* the next program is to get the library */
-    PRELOAD_HAS_PROBES = 1 << 4,    /* so its children need theirs */
+    PRELOAD_HAS_PROBES = 1 << 4,    /* the process has uprobes, so its children must ask too */
     PRELOAD_COUNT_ALL = 1 << 5,     /* a probed allocator may call a wrapped one */
     PRELOAD_COUNT_NOTHING = 1 << 6, /* the wrapped allocators have probes */
     PRELOAD_TICKET_SHIFT = 8,
@@ -82,15 +89,15 @@ struct preload_slot {
     uint32_t question;
     uint32_t facts;
     int32_t program_fd;
-    int32_t keeper_pid; /* in the answer: one of the asker's own user */
-    uint64_t
-        wrapped[PRELOAD_MAX_WRAPPED_FILES]; /* an address in each file whose allocator it wraps */
+    int32_t keeper_pid; /* in the answer: a keeper that runs as the same user */
+    /* An address in each file whose allocator the library wraps. */
+    uint64_t wrapped[PRELOAD_MAX_WRAPPED_FILES];
 };
 
 /* Memory that hotwick shares with all of the target's processes. Any of them can write to it. */
 struct preload_board {
     _Atomic uint32_t heartbeat;      /* goes up while hotwick is able to answer */
-    _Atomic uint32_t dead_heartbeat; /* one that a thread has given up on */
+    _Atomic uint32_t dead_heartbeat; /* a value at which a thread has timed out */
     _Atomic uint32_t tickets;
     _Atomic uint32_t handovers; /* programs that have yet to open the library through a keeper */
     struct preload_slot slots[PRELOAD_SLOTS];

@@ -1,9 +1,10 @@
+/* The wrappers of malloc() and its kin, which report allocations and frees to hotwick. */
 #pragma once
 
 #include "preload/next.h"
 
 #pragma GCC visibility push(hidden)
-/* The C library's allocator, where another one comes before it; and wrappers that call it. */
+/* libc's own allocator functions, for when another allocator hides them, and their wrappers. */
 extern struct definition allocators_in_libc[WRAPPED_C_ALLOCATOR_COUNT];
 extern void *const allocators_libc_wrappers[WRAPPED_C_ALLOCATOR_COUNT];
 

@@ -16,12 +16,13 @@ extern struct preload_board *board;
 
 /* Maps the file with this descriptor, and closes it. A negative one does nothing. */
 void board_map(long fd);
-/* The same through a keeper, whose path of the library is given. It ends a handover. */
+/* The same for a library that was loaded from a keeper, as /proc/PID/fd/N. Ends the handover. */
 void board_map_from_keeper(const char *library);
 
 /*
- * Returns the bits of the answer with PRELOAD_ANSWERED, and sets the question's `keeper_pid`. If
- * hotwick is dead, stopped or starved, it returns 0 within a fifth of a second, and then at once.
+ * Posts the question and waits. Returns the answer's flags with PRELOAD_ANSWERED, and sets the
+ * question's `keeper_pid`. Returns 0 if hotwick is dead, stopped or starved: the first time within
+ * 0.2 s, and afterwards at once.
  */
 uint32_t board_ask(struct preload_slot *question);
 #pragma GCC visibility pop

@@ -1,4 +1,4 @@
-/* The library's entries in an environment, which last from an exec to the next start-up. */
+/* Adds the library to LD_PRELOAD for an exec, and removes it again when the new program starts. */
 #pragma once
 
 #include <stddef.h>
@@ -10,11 +10,14 @@ enum {
 /* The value of LD_PRELOAD, or NULL. */
 const char *environment_preloaded(char *const *entries);
 
-/* The bytes that environment_extend needs; 0 if it cannot work, or the library would show. */
+/*
+ * The size of `room` for environment_extend(). 0 if the library must stay out: LD_PRELOAD is set
+ * twice, or the loader has been told to print what it loads.
+ */
 size_t environment_room(char *const *entries);
 /* Builds in `room` a copy of `entries` that loads `library` first. */
 void environment_extend(char *const *entries, const char *library, char **room);
-/* The same with one more entry at its end. */
+/* Builds in `room` a copy of `entries` with `entry` at its end. */
 void environment_append(char *const *entries, char *entry, char **room);
 
 /* Undoes environment_extend in place, in the array that the kernel put on the stack. */

@@ -1,4 +1,4 @@
-/* How the next program gets the library's file, if it can have it. All calls keep errno. */
+/* Passes the library on to the program that an exec or a spawn starts. All calls keep errno. */
 #pragma once
 
 #include <limits.h>
@@ -17,7 +17,7 @@ enum handover_way {
 
 struct handover {
     enum handover_way way;
-    char keeper[ENVIRONMENT_PATH_SIZE]; /* its path of the library; "" if none can be reached */
+    char keeper[ENVIRONMENT_PATH_SIZE]; /* /proc/PID/fd/N of the library, or "" */
     struct scratch program;             /* the path of a script's interpreter, or else the file's */
     bool surely_starts;                 /* as program_surely_starts() says */
 };
@@ -27,8 +27,9 @@ void handover_deinit(struct handover *handover);
 #define AUTO_HANDOVER __attribute__((cleanup(handover_deinit)))
 
 /*
- * For the program at `command` (looked for in PATH if `searches`), which will run with `entries`.
- * The question is PRELOAD_WILL_EXEC or PRELOAD_WILL_SPAWN.
+ * Asks hotwick, and decides how to start the program at `command` (looked for in PATH if
+ * `searches`) with the environment `entries`. `question` is PRELOAD_WILL_EXEC or
+ * PRELOAD_WILL_SPAWN.
  */
 void handover_plan(struct handover *handover, enum preload_question question, const char *command,
                    bool searches, char *const *entries);
@@ -39,10 +40,10 @@ void handover_plan(struct handover *handover, enum preload_question question, co
  */
 int handover_open(const struct handover *handover, char name[ENVIRONMENT_PATH_SIZE]);
 void handover_close(int fd);
-/* Waits until the process has the probes that the program will need. */
+/* For HANDOVER_ALONE: waits until hotwick has attached the uprobes that the program will need. */
 void handover_announce_alone(const struct handover *handover);
 
-/* Takes over what came with the library of this name. Returns whether that was a keeper's path. */
+/* At start-up: maps the board that came with the library `name`. True if a keeper lent both. */
 bool handover_receive(const char *name);
 
 /* The path in /proc of `fd`, or of `relative` below it; false if it is too long. */

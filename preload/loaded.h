@@ -32,9 +32,9 @@ const Elf64_Sym *loaded_symbol_of_any_version(const struct loaded *file, const c
 /* The name of a defined symbol's version, or NULL if it has none. */
 const char *loaded_version(const struct loaded *file, const Elf64_Sym *symbol);
 bool loaded_needs_version(const struct loaded *file, const char *name);
-/* What a call of the symbol runs. */
+/* The address that a call of the symbol runs. */
 void *loaded_function(const struct loaded *file, const Elf64_Sym *symbol);
-/* Writes there, even if it is read-only. Only for start-up, when there is one thread. */
+/* Writes `word` at `place`, even in a read-only page. Only for start-up, with one thread. */
 bool loaded_write_word(const struct loaded *file, uintptr_t place, uintptr_t word);
 /* How many files have been loaded so far, unloaded ones included. */
 uint64_t loaded_count(void);

@@ -1,4 +1,4 @@
-/* The definitions that the library's wrappers hide. */
+/* The real functions behind the library's wrappers, as dlsym(RTLD_NEXT) would find them. */
 #pragma once
 
 #include <stdatomic.h>
@@ -23,7 +23,7 @@ enum wrapped {
 
 struct definition {
     void *_Atomic function;
-    /* A wrapper that is called from this code is doing part of the function's work. */
+    /* A call of a wrapper from this range is nested in the function, and is not counted again. */
     uintptr_t code_start;
     uintptr_t code_size;
     bool only_forwards; /* to an allocator in the program itself, which has probes */
@@ -40,8 +40,9 @@ const Elf64_Sym *next_symbol(const struct loaded *file, enum wrapped which);
 __attribute__((cold)) void next_find(void);
 
 /*
- * Takes back the wrappers that have nothing to wrap. Programs test for jemalloc by a weak reference
- * to its functions, and a C program's C++ plugins must bind to the operators of their own runtime.
+ * Hides the symbols of wrappers that have nothing to wrap. Programs test for jemalloc by a weak
+ * reference to its functions, and a C program's C++ plugins must bind to the operators of their own
+ * runtime.
  */
 void next_withdraw_unused(void);
 #pragma GCC visibility pop

@@ -14,8 +14,9 @@ bool program_find(const char *command, char path[PATH_MAX]);
 bool program_is_relative(const char *command, bool searches);
 
 /*
- * NULL if it would, or else why not, as the end of a sentence. `preloaded` is the LD_PRELOAD that
- * it has anyway, or NULL. A script's `path` is replaced by its interpreter's.
+ * NULL if the program would load the library, or else why not, as the end of a sentence.
+ * `preloaded` is the LD_PRELOAD that it has anyway, or NULL. A script's `path` is replaced by its
+ * interpreter's.
  */
 const char *program_obstacle(char path[PATH_MAX], const char *preloaded);
 /* Whether an exec of it would succeed, also from another program of this process. */

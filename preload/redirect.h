@@ -1,3 +1,4 @@
+/* Catches the calls of an allocator that bypass the loader's usual order of search. */
 #pragma once
 
 /*

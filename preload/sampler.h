@@ -1,4 +1,4 @@
-/* Picks blocks as if each byte were marked at random, independently of all others. */
+/* Poisson sampling by bytes: each byte is marked at random, and a block with a mark is reported. */
 #pragma once
 
 #include <stddef.h>

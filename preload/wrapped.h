@@ -1,7 +1,7 @@
 /* The functions that the library wraps. hotwick reads the allocators' names here too. */
 #pragma once
 
-/* Allocators also export their functions under these, which have no wrappers. */
+/* Allocators also export their functions with these prefixes. Those names have no wrappers. */
 #define ALLOCATOR_PREFIXES "__libc_", "je_", "_rjem_", "tc_", "mi_"
 
 /* clang-format off */

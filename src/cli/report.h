@@ -7,7 +7,7 @@
 
 #define DEFAULT_RECORDING "hotwick" RECORDING_SUFFIX
 
-/* Warns if a name that implies no format, such as x.png, promises other `contents` than it gets. */
+/* Warns if `path` ends in a suffix that is no format's, such as .png, and will get `contents`. */
 void report_warn_of_suffix(const char *path, const char *contents);
 /*
  * Writes the format that the output's name implies, or else `top`. The caller commits. The profile

@@ -1,3 +1,4 @@
+/* The options that choose which samples a report shows. */
 #pragma once
 
 #include "analysis/filter.h"

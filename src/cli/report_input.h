@@ -27,7 +27,7 @@ MUST_USE struct error *report_input_check(const struct report_input *input,
 /* Fills a freshly initialised profile from `path` ("-" is standard input), printing any warning. */
 MUST_USE struct error *report_load(struct profile *profile, const char *path);
 
-/* Loads a file, names what an unfinished one lacks, and finds what it would show on its own. */
+/* report_load(), then names the frames of an unfinished recording, and makes its selection. */
 MUST_USE struct error *report_load_selection(struct profile *profile, struct selection *selection,
                                              const char *path,
                                              const struct selection_options *options);

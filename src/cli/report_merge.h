@@ -4,8 +4,9 @@
 #include "analysis/selection.h"
 
 /*
- * `paths` end in NULL. Different events or metrics are refused. If samples of the files differ in
- * weight and no metric was asked for, `options` gets one that adds up truly; the profile owns it.
+ * `paths` ends in NULL. Different events or metrics are refused. If the files' samples differ in
+ * weight and no metric was asked for, `options` gets one that can be summed across them. The
+ * profile owns that string.
  */
 MUST_USE struct error *report_load_merged(struct profile *profile, char *const *paths,
                                           struct selection_options *options);

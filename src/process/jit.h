@@ -1,4 +1,4 @@
-/* Notices that a process has JIT code, and secures the way to its files while it still lives. */
+/* Notices JIT code in a process, and opens what is needed to find its perf map or jitdump later. */
 #pragma once
 
 #include "object/jit_files.h"
@@ -19,7 +19,7 @@ struct jit_files *process_jit_files(struct process *process);
 
 /* Returns whether the mapping only announces a jitdump, and so holds no code. */
 bool process_jit_take_dump(struct process *process, const struct mapping_record *record);
-/* Sees every other mapping. Returns `module`, or NULL if the mapping holds JIT code. */
+/* Call it for all other mappings. Returns `module`, or NULL if the mapping holds JIT code. */
 struct module *process_jit_on_map(struct process *process, const struct mapping_record *record,
                                   struct module *module);
 void process_jit_on_fork(struct process *child, const struct process *parent);

@@ -8,13 +8,13 @@ enum {
     LOCATE_MAX_ROOTS = 8
 };
 
-/* Threads whose view of the file system may hold the file: the mapper's, then its ancestors'. */
+/* Threads under whose root folder to look: the one that mapped the file, then its ancestors. */
 struct file_roots {
     pid_t tids[LOCATE_MAX_ROOTS];
     size_t count;
 };
 
-/* The object has the record's identity. Its path is the record's, less " (deleted)". */
+/* Checks the file against the record's build id or inode. The object's path lacks " (deleted)". */
 MUST_USE struct error *locate_mapped_file(const struct mapping_record *record,
                                           const struct file_roots *roots, struct object **object);
 
@@ -22,8 +22,8 @@ MUST_USE struct error *locate_mapped_file(const struct mapping_record *record,
 MUST_USE struct error *locate_mapped_inode(const struct mapping_record *record, pid_t tid, int *fd);
 bool locate_is_same_inode(const struct mapping_record *record, int fd);
 
-/* For a file that the thread has open as well, and may be about to map. */
+/* For the file that hotwick has open as `fd`, and that the thread may be about to map. */
 MUST_USE struct error *locate_opened_file(int fd, pid_t tid, struct object **object);
 
-/* The caller frees it. */
+/* `path` without the kernel's " (deleted)". The caller frees it. */
 char *locate_clean_path(const char *path);

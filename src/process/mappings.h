@@ -19,7 +19,7 @@ struct mapping {
     enum kernel_page kernel_page;
     bool is_writable; /* kept up to date only in struct moved_code */
     bool is_gone;     /* /proc no longer lists it; it stays for the samples under way */
-    /* The list's version, and the time, at which it took the place of other code; else 0. */
+    /* The list's version and the time when this mapping replaced other code; else 0. */
     uint32_t replaced_version;
     uint64_t replaced_ns;
 };

@@ -16,14 +16,14 @@ struct module {
     struct unwind_table *table; /* use module_table() */
     uint32_t idle_rests;        /* calls of modules_rest() since the table was last used */
 
-    /* Added to a file offset, it gives a number that no other module's code ever has. Not 0. */
+    /* Never 0. code_base + file offset identifies an instruction among all modules, for good. */
     uint64_t code_base;
     uint64_t code_size; /* no offset from here on holds code */
 
     size_t mapping_count;
     uint64_t unused_since_ns;
 
-    /* For whoever turns samples into a profile. */
+    /* The collector's: see capture/stack/collector.h. */
     uint32_t profile_object;
     bool is_in_profile;
     bool is_announced;
@@ -50,7 +50,7 @@ struct module *modules_find(struct modules *modules, const struct mapping_record
 void modules_trim(struct modules *modules, uint64_t now_ns,
                   void (*forget)(void *context, struct module *module), void *context);
 
-/* Gives back the pages read from the files, and the tables that `patience` calls found unused. */
+/* Drops the files' resident pages. Frees each unwind table unused for `patience` such calls. */
 void modules_rest(struct modules *modules, uint32_t patience);
 
 /* NULL if the file is unreadable or holds another architecture's code. */

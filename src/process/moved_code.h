@@ -11,7 +11,7 @@
 
 /* All zeros is a process that has moved nothing. */
 struct moved_code {
-    struct mappings originals; /* the code of files, where anonymous memory is now */
+    struct mappings originals; /* file code that anonymous memory has replaced */
     uint64_t since_ns;         /* when that memory last changed, by the kernel's records */
     uint64_t due_ns;           /* for the next comparison */
     uint64_t compared_ns;      /* when the last comparison of all originals began */
@@ -28,7 +28,7 @@ struct moved_code_reader {
 
 void moved_code_copy(struct moved_code *to, const struct moved_code *from);
 
-/* Passes a new mapping on, in pieces if it is anonymous and parts of it are copies. */
+/* Gives a new mapping to the reader's `map`, split where anonymous memory copies a file's code. */
 void moved_code_on_map(struct moved_code *moved, const struct mappings *present,
                        const struct mapping_record *record, struct module *module,
                        const struct moved_code_reader *reader);

@@ -1,6 +1,6 @@
 /*
- * The target's processes and threads as they were at one moment. The kernel's records move that
- * moment on, so feed them in time order, and look at a sample between the right two.
+ * The target's processes, threads and mappings, as of the last side-band record that was applied.
+ * Apply records and samples in one time order, so that each sample sees the state of its moment.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "process/moved_code.h"
 #include "process/runtime.h"
 
-/* For whoever turns samples into a profile: where hotwick's library has its code. */
+/* The collector's cache of where the preloaded library is mapped. */
 struct process_preload {
     uint32_t version; /* of the mappings, + 1 */
     uint32_t count;
@@ -28,7 +28,7 @@ struct process {
     process_runtimes runtimes;
     struct thread *threads;
     size_t living_count;    /* of those that have not ended */
-    uint64_t trusted_since; /* the value of `losses` when the mappings were last known whole */
+    uint64_t trusted_since; /* `losses` when the mappings were last known to be complete */
     uint64_t shared_ns;     /* for the engine: when it last gave the kernel the mappings */
     struct process_preload preload;
     bool was_forked;     /* since hotwick attached */
@@ -36,7 +36,7 @@ struct process {
     bool in_exec;        /* no sample has shown the new program's code yet */
 };
 
-/* Which event's samples of a thread count, where it has two; see struct raw_sample. */
+/* A thread that starts during an attach may get an event twice. This says which one counts. */
 struct sample_source {
     uint64_t lane;
     uint64_t source;
@@ -47,11 +47,11 @@ struct thread {
     char name[THREAD_NAME_SIZE];
     struct process *process;
     struct thread *next;
-    struct thread **link; /* what points at it */
+    struct thread **link; /* the list pointer that points to this thread */
     uint64_t birth_ns;    /* or earlier, if no record told of it */
     uint64_t exit_ns;
 
-    /* For whoever turns samples into a profile. */
+    /* The collector's: see capture/stack/collector.h. */
     uint32_t profile_thread; /* + 1; set to 0 when the name changes */
     uint64_t cgroup_id;
     VECTOR(struct sample_source) sources;
@@ -75,8 +75,7 @@ struct process_listener {
     struct process_listener *next;
 };
 
-/* A thread's timer ends with it, so its last period of CPU time, or its whole life, gets no sample.
- */
+/* CPU time that no sample covers: a thread's timer ends with it, in the middle of a period. */
 struct thread_tails {
     uint64_t period_ns; /* the recorder sets it */
     uint64_t count;
@@ -99,7 +98,7 @@ struct processes {
     uint64_t hurry_until_ns;
     bool needs_sweep; /* threads may have ended without a record; processes_expire() looks */
     bool ignores_children;
-    /* Processes whose runtimes changed, or whose code was replaced, until someone empties this. */
+    /* Processes whose runtimes changed, or whose code was replaced. The engine empties this. */
     pid_vector changed;
 };
 
@@ -123,8 +122,8 @@ void processes_on_map(struct processes *processes, struct task_id id,
                       const struct mapping_record *record);
 void processes_on_exit(struct processes *processes, struct task_id id, uint64_t time_ns);
 /*
- * Records are missing from now until `until_ns`. Each process, also one that starts or execs in
- * that time, is read from /proc again before its next sample.
+ * Side-band records are lost, from now until `until_ns`. Each process, also one that starts or
+ * execs in that time, is read from /proc again before its next sample.
  */
 void processes_on_loss(struct processes *processes, uint64_t until_ns);
 

@@ -17,14 +17,14 @@ struct mapping_record {
     uint64_t end;
     uint64_t offset;
     const char *path;
-    /* The file's identity: a build id in hex, or where that is "", the three numbers. */
+    /* The file's identity: a build id in hex, or if that is "", device, inode and generation. */
     const char *build_id;
     dev_t device;
     uint64_t inode;
     uint64_t generation; /* 0 if unknown */
     uint64_t time_ns;    /* when it was mapped; 0 if it comes from /proc */
     bool is_writable;
-    /* Only procfs_visit_all_mappings() gives others than executable ones. */
+    /* Only procfs_visit_all_mappings() reports data, that is, mappings that are not executable. */
     bool is_data;
     bool is_shared;
     bool is_private_and_read_only;

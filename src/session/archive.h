@@ -8,7 +8,7 @@
 /* An archive wants a slice this often, so that a killed agent loses less than a second. */
 #define ARCHIVE_INTERVAL_NS (500 * NS_PER_MS)
 
-/* All zeros keeps nothing. */
+/* All zeros is closed. Adding, taking and finishing then do nothing. */
 struct archive {
     struct destination destination;
     struct profile profile;
@@ -27,6 +27,7 @@ void archive_deinit(struct archive *archive);
 
 /* A failure gets a warning and ends the file, since pushing matters more. */
 void archive_add(struct archive *archive, const struct profile *slice);
-/* Puts the slices that were added since the last call in the place of `*slice`. */
+/* Replaces `*slice` by all slices that were added since the last call, merged into one. */
 void archive_take_unpushed(struct archive *archive, struct profile *slice);
+/* Completes the file and gives it its name. Returns an earlier write error too. */
 MUST_USE struct error *archive_finish(struct archive *archive);

@@ -30,14 +30,14 @@ MUST_USE struct error *destination_begin(struct destination *destination,
 MUST_USE struct error *destination_complete(struct destination *destination,
                                             struct profile_writer *writer,
                                             struct warnings *warnings);
-/* The file that was asked for. */
+/* The report if there is one, and else the recording. */
 struct output_file *destination_output(struct destination *destination);
 
-/* Puts the recording's name before the error of a write to it. */
+/* Prefixes `error` with "cannot write" and the recording's name, and returns it. */
 MUST_USE struct error *destination_blame(const struct destination *destination,
                                          struct error *error);
-/* Says in `error`, which it returns, where the recording so far is. */
+/* Adds advice and the path of the partial recording to `error`, and returns it. */
 MUST_USE struct error *destination_advise(const struct destination *destination,
                                           struct error *error);
-/* The same, and leaves it there. */
+/* The same, and keeps destination_deinit() from removing that file. */
 MUST_USE struct error *destination_keep(struct destination *destination, struct error *error);

@@ -1,9 +1,9 @@
-/* What a recording that ended early lacks. */
+/* Words for the samples that are missing from a recording that ended early. */
 #pragma once
 
 #include <stdint.h>
 
-/* How far a recording is in its file. */
+/* How much of a recording has reached its file. */
 struct progress {
     uint64_t samples;
     uint64_t duration_ns;
@@ -13,5 +13,5 @@ struct loss_text {
     char text[160];
 };
 
-/* A clause for a message, where `samples` were taken in all. It allocates nothing. */
+/* A clause for a message. `samples` is how many were taken in all. It allocates nothing. */
 struct loss_text loss_describe(struct progress written, uint64_t samples);

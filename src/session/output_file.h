@@ -29,9 +29,9 @@ struct output_file {
 };
 
 MUST_USE struct error *output_file_open(struct output_file *output, const char *path, mode_t mode);
-/* Gives it its `part_path`, so that it outlasts a hotwick that is killed. */
+/* Links the file as PATH.<random>.part, so that it survives if hotwick is killed. */
 MUST_USE struct error *output_file_show(struct output_file *output);
-/* Gives the file its name. */
+/* Gives the file its final name, and replaces an earlier file of that name. */
 MUST_USE struct error *output_file_commit(struct output_file *output);
 /* Replaces nothing. If that fails with EEXIST, change the last part of `path` and try again. */
 MUST_USE struct error *output_file_commit_new(struct output_file *output);
@@ -39,7 +39,7 @@ MUST_USE struct error *output_file_commit_new(struct output_file *output);
 void output_file_deinit(struct output_file *output);
 #define AUTO_OUTPUT_FILE CLEANUP(output_file_deinit)
 
-/* Leaves a file that was shown where it is. */
+/* Keeps output_file_deinit() from removing the .part file. */
 void output_file_keep(struct output_file *output);
 /* For messages: the path, or "standard output". */
 const char *output_file_name(const struct output_file *output);

@@ -1,4 +1,6 @@
-/* Runs a recording command from its settings to its output: the command, the signals, the files. */
+/*
+ * Runs `record` or `heap` from start to end: launches the command, samples, and writes the output.
+ */
 #pragma once
 
 #include "session/session.h"
@@ -6,6 +8,6 @@
 /* Is called once the output is in place. `is_report` says that it is a report, not a recording. */
 typedef void recording_summarizer(const struct session *session, bool is_report);
 
-/* Sets `*status` to a launched command's. */
+/* Sets `*status` to the exit status of a launched command. */
 MUST_USE struct error *recording_run(struct session_settings *settings,
                                      recording_summarizer *summarize, int *status);

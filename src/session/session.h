@@ -1,4 +1,6 @@
-/* One recording in the making: samples go into a profile, get their names, and go to a file. */
+/*
+ * One running recording: it collects samples into a profile, names their frames, and writes them.
+ */
 #pragma once
 
 #include "profile/writer.h"
@@ -48,11 +50,11 @@ MUST_USE struct error *session_start(struct session *session);
  * the time is up.
  */
 MUST_USE struct error *session_step(struct session *session, int other_fd, bool *done);
-/* Takes in the names that are ready, asks for those of new frames, and prints new warnings. */
+/* Collects finished names, requests those of new frames, and passes new warnings to `notices`. */
 void session_update_names(struct session *session);
 /* How many samples it has taken so far. */
 uint64_t session_samples(const struct session *session);
-/* After a write error, says in `error`, which it returns, how much of the recording is missing. */
+/* After a write error, adds the number of lost samples to `error`. Returns `error`. */
 MUST_USE struct error *session_count_unwritten(const struct session *session, struct error *error);
 /* When memory has run out: tries to write what is not in the file yet, and leaves it unfinished. */
 void session_salvage(struct session *session);

@@ -1,4 +1,4 @@
-/* SIGINT, SIGTERM and their kin end a recording in good order, not the process. */
+/* Turns SIGINT, SIGTERM, SIGQUIT and SIGHUP into a request to finish the recording. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,9 +10,9 @@
 MUST_USE struct error *stop_signals_open(int *fd);
 
 /*
- * Whether one has come. One that was sent to hotwick alone is passed on to `command`, unless that
- * is 0: it was meant for what hotwick stands in for.
+ * Reads the pending signals, and returns whether there were any. One that was sent to hotwick alone
+ * is forwarded to the process `command`, unless that is 0.
  */
 bool stop_signals_take(int fd, pid_t command);
-/* After one was taken: leaves another pending, for which file_write_all() waits only so long. */
+/* Leaves a SIGTERM pending, which makes file_write_all() give up on a stalled reader. */
 void stop_signals_hurry(void);

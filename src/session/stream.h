@@ -1,10 +1,13 @@
-/* A recording without end and without a file, which is taken in slices. Its memory stays flat. */
+/*
+ * An endless recording with no file and bounded memory. The caller takes it in slices, each a
+ * finished profile of the time since the previous one.
+ */
 #pragma once
 
 #include "base/clock.h"
 #include "session/settings.h"
 
-/* A slice waits this long for a slow source of names. The frames get theirs in a later one. */
+/* The longest that a slice waits for names. Frames that take longer are named in later slices. */
 #define STREAM_NAMES_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct stream;
@@ -13,17 +16,17 @@ struct stream;
 MUST_USE struct error *stream_open(const struct session_settings *settings, struct stream **stream);
 /* Waits for the names that are being looked up. */
 void stream_free(struct stream *stream);
-/* Where that would wait, it only detaches and returns true. Then end the process by _exit(). */
+/* If stream_free() would wait, this only detaches and returns true. Then end with _exit(). */
 bool stream_free_or_abandon(struct stream *stream);
 
 /*
  * Records until `other_fd` (or -1) is readable, the monotonic clock reaches `deadline_ns`, or some
- * work is done; call it in a loop. Sets `*ended` when the target has. Prints new warnings.
+ * work is done; call it in a loop. Sets `*ended` when the target has ended.
  */
 MUST_USE struct error *stream_step(struct stream *stream, int other_fd, uint64_t deadline_ns,
                                    bool *ended);
 
-/* Whether a slice with `has_late_names` would otherwise still wait. */
+/* Whether names are being looked up that were requested within STREAM_NAMES_PATIENCE_NS. */
 bool stream_is_naming(const struct stream *stream);
 
 /*

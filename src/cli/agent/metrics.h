@@ -1,3 +1,4 @@
+/* The page that `agent --metrics` serves. */
 #pragma once
 
 #include "cli/agent/metrics_server.h"

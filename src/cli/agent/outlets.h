@@ -1,4 +1,4 @@
-/* Takes the agent's slices to its stores. Encoding and sending happen on other threads. */
+/* Pushes the agent's slices to its profile stores. Encoding and sending happen on other threads. */
 #pragma once
 
 #include "base/pool.h"

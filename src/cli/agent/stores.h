@@ -1,3 +1,4 @@
+/* Works out where the agent pushes to, and with which headers and certificates. */
 #pragma once
 
 #include "cli/agent/options.h"

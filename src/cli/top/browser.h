@@ -1,4 +1,4 @@
-/* What the user is looking at, and how keys change that. It does no I/O. */
+/* The state of `top`'s table (selection, order, filter), and how keys change it. It does no I/O. */
 #pragma once
 
 #include "analysis/live/history.h"

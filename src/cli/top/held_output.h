@@ -1,4 +1,6 @@
-/* A pipe that stands in for a stream, so that what is written there does not tear the screen. */
+/*
+ * A pipe that replaces stdout or stderr, so that what is written there does not garble the screen.
+ */
 #pragma once
 
 #include "base/file.h"
@@ -28,10 +30,10 @@ const char *held_output_last_line(struct held_output *output);
 /* Writes what was held, and holds no more. */
 void held_output_release(struct held_output *output);
 /*
- * Forks a process that takes over the reading when hotwick lets go or is killed, and passes the
- * output on until the last writer has gone, so that none meets a broken pipe. Call it without
- * threads.
+ * Forks the heir: a process that takes over the reading when hotwick hands over or is killed. It
+ * forwards the output until the last writer has gone, so that none gets SIGPIPE. Call it before
+ * there are threads.
  */
 MUST_USE struct error *held_output_appoint_heir(struct held_output *output);
-/* Lets go. Returns a descriptor that is readable once the heir has ended, or -1. */
+/* Hands the pipe to the heir. Returns a descriptor that is readable once that has ended, or -1. */
 int held_output_hand_over(struct held_output *output);

@@ -12,5 +12,5 @@ struct top_options {
     bool is_plain;
 };
 
-/* Sets `*status` to a command's. */
+/* Sets `*status` to the exit status of a launched command. */
 MUST_USE struct error *top_run(struct top_options *options, int *status);

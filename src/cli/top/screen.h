@@ -1,4 +1,4 @@
-/* The full-screen view: the terminal, its keys, and the output that is kept off it meanwhile. */
+/* The full-screen mode of `top`: the terminal, its keys, and the output that is held meanwhile. */
 #pragma once
 
 #include "cli/top/browser.h"
@@ -17,11 +17,11 @@ struct screen {
     bool is_stale; /* it must be drawn */
 };
 
-/* False if there is no terminal for it. It must be closed either way. */
+/* False if there is no terminal for it. Call screen_deinit() either way. */
 bool screen_open(struct screen *screen);
 /* Gives the terminal back, and prints what was held. Closing twice does no harm. */
 void screen_close(struct screen *screen);
-/* Lets the output of a command that has ended come through. */
+/* Closes it, and waits briefly for the last output of a command that has ended. */
 void screen_deinit(struct screen *screen);
 
 /*

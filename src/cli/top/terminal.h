@@ -8,8 +8,8 @@
 struct terminal {
     int keys_fd;
     int signal_fd;     /* readable when terminal_follow_signals() has work */
-    int last_words_fd; /* what can be read there is shown after a crash; not owned, or -1 */
-    int stderr_fd;     /* what standard error then becomes again; or -1 */
+    int last_words_fd; /* held messages, shown after a crash; not owned, or -1 */
+    int stderr_fd;     /* the real stderr, restored after a crash; or -1 */
     bool is_taken;
     struct termios saved;
 };

@@ -1,4 +1,4 @@
-/* What a running watch holds, and what it does about a stall. command.c decides when. */
+/* The state of a running `watch`, and the recording of a burst. command.c decides when. */
 #pragma once
 
 #include "cli/watch/options.h"
@@ -27,11 +27,11 @@ struct watch {
 };
 
 bool watch_takes_stop_signal(struct watch *watch);
-/* A target may end at any moment. What fails for that reason is no failure. */
+/* Returns `error`, unless the target has ended: then it frees that, and ends the watch. */
 MUST_USE struct error *watch_unless_ended(struct watch *watch, struct error *error);
 
 MUST_USE struct error *watch_prepare_burst(struct watch *watch);
-/* Some faults of a probe show only when it is attached, which should not wait for the incident. */
+/* Attaches the probes once at start-up, so that a bad one fails now and not during a stall. */
 MUST_USE struct error *watch_rehearse_probes(struct watch *watch);
 /* Records one burst and prepares the next. One that cannot be written is logged, and no error. */
 MUST_USE struct error *watch_run_burst(struct watch *watch, enum pressure_resource resource,

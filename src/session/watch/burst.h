@@ -1,4 +1,4 @@
-/* One recording of a watch. It is prepared while all is calm, and attached when a stall comes. */
+/* A burst is one recording of `watch`. It is loaded in advance, and attached when a stall comes. */
 #pragma once
 
 #include "session/destination.h"
@@ -11,11 +11,11 @@
 struct burst {
     struct session_settings settings;
     struct session session;
-    bool has_spare_offcpu; /* which only a stall on memory or IO needs */
+    bool has_spare_offcpu; /* offcpu was added, and a CPU stall leaves it out */
 
     struct history *history; /* until it has been copied; or NULL */
-    uint64_t lead_ns;
-    time_t moment;
+    uint64_t lead_ns;        /* how much history comes before the burst in its file */
+    time_t moment;           /* for the file's name */
     struct destination destination;
 };
 
@@ -33,7 +33,7 @@ struct burst_start {
 };
 
 MUST_USE struct error *burst_begin(struct burst *burst, const struct burst_start *start);
-/* Sampling comes first, since under IO pressure this may take a while. */
+/* Call it after burst_begin(): under IO pressure this is slow, and must not delay sampling. */
 MUST_USE struct error *burst_open_files(struct burst *burst, const struct watch_folder *folder);
 /* As session_step(). */
 MUST_USE struct error *burst_step(struct burst *burst, int other_fd, bool *done);
@@ -42,8 +42,8 @@ void burst_add_pressure(struct burst *burst, struct profile_pressure_point point
 /* Completes the file, and gives it its name, which `settings.output` then holds. */
 MUST_USE struct error *burst_finish(struct burst *burst, struct watch_folder *folder);
 /*
- * After a failure. What reached the disk, if anything, takes the place of `*remnant`, whose file is
- * removed; `error`, which it returns, says where it is.
+ * After a failure. Moves the burst's partial file, if any, into `*remnant`; the previous remnant is
+ * removed with the burst. Adds the file's path to `error`, and returns that.
  */
 MUST_USE struct error *burst_abandon(struct burst *burst, struct output_file *remnant,
                                      struct error *error);

@@ -14,10 +14,10 @@ MUST_USE struct error *history_open(const struct watch_settings *settings,
                                     struct history **history);
 void history_free(struct history *history);
 
-/* Why sampling has stopped, once; NULL while it goes on, and when the target has ended. */
+/* The error that stopped sampling, once. NULL while it runs, and after the target's normal end. */
 MUST_USE struct error *history_take_error(struct history *history);
 
-/* A burst is about to begin. Keeps the past until history_copy(), and returns how long it is. */
+/* Call it as a burst begins. Nothing expires until history_copy(). Returns the length in ns. */
 uint64_t history_hold(struct history *history);
 /* Whether history_copy() would not have to wait. If it would, the missing slice is asked for. */
 bool history_is_ready(struct history *history, const struct session *session);

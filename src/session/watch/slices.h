@@ -20,9 +20,9 @@ static inline uint64_t slice_end_ns(const struct slice *slice)
 }
 
 void slices_deinit(struct slices *slices);
-/* Takes the profile over. */
+/* Takes ownership of the slice's profile. */
 void slices_add(struct slices *slices, const struct slice *slice);
 void slices_drop_oldest(struct slices *slices);
 
-/* Adds the samples that fall between the start of the profile's clock and that of the session. */
+/* Copies into the session's profile the samples of its lead time, just before its start. */
 void slices_copy(const struct slices *slices, struct session *session);

@@ -1,4 +1,6 @@
-/* Keeps a watch running under the pressure that it reports, as far as its rights allow. */
+/*
+ * Raises priority and locks memory where allowed, so that `watch` works under the stall it records.
+ */
 #pragma once
 
 #include "base/vector.h"
