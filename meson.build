@@ -69,3 +69,6 @@ executable('hotwick', 'src/cli/main.c', dependencies: core, install: true)
 subdir('packaging')
 subdir('tests/unit')
 subdir('tests/fuzz')
+if architecture == 'x86_64'
+  subdir('tests/toy')
+endif

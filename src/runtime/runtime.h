@@ -67,9 +67,11 @@ struct runtime_type {
     /* Appends it as UTF-8 with no NUL; false if it cannot be such a runtime's text. */
     bool (*decode_text)(const struct runtime *runtime, struct runtime_text text,
                         struct buffer *out);
-    /* Whether frames of this function are the runtime's own scaffolding, and never shown. */
+    /* Optional. Whether frames of this function are the runtime's own scaffolding, and never shown.
+     */
     bool (*is_shim)(const struct runtime *runtime, const char *name, const char *file);
-    /* The line of the instruction `position` bytes into the code (< 0: not begun); 0 if unknown. */
+    /* Needed if the walker sends line tables. The line of the instruction `position` bytes into the
+     * code (< 0: not begun); 0 if unknown. */
     uint32_t (*line_at)(const struct runtime *runtime, struct bytes line_table, uint32_t first_line,
                         int32_t position);
 

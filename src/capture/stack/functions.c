@@ -125,7 +125,8 @@ static enum function_result decode(struct functions *functions, struct profile *
     if (!decode_part(runtime, &function->parts[RUNTIME_NAME], &name) || !name.size ||
         !decode_part(runtime, &function->parts[RUNTIME_FILE], &file))
         return FUNCTION_BAD;
-    if (runtime->type->is_shim(runtime, buffer_string(&name), buffer_string(&file)))
+    if (runtime->type->is_shim &&
+        runtime->type->is_shim(runtime, buffer_string(&name), buffer_string(&file)))
         return FUNCTION_HIDDEN;
 
     function->name =
@@ -158,7 +159,7 @@ enum function_result functions_frame(struct functions *functions, struct profile
 
     struct profile_name name = function->name;
     const struct function_part *lines = &function->parts[RUNTIME_LINES];
-    if (lines->bytes && lines->size == lines->total)
+    if (runtime->type->line_at && lines->bytes && lines->size == lines->total)
         name.line =
             runtime->type->line_at(runtime, whole(lines), function->first_line, entry->position);
 

@@ -1,0 +1,4 @@
+/* Takes the place of src/runtime/table.h in hotwick-toy. */
+#pragma once
+
+#define RUNTIME_TABLE(ROW) ROW(RUNTIME_CPYTHON, cpython_runtime) ROW(RUNTIME_TOY, toy_runtime)
