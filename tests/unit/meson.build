@@ -16,6 +16,7 @@ unit_tests = [
   'capture/pressure',
   'capture/probe_kernels',
   'capture/probe_site',
+  'capture/process_runtimes',
   'capture/processes',
   'capture/sleepers',
   'profile/damage',
@@ -41,9 +42,10 @@ if cmocka.found() and libdw.found()
     name = entry.split('/')[1]
     program = executable('test_' + name, folder / 'test_' + name + '.c',
                          dependencies: [core, cmocka, libdw], build_by_default: false)
-    # Under qemu-user, /proc shows the emulator's registers. The arm64 guest runs that one.
+    # Under qemu-user, /proc shows the emulator's registers. The arm64 guest runs sleepers.
+    # Nor does qemu-user have process_vm_readv().
     # cfi takes longest, so it starts first.
-    if name != 'sleepers' or not meson.is_cross_build()
+    if name not in ['sleepers', 'process_runtimes'] or not meson.is_cross_build()
       test(name, program, timeout: 300, priority: name == 'cfi' ? 1 : 0)
     endif
   endforeach
