@@ -37,7 +37,6 @@ struct scratch {
     uint64_t arena_generation;
     uint64_t copy_address;
     uint64_t copy_step;
-    uint64_t copy_left;
     uint64_t copy_skips_holes;
     struct registers registers;
     struct unwind_fixups fixups;
