@@ -13,6 +13,15 @@
 
 #include "bpf/maps.h"
 
+/*
+ * Linux 6.1 verifies a global function even if the settings leave no call of it. So each one here
+ * starts with this check, which saves over a third of its work in a run that samples no switches.
+ */
+UNWIND_INLINE bool switch_stack_is_used(void)
+{
+    return settings.want_kernel && settings.want_run_delay;
+}
+
 UNWIND_INLINE struct switch_stack *switch_stack_at(struct scratch *scratch, uint64_t index)
 {
     OPAQUE(index);
@@ -29,7 +38,7 @@ UNWIND_INLINE bool switch_stack_has_witness(const struct switch_stacks *stacks,
 /* If the copied stack matches this entry, puts the frames into the sample and returns true. */
 GLOBAL int switch_stack_try(struct scratch *scratch, uint64_t index)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return false;
 
     const struct switch_stack *entry = switch_stack_at(scratch, index);
@@ -45,7 +54,7 @@ GLOBAL int switch_stack_try(struct scratch *scratch, uint64_t index)
 /* Copies the stack. If it is a known one, puts its frames into the sample and returns true. */
 GLOBAL int switch_stack_recall(struct scratch *scratch, uint64_t pc, uint64_t sp)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return false;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
@@ -74,7 +83,7 @@ GLOBAL int switch_stack_recall(struct scratch *scratch, uint64_t pc, uint64_t sp
 /* If the copied stack has this witness, appends it to those kept so far. */
 GLOBAL int switch_stack_keep(struct scratch *scratch, uint64_t index, uint64_t witness)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return 0;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
@@ -107,7 +116,7 @@ UNWIND_INLINE void switch_stack_enable(struct scratch *scratch, uint64_t index)
 /* If the entry has the sample's frames, drops the witnesses that are absent and returns true. */
 GLOBAL int switch_stack_refine(struct scratch *scratch, uint64_t index)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return false;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
@@ -131,7 +140,7 @@ GLOBAL int switch_stack_refine(struct scratch *scratch, uint64_t index)
 /* Takes the word at `place` for a witness if it equals a frame. False if there are too many. */
 GLOBAL int switch_stack_add_witness(struct scratch *scratch, uint64_t index, uint64_t place)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return false;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
@@ -155,7 +164,7 @@ GLOBAL int switch_stack_add_witness(struct scratch *scratch, uint64_t index, uin
 
 GLOBAL int switch_stack_add(struct scratch *scratch, uint64_t index)
 {
-    if (!scratch)
+    if (!scratch || !switch_stack_is_used())
         return 0;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
@@ -177,8 +186,8 @@ GLOBAL int switch_stack_add(struct scratch *scratch, uint64_t index)
 /* Caches the frames that the kernel put into the sample, after switch_stack_recall() failed. */
 GLOBAL int switch_stack_learn(struct scratch *scratch)
 {
-    if (!scratch || !scratch->switch_stacks.words || !scratch->sample.kernel_count ||
-        scratch->sample.kernel_count > SWITCH_STACK_FRAMES)
+    if (!scratch || !switch_stack_is_used() || !scratch->switch_stacks.words ||
+        !scratch->sample.kernel_count || scratch->sample.kernel_count > SWITCH_STACK_FRAMES)
         return 0;
 
     struct switch_stacks *stacks = &scratch->switch_stacks;
