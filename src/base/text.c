@@ -107,6 +107,12 @@ size_t text_boundary(const char *text, size_t limit)
     return length;
 }
 
+/* utf8proc gives a spacing mark, such as most Indic vowel signs, no cell. Terminals give it one. */
+static size_t cells_of(int32_t code)
+{
+    return utf8proc_category(code) == UTF8PROC_CATEGORY_MC ? 1 : utf8proc_charwidth(code);
+}
+
 /* How many bytes of `text` fit into `limit` cells, and how many cells they take. */
 static size_t measure(const char *text, size_t limit, size_t *cells)
 {
@@ -114,7 +120,7 @@ static size_t measure(const char *text, size_t limit, size_t *cells)
     for (*cells = 0; text[size];) {
         int32_t code = (uint8_t)text[size];
         size_t length = isascii(code) ? 1 : decode(text + size, &code);
-        size_t width = length > 1 ? utf8proc_charwidth(code) : 1;
+        size_t width = length > 1 ? cells_of(code) : 1;
         if (width > limit - *cells)
             break;
         *cells += width;

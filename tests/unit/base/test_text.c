@@ -49,6 +49,7 @@ TEST(test_widths_follow_unicode)
     assert_int_equal(text_width("a…µ←█─"), 6);
     assert_int_equal(text_width("⚡🀄"), 4);
     assert_int_equal(text_width("e\u0301ที่"), 2); /* combining marks */
+    assert_int_equal(text_width("काम"), 3);      /* a spacing mark */
     assert_int_equal(text_width("ｱ\xff"), 2);
 }
 
