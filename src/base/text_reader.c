@@ -10,7 +10,8 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 
 enum {
-    UTF16_MARK_BYTES = 2
+    UTF16_MARK_BYTES = 2,
+    HEAD_BYTES = 4096, /* tell how lines end */
 };
 
 void text_reader_deinit(struct text_reader *reader)
@@ -54,10 +55,13 @@ static struct error *decode_utf16(struct text_reader *reader, bool is_last)
     iconv_close(converter);
 
     reader->text.size = (uint8_t *)to - reader->text.data;
+    reader->decoded_bytes += reader->undecoded.size - left;
     drop_front(&reader->undecoded, reader->undecoded.size - left);
-    if (is_invalid || (is_last && left))
-        return error_new("it begins as %s, but %s", reader->encoding,
-                         is_invalid ? "holds an invalid character" : "ends inside a character");
+    if (is_invalid)
+        return error_new("it begins as %s, but holds an invalid character at byte %zu",
+                         reader->encoding, reader->decoded_bytes);
+    if (is_last && left)
+        return error_new("it begins as %s, but ends inside a character", reader->encoding);
     return NULL;
 }
 
@@ -81,27 +85,39 @@ static struct error *decode(struct text_reader *reader, struct bytes piece, bool
     return NULL;
 }
 
+/* NULL until enough text has arrived to tell. */
+static const char *line_ends_of(const struct text_reader *reader, bool is_last)
+{
+    size_t size = MIN(reader->text.size, HEAD_BYTES);
+    if (reader->keeps_controls || memchr(reader->text.data, '\n', size))
+        return "\n";
+    if (size < HEAD_BYTES && !is_last)
+        return NULL;
+    return size && memchr(reader->text.data, '\r', size - 1) ? "\r\n" : "\n";
+}
+
 /* The first byte from `from` on that ends a line or is not allowed in one; else `limit`, a NUL. */
 static char *find_line_end(const struct text_reader *reader, char *from, char *limit)
 {
     if (reader->keeps_controls)
         return memchr(from, '\n', limit - from) ?: limit;
-    return from + strcspn(from, "\r\n");
+    return from + strcspn(from, reader->line_ends);
 }
 
 struct error *text_reader_feed(struct text_reader *reader, struct bytes piece, bool is_last,
                                text_line_handler *handle, void *context)
 {
-    size_t searched = reader->text.size;
+    size_t searched = reader->line_ends ? reader->text.size : 0;
     TRY(decode(reader, piece, is_last));
     char *text = buffer_string(&reader->text);
     char *limit = text + reader->text.size;
+    reader->line_ends = reader->line_ends ?: line_ends_of(reader, is_last);
 
     char *start = text;
-    while (start < limit) {
+    while (reader->line_ends && start < limit) {
         char *end = find_line_end(reader, MAX(start, text + searched), limit);
-        struct cursor line = cursor_over((struct bytes){(uint8_t *)start, end - start});
-        if (line.size > reader->max_line_bytes)
+        size_t size = end - start - (!reader->keeps_controls && end > start && end[-1] == '\r');
+        if (size > reader->max_line_bytes)
             return error_new("line %zu is longer than the limit of %s bytes",
                              reader->line_number + 1, text_count(reader->max_line_bytes).text);
         if (end == limit && !is_last)
@@ -110,12 +126,9 @@ struct error *text_reader_feed(struct text_reader *reader, struct bytes piece, b
             return error_new("line %zu has a NUL byte, which is not text; " TEXT_READER_NUL_ADVICE,
                              reader->line_number + 1);
 
-        bool completes_crlf = reader->is_after_cr && *start == '\n';
-        reader->is_after_cr = *end == '\r';
-        *end = 0;
+        struct cursor line = cursor_over((struct bytes){(uint8_t *)start, size});
+        start[size] = 0;
         start = MIN(end + 1, limit);
-        if (completes_crlf)
-            continue;
 
         /* Files that were joined with cat have their marks at the start of any line. */
         cursor_accept(&line, UTF8_MARK);

@@ -1,6 +1,7 @@
 /*
  * Turns a text file that a person may have saved into lines of UTF-8. The file is UTF-8, or UTF-16
- * with a byte-order mark, and its lines end in LF, CRLF or CR. It may arrive in pieces of any size.
+ * with a byte-order mark, and may arrive in pieces of any size. Lines end in LF or CRLF. A lone CR
+ * ends one only if the first 4 KiB have one and no LF; otherwise it may be part of a name.
  */
 #pragma once
 
@@ -21,7 +22,8 @@ struct text_reader {
     struct buffer text;      /* the start of a line whose end has not arrived */
     struct buffer undecoded; /* the start of a character, or of the byte-order mark */
     const char *encoding;    /* NULL until the first two bytes have arrived */
-    bool is_after_cr;
+    size_t decoded_bytes;    /* of UTF-16 */
+    const char *line_ends;   /* each of these bytes ends a line; NULL until that is known */
 };
 
 void text_reader_deinit(struct text_reader *reader);

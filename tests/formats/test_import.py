@@ -26,11 +26,11 @@ def report(hotwick, folder):
     "# samples: 123\n#\n#note 1\n# a;b 4\n" + CLEAN, "".join(reversed(CLEAN.splitlines(True))),
     "main;do work 3.00\nmain;parse;lex 2e1\nmain;日本; +1.0E+02\nmain;idle 0\n",
     CLEAN.replace("\n", ".\n"), CLEAN.replace(" 3", " 0.75") + "main;do work 2.25\n",
-    CLEAN.encode("utf-16"), ("\ufeff" + CLEAN).encode("utf-16-be"), CLEAN.replace("\n", "\r", 1),
+    CLEAN.encode("utf-16"), ("\ufeff" + CLEAN).encode("utf-16-be"),
     b"".join(line.encode("utf-16") for line in CLEAN.splitlines(True)),
     gzip.compress(CLEAN.encode("utf-16")),
     gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
-], ids=range(19))
+], ids=range(18))
 def test_variant_reads_like_clean_text(report, contents):
     result = report(contents)
     assert (result.stdout, result.stderr) == (CLEAN, "")
@@ -52,6 +52,16 @@ def test_own_output_round_trips_through_a_pipe(hotwick, folder, make, options):
     make().save(folder / "hotwick.hwk")
     text = hotwick.run("report", "-f", "folded", *options).stdout
     assert text and hotwick.run("report", "-", "-f", "folded", input=text).stdout == text
+
+
+def test_carriage_return_in_a_name_ends_no_line(report):
+    """A thread that was named after a line of a file with CRLF has one."""
+    result = report("worker\r;main 5\npool 1\r;main 2\r\n")
+    assert result.stdout == "pool 1\\x0d;main 2\nworker\\x0d;main 5\n"
+
+
+def test_carriage_returns_alone_end_the_lines_of_a_long_file(report):
+    assert report("a;b 1\r" * 30_000).stdout == "a;b 30000\n"
 
 
 def test_lines_may_span_reads(report):
@@ -108,13 +118,14 @@ def test_rounding_is_reported(report):
     (gzip.compress(CLEAN.encode())[:-9], "gzip data is cut off"),
     (gzip.compress(hwk.pack([])), "a recording inside gzip"),
     (CLEAN.encode("utf-16")[:-1], "begins as UTF-16"),
+    ("2345;main 1\n".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
     (CLEAN.encode("utf-16-le"), "UTF-16 without a byte-order mark"),
     (CLEAN.encode("utf-16-be"), "UTF-16 without a byte-order mark"),
     ("a;" * 16384 + "a 1\n", "line 1 has more frames than the limit of 16,384"),
     ("a" * 65537 + " 1\n", "line 1 has a name longer than the limit of 65,536"),
     (gzip.compress(b"a" * (1 << 20)) * 4000, "line 1 is longer than the limit"),
     (gzip.compress(b"\n" * (1 << 20)) * 4000, "more lines than the limit of 16,000,000"),
-], ids=range(30))
+], ids=range(31))
 def test_bad_text_is_refused_by_name(report, contents, message):
     result = report(contents, status=1)
     assert result.stderr.startswith("hotwick: cannot read in: ") and message in result.stderr

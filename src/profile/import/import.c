@@ -48,6 +48,17 @@ static bool is_legacy_pprof(struct bytes head)
     return false;
 }
 
+static struct error *read_pprof(struct profile *profile, struct input *input)
+{
+    TRY(input_read_all(input, MAX_PPROF_BYTES));
+    struct bytes file = input_bytes(input);
+    struct error *error = pprof_read(profile, file);
+    /* A '2' or a '"' in UTF-16 is also an empty field of pprof. */
+    if (file.size > 3 && !file.data[1] && !file.data[3])
+        return error_advise(error, TEXT_READER_NUL_ADVICE);
+    return error;
+}
+
 static struct error *read_contents(struct profile *profile, struct input *input)
 {
     TRY(input_fill(input, HEAD_BYTES));
@@ -62,10 +73,8 @@ static struct error *read_contents(struct profile *profile, struct input *input)
 
     if (text_reader_is_utf16(head))
         return folded_read(profile, input);
-    if (pprof_is_likely(head)) {
-        TRY(input_read_all(input, MAX_PPROF_BYTES));
-        return pprof_read(profile, input_bytes(input));
-    }
+    if (pprof_is_likely(head))
+        return read_pprof(profile, input);
     if (!memchr(head.data, 0, head.size))
         return folded_read(profile, input);
 

@@ -44,7 +44,14 @@ TEST(test_each_kind_of_line_end_ends_one_line)
 {
     assert_reads_as(LITERAL(""), "");
     assert_reads_as(LITERAL("a"), "a|");
-    assert_reads_as(LITERAL("a\nb\r\n\r\nc\rd\n\ne\r"), "a|b||c|d||e|");
+    assert_reads_as(LITERAL("a\nb\r\n\r\nc\n\ne\r"), "a|b||c||e|");
+    assert_reads_as(LITERAL("a\rb\r\rc\r"), "a|b||c|");
+    assert_reads_as(LITERAL("123456789012\r\n123456789012\r\n"), "123456789012|123456789012|");
+}
+
+TEST(test_lone_cr_stays_in_a_line_that_ends_in_lf)
+{
+    assert_reads_as(LITERAL("a\rb\nc\rd\r\n"), "a\rb|c\rd|");
 }
 
 TEST(test_marked_text_reads_like_plain_utf8)
@@ -60,7 +67,7 @@ TEST(test_what_is_no_text_is_refused_with_its_cause)
                     "line 1 has a NUL byte, which is not text; " TEXT_READER_NUL_ADVICE);
     assert_reads_as(LITERAL("\xff\xfex\0y"), "it begins as UTF-16LE, but ends inside a character");
     assert_reads_as(LITERAL("\xfe\xff\xdd\x25\0x"),
-                    "it begins as UTF-16BE, but holds an invalid character");
+                    "it begins as UTF-16BE, but holds an invalid character at byte 2");
     assert_reads_as(LITERAL("123456789012\n1234567890123\n"),
                     "line 2 is longer than the limit of 12 bytes");
 }
@@ -77,6 +84,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_kind_of_line_end_ends_one_line),
+        cmocka_unit_test(test_lone_cr_stays_in_a_line_that_ends_in_lf),
         cmocka_unit_test(test_marked_text_reads_like_plain_utf8),
         cmocka_unit_test(test_what_is_no_text_is_refused_with_its_cause),
         cmocka_unit_test(test_controls_can_be_kept),
