@@ -1,4 +1,4 @@
-/* What a runtime's walker finds. For BPF and the host. */
+/* What a runtime's walker finds. For BPF and user space. */
 #pragma once
 
 #include <stdint.h>
@@ -11,14 +11,17 @@ enum runtime_id {
 };
 
 enum runtime_entry_kind {
-    RUNTIME_FRAME,    /* `value` is its function's key */
-    RUNTIME_CALL_END, /* the frames before ran in the native frame that holds the address `value` */
-    RUNTIME_LONE_FRAME, /* a frame that has a native frame of the interpreter loop to itself */
-    /* The frames before are the generated code at `value`, `position` deep in the native stack. */
+    /* A frame; `value` is its function's key. */
+    RUNTIME_FRAME,
+    /* The frames since the last mark run in the native frame that holds the address `value`. */
+    RUNTIME_CALL_END,
+    /* A frame and a mark in one: it has the next native frame of the interpreter loop to itself. */
+    RUNTIME_LONE_FRAME,
+    /* The frames since the last mark replace native frame number `position`, at pc `value`. */
     RUNTIME_STEP_END,
 };
 
-/* An item in a walker's list, which starts at the innermost frame. */
+/* A frame, or a mark that places frames in the native stack. Lists are innermost first. */
 struct runtime_entry {
     uint64_t value;
     int32_t position; /* of the instruction, in bytes */

@@ -21,8 +21,7 @@ struct runtime {
     const struct runtime_type *type;
     char version[32];  /* as shown to the user, such as "3.11.2" */
     bool is_supported; /* if not, a warning has said why, and it is never attached */
-    /* The interpreter loop, with the parts that the compiler moved out of it: sorted ELF addresses.
-     */
+    /* For a `walk`: the interpreter loop and its cold parts, as sorted ELF addresses. */
     VECTOR(struct runtime_range) ranges;
 };
 
@@ -53,8 +52,7 @@ struct runtime_type {
     const char *kind; /* its name in recordings */
     enum language language;
 
-    /* Recognises the runtime by the file's contents. It sees every file, so NULL must come quickly.
-     */
+    /* NULL unless the file holds this runtime. It sees every file, so it must refuse quickly. */
     struct runtime *(*detect)(struct object *object, struct warnings *warnings);
     void (*free)(struct runtime *runtime);
     /*
@@ -64,14 +62,16 @@ struct runtime_type {
     bool (*attach)(const struct runtime *runtime, struct runtime_process *process,
                    struct runtime_attachment *attachment);
 
-    /* Appends it as UTF-8 with no NUL; false if it cannot be such a runtime's text. */
+    /* Appends a name or file name as UTF-8 with no NUL; false if it cannot be such a runtime's
+     * text. */
     bool (*decode_text)(const struct runtime *runtime, struct runtime_text text,
                         struct buffer *out);
-    /* Optional. Whether frames of this function are the runtime's own scaffolding, and never shown.
-     */
+    /* Optional. Whether the runtime runs this function for itself; its frames are then dropped. */
     bool (*is_shim)(const struct runtime *runtime, const char *name, const char *file);
-    /* Needed if the walker sends line tables. The line of the instruction `position` bytes into the
-     * code (< 0: not begun); 0 if unknown. */
+    /*
+     * Optional. The line of the instruction `position` bytes into the function's code, or 0 if it
+     * is unknown. A negative position means that the function has not begun.
+     */
     uint32_t (*line_at)(const struct runtime *runtime, struct bytes line_table, uint32_t first_line,
                         int32_t position);
 
@@ -101,8 +101,8 @@ void runtime_free(struct runtime *runtime);
 const char *runtime_fiber_root(const struct object *object);
 
 /*
- * Warns if the file is a runtime whose allocations the heap's probes miss. Returns whether it is
- * a runtime that knows; an inlined allocator in it is then no reason for a warning.
+ * Warns if the file is a runtime whose allocations the heap's probes miss. Returns whether the
+ * file is such a runtime or one known to be fine; the caller then skips its own checks.
  */
 bool runtime_check_heap(const struct object *object, struct warnings *warnings);
 

@@ -105,7 +105,8 @@ def test_two_runtimes_in_one_process_take_turns_in_a_stack(hotwick, build):
 
     inside = recording.stacks.through("inner")
     assert inside.total > 0.5 * recording.stacks.total, recording.stacks
-    assert inside.where(lambda stack: outline(stack) == expected).total > 0.98 * inside.total, inside
+    in_order = inside.where(lambda stack: outline(stack) == expected)
+    assert in_order.total > 0.98 * inside.total, inside
     assert {runtime["kind"] for runtime in recording.info["runtimes"]} == {"cpython", "toy"}
 
 

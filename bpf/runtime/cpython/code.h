@@ -1,4 +1,4 @@
-/* Tells CPython's code objects apart, and copies their names while the process lives. */
+/* Gives CPython's code objects their keys, and finds their names and line tables. */
 #pragma once
 
 #include "bpf/runtime/runtime.h"
@@ -27,7 +27,7 @@ UNWIND_INLINE bool cpython_add(struct scratch *scratch, uint64_t kind, uint64_t 
     return runtime_add(scratch, RUNTIME_CPYTHON, kind, value, position);
 }
 
-/* The buffers have room for a word at any offset that this lets through. */
+/* A field of the object in `buffer`, which has room for a word at any masked offset. */
 #define CPYTHON_FIELD(type, buffer, offset)      \
     ({                                           \
         uint64_t at_ = (offset);                 \
@@ -42,7 +42,7 @@ UNWIND_INLINE bool cpython_read(uint8_t *buffer, uint64_t size, uint64_t address
            !bpf_probe_read_user(buffer, size, (const void *)address);
 }
 
-/* The name is in read-only data, which a forked child may not have paged in: that passes. */
+/* Whether a tp_name is "code". So is an unreadable one: a forked child may not have paged it in. */
 GLOBAL int cpython_is_code_type(uint64_t name_field)
 {
     uint64_t name_at = runtime_is_enabled(RUNTIME_CPYTHON) ? runtime_read_word(name_field) : 0;
@@ -53,7 +53,7 @@ GLOBAL int cpython_is_code_type(uint64_t name_field)
            name % (1ULL << CPYTHON_CODE_NAME_BITS) == CPYTHON_CODE;
 }
 
-/* For a str in `cpython.text` that Python has not hashed. */
+/* Hashes the start of the str in the walker's `text`, for one that Python has not hashed. */
 GLOBAL uint64_t cpython_hash_text(struct scratch *scratch)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);
@@ -76,8 +76,9 @@ GLOBAL uint64_t cpython_hash_text(struct scratch *scratch)
 }
 
 /* A number that changes with the str's contents. */
-UNWIND_INLINE uint64_t cpython_text_print(struct scratch *scratch,
-                                          const struct cpython_layout *layout, uint64_t address)
+UNWIND_INLINE uint64_t cpython_text_fingerprint(struct scratch *scratch,
+                                                const struct cpython_layout *layout,
+                                                uint64_t address)
 {
     /* A short text may end too near to its last page's end for the first try. */
     uint8_t *text = scratch->walker.cpython.text;
@@ -163,10 +164,10 @@ UNWIND_INLINE uint64_t cpython_code_key(struct scratch *scratch,
 
     if (file != walk->last_file) {
         walk->last_file = file;
-        walk->last_file_print = cpython_text_print(scratch, layout, file);
+        walk->last_file_hash = cpython_text_fingerprint(scratch, layout, file);
     }
-    key = runtime_mix(key, walk->last_file_print);
-    return runtime_key(scratch, address, key ^ cpython_text_print(scratch, layout, name));
+    key = runtime_mix(key, walk->last_file_hash);
+    return runtime_key(scratch, address, key ^ cpython_text_fingerprint(scratch, layout, name));
 }
 
 UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const uint8_t *object,
@@ -181,7 +182,7 @@ UNWIND_INLINE bool cpython_is_freed(const struct cpython_layout *layout, const u
     return !words[0] || words[0] - address + CPYTHON_POOL_REACH < 2 * CPYTHON_POOL_REACH;
 }
 
-/* Loads the object into `cpython.code` and `cpython.key`, and queues it if it has no name yet. */
+/* Sets the walker's `code` and `key`, and queues the function. Returns a stop reason. */
 GLOBAL int cpython_load_code(struct scratch *scratch, uint64_t address)
 {
     const struct cpython_layout *layout = cpython_layout(scratch);

@@ -10,17 +10,17 @@ enum {
     CPYTHON_WINDOW_BYTES = CPYTHON_FRAMES_BYTES - CPYTHON_MAX_OBJECT_BYTES
 };
 
-/* See cpython_resumer.h. */
+/* A pass over frames in search of the one that resumed a generator: see resumer.h. */
 struct cpython_resumer {
-    uint64_t cursor;
-    uint64_t goal;
-    uint64_t passed;
+    uint64_t cursor; /* the next frame */
+    uint64_t goal;   /* where the pass must end */
+    uint64_t passed; /* the last frame */
     int32_t steps;
-    int32_t depth;
+    int32_t depth; /* the result of cpython_depth_in_call() */
 };
 
 struct cpython_walk {
-    /* The search for this thread's states. */
+    /* The search for this thread's PyThreadStates, one in each interpreter that it has entered. */
     uint64_t thread_pointer;
     uint64_t is_only_thread;
     uint64_t interpreter;
@@ -30,24 +30,25 @@ struct cpython_walk {
     uint64_t state_count;
     uint64_t next_state;
 
+    /* The walk of one state's frames. */
     uint64_t state;
     uint64_t frame;
     uint64_t callee;           /* the frame before it in the walk, or 0 */
     uint64_t callee_generator; /* its f_gen, where frames are objects */
     uint64_t cframe;
     uint64_t outer_cframe;
-    uint64_t marked_frame;
+    uint64_t marked_frame; /* to notice a chain that loops */
     struct cpython_resumer resumer;
 
     /* `frames` starts with the frames that begin less than `window_reach` past `window_start`. */
     uint64_t window_start;
     uint64_t window_reach;
 
-    /* Neighbouring frames often share these. */
+    /* The last frame's code object and key, and its file name and that name's hash. */
     uint64_t last_code;
     uint64_t key;
     uint64_t last_file;
-    uint64_t last_file_print;
+    uint64_t last_file_hash;
 
     uint8_t object[CPYTHON_BUFFER_BYTES];
     uint8_t code[CPYTHON_BUFFER_BYTES];

@@ -25,7 +25,7 @@ UNWIND_INLINE bool cpython_is_own_thread(const struct cpython_walk *walk, uint64
            (distance <= CPYTHON_GLIBC_THREAD_BYTES && runtime_read_word(pthread) != pthread);
 }
 
-/* Reads two words of one object at the price of one. Both are 0 if it cannot be read. */
+/* Reads two fields of an object in one call. Both are 0 if it cannot be read. */
 UNWIND_INLINE uint64_t cpython_read_pair(struct cpython_walk *walk, uint64_t address,
                                          uint64_t first, uint64_t second, uint64_t *second_value)
 {

@@ -18,8 +18,9 @@ void remote_memory_select(struct remote_memory *memory, struct task_id task);
 size_t remote_memory_copy(struct remote_memory *memory, uint64_t address, void *out, size_t size);
 
 /*
- * For many small reads. These cache pages until another process is selected, so use them only for
- * memory of a thread that stays asleep. What cannot be read comes back as zeros.
+ * For many small reads. These cache pages until another process is selected or
+ * remote_memory_deinit() is called, so they miss later changes. What cannot be read comes back as
+ * zeros.
  */
 bool remote_memory_read(struct remote_memory *memory, uint64_t address, void *out, size_t size);
 uint64_t remote_memory_word(struct remote_memory *memory, uint64_t address);

@@ -4,7 +4,7 @@
 #include "capture/stack/registers.h"
 #include "object/code.h"
 
-struct code_view {
+struct code_lookup {
     const struct mappings *mappings;
     const struct rule_listener *listener;
     const process_runtimes *runtimes;
@@ -14,16 +14,16 @@ struct code_view {
 };
 
 /* Leaves the rule alone unless one of the process's runtimes knows the code. */
-static void find_generated_rule(const struct code_view *view, const struct mapping *mapping,
+static void find_generated_rule(const struct code_lookup *lookup, const struct mapping *mapping,
                                 const struct unwind_state *state, uint64_t callee,
                                 union unwind_rule *rule)
 {
-    const struct process_runtime *owner = process_runtimes_stepper(view->runtimes, mapping);
-    if (owner && view->stepper) {
+    const struct process_runtime *owner = process_runtimes_stepper(lookup->runtimes, mapping);
+    if (owner && lookup->stepper) {
         *rule = (union unwind_rule){.kind = UNWIND_RUNTIME, .extra = process_runtime_id(owner)};
         return;
     }
-    vector_for_each (runtime, view->runtimes) {
+    vector_for_each (runtime, lookup->runtimes) {
         const struct runtime_type *type = runtime->module->runtime->type;
         if (type->find_rule)
             type->find_rule(state, process_runtime_is_in_loop(runtime, callee), rule);
@@ -33,23 +33,23 @@ static void find_generated_rule(const struct code_view *view, const struct mappi
 static enum unwind_stop step(void *context, const struct unwind_frame *frame,
                              struct unwind_state *caller)
 {
-    const struct code_view *view = context;
-    return remote_runtime_step(view->stepper, frame, caller);
+    const struct code_lookup *lookup = context;
+    return remote_runtime_step(lookup->stepper, frame, caller);
 }
 
 static enum unwind_stop find_rule(void *context, const struct unwind_state *state,
                                   union unwind_rule *rule)
 {
-    struct code_view *view = context;
+    struct code_lookup *lookup = context;
     uint64_t address = unwind_lookup_address(state);
-    uint64_t callee = view->callee;
-    view->callee = address;
+    uint64_t callee = lookup->callee;
+    lookup->callee = address;
 
-    const struct mapping *mapping = mappings_find(view->mappings, address);
+    const struct mapping *mapping = mappings_find(lookup->mappings, address);
     if (!mapping || mapping->kernel_page)
         return UNWIND_UNKNOWN_MAPPING;
     if (!mapping->module) {
-        find_generated_rule(view, mapping, state, callee, rule);
+        find_generated_rule(lookup, mapping, state, callee, rule);
         return UNWIND_CONTINUE;
     }
 
@@ -60,21 +60,22 @@ static enum unwind_stop find_rule(void *context, const struct unwind_state *stat
     bool inferred;
     uint64_t offset = mapping_offset_of(mapping, address);
     *rule = unwind_table_rule(table, offset, state->after_call, &inferred);
-    if (state->pc == view->misdescribed_pc && !state->after_call) {
+    if (state->pc == lookup->misdescribed_pc && !state->after_call) {
         union unwind_rule from_code = unwind_table_infer(table, offset, false);
         if (from_code.kind == UNWIND_SP || from_code.kind == UNWIND_FP)
             *rule = from_code;
         return UNWIND_CONTINUE;
     }
-    if (view->listener)
-        view->listener->on_rule(view->listener->context, mapping->module, offset, *rule, inferred);
+    if (lookup->listener)
+        lookup->listener->on_rule(lookup->listener->context, mapping->module, offset, *rule,
+                                  inferred);
     return UNWIND_CONTINUE;
 }
 
 static bool find_row(void *context, uint64_t address, struct unwind_row *row)
 {
-    const struct code_view *view = context;
-    const struct mapping *mapping = mappings_find(view->mappings, address);
+    const struct code_lookup *lookup = context;
+    const struct mapping *mapping = mappings_find(lookup->mappings, address);
     struct unwind_table *table = mapping && mapping->module ? module_table(mapping->module) : NULL;
     return table && unwind_table_row(table, mapping_offset_of(mapping, address), row);
 }
@@ -90,9 +91,9 @@ static bool find_32_bit_row(void *context, uint64_t address, struct unwind_row *
 static enum unwind_stop find_32_bit_rule(void *context, const struct unwind_state *state,
                                          union unwind_rule *rule)
 {
-    const struct code_view *view = context;
+    const struct code_lookup *lookup = context;
     uint64_t address = unwind_lookup_address(state);
-    if (!mappings_find(view->mappings, address))
+    if (!mappings_find(lookup->mappings, address))
         return UNWIND_UNKNOWN_MAPPING;
 
     struct unwind_row row;
@@ -145,16 +146,16 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         return UNWIND_UNSUPPORTED_ABI;
     }
 
-    struct code_view view = {.mappings = &process->mappings,
-                             .listener = listener,
-                             .runtimes = &process->runtimes,
-                             .stepper = stepper,
-                             .callee = stack->count ? stack->addresses[stack->count - 1] : 0};
+    struct code_lookup lookup = {.mappings = &process->mappings,
+                                 .listener = listener,
+                                 .runtimes = &process->runtimes,
+                                 .stepper = stepper,
+                                 .callee = stack->count ? stack->addresses[stack->count - 1] : 0};
     struct unwind_memory memory = sample->memory;
     registers.vector_granules = registers_vector_granules();
-    struct unwind_code code = {&view, find_rule, find_row, step};
+    struct unwind_code code = {&lookup, find_rule, find_row, step};
     if (sample->is_32_bit)
-        code = (struct unwind_code){&view, find_32_bit_rule, find_32_bit_row, NULL};
+        code = (struct unwind_code){&lookup, find_32_bit_rule, find_32_bit_row, NULL};
     else
         kernel_pages_leave(&process->mappings, &memory, &registers);
     if (memory.fixups && memory.fixups->is_after_breakpoint && !sample->is_32_bit)
@@ -165,7 +166,7 @@ static enum unwind_stop resolve(const struct raw_sample *sample, struct process 
         return stop;
 
     /* Hand-written CFI is often right only at calls, and not in epilogues or local subroutines. */
-    view.misdescribed_pc = registers.values[UNWIND_REGISTER_PC];
+    lookup.misdescribed_pc = registers.values[UNWIND_REGISTER_PC];
     stack->count = 0;
     return unwind_walk(&registers, &memory, &code, stack);
 }

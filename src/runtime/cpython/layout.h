@@ -1,4 +1,4 @@
-/* Where one build of CPython keeps what the walker reads, in bytes. For BPF and the host. */
+/* Where one build of CPython keeps what the walker reads, in bytes. For BPF and user space. */
 #pragma once
 
 #include <stdint.h>
