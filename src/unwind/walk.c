@@ -25,7 +25,7 @@ static bool find_row(const struct walk *walk, union unwind_rule rule, struct unw
 
 static enum unwind_stop follow_rule(struct walk *walk, union unwind_rule rule, size_t depth)
 {
-    if (rule.kind != UNWIND_RUNTIME)
+    if (rule.kind != UNWIND_RUNTIME || !walk->code->step)
         return unwind_step(&walk->state, rule, walk->memory);
 
     struct unwind_registers registers =

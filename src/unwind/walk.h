@@ -22,7 +22,7 @@ struct unwind_code {
                                   union unwind_rule *rule);
     bool (*find_row)(void *context, uint64_t address, struct unwind_row *row);
     /*
-     * Finds the frame's caller; needed only if `find_rule` gives such rules. If it returns
+     * Finds the frame's caller; without it, such a rule ends the walk. If it returns
      * UNWIND_NEEDS_USER_SPACE, the walk starts again, and tracks every register that it can.
      */
     enum unwind_stop (*step)(void *context, const struct unwind_frame *frame,
