@@ -12,7 +12,6 @@
 enum {
     GREETING_TIMEOUT_S = 10,
     MAX_LIST_BYTES = 16 << 20,
-    MAP_COUNT = 4,
 };
 
 struct broker {
@@ -124,13 +123,13 @@ static struct error *load_programs(struct bpf_programs *programs, const struct b
         .layout_id = broker_layout_id,
     };
     AUTO_ANSWER struct answer answer = {0};
-    TRY(ask(wishes->access, &request, NULL, &answer, MAP_COUNT));
+    TRY(ask(wishes->access, &request, NULL, &answer, BROKER_MAP_COUNT));
 
     programs->access = wishes->access;
-    programs->ring_fd = file_take(&answer.fds.items[0]);
-    programs->shared_fd = file_take(&answer.fds.items[1]);
-    programs->arena_fd = file_take(&answer.fds.items[2]);
-    programs->doorbell_fd = file_take(&answer.fds.items[3]);
+    programs->ring_fd = file_take(&answer.fds.items[BROKER_MAP_RING]);
+    programs->shared_fd = file_take(&answer.fds.items[BROKER_MAP_SHARED]);
+    programs->arena_fd = file_take(&answer.fds.items[BROKER_MAP_ARENA]);
+    programs->doorbell_fd = file_take(&answer.fds.items[BROKER_MAP_DOORBELL]);
     programs->has_multi_links = answer.reply.has_multi_links;
     programs->arena_bytes = answer.reply.arena_bytes;
     settings->arena_mask = programs->arena_bytes - sizeof(uint64_t);

@@ -43,7 +43,7 @@ struct error *grant_records(struct worker *worker, struct exchange *exchange)
     attribute.comm = attribute.comm_exec = has_mappings;
     attribute.task = !!(event->flags & LEND_TASKS);
     attribute.context_switch = !!(event->flags & LEND_SWITCHES);
-    attribute.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attribute.sample_type = BROKER_RECORD_FIELDS;
     attribute.sample_id_all = true;
     attribute.watermark = event->wakeup_bytes != 0;
     attribute.wakeup_watermark = event->wakeup_bytes;

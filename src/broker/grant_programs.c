@@ -73,10 +73,15 @@ struct error *grant_programs(struct worker *worker, struct exchange *exchange)
     exchange->reply.ring_bytes = programs->settings.ring_bytes;
     exchange->reply.arena_bytes = programs->arena_bytes;
     exchange->reply.scratch_count = programs->settings.scratch_count;
-    TRY(lend_map(worker, exchange, programs->ring_fd));
-    TRY(lend_map(worker, exchange, programs->shared_fd));
-    TRY(lend_map(worker, exchange, programs->arena_fd));
-    return lend_map(worker, exchange, programs->doorbell_fd);
+    const int map_fds[BROKER_MAP_COUNT] = {
+        [BROKER_MAP_RING] = programs->ring_fd,
+        [BROKER_MAP_SHARED] = programs->shared_fd,
+        [BROKER_MAP_ARENA] = programs->arena_fd,
+        [BROKER_MAP_DOORBELL] = programs->doorbell_fd,
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(map_fds); i++)
+        TRY(lend_map(worker, exchange, map_fds[i]));
+    return NULL;
 }
 
 /* A caller's frame is its token less one, and means the byte before the return address. */

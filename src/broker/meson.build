@@ -23,5 +23,5 @@ sources += custom_target(
   output: 'layout_id.c',
   depfile: 'layout_id.d',
   command: [files('layout_id.py'), meson.project_source_root(), '@OUTPUT@', '@DEPFILE@',
-            bpf_compiler, '@INPUT@'],
+            host_machine.cpu_family(), '@INPUT@'],
 )

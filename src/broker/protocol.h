@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdint.h>
 
 #include "capture/kernel/probe.h"
@@ -11,7 +12,8 @@
 /*
  * A hash of this header and the BPF programs' source, made by layout_id.py. The client checks the
  * one in the greeting, and the broker the one in BROKER_LOAD. For that to work between releases,
- * the version, the messages' sizes and the places of both `layout_id` fields must stay.
+ * the version, the messages' sizes and the places of both `layout_id` fields must stay. Anything
+ * else that the two sides must agree on belongs here, or the hash would miss a change to it.
  */
 extern const uint64_t broker_layout_id;
 
@@ -37,7 +39,7 @@ enum {
 };
 
 enum broker_request_kind {
-    BROKER_LOAD = 1,        /* gives the ring, the shared map, the arena and the doorbell */
+    BROKER_LOAD = 1,        /* gives each enum broker_map */
     BROKER_RECORDS,         /* gives a perf event that takes no samples */
     BROKER_SAMPLER,         /* gives a lease, and the event's id */
     BROKER_UPROBES,         /* takes the file; gives a lease, unless every probe was refused */
@@ -50,6 +52,18 @@ enum broker_request_kind {
     BROKER_WATCH_MAPPINGS, /* gives a lease */
     BROKER_REQUEST_KINDS
 };
+
+/* The order of the descriptors that BROKER_LOAD gives. */
+enum broker_map {
+    BROKER_MAP_RING,
+    BROKER_MAP_SHARED,
+    BROKER_MAP_ARENA,
+    BROKER_MAP_DOORBELL,
+    BROKER_MAP_COUNT
+};
+
+/* What ends each record of a BROKER_RECORDS event. The client's perf_rings.c reads just these. */
+#define BROKER_RECORD_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
 
 enum broker_load_flag {
     LOAD_USER = 1 << 0,

@@ -17,7 +17,7 @@ def read_id(build):
 
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
-    root = tmp_path_factory.mktemp("with space") / "source"
+    root = tmp_path_factory.mktemp("copy") / "Ann's $ource"
     shutil.copytree(REPOSITORY, root, ignore=lambda folder, names: [
         name for name in names if folder == str(REPOSITORY) and name.startswith(("build", "."))])
     subprocess.run([require("meson"), "setup", "build"], cwd=root, check=True, timeout=TIMEOUT_S)
