@@ -36,8 +36,8 @@ static const uint8_t *keep(struct intern *intern, const void *bytes, size_t size
 {
     size_t padded = (size + ALIGNMENT) & ~(size_t)(ALIGNMENT - 1);
     if (padded > intern->spare_size) {
+        intern->spare = xmalloc(MAX(padded, BLOCK_SIZE));
         intern->spare_size = MAX(padded, BLOCK_SIZE);
-        intern->spare = xmalloc(intern->spare_size);
         vector_push(&intern->blocks, intern->spare);
     }
 

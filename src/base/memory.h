@@ -41,7 +41,10 @@ static inline void memory_release(void *pointer)
 
 /* Says so, runs the at_quick_exit() handlers on the calling thread, and exits with status 1. */
 _Noreturn void memory_exhausted(void);
-/* For those handlers: if `run` finds no memory either, it is abandoned there, without cleanup. */
+/*
+ * For those handlers: if `run` finds no memory either, it is abandoned there, without cleanup. It
+ * may use the container that failed to grow, so a container notes its new size only once it has it.
+ */
 void memory_attempt(void (*run)(void *context), void *context);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);

@@ -24,8 +24,9 @@ static struct table_entry *find(const struct table *table, uint64_t key)
 static void grow(struct table *table)
 {
     struct table old = *table;
-    table->capacity = MAX(old.capacity * 2, FIRST_CAPACITY);
-    table->entries = xcalloc(table->capacity, sizeof(*table->entries));
+    size_t capacity = MAX(old.capacity * 2, FIRST_CAPACITY);
+    table->entries = xcalloc(capacity, sizeof(*table->entries));
+    table->capacity = capacity;
     table_for_each (entry, &old)
         *find(table, entry->key) = *entry;
     free(old.entries);

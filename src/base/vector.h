@@ -16,8 +16,10 @@ static inline void *vector_grow(void *items, size_t *capacity, size_t wanted, si
 {
     if (items && wanted <= *capacity)
         return items;
-    *capacity = MAX(wanted, MAX(*capacity * 2, 8));
-    return xreallocarray(items, *capacity, item_size);
+    size_t larger = MAX(wanted, MAX(*capacity * 2, 8));
+    items = xreallocarray(items, larger, item_size);
+    *capacity = larger;
+    return items;
 }
 
 #define vector_item_size(vector) sizeof(__typeof__(*(vector)->items))

@@ -74,8 +74,8 @@ static void end_without_memory(void)
     if (lifetime->session)
         session_salvage(lifetime->session);
     detach_stop_threads();
-    tell_what_is_lost(lifetime);
     detach_close_all(lifetime->signal_fd);
+    tell_what_is_lost(lifetime);
     if (lifetime->launch.pid)
         wait_for_command(lifetime, lifetime->notices->bare_note);
 }

@@ -188,8 +188,10 @@ static struct error *flush(struct session *session)
     return NULL;
 }
 
-static void flush_quietly(void *session)
+static void save_and_flush(void *context)
 {
+    struct session *session = context;
+    recorder_save(session->recorder);
     error_free(flush(session));
 }
 
@@ -197,7 +199,7 @@ void session_salvage(struct session *session)
 {
     /* The main thread owns the profile. Another has given it time for a regular flush. */
     if (gettid() == getpid() && session->may_flush)
-        memory_attempt(flush_quietly, session);
+        memory_attempt(save_and_flush, session);
 }
 
 struct error *session_count_unwritten(const struct session *session, struct error *error)

@@ -314,6 +314,38 @@ def test_command_runs_on_as_usual_when_memory_has_run_out(hotwick, folder, mode)
     assert not hotwick.info(*parts_in(folder))["finished"]
 
 
+def run_starved(hotwick, build, *arguments, **popen):
+    """One allocation fails in the middle of the run, so the last flush has memory."""
+    library = build("starve_once.c", flags=["-shared", "-fPIC"], name="libstarve_once.so")
+    script = ('until [ -e *.part ]; do "$@" & "$@"; wait; done; "$@"; : >starve; '
+              '/usr/bin/python3 -c "import json, decimal"; sleep 1; echo last')
+    result = hotwick.run(*arguments, "--", "sh", "-c", script, "sh", build("chain.c"), 100,
+                         status=FAILURE, env=os.environ | {"LD_PRELOAD": str(library)}, **popen)
+    assert "out of memory" in result.stderr and result.stdout.endswith("last\n")
+    return result.stderr
+
+
+@pytest.mark.root
+def test_last_flush_has_the_allocations_that_it_counts(hotwick, folder, build):
+    message = run_starved(hotwick, build, "heap")
+    lost, total = counts_in(message, r"([\d,]+) of its ([\d,]+) samples are lost")
+    report = hotwick.run("report", *parts_in(folder)).stdout
+    (kept,) = counts_in(report, r"([\d,]+) heap allocations")
+    assert lost == 0 and total - kept in (0, 1)  # the one that was being added
+
+
+@pytest.mark.root
+def test_watch_keeps_the_burst_in_which_memory_runs_out(hotwick, folder, build):
+    if not Path("/proc/pressure/cpu").exists():
+        pytest.skip("the kernel has no pressure stall information")
+    one_cpu = {min(os.sched_getaffinity(0))}  # for which the command's two programs wait
+    message = run_starved(hotwick, build, "watch", "--cpu", 0, "-d", "1h", "--before", 1,
+                          preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    (part,) = parts_in(folder)
+    assert f"is in {part.name}" in message
+    assert_loss_is_counted(message, hotwick.read(part))
+
+
 def test_memory_that_runs_out_on_another_thread_ends_the_same_way(hotwick, folder, build):
     library = build("starve_threads.c", flags=["-shared", "-fPIC"], name="libstarve.so")
     script = '"$0" 100; touch starve; /usr/bin/perl -e "1 for 1..1e7"; read go; echo last'

@@ -20,6 +20,7 @@ struct tracker {
     struct uncounted uncounted;
     struct process_listener listener;
     struct follower *follower;
+    uint64_t stepped_ns;
     uint64_t next_flush_ns;
 };
 
@@ -146,16 +147,22 @@ static struct error *check_found(const struct tracker *tracker)
                      wanted);
 }
 
+static void save(struct event_source *source)
+{
+    struct tracker *tracker = (struct tracker *)source;
+    tracker->next_flush_ns = tracker->stepped_ns + FLUSH_INTERVAL_NS;
+    ledger_flush(tracker->ledger, elapsed(tracker, tracker->stepped_ns));
+}
+
 static struct error *step(struct event_source *source, uint64_t time_ns, struct source_state *state)
 {
     struct tracker *tracker = (struct tracker *)source;
     const struct collector *collector = tracker->context.collector;
     if (collector->start_ns && !tracker->options.allocators.with_mappings)
         uncounted_look(&tracker->uncounted, &collector->processes, time_ns);
-    if (time_ns >= tracker->next_flush_ns && collector->start_ns) {
-        tracker->next_flush_ns = time_ns + FLUSH_INTERVAL_NS;
-        ledger_flush(tracker->ledger, elapsed(tracker, time_ns));
-    }
+    tracker->stepped_ns = time_ns;
+    if (time_ns >= tracker->next_flush_ns && collector->start_ns)
+        save(source);
     if (!tracker->follower)
         return NULL;
 
@@ -199,6 +206,7 @@ static const struct event_source_type heap_type = {
     .finish = finish,
     .free = free_tracker,
     .on_sample = on_sample,
+    .save = save,
 };
 
 struct event_source *heap_tracker_new(const struct heap_options *options)

@@ -22,6 +22,30 @@ TEST(test_table_keeps_the_rest_when_keys_are_removed)
         assert_int_equal(table_get(&table, key << 12), key % 3 ? key + 1 : 0);
 }
 
+/* AddressSanitizer would otherwise abort where an allocation is meant to fail. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+
+typedef VECTOR(int) number_vector;
+
+static void reserve_too_much(void *context)
+{
+    vector_reserve((number_vector *)context, SIZE_MAX / 2);
+}
+
+TEST(test_vector_that_cannot_grow_stays_as_it_was)
+{
+    AUTO_VECTOR number_vector numbers = {0};
+    vector_push(&numbers, 7);
+    size_t capacity = numbers.capacity;
+    memory_attempt(reserve_too_much, &numbers);
+    assert_int_equal(numbers.capacity, capacity);
+    assert_int_equal(numbers.items[0], 7);
+}
+
 TEST(test_equal_strings_share_an_id)
 {
     AUTO_INTERN struct intern intern = {0};
@@ -110,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_table_keeps_the_rest_when_keys_are_removed),
+        cmocka_unit_test(test_vector_that_cannot_grow_stays_as_it_was),
         cmocka_unit_test(test_equal_strings_share_an_id),
         cmocka_unit_test(test_numbers_survive_leb128),
         cmocka_unit_test(test_truncated_mapping_reads_as_zeros),
