@@ -7,6 +7,8 @@
 
 static uint32_t context_id(struct profile *profile, const struct profile_context *context)
 {
+    // Room comes first: if memory runs out, the last flush must find no id without its entry.
+    vector_reserve(&profile->contexts, profile->contexts.count + 1);
     uint32_t id = intern_add(&profile->context_ids, context, sizeof(*context));
     if (id == profile->contexts.count)
         vector_push(&profile->contexts, *context);
