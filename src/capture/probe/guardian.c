@@ -73,6 +73,8 @@ static bool repair(struct bpf_waits *waits, struct repair_table *table,
 /*
  * No thread is let go before all are repaired, since it could take a lock for which the guardian
  * would sleep. That matters to a thread that is not waiting, but kept off its CPU by the guardian.
+ * Nor is it let go while another server still repairs it: that one's write could land in whatever
+ * the thread maps there next.
  */
 static void serve(const struct guardian *guardian, struct repair_table *table, bool is_last_resort,
                   bool keeps_cpu)
@@ -84,7 +86,8 @@ static void serve(const struct guardian *guardian, struct repair_table *table, b
         for (size_t i = 0; i < BPF_REPAIRS; i++) {
             struct bpf_request request;
             if (served[i].state || !request_read(&waits->repairs[i], &request) ||
-                (!is_last_resort && !repair_is_allowed((pid_t)request.tid)))
+                (!is_last_resort && !repair_is_allowed((pid_t)request.tid)) ||
+                !request_join(&table->servers[i], &waits->repairs[i], &request))
                 continue;
 
             long sleeps = count_sleeps();
@@ -98,7 +101,7 @@ static void serve(const struct guardian *guardian, struct repair_table *table, b
     }
     for (size_t i = 0; i < BPF_REPAIRS; i++) {
         if (served[i].state)
-            request_finish(&waits->repairs[i], &served[i]);
+            request_leave(&table->servers[i], &waits->repairs[i], &served[i]);
     }
     __atomic_store_n(&waits->guardian_is_stuck, false, __ATOMIC_RELAXED);
 }

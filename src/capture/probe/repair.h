@@ -3,6 +3,7 @@
 
 #include "bpf/probe/request.h"
 #include "capture/probe/plan.h"
+#include "capture/probe/requests.h"
 #include "process/procfs.h"
 
 enum {
@@ -31,6 +32,7 @@ struct repair_table {
     atomic_uint file_count;
     uint32_t site_count;
     atomic_int attaching[REPAIR_MAX_ATTACHING]; /* the pids that are getting probes just now */
+    struct request_servers servers[BPF_REPAIRS];
     struct repair_file files[REPAIR_MAX_FILES];
     struct repair_site sites[REPAIR_MAX_SITES];
 };

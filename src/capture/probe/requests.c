@@ -72,3 +72,36 @@ void request_finish(struct bpf_request *slot, const struct bpf_request *request)
         __sync_bool_compare_and_swap(&slot->state, in_phase(posted, BPF_REQUEST_ORPHANED),
                                      BPF_REQUEST_FREE);
 }
+
+/* The low byte of `request_servers.word`. The bits above it are the request's `state`. */
+enum {
+    SERVERS_COUNT_MASK = 0x7f,
+    SERVERS_DONE = 0x80,
+    SERVERS_STATE_SHIFT = 8,
+};
+
+/* The slot is checked after the word is read, so a late server cannot replace a newer count. */
+bool request_join(struct request_servers *servers, const struct bpf_request *slot,
+                  const struct bpf_request *request)
+{
+    uint64_t empty = request->state << SERVERS_STATE_SHIFT;
+    uint64_t word = servers->word;
+    uint64_t joined;
+    do {
+        bool is_counted = (word ^ empty) >> SERVERS_STATE_SHIFT == 0;
+        uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_SEQ_CST);
+        if (in_phase(state, BPF_REQUEST_POSTED) != request->state ||
+            (is_counted && word & SERVERS_DONE))
+            return false;
+        joined = (is_counted ? word : empty) + 1;
+    } while (!atomic_compare_exchange_weak(&servers->word, &word, joined));
+    return true;
+}
+
+void request_leave(struct request_servers *servers, struct bpf_request *slot,
+                   const struct bpf_request *request)
+{
+    servers->word |= SERVERS_DONE;
+    if (!(--servers->word & SERVERS_COUNT_MASK))
+        request_finish(slot, request);
+}

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/kernel/bpf_program.h"
 
 /* A BPF ring buffer that only announces new requests. All zeros is empty. */
@@ -26,3 +28,15 @@ bool request_read(const struct bpf_request *slot, struct bpf_request *request);
 bool request_is_orphaned(const struct bpf_request *slot, const struct bpf_request *request);
 /* Lets the thread go on, unless someone else has served that request already. */
 void request_finish(struct bpf_request *slot, const struct bpf_request *request);
+
+/* Counts the servers at work on the request in one slot, in memory that they share. Starts as 0. */
+struct request_servers {
+    _Atomic uint64_t word;
+};
+
+/* False if the request needs no more servers. After true, call request_leave(). */
+bool request_join(struct request_servers *servers, const struct bpf_request *slot,
+                  const struct bpf_request *request);
+/* Says that the work is done. The last server to leave lets the thread go on. */
+void request_leave(struct request_servers *servers, struct bpf_request *slot,
+                   const struct bpf_request *request);
