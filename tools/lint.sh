@@ -29,7 +29,7 @@ lint_includes() {
 }
 
 lint_depth() {
-    "$python" tools/check_bpf_depth.py build/bpf/*.bpf.o
+    find build -name '*.bpf.o' -print0 | xargs -0 "$python" tools/check_bpf_depth.py
 }
 
 lint_folders() {
