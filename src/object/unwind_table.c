@@ -80,6 +80,17 @@ static void add_framed(void *context, uint64_t start, uint64_t end)
     cover(builder, end - builder->page_address, (union unwind_rule){.kind = UNWIND_FRAME_AT_CALLS});
 }
 
+/* Some linkers put symbols and constants into the segment of the code. */
+static bool is_data(const struct object *object, uint64_t start, uint64_t end)
+{
+    vector_for_each (section, &object->sections) {
+        if ((section->flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_TLS)) == SHF_ALLOC &&
+            section->address <= start && end - section->address <= section->size)
+            return true;
+    }
+    return false;
+}
+
 static bool is_named_root(const struct unwind_table *table, uint64_t address)
 {
     struct symbol_match match;
@@ -109,7 +120,7 @@ static union unwind_rule rule_of_row(const struct unwind_table *table, uint64_t 
 static void add_row(void *context, uint64_t start, uint64_t end, const struct unwind_row *row)
 {
     struct page_builder *builder = context;
-    if (!row && end - start == UNWIND_PAGE_BYTES)
+    if (!row && end - start == UNWIND_PAGE_BYTES && !is_data(builder->table->object, start, end))
         code_visit_framed(builder->table->object, start, end, add_framed, builder);
     union unwind_rule rule = row ? rule_of_row(builder->table, start, row) : (union unwind_rule){0};
     uint64_t page_end = end - builder->page_address;
