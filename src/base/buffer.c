@@ -26,8 +26,9 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 
 void buffer_u8(struct buffer *buffer, uint8_t value)
 {
-    *buffer_reserve(buffer, 1) = value;
-    buffer->size++;
+    if (buffer->size >= buffer->capacity)
+        buffer_reserve(buffer, 1);
+    buffer->data[buffer->size++] = value;
 }
 
 void buffer_uleb(struct buffer *buffer, uint64_t value)

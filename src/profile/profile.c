@@ -7,7 +7,7 @@
 
 static uint32_t context_id(struct profile *profile, const struct profile_context *context)
 {
-    // Room comes first: if memory runs out, the last flush must find no id without its entry.
+    /* Room comes first: if memory runs out, the last flush must find no id without its entry. */
     vector_reserve(&profile->contexts, profile->contexts.count + 1);
     uint32_t id = intern_add(&profile->context_ids, context, sizeof(*context));
     if (id == profile->contexts.count)
@@ -148,7 +148,10 @@ void profile_set_context(struct profile *profile, struct profile_sample *sample,
                          struct profile_context context)
 {
     bool is_empty = !(context.stop_reason | context.cpu | context.task | context.cause);
-    sample->context = is_empty ? 0 : context_id(profile, &context);
+    if (!is_empty &&
+        memcmp(&context, &profile->contexts.items[profile->last_context], sizeof(context)))
+        profile->last_context = context_id(profile, &context);
+    sample->context = is_empty ? 0 : profile->last_context;
     sample->is_truncated = context.stop_reason != 0;
 }
 

@@ -238,6 +238,7 @@ struct profile {
     VECTOR(struct profile_task) tasks;
     VECTOR(struct profile_cause) causes;
     VECTOR(struct profile_context) contexts;
+    uint32_t last_context; /* the next sample usually has the same */
     VECTOR(struct profile_sample) samples;
     /*
      * Samples that replace the earlier level of the same series, thread, stack and stop reason.
