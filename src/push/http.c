@@ -188,6 +188,7 @@ static char *describe_failure(const struct http_client *client, CURLcode code)
     case CURLE_WEIRD_SERVER_REPLY:
         return xstrdup("the reply is not HTTP (is this the store's port for gRPC or for TLS?)");
     case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE: /* as on a machine without ca-certificates */
         return xformat("%s (--ca-file names the authority to trust)", detail);
     case CURLE_SSL_CONNECT_ERROR:
         return xformat("%s (if this port has no TLS, use http://)", detail);
@@ -197,7 +198,6 @@ static char *describe_failure(const struct http_client *client, CURLcode code)
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_SSL_CERTPROBLEM:
-    case CURLE_SSL_CACERT_BADFILE:
         return xstrdup(detail);
     default:
         return xstrdup(summary);
