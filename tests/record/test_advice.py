@@ -1,5 +1,6 @@
 """A hint fits the recording that it is about."""
 
+import re
 import shutil
 import subprocess
 
@@ -44,7 +45,7 @@ def test_heap_does_not_advise_the_option_in_use(hotwick):
 def test_unknown_jit_gets_no_flag_of_another_runtime(hotwick, build):
     for text in said(hotwick, hotwick.record(build("toy_jit.c"), "spin")):
         assert "have the runtime write a perf map" in text
-        assert "node" not in text and "java" not in text
+        assert not re.search(r"\b(node|java)", text)  # kernel functions have "_node" in their names
 
 
 def test_node_gets_only_its_own_flag(hotwick):
