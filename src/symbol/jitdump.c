@@ -109,10 +109,11 @@ static void add_lines(struct jitdump *dump, struct jit_code *code, struct jit_in
         uint32_t line = cursor_u32(&table);
         cursor_skip(&table, sizeof(uint32_t)); /* the column */
         struct bytes name = read_file_name(dump, &table, code, left == 1);
-        if (dump->is_v8)
-            name = v8_scripts_repair(&dump->scripts, code->name, name);
-        if (!bytes_are(name, SAME_FILE))
+        if (!bytes_are(name, SAME_FILE)) {
+            if (dump->is_v8)
+                name = v8_scripts_repair(&dump->scripts, code->name, name);
             file = name.size ? jit_index_string(index, name) : NULL;
+        }
         if (offset > UINT32_MAX)
             cursor_fail(&table);
         /* With inlining, a line without its file would seem to be in the function's own. */

@@ -25,13 +25,19 @@ static uint64_t hash_remains(struct bytes name)
     return XXH3_64bits_withSeed(name.data + lost, name.size - lost, name.size);
 }
 
-/* "FUNCTION SCRIPT" of "FUNCTION SCRIPT:LINE:COLUMN"; empty for any other name. */
+/*
+ * "FUNCTION SCRIPT" of "FUNCTION SCRIPT:LINE:COLUMN", or of Node 18's "FUNCTION SCRIPT:LINE".
+ * Empty for any other name.
+ */
 static struct bytes without_position(const char *code_name)
 {
-    size_t size = strlen(code_name);
+    size_t end = strlen(code_name);
+    size_t size = 0;
     for (unsigned number = 0; number < 2; number++) {
-        const char *colon = memrchr(code_name, ':', size);
-        size = colon ? colon - code_name : 0;
+        const char *colon = memrchr(code_name, ':', end);
+        if (!colon || colon + 1 + strspn(colon + 1, "0123456789") != code_name + end)
+            break;
+        size = end = colon - code_name;
     }
     return (struct bytes){(const uint8_t *)code_name, size};
 }

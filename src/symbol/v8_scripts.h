@@ -1,7 +1,7 @@
 /*
- * Repairs the file names in the line tables of Node 20's jitdump. V8 frees such a name before it
- * writes it, so the length is right but the first 16 bytes are malloc's. The names of the code
- * itself, "JS:*hot /app/main.js:1:13", have the same scripts intact. All zeros is empty.
+ * Repairs the file names in the line tables of Node 18 and 20's jitdump. V8 frees such a name
+ * before it writes it, so the length is right but the first 16 bytes are malloc's. The names of the
+ * code itself, "JS:*hot /app/main.js:1:13", have the same scripts intact. All zeros is empty.
  */
 #pragma once
 

@@ -86,7 +86,7 @@ def test_node_jitdump_gives_a_scripts_own_file(hotwick, folder, script):
     recording = hotwick.record(require("node"), "--perf-prof", "--no-turbo-inlining", path, 300)
 
     lines = hotwick.run("report", recording.path, "-f", "folded", "--lines").stdout
-    places = set(re.findall(r"inner [^;]*?:2:\d+ \(([^;]*):(\d+)\)_\[j]", lines))
+    places = set(re.findall(r"inner [^;]*?:2(?::\d+)? \(([^;]*):(\d+)\)_\[j]", lines))
     assert {file for file, _ in places} == {path.name}
     assert (path.name, "4") in places
 

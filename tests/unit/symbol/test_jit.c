@@ -96,6 +96,28 @@ TEST(test_dump_that_grows_byte_by_byte)
     assert_string_equal(jit_match_line(&moved, 0x2004)->file, "abcdefg");
 }
 
+TEST(test_node_18_repeats_a_file_by_its_mark)
+{
+    const uint32_t header[10] = {0x4a695444, 1, sizeof(header), 0, 0xdeadbeef};
+    /* V8 adds 0x40 to addresses. Line 7 is in "abcdefghijklmno", and line 9 in the same file. */
+    const uint64_t lines[] = {0x1000, 2, 0x1044, 7, 0x6867666564636261, 0x006f6e6d6c6b6a69,
+                              0x1048, 9, 0xff};
+    const uint64_t load[] = {0, 0x1000, 0x1000, 0x10, 0, 'f'};
+    AUTO_BUFFER struct buffer file = {0};
+    buffer_append(&file, header, sizeof(header));
+    add_record(&file, 2, 10, lines, sizeof(lines));
+    add_record(&file, 0, 10, load, sizeof(load));
+
+    AUTO_INDEX struct jit_index index = {0};
+    AUTO_DUMP struct jitdump dump = {0};
+    struct cursor input = cursor_over(buffer_bytes(&file));
+    assert_ok(jitdump_parse(&dump, &input, (struct jit_span){0}, &index));
+
+    struct jit_match match = jit_index_find(&index, 0x1008, 10);
+    assert_int_equal(jit_match_line(&match, 0x1008)->line, 9);
+    assert_string_equal(jit_match_line(&match, 0x1008)->file, "abcdefghijklmno");
+}
+
 static void assert_repairs(const struct v8_scripts *scripts, const char *code, const char *script,
                            const char *expected)
 {
@@ -119,6 +141,8 @@ TEST(test_a_freed_script_name_is_repaired_unless_two_scripts_fit)
     v8_scripts_learn(&scripts, "JS:^h /app/b.js:1:2");
     assert_repairs(&scripts, fast, "/app/a.js", "");
     assert_repairs(&scripts, "JS:^h /app/b.js:1:2", "/app/b.js", "/app/b.js");
+    /* Node 18 gives no column. */
+    assert_repairs(&scripts, "Function:^h /app/c.js:1", "/app/c.js", "/app/c.js");
 }
 
 TEST(test_damage_spares_the_records_before_it)
@@ -224,6 +248,7 @@ int main(void)
         cmocka_unit_test(test_untidy_map_reads_like_a_clean_one),
         cmocka_unit_test(test_reuse_is_in_doubt_only_between_two_looks),
         cmocka_unit_test(test_dump_that_grows_byte_by_byte),
+        cmocka_unit_test(test_node_18_repeats_a_file_by_its_mark),
         cmocka_unit_test(test_a_freed_script_name_is_repaired_unless_two_scripts_fit),
         cmocka_unit_test(test_damage_spares_the_records_before_it),
         cmocka_unit_test(test_pruning_keeps_every_later_answer_and_a_flat_size),
