@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/bytes.h"
 #include "base/table.h"
 #include "object/cfi.h"
 #include "object/cfi_errata.h"
@@ -94,10 +95,8 @@ static bool is_data(const struct object *object, uint64_t start, uint64_t end)
 static bool is_named_root(const struct unwind_table *table, uint64_t address)
 {
     struct symbol_match match;
-    if (!table->root_prefix || !symbols_find(&table->symbols, address, &match))
-        return false;
-    size_t size = strlen(table->root_prefix);
-    return match.name.size >= size && !memcmp(match.name.data, table->root_prefix, size);
+    return table->root_prefix && symbols_find(&table->symbols, address, &match) &&
+           bytes_start_with(match.name, table->root_prefix);
 }
 
 static union unwind_rule rule_of_row(const struct unwind_table *table, uint64_t address,

@@ -147,11 +147,9 @@ uint32_t profile_cause(struct profile *profile, const struct profile_cause *caus
 void profile_set_context(struct profile *profile, struct profile_sample *sample,
                          struct profile_context context)
 {
-    bool is_empty = !(context.stop_reason | context.cpu | context.task | context.cause);
-    if (!is_empty &&
-        memcmp(&context, &profile->contexts.items[profile->last_context], sizeof(context)) != 0)
+    if (memcmp(&context, &profile->contexts.items[profile->last_context], sizeof(context)) != 0)
         profile->last_context = context_id(profile, &context);
-    sample->context = is_empty ? 0 : profile->last_context;
+    sample->context = profile->last_context;
     sample->is_truncated = context.stop_reason != 0;
 }
 
